@@ -1,0 +1,93 @@
+# Goals: all (the default), deps, demo, test, bench, lint, format, clean. See rankpipe-hacking(7).
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+MPICC ?= mpicc
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Iinclude -Ilib $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+LIBS = -lz
+
+# `make deps GOAL` installs first, and only then looks at what there is to build with.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(GOALS)
+deps:
+	@test/deps.sh $(GOALS)
+	$(if $(GOALS),@$(MAKE) --no-print-directory $(GOALS))
+$(GOALS): deps
+	@:
+else
+
+HAVE_MPI := $(shell command -v $(MPICC))
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+MPI_SOURCES := $(wildcard lib/fanin/*.c)
+LIBRARY := $(BUILD)/lib/librankpipe.a
+TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
+MPI_TOOLS := $(BUILD)/bin/trace-gather
+HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
+APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
+C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch])
+
+.PHONY: all demo test bench lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(if $(HAVE_MPI),$(TOOLS),$(filter-out $(MPI_TOOLS),$(TOOLS)))
+	$(if $(HAVE_MPI),,@echo "No $(MPICC), so what needs MPI is not built; make deps installs it.")
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(call objects,$(MPI_SOURCES)): ALL_CFLAGS += $(MPI_INCLUDES)
+
+$(LIBRARY): $(call objects,$(filter-out $(MPI_SOURCES),$(wildcard lib/*/*.c)))
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+
+$(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(wildcard lib/fanin/*.c)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+
+$(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+
+# These stand for users' programs, so they are built plainly whatever CFLAGS says.
+$(BUILD)/test/apps/%: test/apps/%.c
+	@mkdir -p $(@D)
+	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) -o $@ $<
+
+demo: all $(BUILD)/test/apps/heat
+	@test/demo.sh $(BUILD)
+
+test: all $(HELPERS) $(APPS)
+	@test/run.sh $(BUILD) $(TESTS)
+
+bench: all $(HELPERS) $(APPS)
+	@test/bench/run.sh $(BUILD) $(BENCH)
+
+lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck -x .ci/run $(wildcard test/*.sh test/*.bash test/*.bats test/bench/*.sh)
+	mandoc -Tlint -Wwarning man/*
+
+$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(ALL_CFLAGS) $(MPI_INCLUDES) >$@.log 2>&1 || { cat $@.log; false; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+endif

@@ -1,0 +1,35 @@
+#include <rankpipe/cli.h>
+
+#include "import/import.h"
+
+static struct rp_import_options importing = {.rank = -1};
+
+static const struct rp_option options[] = {
+    {"format", 'f', RP_FORMAT_CHOICES, rp_set_choice, &importing.format,
+     "what the input is (default: auto, by its content)"},
+    {"rank", 0, "N", rp_set_number, &importing.rank, "the rank of input that does not say"},
+    {"profile", 0, NULL, rp_set_flag, &importing.profile,
+     "HPCToolkit: read profiles even if there are traces"},
+    {"loops", 0, NULL, rp_set_flag, &importing.loops, "HPCToolkit: make loops frames"},
+    {0},
+};
+
+static const struct rp_command command = {
+    .name = "trace-cat",
+    .operands = "[FILE...]",
+    .summary =
+        "Concatenate and check records, and turn other tools' files into records.\n%r in a file name stands for a rank.",
+    .example = "trace-cat hpctoolkit-app-database | thresh-report",
+    .options = options,
+};
+
+int
+main(int argc, char **argv)
+{
+	struct rp_cli cli;
+	bool ok;
+
+	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
+	ok = rp_import(&cli.intake, cli.operands, rp_cli_output(&cli, RP_RECORDS), &importing);
+	return rp_cli_finish(&cli, ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE);
+}

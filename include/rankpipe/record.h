@@ -1,0 +1,125 @@
+/* One line of the record format. See rankpipe(5). */
+#ifndef RANKPIPE_RECORD_H
+#define RANKPIPE_RECORD_H
+
+#include <rankpipe/id.h>
+#include <rankpipe/path.h>
+
+#define RP_BEGIN_LINE "#rankpipe 1 begin"
+#define RP_END_LINE "#rankpipe 1 end"
+
+enum { RP_MAX_LINE = 16 << 20, RP_MAX_DEPTH = 65536 };
+
+enum rp_kind {
+	RP_SPAN,
+	RP_SAMPLE,
+	RP_PROF,
+	RP_STAT,
+	RP_PROC,
+	RP_PEAK,
+	RP_DIFF,
+	RP_STACK,
+	RP_VAR,
+	RP_COMM,
+	RP_COLL,
+	RP_PAST,
+	RP_MSG,
+	RP_UNKNOWN,
+	RP_KINDS
+};
+
+/* "span", "sample", ... */
+extern const char *const rp_kind_names[RP_KINDS];
+
+enum rp_column {
+	RP_COLUMN_KIND,
+	RP_COLUMN_ID,
+	RP_COLUMN_TIME,
+	RP_COLUMN_VALUE,
+	RP_COLUMN_PATH,
+	RP_COLUMN_ATTRS,
+	RP_COLUMNS
+};
+
+/* Slices into the reader's memory, valid until the next record is read. */
+struct rp_record {
+	enum rp_kind kind;
+	bool timed, valued;
+	int64_t time, value; /* 0 if absent; a value past 64 bits is clamped: see rp_record_sum */
+	const struct rp_id *id;
+	struct rp_str path, attrs; /* empty for "-" */
+	struct rp_str column[RP_COLUMNS];
+	struct rp_str line; /* always six columns and a newline, however it was typed */
+	bool mended;        /* if not, the text lasts until its block has been committed */
+
+	/*
+	 * Room for the caller to remember something about this id. It starts as 0, may become 0
+	 * again at any time, and is never shared between workers.
+	 */
+	size_t *memo;
+
+	struct rp_block *block;
+	uint32_t line_in_block;
+};
+
+/* The value at its full width. */
+rp_sum rp_record_sum(const struct rp_record *rec);
+
+/* How long a span lasts; 0 for other kinds. */
+static inline int64_t
+rp_record_length(const struct rp_record *rec)
+{
+	return rec->kind == RP_SPAN ? rec->value : 0;
+}
+
+/* When LENGTH after TIME is, stopping at the end of time. */
+static inline int64_t
+rp_end_of(int64_t time, int64_t length)
+{
+	int64_t end;
+
+	return __builtin_add_overflow(time, length, &end) ? INT64_MAX : end;
+}
+
+/* Takes the first attr off *ATTRS. Returns false when none is left. */
+bool rp_attr_next(struct rp_str *attrs, struct rp_str *key, struct rp_str *value);
+
+/* The escaped value of KEY. Its p is NULL if there is no such attr. */
+struct rp_str rp_attr(struct rp_str attrs, const char *key);
+
+/*
+ * Reads a numeric attr into *NUMBER, which stays as it is if there is none. One that is no number
+ * from 0 to MOST makes the record a bad line (see rp_reject) and gives false.
+ */
+bool rp_attr_number(const struct rp_record *rec, const char *key, int64_t most, int64_t *number);
+
+/* Extend the attrs in OUT: with raw text, escaped text, or a number. */
+void rp_attr_add(struct rp_buf *out, const char *key, struct rp_str raw);
+void rp_attr_add_escaped(struct rp_buf *out, const char *key, struct rp_str escaped);
+void rp_attr_add_number(struct rp_buf *out, const char *key, rp_sum number);
+
+/*
+ * Checks what the reader does not: that the record has the columns its kind needs, and that its
+ * attrs are well formed. Otherwise it is a bad line (see rp_reject), and this gives false.
+ */
+bool rp_record_check(const struct rp_record *rec);
+
+/* The parts of a record to be written. The text is escaped already; empty text becomes "-". */
+struct rp_fields {
+	enum rp_kind kind;
+	bool timed, valued;
+	int64_t time;
+	rp_sum value;
+	struct rp_str id, path, attrs;
+};
+
+/* Adds the line, with its newline. */
+void rp_fields_format(struct rp_buf *out, const struct rp_fields *fields);
+
+/* Adds the line of REC, with RANK in its id if that has none and RANK is not negative. */
+void rp_record_format_ranked(struct rp_buf *out, const struct rp_record *rec, int32_t rank);
+
+/* Adds the line of REC with another id. */
+void rp_record_format_as(struct rp_buf *out, const struct rp_record *rec, struct rp_str id);
+
+#endif

@@ -1,0 +1,46 @@
+/* Output: records or a report, to stdout or to a file that appears whole or not at all. */
+#ifndef RANKPIPE_WRITER_H
+#define RANKPIPE_WRITER_H
+
+#include <rankpipe/record.h>
+
+struct rp_writer;
+
+/* Records are framed by begin and end lines; text is not. */
+enum rp_content { RP_RECORDS, RP_TEXT };
+
+/* How good a result is. */
+enum rp_outcome { RP_WHOLE, RP_INCOMPLETE, RP_FAILED };
+
+/*
+ * Opens PATH, compressed if it ends in ".gz"; NULL or "-" is stdout. A regular file is written
+ * beside its name until closed. Returns NULL on failure.
+ */
+struct rp_writer *rp_writer_open(const char *path, enum rp_content content);
+
+/* Writes to FD, which stays the caller's. NAME is for messages. */
+struct rp_writer *rp_writer_on(int fd, const char *name, enum rp_content content);
+
+/*
+ * Ends the writer. Only a whole result gets the end line and the file's name; an incomplete one is
+ * kept as PATH.partial; a failed one is removed. Returns false if any write failed.
+ */
+bool rp_writer_close(struct rp_writer *out, enum rp_outcome outcome);
+
+/*
+ * These return false once a write has failed; the error is reported once and closing reports it
+ * too, so checking is only needed to stop early. A closed pipe ends the program by SIGPIPE.
+ */
+bool rp_write(struct rp_writer *out, const struct rp_record *rec);
+bool rp_write_fields(struct rp_writer *out, const struct rp_fields *fields);
+bool rp_write_text(struct rp_writer *out, struct rp_str text);
+bool rp_printf(struct rp_writer *out, const char *format, ...) RP_PRINTF(2);
+
+/* Writes FIELDS with ID as their id, and with RANKS in it unless that is NULL. */
+bool rp_write_for(struct rp_writer *out, struct rp_id id, const struct rp_rankset *ranks,
+                  struct rp_fields fields);
+
+/* Hands what was written to whoever is reading at the other end. */
+bool rp_writer_flush(struct rp_writer *out);
+
+#endif

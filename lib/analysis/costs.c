@@ -1,0 +1,442 @@
+/*
+ * Reading cost records into cells. Each worker sums into a table of its own, and remembers what it
+ * has looked up in the profile's tables, so the lock is taken once for each id, path and metric.
+ */
+#include <inttypes.h>
+
+#include <rankpipe/diag.h>
+
+#include "analysis/costs.h"
+#include "analysis/stats.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "base/table.h"
+
+/* A sample, for working out the length of those that have none. */
+struct tick {
+	struct rp_cell *cell; /* where its length belongs, or NULL */
+	int64_t time;
+	uint32_t thread, line_in_block;
+	bool valued;
+};
+
+struct sampled_thread {
+	struct rp_cell_key owed; /* gets the time from the last sample to the next, if owing */
+	int64_t last;
+	bool started, owing, needs_order;
+	struct rp_place disorder;
+};
+
+struct worker {
+	int index;
+	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
+	struct rp_table *cells;
+	size_t placed_cells;
+	RP_ARRAY(struct tick) ticks;
+	struct rp_buf others, scratch;
+};
+
+struct collector {
+	struct rp_profile *profile;
+	const struct rp_profile_options *options;
+	struct rp_buf wanted; /* the metric, escaped */
+	pthread_mutex_t lock; /* over the profile */
+	struct worker *workers[RP_MAX_THREADS];
+
+	/* For commits only. */
+	RP_ARRAY(struct sampled_thread) sampled;
+	struct rp_table *owed_cells;
+	uint64_t blocks;
+};
+
+/* What a cost record says besides its value. */
+struct extras {
+	struct rp_str metric, unit;
+	int64_t calls, bytes;
+	bool open;
+};
+
+static struct rp_id_part
+common_core(struct rp_id_part a, struct rp_id_part b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0 ? a : (struct rp_id_part){0};
+}
+
+static uint32_t
+enrol_thread(struct collector *self, struct worker *worker, const struct rp_id *id)
+{
+	struct rp_profile *profile = self->profile;
+	struct rp_id identity = rp_id_identity(id);
+	struct rp_thread *thread;
+	struct rp_id_part core = id->part[RP_CORE];
+	bool fresh;
+
+	if (!rp_id_has_rank(id))
+		rp_groups_add(profile->groups, worker->index, id,
+		              (struct rp_statement){.kind = RP_PROF});
+	if (id->part[RP_RANK].has_physical)
+		rp_groups_add_pid(profile->groups, worker->index, id, id->part[RP_RANK].physical);
+	worker->scratch.n = 0;
+	rp_id_format(&worker->scratch, &identity);
+	pthread_mutex_lock(&self->lock);
+	thread = rp_table_put(profile->identities, rp_buf_str(&worker->scratch), &fresh);
+	core = fresh ? core : common_core(core, thread->id.part[RP_CORE]);
+	if (fresh || rp_id_compare(id, &thread->id) < 0) {
+		thread->id = *id;
+		if (id->ranks.n)
+			thread->id.ranks = rp_arena_copy(&profile->arena, id->ranks);
+	}
+	thread->id.part[RP_CORE] = core;
+	pthread_mutex_unlock(&self->lock);
+	return rp_table_index(thread);
+}
+
+static inline uint32_t
+thread_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	if (!*rec->memo) {
+		bool fresh;
+		uint32_t *index = rp_table_put(worker->threads, rec->column[RP_COLUMN_ID], &fresh);
+
+		if (fresh)
+			*index = enrol_thread(self, worker, rec->id);
+		*rec->memo = (size_t)*index + 1;
+	}
+	return (uint32_t)*rec->memo - 1;
+}
+
+/* A span's unnamed last frame must stay as it is in its children's paths. */
+static inline uint32_t
+node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	bool merge_leaf = rec->kind != RP_SPAN, fresh;
+	uint32_t *node = rp_table_put(worker->paths[merge_leaf], rec->path, &fresh);
+
+	if (fresh) {
+		rp_path_reduce(&worker->scratch, rec->path, self->options->places, merge_leaf);
+		pthread_mutex_lock(&self->lock);
+		*node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+		pthread_mutex_unlock(&self->lock);
+	}
+	return *node;
+}
+
+static uint32_t
+metric_of(struct collector *self, struct worker *worker, const struct extras *extras)
+{
+	struct rp_metric *metric;
+	uint32_t *index;
+	bool fresh;
+
+	worker->scratch.n = 0;
+	rp_buf_printf(&worker->scratch, "%.*s %.*s", RP_FMT(extras->metric), RP_FMT(extras->unit));
+	index = rp_table_put(worker->metrics, rp_buf_str(&worker->scratch), &fresh);
+	if (!fresh)
+		return *index;
+	pthread_mutex_lock(&self->lock);
+	metric = rp_table_put(self->profile->metrics, extras->metric, NULL);
+	*index = rp_table_index(metric);
+	if (*index != RP_TIME && rp_str_compare(extras->unit, metric->unit) > 0)
+		metric->unit = rp_arena_copy(&self->profile->arena, extras->unit);
+	pthread_mutex_unlock(&self->lock);
+	return *index;
+}
+
+static bool
+read_count(const struct rp_record *rec, const char *key, struct rp_str text, int64_t *count)
+{
+	return (rp_parse_int64(text, count) && *count >= 0) ||
+	       rp_attr_number(rec, key, INT64_MAX, count);
+}
+
+static bool
+read_extras(const struct rp_record *rec, struct extras *extras)
+{
+	struct rp_str attrs = rec->attrs, key, value;
+
+	while (rp_attr_next(&attrs, &key, &value)) {
+		if (rp_str_is(key, "metric"))
+			extras->metric = value;
+		else if (rp_str_is(key, "unit"))
+			extras->unit = value;
+		else if (rp_str_is(key, "open"))
+			extras->open = !rp_str_is(value, "0");
+		else if (rp_str_is(key, "bytes") &&
+		         !read_count(rec, "bytes", value, &extras->bytes))
+			return false;
+		else if (rp_str_is(key, "calls") &&
+		         !read_count(rec, "calls", value, &extras->calls))
+			return false;
+	}
+	return true;
+}
+
+static inline struct rp_cell *
+cell_of(struct rp_table *cells, struct rp_cell_key key, uint32_t line_in_block)
+{
+	bool fresh;
+	struct rp_cell *cell = rp_table_put(cells, RP_KEY(key), &fresh);
+
+	if (fresh) {
+		cell->key = key;
+		cell->sequence = line_in_block;
+	}
+	return cell;
+}
+
+/* Picks the wanted metric. Counts in attrs belong to the path itself, like a prof's value. */
+static bool
+select_metric(const struct collector *self, struct extras *extras, enum rp_kind *kind,
+              int64_t *value)
+{
+	struct rp_str wanted = rp_buf_str(&self->wanted);
+
+	if (rp_str_equal(extras->metric, wanted))
+		return true;
+	if (!rp_str_is(extras->metric, "time") || !rp_str_among(wanted, "calls bytes"))
+		return false;
+	*value = rp_str_is(wanted, "calls") ? extras->calls : extras->bytes;
+	*kind = RP_PROF;
+	extras->metric = wanted;
+	return *value > 0;
+}
+
+static inline void
+add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct extras extras = {
+	    .metric = RP_STR("time"), .unit = RP_STR(""), .calls = rec->kind == RP_SPAN};
+	enum rp_kind kind = rec->kind;
+	int64_t value = rec->value;
+	uint32_t metric = RP_TIME, thread;
+	struct rp_cell *cell = NULL;
+	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
+
+	if (((kind != RP_PROF && !rec->timed) || (kind != RP_SAMPLE && !rec->valued) ||
+	     value < 0) &&
+	    !rp_record_check(rec))
+		return;
+	if (rec->attrs.n && !read_extras(rec, &extras))
+		return;
+	if (!rp_str_is(extras.metric, "time"))
+		metric = metric_of(self, worker, &extras);
+	if (self->wanted.n && (wanted = select_metric(self, &extras, &kind, &value)) &&
+	    !rp_str_is(extras.metric, "time"))
+		metric = metric_of(self, worker, &extras);
+	thread = thread_of(self, worker, rec);
+	if (wanted) {
+		cell =
+		    cell_of(worker->cells,
+		            (struct rp_cell_key){thread, metric, kind, node_of(self, worker, rec)},
+		            rec->line_in_block);
+		cell->amount += idle ? 0 : value;
+		cell->calls += extras.calls;
+		cell->bytes += extras.bytes;
+		cell->open |= extras.open;
+	}
+	if (rec->kind == RP_SAMPLE)
+		*RP_PUSH(worker->ticks) = (struct tick){idle ? NULL : cell, rec->time, thread,
+		                                        rec->line_in_block, rec->valued || !wanted};
+}
+
+static void
+add_proc(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_cell *cell;
+
+	if (!rp_groups_add_record(self->profile->groups, worker->index, rec) || rec->value <= 0 ||
+	    (self->wanted.n && !rp_str_is(rp_buf_str(&self->wanted), "time")))
+		return;
+	cell =
+	    cell_of(worker->cells,
+	            (struct rp_cell_key){thread_of(self, worker, rec), RP_TIME, RP_PROC, RP_ROOT},
+	            rec->line_in_block);
+	cell->amount = RP_MAX(cell->amount, rec->value);
+}
+
+static void
+add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct extras extras = {.metric = rp_attr(rec->attrs, "metric"),
+	                        .unit = rp_attr(rec->attrs, "unit")};
+	struct rp_stat stat = {0};
+	enum rp_direction direction;
+	uint32_t metric;
+
+	if (rp_stat_parse(&stat, &direction, rec)) {
+		extras.metric = extras.metric.p ? extras.metric : RP_STR("time");
+		extras.unit = extras.unit.p ? extras.unit : RP_STR("");
+		metric = metric_of(self, worker, &extras);
+		rp_path_reduce(&worker->scratch, rec->path, self->options->places, false);
+		pthread_mutex_lock(&self->lock);
+		if (!self->wanted.n || rp_str_equal(extras.metric, rp_buf_str(&self->wanted)))
+			rp_stats_add(self->profile->stats, metric, direction,
+			             rp_buf_str(&worker->scratch), &stat);
+		pthread_mutex_unlock(&self->lock);
+	}
+	rp_rankset_free(&stat.ranks);
+}
+
+static void
+add_peak(struct collector *self, const struct rp_record *rec)
+{
+	struct rp_peak peak;
+
+	if (!rp_peak_parse(&peak, rec))
+		return;
+	pthread_mutex_lock(&self->lock);
+	rp_peaks_add(self->profile->peaks, &peak);
+	pthread_mutex_unlock(&self->lock);
+}
+
+static struct worker *
+create_worker(int index)
+{
+	struct worker *worker = rp_alloc(1, sizeof(*worker));
+
+	worker->index = index;
+	worker->threads = rp_table_create(sizeof(uint32_t));
+	worker->metrics = rp_table_create(sizeof(uint32_t));
+	worker->paths[0] = rp_table_create(sizeof(uint32_t));
+	worker->paths[1] = rp_table_create(sizeof(uint32_t));
+	worker->cells = rp_table_create(sizeof(struct rp_cell));
+	return worker;
+}
+
+static void
+add_block(void *context, int index, struct rp_block *block)
+{
+	struct collector *self = context;
+	const struct rp_profile_options *options = self->options;
+	struct worker *worker = self->workers[index]
+	                            ? self->workers[index]
+	                            : (self->workers[index] = create_worker(index));
+	struct rp_record rec;
+
+	worker->ticks.n = worker->others.n = 0;
+	while (rp_next(block, &rec))
+		if (rec.kind <= RP_PROF)
+			add_cost(self, worker, &rec);
+		else if (rec.kind == RP_PROC && options->over_ranks)
+			add_proc(self, worker, &rec);
+		else if (rec.kind == RP_STAT && options->over_ranks)
+			add_stat(self, worker, &rec);
+		else if (rec.kind == RP_PEAK && options->over_ranks)
+			add_peak(self, &rec);
+		else if (rec.kind == RP_PROC &&
+		         !rp_groups_add_record(self->profile->groups, index, &rec))
+			continue;
+		else if (options->pass_others || options->keep_others)
+			rp_buf_add(&worker->others, rec.line);
+}
+
+/* Gives the thread's previous sample its length, if it had none. */
+static bool
+take_tick(struct collector *self, const struct tick *tick, struct rp_block *block)
+{
+	struct sampled_thread *thread;
+
+	while (self->sampled.n <= tick->thread)
+		*RP_PUSH(self->sampled) = (struct sampled_thread){0};
+	thread = &self->sampled.v[tick->thread];
+	thread->needs_order |= !tick->valued;
+	if (thread->started && tick->time < thread->last && !thread->disorder.file)
+		thread->disorder = rp_block_place(block, tick->line_in_block);
+	if (thread->needs_order && thread->disorder.file)
+		return rp_error(
+		    "%s:%" PRIu64
+		    ": samples without a value last until the next, but this one is out of order; "
+		    "pass the input through trace-sort",
+		    thread->disorder.file, thread->disorder.line);
+	if (thread->owing)
+		cell_of(self->owed_cells, thread->owed, UINT32_MAX)->amount +=
+		    (rp_sum)tick->time - thread->last;
+	thread->started = true;
+	thread->last = tick->time;
+	thread->owing = tick->cell && !tick->valued;
+	if (thread->owing)
+		thread->owed = tick->cell->key;
+	return true;
+}
+
+static bool
+commit_block(void *context, int index, struct rp_block *block)
+{
+	struct collector *self = context;
+	struct worker *worker = self->workers[index];
+	struct rp_writer *out = self->options->pass_others;
+
+	for (; worker->placed_cells < rp_table_count(worker->cells); worker->placed_cells++) {
+		struct rp_cell *cell = rp_table_at(worker->cells, worker->placed_cells);
+
+		cell->place = rp_block_place(block, (uint32_t)cell->sequence);
+		cell->sequence |= self->blocks << 32;
+	}
+	self->blocks++;
+	for (size_t i = 0; i < worker->ticks.n; i++)
+		if (!take_tick(self, &worker->ticks.v[i], block))
+			return false;
+	if (out)
+		return rp_write_text(out, rp_buf_str(&worker->others)) && rp_writer_flush(out);
+	rp_buf_add(&self->profile->others, rp_buf_str(&worker->others));
+	return true;
+}
+
+/* Moves the CELLS to the profile, and destroys their table. */
+static void
+keep_cells(struct rp_profile *profile, struct rp_table *cells)
+{
+	for (size_t i = 0; i < rp_table_count(cells); i++) {
+		struct rp_cell *cell = RP_PUSH(profile->cells);
+
+		*cell = *(struct rp_cell *)rp_table_at(cells, i);
+		if (!cell->place.file)
+			cell->sequence = UINT64_MAX;
+	}
+	rp_table_destroy(cells);
+}
+
+static void
+dismiss_workers(struct collector *self)
+{
+	for (int i = 0; i < RP_MAX_THREADS; i++) {
+		struct worker *worker = self->workers[i];
+
+		if (!worker)
+			continue;
+		rp_table_destroy(worker->threads);
+		rp_table_destroy(worker->metrics);
+		rp_table_destroy(worker->paths[0]);
+		rp_table_destroy(worker->paths[1]);
+		keep_cells(self->profile, worker->cells);
+		rp_buf_free(&worker->others);
+		rp_buf_free(&worker->scratch);
+		free(worker->ticks.v);
+		free(worker);
+	}
+	keep_cells(self->profile, self->owed_cells);
+	free(self->sampled.v);
+	rp_buf_free(&self->wanted);
+}
+
+struct rp_profile *
+rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
+{
+	struct rp_profile *profile = rp_profile_create();
+	struct collector self = {.profile = profile,
+	                         .options = options,
+	                         .lock = PTHREAD_MUTEX_INITIALIZER,
+	                         .owed_cells = rp_table_create(sizeof(struct rp_cell))};
+	bool ok;
+
+	if (options->metric)
+		rp_escape(&self.wanted, rp_str(options->metric), RP_IN_ATTR);
+	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
+	dismiss_workers(&self);
+	if (!ok) {
+		rp_profile_destroy(profile);
+		return NULL;
+	}
+	rp_profile_arrange(profile);
+	return profile;
+}

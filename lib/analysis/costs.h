@@ -1,0 +1,24 @@
+/* Reading a profile from spans, samples, profs and stats. */
+#ifndef ANALYSIS_COSTS_H
+#define ANALYSIS_COSTS_H
+
+#include "analysis/profile.h"
+
+struct rp_profile_options {
+	int places; /* enum rp_places */
+
+	/* If set, only this metric is added up. "calls" and "bytes" also come from those attrs. */
+	const char *metric;
+
+	/* Whether stat, proc and peak records are taken in; if not, they count as others. */
+	bool over_ranks;
+
+	/* What becomes of all other records: they are written here as they come, or kept. */
+	struct rp_writer *pass_others;
+	bool keep_others;
+};
+
+/* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */
+struct rp_profile *rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options);
+
+#endif

@@ -1,0 +1,55 @@
+/* A quick hash of bytes for tables in memory. Its values are never stored. */
+#ifndef BASE_HASH_H
+#define BASE_HASH_H
+
+#include <stdint.h>
+
+#include <rankpipe/str.h>
+
+static inline uint64_t
+rp_load64(const char *p)
+{
+	uint64_t word;
+
+	memcpy(&word, p, sizeof(word));
+	return word;
+}
+
+/* Mixes two words by folding their 128-bit product. */
+static inline uint64_t
+rp_mix(uint64_t a, uint64_t b)
+{
+	__uint128_t product =
+	    (__uint128_t)(a ^ UINT64_C(0x9e3779b97f4a7c15)) * (b ^ UINT64_C(0xd6e8feb86659fd93));
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint64_t
+rp_hash(struct rp_str s)
+{
+	const char *p = s.p;
+	uint64_t a = s.n, b = 0;
+
+	if (s.n < 8) {
+		for (size_t i = 0; i < s.n; i++)
+			b = b << 8 | (unsigned char)p[i];
+	} else if (s.n <= 16) {
+		a = rp_mix(rp_load64(p), a);
+		b = rp_load64(p + s.n - 8);
+	} else {
+		const char *end = p + s.n;
+
+		/* Two chains, so that the multiplications overlap. */
+		for (; end - p > 32; p += 32) {
+			a = rp_mix(rp_load64(p), rp_load64(p + 8) ^ a);
+			b = rp_mix(rp_load64(p + 16), rp_load64(p + 24) ^ b);
+		}
+		if (end - p > 16)
+			a = rp_mix(rp_load64(p), rp_load64(p + 8) ^ a);
+		b = rp_mix(rp_load64(end - 16), rp_load64(end - 8) ^ b);
+	}
+	return rp_mix(a, b);
+}
+
+#endif

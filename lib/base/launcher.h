@@ -1,0 +1,29 @@
+/* What MPI launchers tell a process through its environment. */
+#ifndef BASE_LAUNCHER_H
+#define BASE_LAUNCHER_H
+
+#include <stdint.h>
+
+#include <rankpipe/buf.h>
+
+struct rp_launch {
+	int32_t rank;      /* or -1 */
+	int32_t size;      /* or 0 */
+	struct rp_str job; /* equal on all ranks of a job; may be empty */
+	struct rp_str slurm_job, slurm_step;
+	bool by_slurm; /* only Slurm gives the rank, as it also does to a batch script */
+};
+
+/* Reads ENVIRONMENT, which is like /proc/PID/environ. The result borrows from it. */
+struct rp_launch rp_launch_parse(struct rp_str environment);
+
+/* The same for this process; the result borrows from SPACE. */
+struct rp_launch rp_launch_own(struct rp_buf *space);
+
+/* The value of NAME in such an environment; its p is NULL if there is none. */
+struct rp_str rp_environment_get(struct rp_str environment, const char *name);
+
+/* Whether the "NAME=value" ENTRY would make an MPI program take itself for part of our job. */
+bool rp_is_launcher_variable(const char *entry);
+
+#endif

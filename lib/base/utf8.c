@@ -1,0 +1,23 @@
+#include <stdint.h>
+
+#include "base/utf8.h"
+
+size_t
+rp_printable_length(struct rp_str text)
+{
+	static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+	const unsigned char *p = (const unsigned char *)text.p;
+	size_t n = p[0] >= 0xf0 ? 4 : p[0] >= 0xe0 ? 3 : 2;
+	uint32_t code = p[0] & (0x7fU >> n);
+
+	if (p[0] < 0x80)
+		return p[0] >= ' ' && p[0] != 0x7f;
+	if (p[0] < 0xc0 || p[0] > 0xf4 || text.n < n)
+		return 0;
+	for (size_t i = 1; i < n; i++) {
+		if ((p[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (p[i] & 0x3f);
+	}
+	return code < smallest[n] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : n;
+}

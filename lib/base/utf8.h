@@ -1,0 +1,12 @@
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
+
+#include <rankpipe/str.h>
+
+/*
+ * The length of the UTF-8 character that TEXT starts with, or 0 if that is malformed or a
+ * control. The C library's mbrlen would depend on the locale.
+ */
+size_t rp_printable_length(struct rp_str text);
+
+#endif

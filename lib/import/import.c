@@ -1,0 +1,102 @@
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <rankpipe/diag.h>
+
+#include "import/import.h"
+#include "record/operands.h"
+#include "record/sniff.h"
+
+enum { LOOK_AT = 64 << 10 };
+
+/* In the order of RP_FORMAT_CHOICES. */
+static const struct format {
+	const char *name;
+	rp_importer *import;
+} formats[] = {
+    {"rp", rp_import_records},
+    {"hpctoolkit", rp_import_hpctoolkit},
+};
+
+/* Waits for more only until it sees a record, so slow producers flow through. */
+static const struct rp_signature *
+recognise(struct rp_source *source)
+{
+	struct rp_str head = {0};
+	size_t seen;
+
+	do {
+		seen = head.n;
+		head = rp_source_peek(source, seen + 1);
+	} while (head.n > seen && head.n < LOOK_AT && !rp_reaches_records(head));
+	return rp_sniff(head);
+}
+
+static const struct format *
+choose_format(const struct rp_import *import)
+{
+	const struct rp_signature *signature;
+
+	if (import->options->format)
+		return &formats[import->options->format - 1];
+	if (!(signature =
+	          import->source ? recognise(import->source) : rp_sniff_directory(import->path)))
+		return formats;
+	for (size_t i = 0; signature->format && i < RP_COUNT(formats); i++)
+		if (strcmp(formats[i].name, signature->format) == 0)
+			return &formats[i];
+	rp_error("%s: looks like %s; %s", import->path, signature->looks_like, signature->cure);
+	return NULL;
+}
+
+static bool
+import_file(struct rp_import *import, const struct rp_file *file)
+{
+	const struct format *format;
+	struct stat st = {0};
+	bool ok;
+
+	import->path = file->path;
+	import->rank = file->rank >= 0 ? file->rank : import->options->rank;
+	import->source = NULL;
+	if (strcmp(file->path, "-") != 0)
+		stat(file->path, &st);
+	if (!S_ISDIR(st.st_mode) && !(import->source = rp_source_open(file->path)))
+		return rp_error("%s: %s", file->path, strerror(errno));
+	if (import->source && strcmp(file->path, "-") == 0)
+		import->path = "stdin";
+	if ((format = choose_format(import)))
+		rp_info(RP_VERBOSE, "%s: reading as %s", import->path, format->name);
+	ok = format && format->import(import) && rp_writer_flush(import->out);
+	rp_source_close(import->source);
+	return ok;
+}
+
+static bool
+add_operand(rp_files *files, const char *operand)
+{
+	size_t before = files->n;
+
+	if (!rp_pattern_has_rank(operand) || access(operand, F_OK) == 0)
+		*RP_PUSH(*files) = (struct rp_file){rp_strdup(rp_str(operand)), -1};
+	else if (!rp_files_add_matches(files, operand))
+		return false;
+	return files->n > before || rp_error("%s: no file matches", operand);
+}
+
+bool
+rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
+          const struct rp_import_options *options)
+{
+	struct rp_import import = {.options = options, .intake = intake, .out = out};
+	rp_files files = {0};
+	bool ok = operands.count || add_operand(&files, "-");
+
+	for (int i = 0; ok && i < operands.count; i++)
+		ok = add_operand(&files, operands.names[i]);
+	for (size_t i = 0; ok && i < files.n; i++)
+		ok = import_file(&import, &files.v[i]);
+	rp_files_free(&files);
+	return ok;
+}

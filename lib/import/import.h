@@ -1,0 +1,38 @@
+/* Reading records and other tools' files into one stream of records. */
+#ifndef IMPORT_IMPORT_H
+#define IMPORT_IMPORT_H
+
+#include <rankpipe/options.h>
+#include <rankpipe/reader.h>
+
+#include "record/source.h"
+
+struct rp_import_options {
+	int format; /* an index into RP_FORMAT_CHOICES */
+	int rank;   /* of input that does not say, or -1 */
+	bool profile, loops;
+};
+
+/* "auto", then the table of formats in its order. */
+#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit"
+
+/* Imports each operand in turn. One with "%r" in it stands for a file for each rank. */
+bool rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
+               const struct rp_import_options *options);
+
+/* What an importer is given. */
+struct rp_import {
+	const struct rp_import_options *options;
+	struct rp_intake *intake;
+	struct rp_writer *out;
+	const char *path;
+	struct rp_source
+	    *source;  /* NULL for a directory; an importer that keeps it sets this NULL */
+	int32_t rank; /* from the options or the file's name, or -1 */
+};
+
+typedef bool rp_importer(struct rp_import *import);
+
+rp_importer rp_import_records, rp_import_hpctoolkit;
+
+#endif

@@ -1,0 +1,32 @@
+/* From operands to the files that they stand for. */
+#ifndef RECORD_OPERANDS_H
+#define RECORD_OPERANDS_H
+
+#include <stdint.h>
+
+#include "base/alloc.h"
+
+struct rp_file {
+	char *path;
+	int32_t rank; /* what %r matched, or -1 */
+};
+
+typedef RP_ARRAY(struct rp_file) rp_files;
+
+/* Adds the files for each operand; no operands stand for "-". Says why it fails. */
+bool rp_files_add_operands(rp_files *files, char *const *operands, int count);
+
+/*
+ * Adds the files that match PATTERN, by rank. "%r" matches a rank number, with any leading zeros,
+ * and "%%" a percent sign; shell wildcards work too. No match is no failure.
+ */
+bool rp_files_add_matches(rp_files *files, const char *pattern);
+
+void rp_files_free(rp_files *files);
+
+bool rp_pattern_has_rank(const char *pattern);
+
+/* PATTERN with RANK for each "%r". The caller frees it. */
+char *rp_pattern_expand(const char *pattern, int32_t rank);
+
+#endif

@@ -1,0 +1,361 @@
+/* Records from the lines of a block. Plain lines take a short way; all others the careful one. */
+#include <endian.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "base/table.h"
+#include "record/block.h"
+
+enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20 };
+
+struct rp_known_id {
+	struct rp_id id;
+	struct rp_str text;
+	size_t memo;
+};
+
+struct rp_table *
+rp_id_cache_create(void)
+{
+	return rp_table_create(sizeof(struct rp_known_id));
+}
+
+void
+rp_block_start(struct rp_block *block)
+{
+	block->next = block->text.p;
+	block->end = block->text.p + block->text.n;
+	block->stop = block->stops_end = block->stops;
+	block->lines = block->begins = block->ends = 0;
+	block->sniffed = block->failed = false;
+	memset(block->seen, 0, sizeof(block->seen));
+}
+
+bool
+rp_reject(const struct rp_record *rec, const char *format, ...)
+{
+	struct rp_buf why = {0};
+	va_list args;
+
+	va_start(args, format);
+	rp_buf_vprintf(&why, format, args);
+	va_end(args);
+	rp_block_bad_line(rec->block, false, rp_buf_cstr(&why));
+	rp_buf_free(&why);
+	return false;
+}
+
+/* The value of the N <= 8 digits at P, all at once; *BAD gets bits if they are not all digits. */
+static inline uint64_t
+eight_digits(const char *p, size_t n, uint64_t *bad)
+{
+	uint64_t word = (le64toh(rp_load64(p)) ^ UINT64_C(0x3030303030303030)) << (64 - 8 * n);
+
+	*bad |= (word | (word + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
+	word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+	return (word * 10000 + (word >> 32)) & UINT32_MAX;
+}
+
+/* The usual number: 1 to 19 digits that fit 63 bits. Reads up to 7 bytes past TEXT. */
+static inline bool
+parse_usual_number(struct rp_str text, int64_t *number)
+{
+	size_t at = (text.n - 1) % 8 + 1;
+	uint64_t bad = 0, sum;
+
+	if (text.n - 1 >= 19)
+		return false;
+	for (sum = eight_digits(text.p, at, &bad); at < text.n; at += 8)
+		sum = sum * 100000000 + eight_digits(text.p + at, 8, &bad);
+	*number = (int64_t)sum;
+	return !bad && sum <= INT64_MAX;
+}
+
+static bool
+parse_unusual_number(const struct rp_record *rec, enum rp_column column, int64_t *number)
+{
+	const char *name = column == RP_COLUMN_TIME ? "time" : "value";
+	struct rp_str text = rec->column[column];
+	bool may_be_wide =
+	    column == RP_COLUMN_VALUE &&
+	    (rec->kind == RP_STAT || rec->kind == RP_DIFF || rec->kind == RP_UNKNOWN);
+	rp_sum sum;
+
+	if (!rp_is_integer(text))
+		return rp_reject(rec, "the %s '%.*s' is not an integer", name,
+		                 RP_FMT(rp_str_head(text, QUOTED)));
+	if (!rp_parse_sum(text, &sum) || (!may_be_wide && (sum < INT64_MIN || sum > INT64_MAX)))
+		return rp_reject(rec, "the %s %.*s is out of range: it must fit %d bits", name,
+		                 RP_FMT(rp_str_head(text, QUOTED)), may_be_wide ? 128 : 64);
+	if (sum < 0 && column == RP_COLUMN_VALUE && rec->kind == RP_SPAN)
+		return rp_reject(rec, "the value of a span cannot be negative");
+	*number = (int64_t)RP_MAX(RP_MIN(sum, INT64_MAX), INT64_MIN);
+	return true;
+}
+
+static inline bool
+is_dash(struct rp_str text)
+{
+	return text.n == 1 && text.p[0] == '-';
+}
+
+static inline bool
+parse_number(const struct rp_record *rec, enum rp_column column, bool *present, int64_t *number)
+{
+	*present = !is_dash(rec->column[column]);
+	*number = 0;
+	return !*present || parse_usual_number(rec->column[column], number) ||
+	       parse_unusual_number(rec, column, number);
+}
+
+static inline bool
+parse_kind(struct rp_record *rec)
+{
+	struct rp_str text = rec->column[RP_COLUMN_KIND];
+
+	rec->kind = rp_str_is(text, "span")     ? RP_SPAN
+	            : rp_str_is(text, "sample") ? RP_SAMPLE
+	            : rp_str_is(text, "stack")  ? RP_STACK
+	                                        : RP_PROF;
+	if (rec->kind != RP_PROF)
+		return true;
+	while (rec->kind < RP_UNKNOWN && !rp_str_is(text, rp_kind_names[rec->kind]))
+		rec->kind++;
+	for (size_t i = 0; rec->kind == RP_UNKNOWN && i < text.n; i++)
+		if (text.p[i] == ' ' || text.p[i] == ':' || text.p[i] == '=' || text.p[i] & 0x80)
+			return rp_reject(rec, "the kind '%.*s' is not a word",
+			                 RP_FMT(rp_str_head(text, QUOTED)));
+	return true;
+}
+
+/* The cache starts afresh when it is full, so that memory stays bounded. */
+static bool
+look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
+{
+	struct rp_known_id *known = rp_table_get(block->ids, text);
+
+	if (!known) {
+		struct rp_id id;
+		const char *fault = rp_id_parse(&id, text);
+
+		if (fault)
+			return rp_reject(rec, "bad id '%.*s': %s",
+			                 RP_FMT(rp_str_head(text, QUOTED)), fault);
+		if (rp_table_count(block->ids) >= block->id_limit ||
+		    rp_table_bytes(block->ids) > ID_CACHE_BYTES)
+			rp_table_clear(block->ids);
+		known = rp_table_put(block->ids, text, NULL);
+		known->id = id;
+		known->text = rp_table_key(known);
+		if (id.ranks.n)
+			known->id.ranks.p = known->text.p + (id.ranks.p - text.p);
+	}
+	block->last_id = known;
+	return true;
+}
+
+static inline bool
+parse_id(struct rp_block *block, struct rp_record *rec)
+{
+	struct rp_str text = rec->column[RP_COLUMN_ID];
+
+	if ((!block->last_id || !rp_str_equal(block->last_id->text, text)) &&
+	    !look_up_id(block, rec, text))
+		return false;
+	rec->id = &block->last_id->id;
+	rec->memo = &block->last_id->memo;
+	return true;
+}
+
+static inline bool
+parse_columns(struct rp_block *block, struct rp_record *rec)
+{
+	if (!parse_kind(rec) || !parse_id(block, rec) ||
+	    !parse_number(rec, RP_COLUMN_TIME, &rec->timed, &rec->time) ||
+	    !parse_number(rec, RP_COLUMN_VALUE, &rec->valued, &rec->value))
+		return false;
+	rec->path = rec->column[RP_COLUMN_PATH];
+	rec->path.n -= is_dash(rec->path);
+	rec->attrs = rec->column[RP_COLUMN_ATTRS];
+	rec->attrs.n -= is_dash(rec->attrs);
+	block->seen[rec->kind]++;
+	return true;
+}
+
+/* Takes the next line if it is plain: six columns, no escapes, no comment and no marker. */
+static inline bool
+take_plain_line(struct rp_block *block, struct rp_record *rec)
+{
+	const char *start = block->next, *p = start;
+	bool plain = true;
+
+	if (block->stops_end - block->stop < RP_COLUMNS) {
+		size_t n = RP_MIN((size_t)(block->end - start), RP_SCAN_WINDOW);
+
+		block->window = start;
+		block->stop = block->stops;
+		block->stops_end = block->stops + block->scan(start, n, block->stops);
+		if (block->stops_end - block->stop < RP_COLUMNS)
+			return false;
+	}
+#pragma GCC unroll 6
+	for (int i = 0; i < RP_COLUMNS; i++) {
+		const char *stop = block->window + block->stop[i];
+
+		plain &= (*stop == (i == RP_COLUMN_ATTRS ? '\n' : '\t')) & (stop > p);
+		rec->column[i] = rp_str_between(p, stop);
+		p = stop + 1;
+	}
+	rec->line = rp_str_between(start, p);
+	rec->mended = false;
+	if (!plain || (signed char)*start <= '#' || rp_str_ends(rec->line, "1 begin\n") ||
+	    rp_str_ends(rec->line, "e 1 end\n"))
+		return false;
+	block->stop += RP_COLUMNS;
+	block->next = p;
+	return true;
+}
+
+/* Takes the next line, whatever it is, without its line end and byte order mark. */
+static struct rp_str
+take_any_line(struct rp_block *block)
+{
+	struct rp_str rest = rp_str_between(block->next, block->end);
+	struct rp_str line = rp_str_cut(&rest, '\n');
+
+	block->next = rest.p;
+	while (block->stop < block->stops_end && block->window + *block->stop < block->next)
+		block->stop++;
+	while (rp_str_chop(&line, "\r"))
+		continue;
+	rp_str_skip(&line, "\xef\xbb\xbf");
+	return line;
+}
+
+static bool
+starts_marker(struct rp_str text)
+{
+	return rp_str_equal(text, rp_str_head(RP_STR(RP_BEGIN_LINE), text.n)) ||
+	       rp_str_equal(text, rp_str_head(RP_STR(RP_END_LINE), text.n));
+}
+
+/* Deals with a begin or end line, whole or after the stump of another line. */
+static bool
+take_marker(struct rp_block *block, struct rp_str line)
+{
+	struct rp_str before = rp_str_trim(line);
+	bool begins = rp_str_chop(&before, RP_BEGIN_LINE);
+	int32_t version;
+
+	if (begins || rp_str_chop(&before, RP_END_LINE)) {
+		if (rp_str_starts(before, "#") && !starts_marker(before))
+			return false;
+		block->begins += begins;
+		block->ends += !begins;
+		if (before.n)
+			rp_block_cut_short(
+			    block, "a line breaks off where another stream's marker stands");
+		return true;
+	}
+	if (!rp_str_skip(&line, "#rankpipe ") || !rp_take_index(&line, &version) || version <= 1)
+		return false;
+	rp_block_bad_line(block, true,
+	                  "these records are in a format version above 1; use a newer rankpipe");
+	return true;
+}
+
+/* Whether the last line of the input, which has no newline, is the stump of a longer one. */
+static bool
+is_stump(struct rp_block *block, struct rp_str line)
+{
+	if (block->status == RP_CHUNK_CUT)
+		return true;
+	if (!starts_marker(line) && (line.p[0] == '#' || !rp_block_is_framed(block)))
+		return false;
+	rp_block_cut_short(block, "the input ends in the middle of a line");
+	return true;
+}
+
+static bool
+check_bytes(const struct rp_record *rec, struct rp_str line)
+{
+	for (size_t i = 0; i < line.n; i++) {
+		unsigned char c = (unsigned char)line.p[i];
+
+		if ((c < ' ' && c != '\t') || c == 0x7f)
+			return rp_reject(rec,
+			                 "a control byte stands unescaped; write it as \\x%02x", c);
+		if (c == '\\' &&
+		    (line.n - i < 4 || line.p[i + 1] != 'x' || rp_hex_digit(line.p[i + 2]) < 0 ||
+		     rp_hex_digit(line.p[i + 3]) < 0))
+			return rp_reject(rec,
+			                 "a backslash starts no \\xhh escape; write it as \\x5c");
+	}
+	return true;
+}
+
+/* Splits LINE into a plain copy, with the columns that typed input may leave out. */
+static bool
+mend_line(struct rp_block *block, struct rp_record *rec, struct rp_str line)
+{
+	struct rp_buf *mended = &block->mended;
+	struct rp_str rest;
+	size_t columns = 1;
+
+	for (size_t i = 0; i < line.n; i++)
+		columns += line.p[i] == '\t';
+	if (columns == 1)
+		return rp_reject(rec, "not a record: columns are separated by tabs%s",
+		                 rp_str_find(line, " ") ? ", not spaces" : "");
+	if (columns > RP_COLUMNS || (columns < RP_COLUMNS && rp_block_is_framed(block)))
+		return rp_reject(rec, "%zu columns instead of 6", columns);
+	mended->n = 0;
+	rp_buf_add(mended, line);
+	for (; columns < RP_COLUMNS; columns++)
+		rp_buf_adds(mended, "\t-");
+	rp_buf_addc(mended, '\n');
+	memset(rp_buf_room(mended, RP_SCAN_SLACK), 0, RP_SCAN_SLACK);
+	rec->line = rp_buf_str(mended);
+	rec->mended = true;
+	rest = rp_str_head(rec->line, rec->line.n - 1);
+	for (int i = 0; i < RP_COLUMNS; i++)
+		if (!(rec->column[i] = rp_str_cut(&rest, '\t')).n)
+			return rp_reject(rec, "column %d is empty; write - for nothing", i + 1);
+	return true;
+}
+
+/* Returns false for a line that holds no record. */
+static bool
+take_unusual_line(struct rp_block *block, struct rp_record *rec)
+{
+	struct rp_str line = take_any_line(block);
+
+	if (line.n > RP_MAX_LINE || block->status == RP_CHUNK_TOO_LONG) {
+		rp_block_bad_line(block, true, "the line is longer than the limit of 16 MiB");
+		return false;
+	}
+	if (!rp_str_trim(line).n || take_marker(block, line) ||
+	    (block->status != RP_CHUNK_LINES && is_stump(block, line)) || line.p[0] == '#')
+		return false;
+	if (!check_bytes(rec, line) || !mend_line(block, rec, line))
+		return false;
+	if (line.n > RP_MAX_DEPTH && rp_path_depth(rec->column[RP_COLUMN_PATH]) > RP_MAX_DEPTH)
+		return rp_reject(rec, "the path is deeper than the limit of %d frames",
+		                 RP_MAX_DEPTH);
+	return true;
+}
+
+bool
+rp_next(struct rp_block *block, struct rp_record *rec)
+{
+	rec->block = block;
+	while (block->next < block->end) {
+		rec->line_in_block = ++block->lines;
+		if ((take_plain_line(block, rec) || take_unusual_line(block, rec)) &&
+		    parse_columns(block, rec))
+			return true;
+	}
+	return false;
+}

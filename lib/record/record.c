@@ -1,0 +1,171 @@
+#include <inttypes.h>
+
+#include <rankpipe/reader.h>
+
+#include "base/number.h"
+
+const char *const rp_kind_names[RP_KINDS] = {"span", "sample", "prof",  "stat", "proc",
+                                             "peak", "diff",   "stack", "var",  "comm",
+                                             "coll", "past",   "msg",   "other"};
+
+rp_sum
+rp_record_sum(const struct rp_record *rec)
+{
+	rp_sum sum = 0;
+
+	rp_parse_sum(rec->column[RP_COLUMN_VALUE], &sum);
+	return sum;
+}
+
+bool
+rp_attr_next(struct rp_str *attrs, struct rp_str *key, struct rp_str *value)
+{
+	while (rp_str_skip(attrs, " "))
+		continue;
+	if (!attrs->n)
+		return false;
+	*value = rp_str_cut(attrs, ' ');
+	*key = rp_str_cut(value, '=');
+	return true;
+}
+
+struct rp_str
+rp_attr(struct rp_str attrs, const char *key)
+{
+	struct rp_str name, value;
+
+	while (rp_attr_next(&attrs, &name, &value))
+		if (rp_str_is(name, key))
+			return value;
+	return (struct rp_str){0};
+}
+
+bool
+rp_attr_number(const struct rp_record *rec, const char *key, int64_t most, int64_t *number)
+{
+	struct rp_str text = rp_attr(rec->attrs, key);
+
+	if (!text.p || (rp_parse_int64(text, number) && *number >= 0 && *number <= most))
+		return true;
+	return rp_reject(rec, "%s=%.*s is not a number from 0 to %" PRId64, key,
+	                 RP_FMT(rp_str_head(text, 60)), most);
+}
+
+static void
+add_key(struct rp_buf *out, const char *key)
+{
+	if (out->n)
+		rp_buf_addc(out, ' ');
+	rp_buf_adds(out, key);
+	rp_buf_addc(out, '=');
+}
+
+void
+rp_attr_add(struct rp_buf *out, const char *key, struct rp_str raw)
+{
+	add_key(out, key);
+	rp_escape(out, raw, RP_IN_ATTR);
+}
+
+void
+rp_attr_add_escaped(struct rp_buf *out, const char *key, struct rp_str escaped)
+{
+	add_key(out, key);
+	rp_buf_add(out, escaped);
+}
+
+void
+rp_attr_add_number(struct rp_buf *out, const char *key, rp_sum number)
+{
+	add_key(out, key);
+	rp_buf_add_number(out, number);
+}
+
+static bool
+check_attrs(const struct rp_record *rec)
+{
+	struct rp_str attrs = rec->attrs, key, value;
+	int64_t number;
+
+	while (rp_attr_next(&attrs, &key, &value)) {
+		if (!key.n || value.p == key.p + key.n)
+			return rp_reject(rec, "attr '%.*s' is not key=value",
+			                 RP_FMT(rp_str_head(key, 60)));
+		if (rec->kind == RP_UNKNOWN)
+			continue;
+		if (rp_str_is(key, "calls") && !rp_attr_number(rec, "calls", INT64_MAX, &number))
+			return false;
+		if (rp_str_is(key, "snap") && !rp_attr_number(rec, "snap", INT32_MAX, &number))
+			return false;
+	}
+	return rec->kind != RP_PROC || rp_attr_number(rec, "size", INT64_C(1) << 31, &number);
+}
+
+bool
+rp_record_check(const struct rp_record *rec)
+{
+	enum rp_kind kind = rec->kind;
+	bool is_cost = kind == RP_SPAN || kind == RP_SAMPLE || kind == RP_PROF || kind == RP_STAT;
+
+	if (!rec->timed && (kind == RP_SPAN || kind == RP_SAMPLE))
+		return rp_reject(rec, "a %s needs a time", rp_kind_names[kind]);
+	if (!rec->valued && is_cost && kind != RP_SAMPLE)
+		return rp_reject(rec, "a %s needs a value", rp_kind_names[kind]);
+	if (rec->value < 0 && is_cost)
+		return rp_reject(rec, "the value of a %s cannot be negative", rp_kind_names[kind]);
+	return !rec->attrs.n || check_attrs(rec);
+}
+
+static void
+add_text(struct rp_buf *out, struct rp_str text, char separator)
+{
+	rp_buf_add(out, text.n ? text : RP_STR("-"));
+	rp_buf_addc(out, separator);
+}
+
+static void
+add_number(struct rp_buf *out, bool present, rp_sum number)
+{
+	if (present)
+		rp_buf_add_number(out, number);
+	rp_buf_adds(out, present ? "\t" : "-\t");
+}
+
+void
+rp_fields_format(struct rp_buf *out, const struct rp_fields *fields)
+{
+	add_text(out, rp_str(rp_kind_names[fields->kind]), '\t');
+	add_text(out, fields->id, '\t');
+	add_number(out, fields->timed, fields->time);
+	add_number(out, fields->valued, fields->value);
+	add_text(out, fields->path, '\t');
+	add_text(out, fields->attrs, '\n');
+}
+
+void
+rp_record_format_as(struct rp_buf *out, const struct rp_record *rec, struct rp_str id)
+{
+	struct rp_str old = rec->column[RP_COLUMN_ID];
+
+	rp_buf_add(out, rp_str_between(rec->line.p, old.p));
+	rp_buf_add(out, id);
+	rp_buf_add(out, rp_str_between(old.p + old.n, rec->line.p + rec->line.n));
+}
+
+void
+rp_record_format_ranked(struct rp_buf *out, const struct rp_record *rec, int32_t rank)
+{
+	struct rp_str old = rec->column[RP_COLUMN_ID];
+	struct rp_id id;
+
+	if (rank < 0 || rp_id_has_rank(rec->id)) {
+		rp_buf_add(out, rec->line);
+		return;
+	}
+	id = *rec->id;
+	id.part[RP_RANK].present = true;
+	id.part[RP_RANK].logical = rank;
+	rp_buf_add(out, rp_str_between(rec->line.p, old.p));
+	rp_id_format(out, &id);
+	rp_buf_add(out, rp_str_between(old.p + old.n, rec->line.p + rec->line.n));
+}

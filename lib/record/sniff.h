@@ -1,0 +1,22 @@
+/* Telling from its first bytes what an input is, so that every tool can say what to do with it. */
+#ifndef RECORD_SNIFF_H
+#define RECORD_SNIFF_H
+
+#include <rankpipe/str.h>
+
+struct rp_signature {
+	const char *format; /* as trace-cat --format names it; NULL if trace-cat cannot read it */
+	const char *looks_like;
+	const char *cure;
+};
+
+/* What HEAD, the start of a file, looks like; NULL for records or nothing known. */
+const struct rp_signature *rp_sniff(struct rp_str head);
+
+/* The same for a directory. */
+const struct rp_signature *rp_sniff_directory(const char *path);
+
+/* Whether a line of HEAD is a begin line or a record, so that there is no need to see more. */
+bool rp_reaches_records(struct rp_str head);
+
+#endif

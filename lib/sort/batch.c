@@ -1,0 +1,144 @@
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "base/parallel.h"
+#include "base/table.h"
+#include "sort/batch.h"
+
+enum {
+	SLACK = RP_MAX_LINE + (2 << 20),
+	HEADROOM = 64 << 20,
+	HUGE_PAGES_FROM = 32 << 20,
+	PIECE_ITEMS = 4096,
+	PIECE_BYTES = 512 << 10,
+	PREFETCH_AHEAD = 12,
+};
+
+struct output {
+	const struct rp_item *items;
+	size_t count;
+	struct rp_writer *out;
+	struct rp_turns turns;
+	atomic_bool failed;
+	struct rp_buf pieces[RP_MAX_THREADS];
+};
+
+size_t
+rp_batch_open(struct rp_batch *batch, size_t size)
+{
+	*batch = (struct rp_batch){.ids = rp_table_create(sizeof(struct rp_batch_id))};
+	/* Under a limit on address space, take less rather than fail, and leave some. */
+	for (; size && !batch->items; size /= 2) {
+		void *headroom = rp_pages_alloc(size > HEADROOM / 4 ? HEADROOM : 1);
+
+		batch->size = size + SLACK;
+		batch->items = headroom ? rp_pages_alloc(batch->size) : NULL;
+		rp_pages_free(headroom, size > HEADROOM / 4 ? HEADROOM : 1);
+	}
+	if (!batch->items)
+		return 0;
+	if (batch->size - SLACK < HUGE_PAGES_FROM)
+		madvise(batch->items, batch->size, MADV_NOHUGEPAGE);
+	batch->lines = (char *)batch->items + batch->size;
+	return batch->size - SLACK;
+}
+
+void
+rp_batch_close(struct rp_batch *batch)
+{
+	rp_pages_free(batch->items, batch->size);
+	rp_table_destroy(batch->ids);
+	*batch = (struct rp_batch){0};
+}
+
+struct rp_batch_id *
+rp_batch_id(struct rp_batch *batch, struct rp_str text)
+{
+	bool fresh;
+	struct rp_batch_id *entry = rp_table_put(batch->ids, text, &fresh);
+
+	if (fresh)
+		rp_id_parse(&entry->id, rp_table_key(entry));
+	return entry;
+}
+
+size_t
+rp_batch_id_bytes(const struct rp_batch *batch)
+{
+	/* Ordering them and dealing items by them takes four more words each. */
+	return rp_table_bytes(batch->ids) + 4 * sizeof(size_t) * rp_table_count(batch->ids);
+}
+
+static int
+compare_ids(const void *a, const void *b)
+{
+	return rp_id_compare(&((const struct rp_batch_id *)a)->id,
+	                     &((const struct rp_batch_id *)b)->id);
+}
+
+/* Gives items numbers that follow id order. Returns how many different ones there are. */
+static uint32_t
+number_ids(struct rp_batch *batch)
+{
+	size_t count = rp_table_count(batch->ids);
+	void **sorted = rp_table_sorted(batch->ids, compare_ids);
+	uint32_t *numbers = rp_alloc(count, sizeof(*numbers)), number = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		number += i > 0 && compare_ids(sorted[i - 1], sorted[i]) != 0;
+		numbers[rp_table_index(sorted[i])] = number;
+	}
+	for (size_t i = 0; i < batch->count; i++)
+		batch->items[i].id = numbers[batch->items[i].id];
+	free(numbers);
+	free(sorted);
+	return number + 1;
+}
+
+/* Lines lie all over memory. Each core collects a piece while another one's is being written. */
+static void
+write_piece(void *context, size_t task, int worker)
+{
+	struct output *output = context;
+	struct rp_buf piece = output->pieces[worker];
+	const struct rp_item *item = output->items + task * PIECE_ITEMS;
+	const struct rp_item *end = output->items + RP_MIN((task + 1) * PIECE_ITEMS, output->count);
+
+	do {
+		for (piece.n = 0; item < end && piece.n < PIECE_BYTES && !output->failed; item++) {
+			if (end - item > PREFETCH_AHEAD) {
+				const struct rp_item *soon = item + PREFETCH_AHEAD;
+
+				__builtin_prefetch(soon->line);
+				__builtin_prefetch(soon->line + soon->size / 2);
+				__builtin_prefetch(soon->line + soon->size - 1);
+			}
+			rp_buf_add(&piece, (struct rp_str){item->line, item->size});
+		}
+		rp_turn_await(&output->turns, task);
+		if (!rp_write_text(output->out, rp_buf_str(&piece)))
+			output->failed = true;
+	} while (item < end && !output->failed);
+	rp_turn_end(&output->turns);
+	output->pieces[worker] = piece;
+}
+
+bool
+rp_batch_write(struct rp_batch *batch, struct rp_writer *out, enum rp_sort_by by, int threads)
+{
+	struct output output = {.count = batch->count, .out = out, .turns = RP_TURNS_INIT};
+	uint32_t ids = number_ids(batch);
+
+	output.items = rp_items_sort(batch->items, batch->items + batch->count, batch->count, ids,
+	                             by, threads);
+	rp_parallel_for(threads, (batch->count + PIECE_ITEMS - 1) / PIECE_ITEMS, write_piece,
+	                &output);
+	for (int i = 0; i < threads; i++)
+		rp_buf_free(&output.pieces[i]);
+	rp_table_clear(batch->ids);
+	madvise(batch->items, batch->size, MADV_DONTNEED);
+	batch->count = 0;
+	batch->lines = (char *)batch->items + batch->size;
+	return !output.failed;
+}

@@ -1,0 +1,53 @@
+/* As many records as fit in memory. */
+#ifndef SORT_BATCH_H
+#define SORT_BATCH_H
+
+#include <rankpipe/writer.h>
+
+#include "sort/disorder.h"
+#include "sort/items.h"
+
+/* One region holds items from its bottom, room to sort them above, and lines from its top. */
+struct rp_batch {
+	struct rp_item *items;
+	size_t count, size;
+	char *lines;
+	struct rp_table
+	    *ids; /* of struct rp_batch_id; an item's id is an index here until sorted */
+};
+
+struct rp_batch_id {
+	struct rp_id id;
+	struct rp_lateness *lateness;
+};
+
+/* Makes room for up to SIZE bytes and one more line. Returns how much of SIZE it got, or 0. */
+size_t rp_batch_open(struct rp_batch *batch, size_t size);
+void rp_batch_close(struct rp_batch *batch);
+
+/* The entry of a well-formed id. It lasts until the batch is written. */
+struct rp_batch_id *rp_batch_id(struct rp_batch *batch, struct rp_str text);
+
+/* The memory taken by ids, and by everything else. */
+size_t rp_batch_id_bytes(const struct rp_batch *batch);
+
+static inline size_t
+rp_batch_bytes(const struct rp_batch *batch)
+{
+	return 2 * batch->count * sizeof(struct rp_item) +
+	       (size_t)((char *)batch->items + batch->size - batch->lines);
+}
+
+/* Adds ITEM with a copy of its line. */
+static inline void
+rp_batch_add(struct rp_batch *batch, struct rp_item item)
+{
+	batch->lines -= item.size;
+	item.line = memcpy(batch->lines, item.line, item.size);
+	batch->items[batch->count++] = item;
+}
+
+/* Writes the records in order, then empties the batch and gives its pages back. */
+bool rp_batch_write(struct rp_batch *batch, struct rp_writer *out, enum rp_sort_by by, int threads);
+
+#endif

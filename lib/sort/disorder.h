@@ -1,0 +1,50 @@
+/*
+ * Finds the threads that are extremely disordered: that have a record which ends before more than
+ * 1,023 earlier records began.
+ *
+ * Exact counts would take 8 kB a thread. Instead one start in every eight is drawn, and the latest
+ * 192 of those are kept; they stand for 1,536 records, midway between the 1,023 that must pass
+ * and the 2,048 that must not.
+ */
+#ifndef SORT_DISORDER_H
+#define SORT_DISORDER_H
+
+#include <rankpipe/id.h>
+
+struct rp_disorder;
+
+enum { RP_DISORDER_STRIDE = 8 };
+
+/* One thread. */
+struct rp_lateness {
+	int64_t bar;     /* a record that ends before this is extremely late */
+	int64_t *latest; /* a heap of the drawn starts, the earliest on top */
+	uint32_t draws;
+	uint8_t skip, drawn; /* records until the next draw; where in its stride the last one was */
+	bool extreme;
+};
+
+struct rp_disorder *rp_disorder_create(void);
+void rp_disorder_destroy(struct rp_disorder *disorder);
+size_t rp_disorder_bytes(const struct rp_disorder *disorder);
+
+struct rp_lateness *rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id);
+void rp_disorder_draw(struct rp_disorder *disorder, struct rp_lateness *thread, int64_t start);
+void rp_disorder_flag(struct rp_disorder *disorder, struct rp_lateness *thread,
+                      const struct rp_id *id);
+
+/* Takes the next timed record of THREAD, whose id is ID. */
+static inline void
+rp_disorder_see(struct rp_disorder *disorder, struct rp_lateness *thread, const struct rp_id *id,
+                int64_t start, int64_t end)
+{
+	if (end < thread->bar)
+		rp_disorder_flag(disorder, thread, id);
+	if (thread->skip-- == 0)
+		rp_disorder_draw(disorder, thread, start);
+}
+
+/* Prints the one warning, if it is due, and with -vv a line for each thread. */
+void rp_disorder_report(struct rp_disorder *disorder);
+
+#endif

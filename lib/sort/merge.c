@@ -1,0 +1,212 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "record/open.h"
+#include "sort/merge.h"
+
+enum { WIDEST = 128, NARROWEST = 16, LEAST_READER = 32 << 10, USUAL_READER = 256 << 10 };
+
+struct cursor {
+	struct rp_reader *in;
+	struct rp_record rec;
+	struct rp_key key;
+	struct rp_order_watch watch;
+};
+
+struct run {
+	int fd;
+	unsigned level; /* how many merges its records have been through */
+};
+
+struct rp_runs {
+	RP_ARRAY(struct run) runs;
+	enum rp_sort_by by;
+	size_t fan_in, reader_bytes;
+	char *name;
+};
+
+static bool
+advance(struct cursor *cursor)
+{
+	if (!rp_read(cursor->in, &cursor->rec))
+		return false;
+	cursor->key = rp_key_of(&cursor->rec);
+	return true;
+}
+
+static bool
+precedes(const struct cursor *a, const struct cursor *b, enum rp_sort_by by)
+{
+	int order = rp_key_compare(&a->key, &b->key, by);
+
+	return order ? order < 0 : a < b;
+}
+
+/* Moves the last of the N cursors in LINE, which descend, to its place. */
+static void
+fall_in(struct cursor **line, size_t n, enum rp_sort_by by)
+{
+	struct cursor *cursor = line[n - 1];
+	size_t low = 0, high;
+
+	/* A stream mostly goes on for a while, which this one comparison shows. */
+	if (n < 2 || precedes(cursor, line[n - 2], by))
+		return;
+	for (high = n - 2; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (precedes(line[middle], cursor, by))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	memmove(line + low + 1, line + low, (n - 1 - low) * sizeof(struct cursor *));
+	line[low] = cursor;
+}
+
+bool
+rp_merge(struct rp_reader *const *readers, size_t count, const struct rp_intake *intake,
+         struct rp_writer *out, enum rp_sort_by by, bool check)
+{
+	struct cursor *cursors = rp_alloc(count, sizeof(*cursors));
+	struct cursor **line = rp_alloc(count, sizeof(struct cursor *));
+	size_t n = 0;
+
+	for (size_t i = 0; i < count && !intake->failed; i++) {
+		cursors[i].in = readers[i];
+		rp_reader_tie(readers[i], out);
+		if (advance(&cursors[i])) {
+			line[n++] = &cursors[i];
+			fall_in(line, n, by);
+		}
+	}
+	while (n && !intake->failed) {
+		struct cursor *first = line[n - 1];
+
+		if ((check && !rp_order_holds(&first->watch, &first->rec, by)) ||
+		    !rp_write(out, &first->rec))
+			break;
+		if (advance(first))
+			fall_in(line, n, by);
+		else
+			n--;
+	}
+	for (size_t i = 0; i < count; i++)
+		rp_order_watch_free(&cursors[i].watch);
+	free(line);
+	free(cursors);
+	return n == 0 && !intake->failed;
+}
+
+struct rp_runs *
+rp_runs_create(enum rp_sort_by by, size_t memory)
+{
+	struct rp_runs *runs = rp_alloc(1, sizeof(*runs));
+	struct rlimit files = {.rlim_cur = 1024};
+	size_t fan_in = RP_MIN(RP_MAX(memory / 2 / USUAL_READER, NARROWEST), WIDEST);
+
+	/* Each level of merging keeps up to fan_in files open. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	runs->fan_in = RP_MAX(RP_MIN(fan_in, files.rlim_cur / 6), 2);
+	runs->reader_bytes = RP_MIN(RP_MAX(memory / 4 / runs->fan_in, LEAST_READER), USUAL_READER);
+	runs->by = by;
+	runs->name = rp_format("temporary file in %s (TMPDIR)", rp_scratch_directory());
+	return runs;
+}
+
+void
+rp_runs_destroy(struct rp_runs *runs)
+{
+	if (!runs)
+		return;
+	for (size_t i = 0; i < runs->runs.n; i++)
+		close(runs->runs.v[i].fd);
+	free(runs->runs.v);
+	free(runs->name);
+	free(runs);
+}
+
+size_t
+rp_runs_fan_in(const struct rp_runs *runs)
+{
+	return runs->fan_in;
+}
+
+size_t
+rp_runs_reader_bytes(const struct rp_runs *runs)
+{
+	return runs->reader_bytes;
+}
+
+struct rp_writer *
+rp_runs_begin(struct rp_runs *runs)
+{
+	int fd = rp_scratch_file();
+
+	if (fd < 0)
+		return NULL;
+	*RP_PUSH(runs->runs) = (struct run){fd, 0};
+	return rp_writer_on(fd, runs->name, RP_RECORDS);
+}
+
+bool
+rp_runs_end(struct rp_runs *runs, struct rp_writer *run)
+{
+	return rp_writer_close(run, RP_WHOLE) &&
+	       lseek(runs->runs.v[runs->runs.n - 1].fd, 0, SEEK_SET) == 0;
+}
+
+/* Takes the last COUNT runs and merges them into OUT or, if that is NULL, into a new run. */
+static bool
+merge_last(struct rp_runs *runs, size_t count, struct rp_writer *out)
+{
+	struct rp_intake intake = {.threads = 1};
+	struct rp_reader **readers = rp_alloc(count, sizeof(struct rp_reader *));
+	unsigned level = 0;
+	struct rp_writer *run = NULL;
+	bool ok;
+
+	runs->runs.n -= count;
+	for (size_t i = 0; i < count; i++) {
+		struct run taken = runs->runs.v[runs->runs.n + i];
+
+		level = RP_MAX(level, taken.level + 1);
+		readers[i] = rp_reader_on(&intake, rp_source_adopt(taken.fd, runs->name));
+		rp_reader_economize(readers[i], runs->reader_bytes);
+	}
+	if (!out && (out = run = rp_runs_begin(runs)))
+		runs->runs.v[runs->runs.n - 1].level = level;
+	ok = out && rp_merge(readers, count, &intake, out, runs->by, false) && !intake.incomplete;
+	if (run)
+		ok &= rp_runs_end(runs, run);
+	for (size_t i = 0; i < count; i++)
+		rp_reader_close(readers[i]);
+	free(readers);
+	return ok;
+}
+
+static bool
+is_crowded(const struct rp_runs *runs)
+{
+	size_t n = runs->runs.n;
+
+	return n >= runs->fan_in &&
+	       runs->runs.v[n - runs->fan_in].level == runs->runs.v[n - 1].level;
+}
+
+bool
+rp_runs_compact(struct rp_runs *runs)
+{
+	while (is_crowded(runs))
+		if (!merge_last(runs, runs->fan_in, NULL))
+			return false;
+	return true;
+}
+
+bool
+rp_runs_write(struct rp_runs *runs, struct rp_writer *out)
+{
+	return merge_last(runs, runs->runs.n, out);
+}

@@ -1,0 +1,36 @@
+/* Merging sorted streams, and the temporary files that hold them. */
+#ifndef SORT_MERGE_H
+#define SORT_MERGE_H
+
+#include <rankpipe/reader.h>
+
+#include "sort/key.h"
+
+/*
+ * Merges COUNT readers that share INTAKE into OUT; ties go to the earlier one. With CHECK, a
+ * record out of order is a failure.
+ */
+bool rp_merge(struct rp_reader *const *readers, size_t count, const struct rp_intake *intake,
+              struct rp_writer *out, enum rp_sort_by by, bool check);
+
+/* Sorted runs in temporary files, in input order. They are merged as they pile up. */
+struct rp_runs;
+
+struct rp_runs *rp_runs_create(enum rp_sort_by by, size_t memory);
+void rp_runs_destroy(struct rp_runs *runs);
+
+/* How many streams may be merged at once, and the memory for each. */
+size_t rp_runs_fan_in(const struct rp_runs *runs);
+size_t rp_runs_reader_bytes(const struct rp_runs *runs);
+
+/* Starts a run, to be written to the result, or gives NULL; and ends it. */
+struct rp_writer *rp_runs_begin(struct rp_runs *runs);
+bool rp_runs_end(struct rp_runs *runs, struct rp_writer *run);
+
+/* Merges some if too many have piled up. */
+bool rp_runs_compact(struct rp_runs *runs);
+
+/* Merges all into OUT. */
+bool rp_runs_write(struct rp_runs *runs, struct rp_writer *out);
+
+#endif
