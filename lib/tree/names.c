@@ -79,11 +79,12 @@ add_fortran_call(struct rp_buf *out, struct rp_str name)
 bool
 rp_name_mpi_call(struct rp_buf *out, struct rp_str name)
 {
-	struct rp_str call = name;
+	struct rp_str call;
 
 	if (name.n < 6 || ((name.p[1] | 0x20) != 'p' && (name.p[2] | 0x20) != 'p'))
 		return false;
-	if (add_fortran_call(out, name))
+	call = rp_str_cut(&name, ' '); /* HPCToolkit adds the library. */
+	if (add_fortran_call(out, call))
 		return true;
 	if ((!rp_str_skip(&call, "MPI_") && !rp_str_skip(&call, "PMPI_")) ||
 	    !isupper((unsigned char)call.p[0]))

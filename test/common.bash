@@ -1,0 +1,81 @@
+# shellcheck shell=bash disable=SC2154
+# Loaded by every bats file. Each test runs in an empty directory of its own.
+
+bats_require_minimum_version 1.5.0
+ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+DATA=${RANKPIPE_TEST_DATA:-$ROOT/../shared/data}
+# shellcheck source=test/env.sh
+. "$ROOT/test/env.sh"
+export APPS=$BUILD/test/apps
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# need_data PATH: skips unless the collection of real inputs has PATH.
+need_data() {
+	[ -e "$DATA/$1" ] || skip "the real input $1 is absent; set RANKPIPE_TEST_DATA"
+}
+
+need() {
+	command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
+plain_build_only() {
+	[ -z "${SANITIZED:-}" ] || skip "not under sanitizers, which $1"
+}
+
+# Prints its arguments, or stdin, as records: runs of two or more spaces become tabs.
+records() {
+	if [ $# -gt 0 ]; then printf '%s\n' "$@"; else cat; fi | sed -E 's/  +/\t/g'
+}
+
+framed() {
+	echo '#rankpipe 1 begin'
+	records "$@"
+	echo '#rankpipe 1 end'
+}
+
+# Compares $output with stdin.
+output_is() {
+	diff -u - <(printf '%s\n' "$output")
+}
+
+has() {
+	[[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1" && false; }
+}
+
+lacks() {
+	[[ $1 != *"$2"* ]] || { printf '"%s" in:\n%s\n' "$2" "$1" && false; }
+}
+
+# Runs a shell pipeline with `run`, keeping stderr apart: try [-STATUS] 'PIPELINE'.
+try() {
+	local expected=-0
+	[ $# = 1 ] || { expected=$1 && shift; }
+	run --separate-stderr eval "$1"
+	[ "-$status" = "$expected" ] || { printf 'status %s:\n%s\n' "$status" "$stderr" && false; }
+}
+
+says() {
+	has "$stderr" "$1"
+}
+
+says_nothing() {
+	[ -z "$stderr" ] || { echo "$stderr" && false; }
+}
+
+# The peak resident kilobytes of a command.
+peak_kb() {
+	/usr/bin/time -o peak.txt -f %M "$@" >/dev/null && cat peak.txt
+}
+
+# Retries a command for up to a minute.
+eventually() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		[ "$SECONDS" -lt "$deadline" ] || { echo "never true: $*" && return 1; }
+		sleep 0.05
+	done
+}

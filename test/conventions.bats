@@ -1,0 +1,170 @@
+load common
+
+FILTERS=(trace-cat idtuple-normalize trace-sort trace-fold)
+READERS=("${FILTERS[@]}" thresh-report 'stack-merge --at 0%')
+SPAN='span  rank=0/thread=0  0  5  a  -'
+
+@test "every tool has help with an example, a version, and a page that names each option" {
+	for tool in "$BUILD"/bin/*; do
+		name=${tool##*/}
+		try "$name --version"
+		has "$output" "$name (rankpipe) "
+		try -2 "$name --no-such-option"
+		says "$name: unknown option --no-such-option"
+		try "$name --help"
+		has "$output" example:
+		while read -r option; do
+			grep -qE -- "Fl -$option( |\$)" "$ROOT/man/$name.1" || { echo "$name.1 lacks --$option" && false; }
+		done < <(sed -nE 's/^ +(-., )?--([a-z-]+).*/\2/p' <<<"$output" |
+			grep -vxE 'quiet|verbose|help|version|output|skip-bad|partial|threads')
+	done
+}
+
+@test "a bad line is named with its place and cause by every reader" {
+	while IFS=: read -r line cause; do
+		framed "$SPAN" "$line" >in.rp
+		for tool in "${READERS[@]}"; do
+			try -2 "$tool in.rp"
+			says "${tool%% *}: in.rp:3: "
+			says "$cause"
+			lacks "$output" '1 end'
+		done
+	done <<-'EOF'
+		span rank=0 1 2 a -:separated by tabs, not spaces
+		span  rank=0  1  2  a:5 columns instead of 6
+		span  rank=0  1  2  a  -  x:7 columns
+		span  rank=0  1.5  2  a  -:the time '1.5' is not an integer
+		span  rank=0  9223372036854775808  2  a  -:out of range
+		span  rank=0  1  99999999999999999999  a  -:out of range
+		span  rank=0  1  -2  a  -:cannot be negative
+		span  rank=2147483648  1  2  a  -:from 0 to 2147483647
+		span  thread=0/rank=1  1  2  a  -:in the order node, rank
+		span  rank=0  1  2  a\b  -:backslash
+	EOF
+}
+
+@test "line numbers and output are the same on any number of threads" {
+	make-trace 40000 >in.rp
+	sed '33333s/span/sp an/' in.rp >bad.rp
+	for tool in "${READERS[@]}"; do
+		try -2 "$tool --threads 4 bad.rp >out"
+		says 'bad.rp:33333:'
+		cmp <($tool --threads 1 in.rp) <(gzip -1 <in.rp | $tool --threads 5)
+	done
+}
+
+@test "--skip-bad counts bad lines once and goes on" {
+	framed bad "$SPAN" worse >in.rp
+	for tool in "${READERS[@]}"; do
+		try "$tool --skip-bad in.rp"
+		[ "$stderr" = "${tool%% *}: warning: skipped 2 bad lines; the first: in.rp:2: not a record: columns are separated by tabs" ]
+	done
+}
+
+@test "input as people save and type it gives the clean result" {
+	framed "$SPAN" 'future  rank=1  -  -  é x  k=v' >clean.rp
+	{ printf '\357\273\277' && sed 's/$/\r/; 2s/^/\r\n# note\n \n/' clean.rp; } >windows.rp
+	printf 'span\trank=0/thread=0\t0\t5\ta\nfuture\trank=1\t-\t-\té x\tk=v' >typed.rp
+	{ head -n 2 clean.rp | gzip && tail -n 2 clean.rp | gzip; } >members
+	for file in windows.rp typed.rp members; do
+		trace-cat "$file" | cmp - clean.rp
+		trace-sort <"$file" | cmp - clean.rp
+	done
+}
+
+@test "no cut of a stream or a gzip file that loses a record ends well" {
+	framed "$SPAN" "$SPAN" >in.rp
+	gzip -k in.rp
+	for file in in.rp in.rp.gz; do
+		for ((n = 0; n < $(wc -c <"$file") - 1; n++)); do
+			if head -c "$n" "$file" | trace-sort >out 2>err || [ ! -s err ] || grep -q '1 end' out; then
+				echo "$file cut at $n" && false
+			fi
+		done
+	done
+}
+
+@test "a producer's death reaches the last stage, which keeps the whole records" {
+	framed "$SPAN" 'span  rank=0/thread=0  9  55  b  -' | head -c -20 >cut.rp
+	try -2 'trace-cat cut.rp | trace-sort | trace-fold -o out.rp'
+	says 'trace-cat: cut.rp:3: incomplete input'
+	[ ! -e out.rp ]
+	diff out.rp.partial <(records '#rankpipe 1 begin' 'prof  rank=0/thread=0  -  5  a  calls=1')
+	try 'trace-cat --partial cut.rp'
+	framed "$SPAN" | output_is
+	try -2 "{ cat cut.rp; framed '$SPAN'; } | trace-cat"
+	says "another stream's marker"
+}
+
+@test "a later format version and damaged gzip are refused" {
+	try -2 "echo '#rankpipe 2 begin' | trace-sort --skip-bad"
+	says 'format version above 1'
+	make-trace 1000 | gzip >in.gz
+	printf 'xxxx' | dd of=in.gz bs=1 seek=900 conv=notrunc status=none
+	try -2 'trace-sort --skip-bad in.gz'
+	says 'damaged gzip data'
+}
+
+@test "lines and paths past the limits are refused, and those at them pass" {
+	try -2 'trace-cat </dev/zero'
+	says 'limit of 16 MiB'
+	deep() { awk -v n="$1" 'BEGIN { printf "prof\trank=0\t-\t1\tf"; while (--n) printf ";f"; print "\t-" }'; }
+	try -2 'deep 65537 | trace-sort'
+	says 'limit of 65536 frames'
+	deep 65536 | trace-fold | grep -v '^#' | cmp - <(deep 65536)
+}
+
+@test "a directory stands for its record files, in natural order" {
+	mkdir run empty
+	framed 'prof  rank=10  -  1  a  -' >run/rank-10.rp
+	framed 'prof  rank=2  -  1  a  -' | gzip >run/rank-2.rp.gz
+	echo junk >run/notes.txt
+	try 'trace-cat run'
+	framed 'prof  rank=2  -  1  a  -' 'prof  rank=10  -  1  a  -' | output_is
+	try -2 'trace-sort empty'
+	says 'no .rp or .rp.gz files'
+	try -2 'trace-sort run nowhere'
+	says 'nowhere: No such file'
+}
+
+@test "-o compresses by name, may name its input, and never leaves half a file" {
+	mkdir out
+	make-trace 5000 >out/a.rp
+	trace-sort out/a.rp >sorted.rp
+	trace-sort -o sorted.rp.gz out/a.rp
+	zcat sorted.rp.gz | cmp - sorted.rp
+	trace-sort -o out/a.rp out/a.rp
+	try -2 '{ head -n 3000 sorted.rp; echo bad; } | trace-cat -o out/a.rp'
+	try -2 '(ulimit -f 100; trace-cat -o out/a.rp sorted.rp)'
+	says 'out/a.rp: File too large'
+	cmp out/a.rp sorted.rp
+	[ "$(ls -A out)" = a.rp ]
+}
+
+@test "a full disk is trouble, and a closed pipe is not" {
+	make-trace 50000 >in.rp
+	for tool in "${READERS[@]}"; do
+		try -2 "$tool in.rp >/dev/full"
+		says 'stdout: No space left on device'
+		try "(trap '' PIPE; $tool in.rp | head -n 1)"
+		says_nothing
+	done
+}
+
+@test "records from a slow producer flow through at once" {
+	mkfifo in
+	trace-cat <in | trace-cat >out 3>&- &
+	exec 8>in
+	records "$SPAN" >&8
+	eventually grep -q span out
+	exec 8>&-
+	wait $!
+}
+
+@test "control bytes in names never reach a report raw" {
+	records 'span  rank=0  0  5  a\x1b[2J\x3bb  -' >in.rp
+	for tool in thresh-report 'stack-merge --at 0%'; do
+		try "$tool in.rp"
+		has "$output" 'a\x1b[2J;b'
+	done
+}

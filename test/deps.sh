@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# deps.sh [GOAL...]: installs the Debian packages that those make goals need and that are missing.
+# The goal `peers` adds the heavy programs without which some tests skip.
+set -eu
+
+packages=(gcc make libc6-dev zlib1g-dev libdw-dev libstdc++6 libopenmpi-dev openmpi-bin)
+for goal; do
+	case $goal in
+	test) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz) ;;
+	bench) packages+=(mawk time procps g++ gdb elfutils eztrace) ;;
+	lint | format) packages+=(clang-format clang-tidy shellcheck mandoc) ;;
+	esac
+	case $goal in
+	bench | peers) packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc) ;;
+	esac
+done
+
+if ! command -v apt-get >/dev/null; then
+	echo "This is not Debian or Ubuntu. Install your system's equivalents of:"
+	printf '  %s\n' "${packages[@]}"
+	exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+	dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+echo "Installing ${missing[*]}"
+root=(env DEBIAN_FRONTEND=noninteractive)
+[ "$(id -u)" = 0 ] || root=(sudo "${root[@]}")
+"${root[@]}" apt-get -qq update || echo "Could not update the package lists; trying those that are there."
+"${root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}"

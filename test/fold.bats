@@ -1,0 +1,66 @@
+load common
+
+@test "spans become own costs; a dropped span gives its time to its parent" {
+	records >in.rp <<-'EOF'
+		span  rank=0/thread=0  1  3  a;b;c  bytes=8
+		span  rank=0/thread=0  5  4  a;b;c  bytes=8
+		span  rank=0/thread=0  0  10  a  open=1
+		span  rank=1/thread=0  0  2  a  -
+		span  rank=1/thread=0  0  6  a;b  -
+		future  rank=1  -  -  x  k=v
+	EOF
+	try 'trace-fold in.rp'
+	framed <<-'EOF' | output_is
+		future  rank=1  -  -  x  k=v
+		prof  rank=0/thread=0  -  3  a  calls=1 open=1
+		prof  rank=0/thread=0  -  7  a;b;c  calls=2 bytes=16
+		prof  rank=1/thread=0  -  0  a  calls=1
+		prof  rank=1/thread=0  -  6  a;b  calls=1
+	EOF
+}
+
+@test "a sample without a value lasts until the next, and needs order" {
+	records 'sample  rank=0  10  -  a|x.c:1' 'sample  rank=0  15  -  -' 'sample  rank=0  40  -  a|x.c:2' 'sample  rank=0  42  -  b' >in.rp
+	try 'trace-fold in.rp'
+	framed 'prof  rank=0  -  7  a  -' 'prof  rank=0  -  0  b  -' | output_is
+	try -2 'tac in.rp | trace-fold'
+	says 'stdin:2: '
+	says trace-sort
+}
+
+@test "two kinds in one metric are trouble, and two pids a warning" {
+	try -2 "records 'span  rank=0  0  1  a' 'prof  rank=0  -  1  a  metric=flops' 'sample  rank=0  0  1  a' | trace-fold"
+	says 'stdin:3: rank=0 has both span and sample records'
+	says 'trace-select --kind'
+	try "records 'proc  rank=0  0  1  -  pid=1' 'proc  rank=0  0  1  -  pid=2' | trace-fold"
+	says 'two pids for rank [0]'
+}
+
+@test "a record of a rank set holds for each member, without being expanded" {
+	records 'prof  rank=0-1999999999/thread=0  -  9000000000000000000  a' 'prof  rank=7/thread=0  -  1  a' >in.rp
+	try 'trace-fold --ranks in.rp | grep tree=down | tail -n 1'
+	records 'stat  rank=0-1999999999  -  18000000000000000000000000001  a  max=9000000000000000001 maxrank=7 min=9000000000000000000 selfmax=9000000000000000001 tree=down' | output_is
+	try -2 'cat in.rp in.rp | trace-fold'
+	says 'must fit 64 bits'
+}
+
+@test "merging partial reductions equals reducing everything, and so do the reports" {
+	for seed in {1..12}; do
+		random-records "$seed" $((seed * 40)) costs >in.rp
+		trace-fold --ranks in.rp >whole.rp
+		for part in '[036]' '[14]' '[257]'; do
+			grep -E "	rank=${part}[/	]" in.rp | tac | trace-fold --ranks >"part$part.rp"
+		done
+		trace-fold --ranks 'part[257].rp' 'part[036].rp' | trace-fold --ranks - 'part[14].rp' | diff whole.rp -
+		trace-fold in.rp | trace-fold --ranks | diff whole.rp -
+		diff <(thresh-report in.rp) <(thresh-report whole.rp)
+	done
+}
+
+@test "maxima are never added" {
+	records 'prof  rank=0  -  1  a|x.c:1' 'prof  rank=0  -  2  a|x.c:2' | trace-fold --ranks --places all >stats.rp
+	try -2 'trace-fold --ranks --places none stats.rp'
+	says 'rank 0 is in two stat records of the path a'
+	try -2 'thresh-report --places all stats.rp stats.rp'
+	says 'maxima cannot be added'
+}

@@ -1,0 +1,152 @@
+load common
+
+# The tree without its rules and margins.
+outline() {
+	stack-merge "$@" | sed -E '/-----/d; s/^ *[0-9]+: //; s/Branch.*total //'
+}
+
+@test "padb's trees, byte for byte" {
+	need_data padb
+	for name in pingping-17 mixed-300; do
+		stack-merge "$DATA/padb/$name.rp" | cmp - "$DATA/padb/$name.tree"
+		tac "$DATA/padb/$name.rp" | stack-merge -r | stack-merge | cmp - "$DATA/padb/$name.tree"
+	done
+}
+
+@test "a header appears when the real sets differ, even if their shortened text does not" {
+	records 'stack  rank=0,2,4,6,8,10/thread=0  -  -  main|a.c:1;f' 'stack  rank=12/thread=0  -  -  main|a.c:1' 'stack  rank=0/thread=1  -  -  g' >in.rp
+	try 'stack-merge in.rp'
+	output_is <<-'EOF'
+		Stack trace(s) for thread: 1
+		  1: -----------------
+		  1: Branch 1 of 1, 7 processes, 100% of total [0,2,4,6,8...]
+		  1: -----------------
+		  1: main() at a.c:1
+		  2:  -----------------
+		  2:  Branch 1 of 1, 6 processes, 85.7% of total [0,2,4,6,8...]
+		  2:  -----------------
+		  2:  f() at ?:?
+		Stack trace(s) for thread: 2
+		  1: -----------------
+		  1: Branch 1 of 1, 1 process, 14.3% of total [0]
+		  1: -----------------
+		  1: g() at ?:?
+	EOF
+	try 'stack-merge --ranges 0 in.rp'
+	has "$output" '[0,2,4,6,8,10,12]'
+}
+
+@test "--at finds each thread's deepest span or current sample" {
+	records >in.rp <<-'EOF'
+		span  rank=0  1000  500  a;b
+		span  rank=0  1000  1000  a
+		sample  rank=1  1000  -  a;b
+		sample  rank=1  1600  -  -
+		sample  rank=1  1900  -  c
+	EOF
+	at() { outline --places none --at "$1" <in.rp | tail -n +2 | xargs; }
+	[ "$(at 25%)" = '[0-1] a() b()' ]
+	[ "$(at +500ns)" = '[0-1] a() [1] b()' ]
+	[ "$(at 1.7us)" = '[0] a() [1] <idle>' ]
+	[ "$(at 100%)" = '[0] a() [1] <idle>' ]
+	try -2 'stack-merge --at 1s in.rp'
+	says 'outside the trace'
+}
+
+@test "merging partial results equals merging everything" {
+	for seed in 1 2 3 4 5; do
+		random-records "$seed" $((seed * 60)) stacks >in.rp
+		for part in 0 1 2; do
+			awk -v part="$part" 'NR % 7 % 3 == part' in.rp | stack-merge -r >"part$part.rp"
+		done
+		stack-merge -r part2.rp part0.rp | stack-merge -r - part1.rp | diff <(stack-merge -r in.rp) -
+		diff <(stack-merge in.rp) <(stack-merge part?.rp)
+	done
+}
+
+hang() {
+	records <<-'EOF'
+		proc  rank=0-5  -  -  -  size=9 host=n0 state=running
+		proc  rank=6  -  -  -  size=9 host=n1 state=stopped
+		proc  rank=7  -  -  -  size=9 host=n1 state=unreadable
+		stack  rank=0-2/thread=0  -  -  _start;__libc_start_main;main|a.c:5;MPI_Barrier|m.so+0x1;coll|m.so+0x2;poll_a
+		stack  rank=3-5/thread=0  -  -  _start;__libc_start_main;main|a.c:5;ompi_barrier_f;PMPI_Barrier|m.so+0x1;coll|m.so+0x2;poll_b
+		stack  rank=6/thread=0  -  -  _start;__libc_start_main;main|a.c:9;PMPI_Barrier|m.so+0x1
+		stack  rank=0-6/thread=1  -  -  clone3;start_thread;??|libevent_core.so+0x1;__GI___poll
+		stack  rank=2/thread=2  -  -  clone3;start_thread;??|libgomp.so+0x1;??|app+0x2;pthread_mutex_lock
+	EOF
+}
+
+@test "the tree is tidied, cut where ranks disagree inside MPI, and names who is special" {
+	try 'hang | outline'
+	output_is <<-'EOF'
+		Stack trace(s) for thread: 1
+		[0-5]
+		main() at a.c:5
+		 PMPI_Barrier() at m.so+0x1
+		  coll() at m.so+0x2
+		[6]
+		main() at a.c:9
+		 PMPI_Barrier() at m.so+0x1
+		Odd group: rank [6] on n1, in PMPI_Barrier from main
+		Stack trace(s) for thread: 3
+		[2]
+		start_thread() at ?:?
+		 ??() at libgomp.so+0x1
+		  ??() at app+0x2
+		   pthread_mutex_lock() at ?:?
+		Hidden: 7 idle threads (--full shows all)
+		Stopped: rank [6] on n1
+		No stack (unreadable): rank [7] on n1
+		No stack (missing from the input): rank [8]
+	EOF
+}
+
+@test "--full, --places and --mpi-frames override the tidying" {
+	try 'hang | outline --full'
+	for text in _start ompi_barrier_f poll_a __GI___poll; do has "$output" "$text"; done
+	try 'hang | outline --mpi-frames all'
+	has "$output" poll_b
+	try 'hang | outline --places none --mpi-frames none | head -n 5 | xargs'
+	[ "$output" = 'Stack trace(s) for thread: 1 [0-6] main() PMPI_Barrier() Stack trace(s) for thread: 3' ]
+}
+
+@test "only the last snapshot shows, marked stuck or moving, also after -r" {
+	records >in.rp <<-'EOF'
+		stack  rank=0  -  -  main|a.c:1;PMPI_Recv;x  snap=1
+		stack  rank=0  -  -  main|a.c:1;PMPI_Recv;y  snap=2
+		stack  rank=1  -  -  main|a.c:2  snap=1
+		stack  rank=1  -  -  main|a.c:3  snap=2
+	EOF
+	try 'stack-merge -r in.rp | outline | tail -n +2 | xargs'
+	[ "$output" = '[0] main() at a.c:1 PMPI_Recv() at ?:? y() at ?:? stuck over 2 samples: [0] [1] main() at a.c:3 moving over 2 samples: [1]' ]
+}
+
+@test "--vars merges equal values by rank set, in padb's layout" {
+	records >in.rp <<-'EOF'
+		stack  rank=0-3  -  -  main|a.c:1
+		var  rank=0-3  -  -  main|a.c:1  name=c val=1 type=int scope=param
+		var  rank=1  -  -  main|a.c:1  name=v val=a\x20b type=char\x20** scope=param
+		var  rank=0,2  -  -  main|a.c:1  name=v val=0x0 type=char\x20** scope=param
+	EOF
+	for rank in 0 1 2 3; do records "var  rank=$rank  -  -  main|a.c:1  name=rank val=$rank scope=local"; done >>in.rp
+	try 'stack-merge --vars in.rp | tail -n +5'
+	output_is <<-'EOF'
+		  1: main() at a.c:1
+		  1:       params
+		  1:         int     c = '1' [0-3]
+		  1:         char ** v:
+		  1:             '0x0' [0,2]
+		  1:             'a b' [1]
+		  1:       locals
+		  1:         rank: more than 3 distinct values
+	EOF
+}
+
+@test "Graphviz draws --dot, and names stay text" {
+	need dot
+	try "{ hang; records 'stack  rank=8  -  -  a\"]\\x5cN<b>&lt'; } | stack-merge --dot | dot -Tsvg"
+	has "$output" '6:[0&#45;5]'
+	has "$output" 'a&quot;]\N&lt;b&gt;&amp;lt()'
+	has "$output" 'Stopped: rank [6] on n1'
+}

@@ -1,0 +1,28 @@
+load common
+
+@test "rank sets agree with arrays of flags" {
+	"$BUILD/test/unit/rankset"
+}
+
+@test "vector scanners agree with the portable one" {
+	"$BUILD/test/unit/scan"
+}
+
+@test "the sort's inner loop agrees with qsort" {
+	"$BUILD/test/unit/items"
+}
+
+@test "ids, escapes, places, times and names" {
+	"$BUILD/test/unit/text"
+}
+
+@test "a folder of the library includes only from the floors below it" {
+	local floors=(base record 'sort tree symbol mapping' 'import filter analysis fanin unwind probe' 'report run')
+	local allowed='' floor folder
+	for floor in "${floors[@]}"; do
+		for folder in $floor; do
+			run -1 grep -vE "\"($folder$allowed)/" <(grep -rh '#include "' "$ROOT/lib/$folder" /dev/null)
+		done
+		allowed+="|${floor// /|}"
+	done
+}
