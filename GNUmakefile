@@ -19,13 +19,16 @@ $(GOALS): deps
 else
 
 HAVE_MPI := $(shell command -v $(MPICC))
+HAVE_DW := $(shell $(CC) $(CPPFLAGS) -E -include elfutils/libdwfl.h -x c /dev/null >/dev/null 2>&1 && echo yes)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MPI_SOURCES := $(wildcard lib/fanin/*.c)
+DW_SOURCES := $(wildcard lib/symbol/*.c lib/unwind/*.c)
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 MPI_TOOLS := $(BUILD)/bin/trace-gather
+DW_TOOLS := $(BUILD)/bin/stack-grab
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch])
@@ -43,13 +46,22 @@ $(BUILD)/obj/%.o: %.c
 
 $(call objects,$(MPI_SOURCES)): ALL_CFLAGS += $(MPI_INCLUDES)
 
-$(LIBRARY): $(call objects,$(filter-out $(MPI_SOURCES),$(wildcard lib/*/*.c)))
+$(LIBRARY): $(call objects,$(filter-out $(MPI_SOURCES) $(if $(HAVE_DW),,$(DW_SOURCES)),$(wildcard lib/*/*.c)))
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+
+ifdef HAVE_DW
+$(DW_TOOLS): LIBS += -ldw -lelf
+else
+$(DW_TOOLS):
+	@mkdir -p $(@D)
+	printf '#!/bin/sh\necho "$(@F): built without libdw; install libdw-dev and build again" >&2\nexit 2\n' >$@
+	chmod +x $@
+endif
 
 $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(wildcard lib/fanin/*.c)) $(LIBRARY)
 	@mkdir -p $(@D)

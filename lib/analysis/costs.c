@@ -27,11 +27,24 @@ struct sampled_thread {
 	struct rp_place disorder;
 };
 
+/*
+ * Most records are plain spans. Their sums first go to one of these, found without hashing and a
+ * quarter the size of a cell, so that those of all threads and paths stay in the processor's cache.
+ */
+struct tally {
+	uint64_t key; /* thread and node, plus one */
+	int64_t amount, bytes;
+	uint32_t calls, cell;
+};
+
+enum { TALLIES = 1 << 17, TALLY_STRIDE = 521, TALLIES_FROM_BLOCK = 4 };
+
 struct worker {
 	int index;
 	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
 	struct rp_table *cells;
-	size_t placed_cells;
+	struct tally *tallies; /* only once the input has proved large */
+	size_t placed_cells, blocks;
 	RP_ARRAY(struct tick) ticks;
 	struct rp_buf others, scratch;
 };
@@ -184,6 +197,49 @@ cell_of(struct rp_table *cells, struct rp_cell_key key, uint32_t line_in_block)
 	return cell;
 }
 
+static void
+settle(struct worker *worker, struct tally *tally)
+{
+	struct rp_cell *cell = rp_table_at(worker->cells, tally->cell);
+
+	cell->amount += tally->amount;
+	cell->bytes += tally->bytes;
+	cell->calls += tally->calls;
+	*tally = (struct tally){0};
+}
+
+/* Returns false for a record that needs add_cost. */
+static inline bool
+tally_span(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_str attrs = rec->attrs;
+	uint32_t thread, node;
+	struct tally *tally;
+	int32_t bytes = 0;
+	uint64_t key;
+
+	if (rec->kind != RP_SPAN || !worker->tallies || !rec->timed || !rec->valued ||
+	    rec->value >> 61 ||
+	    (attrs.n && !(rp_str_skip(&attrs, "bytes=") && rp_parse_index(attrs, &bytes))))
+		return false;
+	thread = thread_of(self, worker, rec);
+	node = node_of(self, worker, rec);
+	key = ((uint64_t)thread << 32 | node) + 1;
+	tally = &worker->tallies[(thread * TALLY_STRIDE + node) % TALLIES];
+	if (tally->key != key || tally->amount >> 61 || tally->calls >> 30) {
+		if (tally->key)
+			settle(worker, tally);
+		tally->key = key;
+		tally->cell = rp_table_index(
+		    cell_of(worker->cells, (struct rp_cell_key){thread, RP_TIME, RP_SPAN, node},
+		            rec->line_in_block));
+	}
+	tally->amount += rec->value;
+	tally->bytes += bytes;
+	tally->calls++;
+	return true;
+}
+
 /* Picks the wanted metric. Counts in attrs belong to the path itself, like a prof's value. */
 static bool
 select_metric(const struct collector *self, struct extras *extras, enum rp_kind *kind,
@@ -304,6 +360,25 @@ create_worker(int index)
 }
 
 static void
+add_record(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	const struct rp_profile_options *options = self->options;
+
+	if (rec->kind <= RP_PROF)
+		add_cost(self, worker, rec);
+	else if (rec->kind == RP_PROC && options->over_ranks)
+		add_proc(self, worker, rec);
+	else if (rec->kind == RP_STAT && options->over_ranks)
+		add_stat(self, worker, rec);
+	else if (rec->kind == RP_PEAK && options->over_ranks)
+		add_peak(self, rec);
+	else if ((rec->kind != RP_PROC ||
+	          rp_groups_add_record(self->profile->groups, worker->index, rec)) &&
+	         (options->pass_others || options->keep_others))
+		rp_buf_add(&worker->others, rec->line);
+}
+
+static void
 add_block(void *context, int index, struct rp_block *block)
 {
 	struct collector *self = context;
@@ -314,20 +389,12 @@ add_block(void *context, int index, struct rp_block *block)
 	struct rp_record rec;
 
 	worker->ticks.n = worker->others.n = 0;
+	if (++worker->blocks == TALLIES_FROM_BLOCK &&
+	    (!options->metric || strcmp(options->metric, "time") == 0))
+		worker->tallies = rp_alloc(TALLIES, sizeof(struct tally));
 	while (rp_next(block, &rec))
-		if (rec.kind <= RP_PROF)
-			add_cost(self, worker, &rec);
-		else if (rec.kind == RP_PROC && options->over_ranks)
-			add_proc(self, worker, &rec);
-		else if (rec.kind == RP_STAT && options->over_ranks)
-			add_stat(self, worker, &rec);
-		else if (rec.kind == RP_PEAK && options->over_ranks)
-			add_peak(self, &rec);
-		else if (rec.kind == RP_PROC &&
-		         !rp_groups_add_record(self->profile->groups, index, &rec))
-			continue;
-		else if (options->pass_others || options->keep_others)
-			rp_buf_add(&worker->others, rec.line);
+		if (!tally_span(self, worker, &rec))
+			add_record(self, worker, &rec);
 }
 
 /* Gives the thread's previous sample its length, if it had none. */
@@ -404,6 +471,10 @@ dismiss_workers(struct collector *self)
 
 		if (!worker)
 			continue;
+		for (size_t j = 0; worker->tallies && j < TALLIES; j++)
+			if (worker->tallies[j].key)
+				settle(worker, &worker->tallies[j]);
+		free(worker->tallies);
 		rp_table_destroy(worker->threads);
 		rp_table_destroy(worker->metrics);
 		rp_table_destroy(worker->paths[0]);

@@ -210,8 +210,14 @@ find_odd_groups(struct rp_stack_tree *tree)
 			if (sizes[i] && (!smallest || sizes[i] < sizes[smallest]))
 				smallest = i;
 		odd += sizes[smallest];
-		if (!smallest || ODD_RATIO * odd > largest)
+		if (!smallest || ODD_RATIO * odd > largest) {
+			/* One of several groups of a size is no odder than the others. */
+			while (smallest && tree->odd_count &&
+			       rp_rankset_count(&branches[tree->odd[tree->odd_count - 1]].here) ==
+			           sizes[smallest])
+				tree->odd_count--;
 			break;
+		}
 		tree->odd[tree->odd_count++] = smallest;
 		sizes[smallest] = 0;
 	}

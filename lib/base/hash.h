@@ -15,6 +15,20 @@ rp_load64(const char *p)
 	return word;
 }
 
+/* Like rp_str_equal. For the short texts of a record, calling memcmp costs more than comparing. */
+static inline bool
+rp_same_bytes(struct rp_str a, struct rp_str b)
+{
+	uint64_t differing;
+
+	if (a.n != b.n || a.n < 8 || a.n > 128)
+		return rp_str_equal(a, b);
+	differing = rp_load64(a.p + a.n - 8) ^ rp_load64(b.p + a.n - 8);
+	for (size_t i = 0; i < a.n - 8; i += 8)
+		differing |= rp_load64(a.p + i) ^ rp_load64(b.p + i);
+	return !differing;
+}
+
 /* Mixes two words by folding their 128-bit product. */
 static inline uint64_t
 rp_mix(uint64_t a, uint64_t b)

@@ -76,7 +76,7 @@ find_slot(const struct rp_table *table, struct rp_str key, uint64_t hash)
 		struct slot *slot = &table->slots[i & table->mask];
 
 		if (!slot->value ||
-		    (slot->hash == hash && rp_str_equal(rp_table_key(slot->value), key)))
+		    (slot->hash == hash && rp_same_bytes(rp_table_key(slot->value), key)))
 			return slot;
 	}
 }

@@ -4,19 +4,22 @@
 
 #include <rankpipe/diag.h>
 
+#include "base/table.h"
 #include "import/import.h"
 #include "record/operands.h"
 #include "record/sniff.h"
 
-enum { LOOK_AT = 64 << 10 };
+enum { LOOK_AT = 256 << 10 };
 
 /* In the order of RP_FORMAT_CHOICES. */
 static const struct format {
 	const char *name;
 	rp_importer *import;
+	bool is_backtrace;
 } formats[] = {
-    {"rp", rp_import_records},
-    {"hpctoolkit", rp_import_hpctoolkit},
+    {"rp", rp_import_records, false}, {"hpctoolkit", rp_import_hpctoolkit, false},
+    {"gdb", rp_import_gdb, true},     {"eu-stack", rp_import_eu_stack, true},
+    {"padb", rp_import_padb, true},
 };
 
 /* Waits for more only until it sees a record, so slow producers flow through. */
@@ -34,31 +37,63 @@ recognise(struct rp_source *source)
 }
 
 static const struct format *
-choose_format(const struct rp_import *import)
+format_of(const struct rp_signature *signature)
+{
+	for (size_t i = 0; signature && signature->format && i < RP_COUNT(formats); i++)
+		if (strcmp(formats[i].name, signature->format) == 0)
+			return &formats[i];
+	return NULL;
+}
+
+/* A debugger that could not attach leaves no stack to know its text by, but other ranks' do. */
+static const struct format *
+format_of_siblings(const rp_files *files)
+{
+	const struct format *format = NULL;
+
+	for (size_t i = 0; i < files->n && !format; i++) {
+		struct rp_source *source =
+		    files->v[i].rank >= 0 ? rp_source_open(files->v[i].path) : NULL;
+
+		if (source && rp_source_origin(source) >= 0)
+			format = rp_reaches_records(rp_source_peek(source, 1))
+			             ? formats
+			             : format_of(recognise(source));
+		rp_source_close(source);
+	}
+	return format && format->is_backtrace ? format : formats;
+}
+
+static const struct format *
+choose_format(const struct rp_import *import, const rp_files *files)
 {
 	const struct rp_signature *signature;
 
 	if (import->options->format)
 		return &formats[import->options->format - 1];
-	if (!(signature =
-	          import->source ? recognise(import->source) : rp_sniff_directory(import->path)))
-		return formats;
-	for (size_t i = 0; signature->format && i < RP_COUNT(formats); i++)
-		if (strcmp(formats[i].name, signature->format) == 0)
-			return &formats[i];
-	rp_error("%s: looks like %s; %s", import->path, signature->looks_like, signature->cure);
-	return NULL;
+	signature = import->source ? recognise(import->source) : rp_sniff_directory(import->path);
+	if (signature && !format_of(signature))
+		rp_error("%s: looks like %s; %s", import->path, signature->looks_like,
+		         signature->cure);
+	if (signature)
+		return format_of(signature);
+	if (import->is_one_of_many && import->source &&
+	    !rp_reaches_records(rp_source_peek(import->source, 1)))
+		return format_of_siblings(files);
+	return formats;
 }
 
 static bool
-import_file(struct rp_import *import, const struct rp_file *file)
+import_file(struct rp_import *import, const rp_files *files)
 {
+	const struct rp_file *file = &files->v[import->file];
 	const struct format *format;
 	struct stat st = {0};
 	bool ok;
 
 	import->path = file->path;
 	import->rank = file->rank >= 0 ? file->rank : import->options->rank;
+	import->is_one_of_many = file->rank >= 0;
 	import->source = NULL;
 	if (strcmp(file->path, "-") != 0)
 		stat(file->path, &st);
@@ -66,7 +101,7 @@ import_file(struct rp_import *import, const struct rp_file *file)
 		return rp_error("%s: %s", file->path, strerror(errno));
 	if (import->source && strcmp(file->path, "-") == 0)
 		import->path = "stdin";
-	if ((format = choose_format(import)))
+	if ((format = choose_format(import, files)))
 		rp_info(RP_VERBOSE, "%s: reading as %s", import->path, format->name);
 	ok = format && format->import(import) && rp_writer_flush(import->out);
 	rp_source_close(import->source);
@@ -90,13 +125,21 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
           const struct rp_import_options *options)
 {
 	struct rp_import import = {.options = options, .intake = intake, .out = out};
+	struct rp_buf ranks = {0};
 	rp_files files = {0};
 	bool ok = operands.count || add_operand(&files, "-");
 
 	for (int i = 0; ok && i < operands.count; i++)
 		ok = add_operand(&files, operands.names[i]);
-	for (size_t i = 0; ok && i < files.n; i++)
-		ok = import_file(&import, &files.v[i]);
+	import.claims = rp_table_create(sizeof(struct rp_rank_claim));
+	for (; ok && import.file < files.n; import.file++)
+		ok = import_file(&import, &files);
+	rp_rankset_phrase(&ranks, rp_rankset_tidy(&import.stackless), RP_USUAL_RANGES);
+	if (import.stackless.n)
+		rp_warn("there is no stack in the file of %s", rp_buf_cstr(&ranks));
+	rp_buf_free(&ranks);
+	rp_rankset_free(&import.stackless);
+	rp_table_destroy(import.claims);
 	rp_files_free(&files);
 	return ok;
 }

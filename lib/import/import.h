@@ -14,7 +14,7 @@ struct rp_import_options {
 };
 
 /* "auto", then the table of formats in its order. */
-#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit"
+#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|gdb|eu-stack|padb"
 
 /* Imports each operand in turn. One with "%r" in it stands for a file for each rank. */
 bool rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
@@ -27,12 +27,25 @@ struct rp_import {
 	struct rp_writer *out;
 	const char *path;
 	struct rp_source
-	    *source;  /* NULL for a directory; an importer that keeps it sets this NULL */
-	int32_t rank; /* from the options or the file's name, or -1 */
+	    *source;         /* NULL for a directory; an importer that keeps it sets this NULL */
+	int32_t rank;        /* from the options or the file's name, or -1 */
+	size_t file;         /* counts the files */
+	bool is_one_of_many; /* its name matched a pattern with "%r" */
+
+	/* Kept from one file to the next. */
+	struct rp_table *claims;     /* by rank */
+	struct rp_rankset stackless; /* ranks whose file was a backtrace without any stack */
+};
+
+/* The process whose backtraces were last given a rank. */
+struct rp_rank_claim {
+	int32_t pid, snap;
+	size_t file;
 };
 
 typedef bool rp_importer(struct rp_import *import);
 
-rp_importer rp_import_records, rp_import_hpctoolkit;
+rp_importer rp_import_records, rp_import_hpctoolkit, rp_import_gdb, rp_import_eu_stack,
+    rp_import_padb;
 
 #endif

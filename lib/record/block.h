@@ -25,6 +25,12 @@ struct rp_input {
 	int spool;
 };
 
+struct rp_known_id {
+	struct rp_id id;
+	struct rp_str text;
+	size_t memo;
+};
+
 /* A worker's current piece of an input, and what the worker keeps from one piece to the next. */
 struct rp_block {
 	struct rp_reader *reader;
@@ -46,8 +52,9 @@ struct rp_block {
 	uint16_t stops[RP_SCAN_WINDOW + RP_SCAN_SLACK];
 
 	struct rp_table *ids;
-	struct rp_known_id *last_id;
-	size_t id_limit;
+	struct rp_known_id *last_id, lone_id;
+	struct rp_buf lone_text;
+	size_t id_limit, id_hits, uncached;
 	struct rp_buf mended; /* the current line, if it was not in its plain form */
 };
 

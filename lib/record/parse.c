@@ -7,13 +7,7 @@
 #include "base/table.h"
 #include "record/block.h"
 
-enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20 };
-
-struct rp_known_id {
-	struct rp_id id;
-	struct rp_str text;
-	size_t memo;
-};
+enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20, UNCACHED_IDS = 1 << 18 };
 
 struct rp_table *
 rp_id_cache_create(void)
@@ -130,30 +124,48 @@ parse_kind(struct rp_record *rec)
 	return true;
 }
 
-/* The cache starts afresh when it is full, so that memory stays bounded. */
+/*
+ * The cache starts afresh when it is full, so that memory stays bounded. If it filled without
+ * being of use, as when each line is another rank's, it is passed over for a while.
+ */
+static struct rp_known_id *
+make_entry(struct rp_block *block, struct rp_str text)
+{
+	struct rp_known_id *known = &block->lone_id;
+
+	if (rp_table_count(block->ids) >= block->id_limit ||
+	    rp_table_bytes(block->ids) > ID_CACHE_BYTES) {
+		block->uncached = block->id_hits < rp_table_count(block->ids) ? UNCACHED_IDS : 0;
+		block->id_hits = 0;
+		rp_table_clear(block->ids);
+	}
+	if (block->uncached) {
+		block->uncached--;
+		block->lone_text.n = known->memo = 0;
+		rp_buf_add(&block->lone_text, text);
+		known->text = rp_buf_str(&block->lone_text);
+	} else {
+		known = rp_table_put(block->ids, text, NULL);
+		known->text = rp_table_key(known);
+	}
+	return known;
+}
+
 static bool
 look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
 {
-	struct rp_known_id *known = rp_table_get(block->ids, text);
+	const char *fault;
 
-	if (!known) {
-		struct rp_id id;
-		const char *fault = rp_id_parse(&id, text);
-
-		if (fault)
-			return rp_reject(rec, "bad id '%.*s': %s",
-			                 RP_FMT(rp_str_head(text, QUOTED)), fault);
-		if (rp_table_count(block->ids) >= block->id_limit ||
-		    rp_table_bytes(block->ids) > ID_CACHE_BYTES)
-			rp_table_clear(block->ids);
-		known = rp_table_put(block->ids, text, NULL);
-		known->id = id;
-		known->text = rp_table_key(known);
-		if (id.ranks.n)
-			known->id.ranks.p = known->text.p + (id.ranks.p - text.p);
+	if (!block->uncached && (block->last_id = rp_table_get(block->ids, text))) {
+		block->id_hits++;
+		return true;
 	}
-	block->last_id = known;
-	return true;
+	block->last_id = make_entry(block, text);
+	if (!(fault = rp_id_parse(&block->last_id->id, block->last_id->text)))
+		return true;
+	block->last_id = NULL;
+	rp_table_clear(block->ids);
+	return rp_reject(rec, "bad id '%.*s': %s", RP_FMT(rp_str_head(text, QUOTED)), fault);
 }
 
 static inline bool
@@ -161,7 +173,7 @@ parse_id(struct rp_block *block, struct rp_record *rec)
 {
 	struct rp_str text = rec->column[RP_COLUMN_ID];
 
-	if ((!block->last_id || !rp_str_equal(block->last_id->text, text)) &&
+	if ((!block->last_id || !rp_same_bytes(block->last_id->text, text)) &&
 	    !look_up_id(block, rec, text))
 		return false;
 	rec->id = &block->last_id->id;

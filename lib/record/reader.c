@@ -100,6 +100,7 @@ destroy_blocks(struct rp_reader *in)
 		rp_table_destroy(block->ids);
 		rp_buf_free(&block->space);
 		rp_buf_free(&block->mended);
+		rp_buf_free(&block->lone_text);
 		free(block);
 		in->workers[i].block = NULL;
 	}

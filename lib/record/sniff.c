@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "record/sniff.h"
 
-enum { LOOK_AT = 64 << 10 };
+enum { LOOK_AT = 256 << 10 };
 
 #define USE_TRACE_CAT "read it with trace-cat"
 
@@ -38,7 +38,12 @@ static const struct {
 	const char *line;
 	struct rp_signature is;
 } texts[] = {
-    {0},
+    {"*PID [0-9]* - [pc][ro][or][ce]*", {"eu-stack", "output of eu-stack", USE_TRACE_CAT}},
+    {"*TID [0-9]*:*", {"eu-stack", "output of eu-stack", USE_TRACE_CAT}},
+    {"*STACK TRACE FOR PROC *", {"gdb", "stack traces from Open MPI", USE_TRACE_CAT}},
+    {"*#0 * (*", {"gdb", "a backtrace from gdb", USE_TRACE_CAT}},
+    {"*[[]New LWP [0-9]*", {"gdb", "a backtrace from gdb", USE_TRACE_CAT}},
+    {"[0-9]*:[! ]*() at *:*", {"padb", "stacks from padb", USE_TRACE_CAT}},
 };
 
 static bool
@@ -66,10 +71,11 @@ rp_reaches_records(struct rp_str head)
 static const struct rp_signature *
 sniff_line(struct rp_str line)
 {
-	char text[256] = {0};
+	char text[1024] = {0};
 
+	rp_str_skip(&line, "\xef\xbb\xbf");
 	memcpy(text, line.p, RP_MIN(line.n, sizeof(text) - 1));
-	for (size_t i = 0; texts[i].line; i++)
+	for (size_t i = 0; i < RP_COUNT(texts); i++)
 		if (fnmatch(texts[i].line, text, 0) == 0)
 			return &texts[i].is;
 	return NULL;

@@ -1,5 +1,6 @@
 #include <ctype.h>
 
+#include "base/demangle.h"
 #include "base/number.h"
 #include "tree/names.h"
 
@@ -147,25 +148,8 @@ without_libc_prefix(struct rp_str name)
 	return rp_str_among(bare, libc_functions) ? bare : name;
 }
 
-/* gfortran's "__halo_MOD_swap" and Intel's "halo_mp_swap_". */
-static bool
-add_fortran_name(struct rp_buf *out, struct rp_str name)
-{
-	const char *mark = rp_str_skip(&name, "__")  ? "_MOD_"
-	                   : rp_str_chop(&name, "_") ? "_mp_"
-	                                             : NULL;
-	const char *at = mark ? rp_str_find(name, mark) : NULL;
-
-	if (!at)
-		return false;
-	rp_buf_add(out, rp_str_between(name.p, at));
-	rp_buf_adds(out, "::");
-	rp_buf_add(out, rp_str_between(at + strlen(mark), name.p + name.n));
-	return true;
-}
-
-void
-rp_name_tidy(struct rp_buf *out, struct rp_str name)
+static void
+add_tidy_name(struct rp_buf *out, struct rp_str name)
 {
 	const char *version = rp_str_find(name, "@"), *clone = rp_str_find(name, " [clone .");
 	struct rp_str outlined = {0};
@@ -184,10 +168,22 @@ rp_name_tidy(struct rp_buf *out, struct rp_str name)
 	if (rp_name_mpi_call(out, name))
 		return;
 	out->n = start;
-	if (!add_fortran_name(out, name))
+	if (!rp_demangle(out, name))
 		rp_buf_add(out, name);
 	if (rp_str_starts(outlined, "._omp_fn."))
 		rp_buf_add(out, outlined);
+}
+
+/* gdb leaves some C++ names mangled, and adds parameters to them. */
+void
+rp_name_tidy(struct rp_buf *out, struct rp_str name)
+{
+	struct rp_buf plain = {0};
+
+	if (rp_str_starts(name, "_Z") && rp_demangle(&plain, without_parameters(name)))
+		name = rp_buf_str(&plain);
+	add_tidy_name(out, name);
+	rp_buf_free(&plain);
 }
 
 bool

@@ -1,0 +1,56 @@
+#include <rankpipe/cli.h>
+
+#include "base/number.h"
+#include "unwind/grab.h"
+
+static struct rp_grab_options grabbing = {
+    .count = 1, .interval = 100 * RP_MILLISECOND, .timeout = RP_SECOND};
+static const char *job;
+
+static const struct rp_option options[] = {
+    {"job", 'j', "ID", rp_set_text, &job,
+     "the ranks under this launcher's pid, or of this Slurm job"},
+    {"count", 'n', "N", rp_set_count, &grabbing.count, "take N samples (default: 1)"},
+    {"interval", 0, "TIME", rp_set_duration, &grabbing.interval,
+     "time from one sample to the next (default: 100ms)"},
+    {"timeout", 0, "TIME", rp_set_duration, &grabbing.timeout,
+     "give up on a thread that does not stop (default: 1s)"},
+    {0},
+};
+
+static const struct rp_command command = {
+    .name = "stack-grab",
+    .operands = "[PID...]",
+    .summary = "Take the stacks of live processes; by default, of your one MPI job on this host.",
+    .example = "stack-grab --job $(pgrep -n mpirun) | stack-merge",
+    .options = options,
+};
+
+static pid_t
+parse_pid(const char *text)
+{
+	int32_t pid;
+
+	if (!rp_parse_index(rp_str(text), &pid) || pid == 0)
+		rp_usage_error("'%s' is not a process id", text);
+	return pid;
+}
+
+int
+main(int argc, char **argv)
+{
+	struct rp_cli cli;
+	struct rp_writer *out;
+	rp_members members = {0};
+	bool ok;
+
+	rp_cli_start(&cli, &command, RP_CLI_WRITES, argc, argv);
+	if (job && cli.operands.count)
+		rp_usage_error("give either --job or process ids");
+	for (int i = 0; i < cli.operands.count; i++)
+		rp_members_add_pid(&members, parse_pid(cli.operands.names[i]));
+	out = rp_cli_output(&cli, RP_RECORDS);
+	ok = (members.n || rp_members_add_job(&members, job)) && rp_grab(&members, out, &grabbing);
+	free(members.v);
+	return rp_cli_finish(&cli, ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE);
+}

@@ -1,0 +1,10 @@
+/* This machine. Both are read once, whichever thread asks. */
+#ifndef BASE_HOST_H
+#define BASE_HOST_H
+
+#include <stdint.h>
+
+uint32_t rp_host_id(void);
+const char *rp_host_name(void);
+
+#endif

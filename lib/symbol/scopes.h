@@ -1,0 +1,16 @@
+/* What debugging information says about an address. */
+#ifndef SYMBOL_SCOPES_H
+#define SYMBOL_SCOPES_H
+
+#include <elfutils/libdwfl.h>
+
+#include <rankpipe/path.h>
+
+/*
+ * Adds to PATH the frames at ADDRESS, which is in MODULE. A frame without a line has the raw text
+ * PLACE.
+ */
+void rp_add_scopes(struct rp_buf *path, Dwfl_Module *module, Dwarf_Addr address,
+                   struct rp_str place);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * Addresses to names. Each program and library is loaded once, into an address space of our own
+ * where it stands at the same place whichever process it was seen in, and each answer is kept. So
+ * the second rank of a job costs next to nothing. Not thread-safe.
+ */
+#ifndef SYMBOL_SYMBOLS_H
+#define SYMBOL_SYMBOLS_H
+
+#include <stdint.h>
+
+#include <rankpipe/path.h>
+
+struct rp_symbols;
+
+struct rp_symbols *rp_symbols_create(void);
+void rp_symbols_destroy(struct rp_symbols *symbols);
+
+struct rp_module {
+	struct rp_str identity; /* equal for one file, and no other */
+	struct rp_str path;     /* its name; "[vdso]" is the kernel's */
+	struct rp_str access;   /* where to open it */
+};
+
+/* Where the first byte of the module stands in our space. The file is opened only when needed. */
+uint64_t rp_symbols_place(struct rp_symbols *symbols, struct rp_module module);
+
+/*
+ * The frames at an address of our space, as a path: the function, then what is inlined into it.
+ * For a RETURN_ADDRESS they are those of the call before it. Lives as long as SYMBOLS.
+ */
+struct rp_str rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bool return_address);
+
+/* libdw's view of the space, for unwinding. */
+struct Dwfl *rp_symbols_dwfl(struct rp_symbols *symbols);
+
+#endif

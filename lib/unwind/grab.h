@@ -1,0 +1,18 @@
+/* The stacks of live processes, as records. See stack-grab(1). */
+#ifndef UNWIND_GRAB_H
+#define UNWIND_GRAB_H
+
+#include <rankpipe/writer.h>
+
+#include "unwind/job.h"
+
+struct rp_grab_options {
+	int count;
+	int64_t interval, timeout;
+};
+
+/* Warns of processes that cannot be read, and fails if none can. */
+bool rp_grab(const rp_members *members, struct rp_writer *out,
+             const struct rp_grab_options *options);
+
+#endif

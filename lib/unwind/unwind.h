@@ -1,0 +1,19 @@
+/* From a captured thread to its call path. */
+#ifndef UNWIND_UNWIND_H
+#define UNWIND_UNWIND_H
+
+#include "unwind/capture.h"
+
+struct rp_unwinder;
+
+/* Says why it fails, and gives NULL. */
+struct rp_unwinder *rp_unwinder_create(void);
+void rp_unwinder_destroy(struct rp_unwinder *unwinder);
+
+/* Learns where the code of a process lies, through any live thread of it. */
+void rp_unwinder_visit(struct rp_unwinder *unwinder, pid_t tid);
+
+/* The path of a thread of the process last visited, valid until the next call. Never empty. */
+struct rp_str rp_unwind(struct rp_unwinder *unwinder, const struct rp_capture *capture);
+
+#endif

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Taking the stacks of 17 hung ranks, and merging a million.
+
+each_rank() {
+	for pid in "${pids[@]}"; do
+		"$@" "$pid" 2>/dev/null
+	done
+}
+
+against() {
+	local theirs
+	theirs=$(best 2 each_rank "${@:3}")
+	same stack-grab 15 "$(grep -c '^#.*PMPI_Barrier' out)"
+	row 'stack-grab, 17 ranks' "$1" "$ours" "$theirs" s "$2"
+}
+
+"${MPIRUN[@]}" --timeout 600 -n 17 "$BUILD/test/apps/hang" >ready </dev/null 2>&1 &
+job=$!
+until [ "$(grep -c ready ready)" = 17 ]; do sleep 0.1; done
+mapfile -t pids < <(pgrep -P "$job")
+ours=$(best 5 stack-grab --job "$job")
+same stack-grab 15 "$(grep -c PMPI_Barrier out)"
+against 'gdb -batch' '>=50' gdb -batch -ex 'thread apply all bt' -p
+against 'eu-stack -s -m -i' '>=8' eu-stack -s -m -i -p
+held=$(stack-grab -v --job "$job" --count 10 2>&1 >/dev/null | sed -E 's/.* for ([0-9.]+) ms.*/\1/')
+row 'a thread is held for' '1 ms' "$held" 1 ms '<=1'
+kill "$job"
+wait "$job" || true
+job=
+
+count_paths() {
+	cut -f5 stacks.rp | sort | uniq -c
+}
+
+make-stacks "${RANKS:-1000000}" >stacks.rp
+ours=$(best 5 stack-merge stacks.rp)
+expected=$(stack-merge --mpi-frames all stacks.rp | awk '/Branch/ { count = $6 } /sched_yield/ { print count }' | sort -n)
+theirs=$(best 2 count_paths)
+same stack-merge "$expected" "$(awk '{ print $1 }' out | sort -n)"
+row 'stack-merge, a million' 'cut | sort | uniq -c' "$ours" "$theirs" s '>=10'
+row 'its resident memory' '100 MB' "$(/usr/bin/time -f %M stack-merge stacks.rp 2>&1 >/dev/null | awk '{ print $1 / 1024 }')" 100 MB '<=1'
+rm stacks.rp
