@@ -79,3 +79,41 @@ eventually() {
 		sleep 0.05
 	done
 }
+
+# A tree without its rules and margins.
+outline() {
+	stack-merge "$@" | sed -E '/-----/d; s/^ *[0-9]+: //; s/Branch.*total //'
+}
+
+# start COMMAND...: runs it in the background as $JOB, to be ended with the test.
+start() {
+	"$@" </dev/null >>job.log 2>&1 3>&- &
+	JOB=$!
+	STARTED+=("$JOB")
+}
+
+# start_job RANKS COMMAND...
+start_job() {
+	start "${MPIRUN[@]}" --timeout 200 -n "$@"
+}
+
+teardown() {
+	local pid
+	for pid in "${STARTED[@]}"; do
+		pkill -KILL -P "$pid" || true
+		kill "$pid" 2>/dev/null || true
+		kill -CONT "$pid" 2>/dev/null || true
+		wait "$pid" || true
+	done
+}
+
+MELT=/usr/share/lammps/examples/melt/in.melt
+need_lammps() {
+	need lmp
+	[ -e "$MELT" ] || skip 'lammps-examples is not installed'
+}
+
+# line_of FILE TEXT: "FILE:LINE" for the first line of a test program that has TEXT.
+line_of() {
+	echo "$1:$(grep -nF -m1 "$2" "$ROOT/test/apps/$1" | cut -d: -f1)"
+}

@@ -1,10 +1,5 @@
 load common
 
-# The tree without its rules and margins.
-outline() {
-	stack-merge "$@" | sed -E '/-----/d; s/^ *[0-9]+: //; s/Branch.*total //'
-}
-
 @test "padb's trees, byte for byte" {
 	need_data padb
 	for name in pingping-17 mixed-300; do

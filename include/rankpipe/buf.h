@@ -23,7 +23,7 @@ void rp_buf_grow(struct rp_buf *buf, size_t more);
 static inline char *
 rp_buf_room(struct rp_buf *buf, size_t more)
 {
-	if (buf->capacity - buf->n <= more)
+	if (!buf->p || buf->capacity - buf->n <= more)
 		rp_buf_grow(buf, more);
 	return buf->p + buf->n;
 }
@@ -61,7 +61,8 @@ const char *rp_buf_cstr(struct rp_buf *buf);
 
 void rp_buf_add_number(struct rp_buf *buf, rp_sum number);
 void rp_buf_printf(struct rp_buf *buf, const char *format, ...) RP_PRINTF(2);
-void rp_buf_vprintf(struct rp_buf *buf, const char *format, va_list args);
+void rp_buf_vprintf(struct rp_buf *buf, const char *format, va_list args)
+    __attribute__((format(printf, 2, 0)));
 
 /* Adds TEXT for a terminal: controls, and bytes that are not UTF-8, become \xhh. */
 void rp_buf_add_visible(struct rp_buf *buf, struct rp_str text);

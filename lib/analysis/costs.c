@@ -174,11 +174,10 @@ read_extras(const struct rp_record *rec, struct extras *extras)
 			extras->unit = value;
 		else if (rp_str_is(key, "open"))
 			extras->open = !rp_str_is(value, "0");
-		else if (rp_str_is(key, "bytes") &&
-		         !read_count(rec, "bytes", value, &extras->bytes))
-			return false;
-		else if (rp_str_is(key, "calls") &&
-		         !read_count(rec, "calls", value, &extras->calls))
+		else if ((rp_str_is(key, "bytes") &&
+		          !read_count(rec, "bytes", value, &extras->bytes)) ||
+		         (rp_str_is(key, "calls") &&
+		          !read_count(rec, "calls", value, &extras->calls)))
 			return false;
 	}
 	return true;

@@ -343,10 +343,9 @@ take_thread(struct pile *pile, const struct rp_id *thread)
 
 /* Returns whether some rank has two stacks at once. */
 static bool
-build_tree(struct builder *self, struct pile stacks, struct pile vars)
+build_tree(struct builder *self, const struct rp_id *thread, struct pile stacks, struct pile vars)
 {
-	struct rp_stack_tree tree = {.thread = stacks.groups.v[0]->thread,
-	                             .paths = rp_tree_create()};
+	struct rp_stack_tree tree = {.thread = *thread, .paths = rp_tree_create()};
 	uint32_t *branch_of;
 	int64_t ends = 0;
 
@@ -410,7 +409,7 @@ rp_forest_build(struct rp_forest *forest, const struct rp_groups *groups,
 	for (struct pile stacks_left = stacks, vars_left = vars; stacks_left.groups.n;) {
 		const struct rp_id *thread = &stacks_left.groups.v[0]->thread;
 
-		doubled |= build_tree(&self, take_thread(&stacks_left, thread),
+		doubled |= build_tree(&self, thread, take_thread(&stacks_left, thread),
 		                      take_thread(&vars_left, thread));
 	}
 	if (doubled)

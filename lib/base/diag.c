@@ -8,7 +8,7 @@
 int rp_verbosity;
 
 /* LABEL follows the tool's name; without a label there is no name either. */
-static void
+static __attribute__((format(printf, 3, 0))) void
 emit(int level, const char *label, const char *format, va_list args)
 {
 	struct rp_buf text = {0}, line = {0};

@@ -226,7 +226,7 @@ rp_assign_files(struct rp_world world, struct rp_operands patterns, rp_files *mi
 		        world.size);
 	else
 		be_dealt(&seen, &list);
-	for (size_t at = 0; at < list.n; at += sizeof(int)) {
+	for (size_t at = 0; seen.n && at < list.n; at += sizeof(int)) {
 		int index;
 
 		memcpy(&index, list.p + at, sizeof(index));

@@ -75,6 +75,7 @@ receive(struct relay *relay, struct rp_buf *chunk)
 	struct rp_intake intake;
 	MPI_Status status;
 	int arrived = 0, size;
+	char *bytes;
 
 	if (relay->children)
 		MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &arrived, &status);
@@ -82,11 +83,12 @@ receive(struct relay *relay, struct rp_buf *chunk)
 		return false;
 	MPI_Get_count(&status, MPI_BYTE, &size);
 	chunk->n = 0;
-	MPI_Recv(rp_buf_room(chunk, (size_t)size), size, MPI_BYTE, status.MPI_SOURCE,
-	         status.MPI_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	bytes = rp_buf_room(chunk, (size_t)size);
+	MPI_Recv(bytes, size, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, MPI_COMM_WORLD,
+	         MPI_STATUS_IGNORE);
 	chunk->n = (size_t)size;
 	if (status.MPI_TAG == TAG_DONE) {
-		memcpy(&intake, chunk->p, sizeof(intake));
+		memcpy(&intake, bytes, sizeof(intake));
 		add_intake(&relay->below, &intake);
 		rp_rankset_add_text(&relay->lost, rp_str_from(rp_buf_str(chunk), sizeof(intake)));
 		relay->children--;

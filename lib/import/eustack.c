@@ -6,8 +6,8 @@
 static struct rp_str
 file_and_line(struct rp_str source)
 {
-	struct rp_str rest = source = rp_str_basename(source);
-	const char *column = rp_str_find_last(source, ":"), *line;
+	const char *column = rp_str_find_last(source = rp_str_basename(source), ":"), *line;
+	struct rp_str rest;
 
 	if (!column)
 		return (struct rp_str){0};

@@ -111,7 +111,7 @@ rp_hpcdb_array(struct rp_hpcdb *db, uint64_t at, uint64_t count, uint64_t stride
 {
 	uint64_t start = rp_hpcdb_number(db, at, 8);
 
-	if (count && stride < least)
+	if (count && (stride < least || !stride))
 		rp_hpcdb_damage(db, at, "elements of %" PRIu64 " bytes are too small", stride);
 	else if (count &&
 	         (start < SECTIONS_AT || start > db->size || count > (db->size - start) / stride))

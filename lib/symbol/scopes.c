@@ -94,8 +94,7 @@ add_frame(struct rp_buf *path, const struct rp_buf *name, const char *file, Dwar
 	struct rp_buf text = {0};
 
 	if (file && line)
-		rp_buf_printf(&text, "%s:%llu", rp_str_basename(rp_str(file)).p,
-		              (unsigned long long)line);
+		rp_buf_printf(&text, "%s:%llu", basename(file), (unsigned long long)line);
 	rp_path_add_raw(
 	    path, (struct rp_frame){rp_buf_str(name), text.n ? rp_buf_str(&text) : place, {0}});
 	rp_buf_free(&text);

@@ -120,7 +120,7 @@ describe(struct rp_symbols *symbols, uint64_t address, bool return_address)
 
 	symbols->path.n = symbols->place.n = 0;
 	if (path)
-		rp_buf_printf(&symbols->place, "%s+0x%" PRIx64, rp_str_basename(rp_str(path)).p,
+		rp_buf_printf(&symbols->place, "%s+0x%" PRIx64, basename(path),
 		              address - (readable ? bias : start));
 	else
 		rp_buf_printf(&symbols->place, "@%03" PRIx64, address & 0xfff);

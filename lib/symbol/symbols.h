@@ -22,7 +22,7 @@ struct rp_module {
 };
 
 /* Where the first byte of the module stands in our space. The file is opened only when needed. */
-uint64_t rp_symbols_place(struct rp_symbols *symbols, struct rp_module module);
+uint64_t rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted);
 
 /*
  * The frames at an address of our space, as a path: the function, then what is inlined into it.

@@ -135,7 +135,7 @@ explain(const struct rp_capture *capture)
 static void
 take_queued(struct grabber *self)
 {
-	const struct process *visited = NULL;
+	pid_t visited = 0;
 
 	rp_capture(self->captures, self->queued, self->options->timeout);
 	for (size_t i = 0; i < self->queued; i++) {
@@ -146,9 +146,9 @@ take_queued(struct grabber *self)
 			    process->trouble ? process->trouble : explain(&self->captures[i]);
 			continue;
 		}
-		if (process != visited)
+		if (process->member.pid != visited)
 			rp_unwinder_visit(self->unwinder, self->captures[i].tid);
-		visited = process;
+		visited = process->member.pid;
 		write_stack(self, process, &self->captures[i]);
 	}
 	self->queued = 0;

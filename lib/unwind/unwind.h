@@ -8,12 +8,12 @@ struct rp_unwinder;
 
 /* Says why it fails, and gives NULL. */
 struct rp_unwinder *rp_unwinder_create(void);
-void rp_unwinder_destroy(struct rp_unwinder *unwinder);
+void rp_unwinder_destroy(struct rp_unwinder *self);
 
 /* Learns where the code of a process lies, through any live thread of it. */
-void rp_unwinder_visit(struct rp_unwinder *unwinder, pid_t tid);
+void rp_unwinder_visit(struct rp_unwinder *self, pid_t tid);
 
 /* The path of a thread of the process last visited, valid until the next call. Never empty. */
-struct rp_str rp_unwind(struct rp_unwinder *unwinder, const struct rp_capture *capture);
+struct rp_str rp_unwind(struct rp_unwinder *self, const struct rp_capture *capture);
 
 #endif
