@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 MPICC ?= mpicc
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
 ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Iinclude -Ilib $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBS = -lz
+LIBS = -lz -ldl
 
 # `make deps GOAL` installs first, and only then looks at what there is to build with.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -23,15 +23,18 @@ HAVE_DW := $(shell $(CC) $(CPPFLAGS) -E -include elfutils/libdwfl.h -x c /dev/nu
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-MPI_SOURCES := $(wildcard lib/fanin/*.c)
-DW_SOURCES := $(wildcard lib/symbol/*.c lib/unwind/*.c)
+MPI_SOURCES := $(wildcard lib/fanin/*.c lib/probe/*.c)
+DW_SOURCES := $(filter-out %/sites.c,$(wildcard lib/symbol/*.c lib/unwind/*.c))
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
-MPI_TOOLS := $(BUILD)/bin/trace-gather
+MPI_TOOLS := $(BUILD)/bin/trace-gather $(BUILD)/bin/trace-run
+PROBE := $(BUILD)/lib/librankpipe-probe.so
+PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(wildcard lib/probe/*.c lib/mapping/*.c lib/base/*.c) \
+	$(addprefix lib/record/,id.c path.c rankset.c record.c))
 DW_TOOLS := $(BUILD)/bin/stack-grab
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
-C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch])
+C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
 
 .PHONY: all demo test bench lint format clean
 .DELETE_ON_ERROR:
@@ -55,7 +58,8 @@ $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 ifdef HAVE_DW
-$(DW_TOOLS): LIBS += -ldw -lelf
+ALL_CFLAGS += -DRP_HAVE_LIBDW
+$(DW_TOOLS) $(BUILD)/bin/trace-run $(BUILD)/bin/trace-cat: LIBS += -ldw -lelf
 else
 $(DW_TOOLS):
 	@mkdir -p $(@D)
@@ -67,6 +71,19 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(wildcard lib/fani
 	@mkdir -p $(@D)
 	$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
+# The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
+PROBE_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS)) -fPIC -fvisibility=hidden -ffunction-sections
+
+$(BUILD)/probe/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(PROBE_CFLAGS) $(MPI_INCLUDES) -MMD -MP -c -o $@ $<
+
+$(PROBE): $(PROBE_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,nodelete -o $@ $^ -ldl
+
+$(BUILD)/bin/trace-run: | $(PROBE)
+
 $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
@@ -76,7 +93,7 @@ $(BUILD)/test/apps/%: test/apps/%.c
 	@mkdir -p $(@D)
 	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) -o $@ $<
 
-demo: all $(BUILD)/test/apps/heat
+demo: all $(BUILD)/test/apps/heat $(BUILD)/test/apps/hang
 	@test/demo.sh $(BUILD)
 
 test: all $(HELPERS) $(APPS)
@@ -101,5 +118,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/*/*/*/*.d)
 endif

@@ -4,7 +4,8 @@
 #include "base/table.h"
 #include "report/times.h"
 
-static struct rp_profile_options folding = {.places = RP_PLACES_MPI, .over_ranks = true};
+static struct rp_profile_options folding = {
+    .places = RP_PLACES_MPI, .metric = "time", .over_ranks = true};
 static struct rp_breakdown_options rule = {.threshold = 0.1, .by = RP_BY_MAX};
 static bool flat, json;
 
@@ -83,7 +84,6 @@ main(int argc, char **argv)
 	uint32_t metric = RP_TIME;
 	bool ok;
 
-	folding.metric = "time";
 	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
 	out = rp_cli_output(&cli, RP_TEXT);
 	profile = rp_profile_read(rp_cli_input(&cli), &folding);

@@ -91,7 +91,7 @@ gdb_session() {
 answers() {
 	for capture in "$DATA/stacks/$1"/*; do
 		[ ! -d "$capture" ] || capture+='/rank%r.txt'
-		trace-cat "$capture" | outline --mpi-frames none | sed -E 's/\(\) at ([^ ]*:[0-9]+$)?.*/ \1/; s/ [^ ]*:([0-9]+)$/:\1/' | xargs >tree
+		trace-cat "$capture" | outline --mpi-frames none | sed -E 's/\(\) at [^ ]*(:[0-9]+)$/\1/; s/\(\) at .*//' | xargs >tree
 		grep -qE "$2" tree || { echo "$capture:" && cat tree && false; }
 	done
 }

@@ -107,13 +107,17 @@ teardown() {
 	done
 }
 
-MELT=/usr/share/lammps/examples/melt/in.melt
 need_lammps() {
-	need lmp
-	[ -e "$MELT" ] || skip 'lammps-examples is not installed'
+	has_lammps || skip 'lammps and lammps-examples are not installed'
 }
 
 # line_of FILE TEXT: "FILE:LINE" for the first line of a test program that has TEXT.
 line_of() {
 	echo "$1:$(grep -nF -m1 "$2" "$ROOT/test/apps/$1" | cut -d: -f1)"
+}
+
+# The calls and bytes of each path of a run, over all threads, without places and types.
+calls() {
+	trace-fold --ranks --places none "$@" | awk -F'\t' '$1 == "stat" && $5 != "-" && /tree=down/ {
+		gsub(/\|[^;]*/, "", $5); gsub(/(max|maxrank|min|selfmax|tree)=[^ ]* ?/, "", $6); sub(/ $/, "", $6); print $5, $6 }'
 }

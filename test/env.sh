@@ -13,3 +13,18 @@ fi
 mpi() {
 	timeout -k 5 "${MPI_TIMEOUT:-120}" "${MPIRUN[@]}" -n "$@" </dev/null
 }
+
+MELT=/usr/share/lammps/examples/melt/in.melt
+
+has_lammps() {
+	command -v lmp >/dev/null && [ -e "$MELT" ]
+}
+
+has_kokkos() {
+	[ -e /usr/include/trilinos/Kokkos_Core.hpp ]
+}
+
+# build_kokkos SOURCE PROGRAM
+build_kokkos() {
+	mpicxx -g -O2 -std=c++14 -w -DOMPI_SKIP_MPICXX -I/usr/include/trilinos -o "$2" "$1" -ltrilinos_kokkoscore
+}

@@ -140,14 +140,14 @@ sleeper() {
 	need eu-stack
 	start_job 3 "$APPS/hang"
 	eventually shows '[0-1] main' PMPI_Recv '[2] main' PMPI_Barrier
-	calls() { outline --mpi-frames none | sed '/^Odd/,$d'; }
-	calls <stacks.rp >expected
+	own_frames() { outline --mpi-frames none | sed '/^Odd/,$d'; }
+	own_frames <stacks.rp >expected
 	sed -nE 's/^proc.*rank=([0-9])\t.* pid=([0-9]+).*/\1 \2/p' stacks.rp | while read -r rank pid; do
 		gdb -batch -ex 'thread apply all bt full' -p "$pid" >"gdb$rank" 2>&1
 		eu-stack -v -b -i -p "$pid" >"eu$rank"
 	done
 	for tool in gdb eu; do
-		trace-cat "$tool%r" | calls | sed '/^Hidden/d' | diff <(sed '/^Hidden/d' expected) -
+		trace-cat "$tool%r" | own_frames | sed '/^Hidden/d' | diff <(sed '/^Hidden/d' expected) -
 	done
 	try "trace-cat 'gdb%r' | stack-merge --vars"
 	has "$output" "argc = '1' [0-1]"

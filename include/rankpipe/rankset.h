@@ -58,6 +58,9 @@ void rp_rankset_format(struct rp_buf *out, const struct rp_rankset *set, int ran
 /* The same for a sentence: "rank [5]" or "ranks [0-16,20]". */
 void rp_rankset_phrase(struct rp_buf *out, const struct rp_rankset *set, int ranges);
 
+/* Unless SET is empty, warns with its phrase between the two texts. Frees SET, tidy or not. */
+void rp_warn_of_ranks(const char *before, struct rp_rankset *set, const char *after);
+
 /* How many ranges reports and messages show unless told otherwise. */
 enum { RP_USUAL_RANGES = 5 };
 

@@ -18,7 +18,7 @@ enum rp_outcome { RP_WHOLE, RP_INCOMPLETE, RP_FAILED };
  */
 struct rp_writer *rp_writer_open(const char *path, enum rp_content content);
 
-/* Writes to FD, which stays the caller's. NAME is for messages. */
+/* Writes to FD, which stays the caller's. NAME is for messages, and may end in ".gz". */
 struct rp_writer *rp_writer_on(int fd, const char *name, enum rp_content content);
 
 /*

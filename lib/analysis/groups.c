@@ -279,7 +279,6 @@ warn_of_two_runs(struct rp_groups *groups)
 {
 	RP_ARRAY(struct pid) all = {0};
 	struct rp_rankset told = {0}, doubled = {0};
-	struct rp_buf text = {0};
 
 	for (int i = 0; i < RP_MAX_THREADS; i++)
 		for (size_t j = 0; groups->workers[i] && j < groups->workers[i]->pids.n; j++) {
@@ -293,15 +292,9 @@ warn_of_two_runs(struct rp_groups *groups)
 			if (all.v[i].rank == all.v[i - 1].rank && all.v[i].pid != all.v[i - 1].pid)
 				rp_rankset_add(&doubled, all.v[i].rank, all.v[i].rank);
 	}
-	if (rp_rankset_tidy(&doubled)->n) {
-		rp_rankset_phrase(&text, &doubled,
-		                  rp_verbosity >= RP_DETAILED ? 0 : RP_USUAL_RANGES);
-		rp_warn("two pids for %s: the input mixes two runs, which are shown as one",
-		        rp_buf_cstr(&text));
-	}
+	rp_warn_of_ranks("two pids for", &doubled,
+	                 ": the input mixes two runs, which are shown as one");
 	rp_rankset_free(&told);
-	rp_rankset_free(&doubled);
-	rp_buf_free(&text);
 	free(all.v);
 }
 

@@ -36,7 +36,16 @@ rp_buf_add_number(struct rp_buf *buf, rp_sum number)
 
 	for (; wide > UINT64_MAX; wide /= 10)
 		*--p = (char)('0' + (int)(wide % 10));
-	narrow = (uint64_t)wide;
+	/* Four digits a step, since each division has to wait for the one before. */
+	for (narrow = (uint64_t)wide; narrow >= 10000; narrow /= 10000) {
+		unsigned four = (unsigned)(narrow % 10000);
+
+		p -= 4;
+		p[0] = (char)('0' + four / 1000);
+		p[1] = (char)('0' + four / 100 % 10);
+		p[2] = (char)('0' + four / 10 % 10);
+		p[3] = (char)('0' + four % 10);
+	}
 	do
 		*--p = (char)('0' + narrow % 10);
 	while (narrow /= 10);

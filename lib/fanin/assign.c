@@ -82,19 +82,6 @@ deal_list(struct dealer *dealer, struct view *view, struct rp_str list)
 }
 
 static void
-warn_about(struct rp_rankset *ranks, const char *before, const char *after)
-{
-	struct rp_buf text = {0};
-
-	rp_rankset_phrase(&text, rp_rankset_tidy(ranks),
-	                  rp_verbosity >= RP_DETAILED ? 0 : RP_USUAL_RANGES);
-	if (ranks->n)
-		rp_warn("%s %s%s", before, rp_buf_cstr(&text), after);
-	rp_buf_free(&text);
-	rp_rankset_free(ranks);
-}
-
-static void
 warn_of_oddities(struct dealer *dealer)
 {
 	struct rp_rankset gaps = {0};
@@ -102,9 +89,9 @@ warn_of_oddities(struct dealer *dealer)
 	if (rp_rankset_tidy(&dealer->ranks)->n)
 		rp_rankset_add(&gaps, 0, dealer->ranks.v[dealer->ranks.n - 1].last);
 	rp_rankset_subtract(&gaps, &dealer->ranks);
-	warn_about(&gaps, "there is no file for", "");
-	warn_about(&dealer->differing, "hosts have different files for",
-	           "; only the first host's is read");
+	rp_warn_of_ranks("there is no file for", &gaps, "");
+	rp_warn_of_ranks("hosts have different files for", &dealer->differing,
+	                 "; only the first host's is read");
 	rp_rankset_free(&dealer->ranks);
 }
 

@@ -17,9 +17,9 @@ static const struct format {
 	rp_importer *import;
 	bool is_backtrace;
 } formats[] = {
-    {"rp", rp_import_records, false}, {"hpctoolkit", rp_import_hpctoolkit, false},
-    {"gdb", rp_import_gdb, true},     {"eu-stack", rp_import_eu_stack, true},
-    {"padb", rp_import_padb, true},
+    {"rp", rp_import_rank_file, false}, {"hpctoolkit", rp_import_hpctoolkit, false},
+    {"gdb", rp_import_gdb, true},       {"eu-stack", rp_import_eu_stack, true},
+    {"padb", rp_import_padb, true},     {"mapping", rp_import_mapping, false},
 };
 
 /* Waits for more only until it sees a record, so slow producers flow through. */
@@ -112,7 +112,11 @@ static bool
 add_operand(rp_files *files, const char *operand)
 {
 	size_t before = files->n;
+	struct stat st;
 
+	if (stat(operand, &st) == 0 && S_ISDIR(st.st_mode) && !rp_sniff_directory(operand) &&
+	    strcmp(operand, "-") != 0)
+		return rp_files_add_directory(files, operand);
 	if (!rp_pattern_has_rank(operand) || access(operand, F_OK) == 0)
 		*RP_PUSH(*files) = (struct rp_file){rp_strdup(rp_str(operand)), -1};
 	else if (!rp_files_add_matches(files, operand))
@@ -125,7 +129,6 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
           const struct rp_import_options *options)
 {
 	struct rp_import import = {.options = options, .intake = intake, .out = out};
-	struct rp_buf ranks = {0};
 	rp_files files = {0};
 	bool ok = operands.count || add_operand(&files, "-");
 
@@ -134,11 +137,9 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	import.claims = rp_table_create(sizeof(struct rp_rank_claim));
 	for (; ok && import.file < files.n; import.file++)
 		ok = import_file(&import, &files);
-	rp_rankset_phrase(&ranks, rp_rankset_tidy(&import.stackless), RP_USUAL_RANGES);
-	if (import.stackless.n)
-		rp_warn("there is no stack in the file of %s", rp_buf_cstr(&ranks));
-	rp_buf_free(&ranks);
-	rp_rankset_free(&import.stackless);
+	rp_warn_of_ranks("there is no stack in the file of", &import.stackless, "");
+	rp_warn_of_ranks("trace-run has not finished", &import.recovered,
+	                 "; their records come from the probe's mapping");
 	rp_table_destroy(import.claims);
 	rp_files_free(&files);
 	return ok;

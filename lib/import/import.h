@@ -14,7 +14,7 @@ struct rp_import_options {
 };
 
 /* "auto", then the table of formats in its order. */
-#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|gdb|eu-stack|padb"
+#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|gdb|eu-stack|padb|mapping"
 
 /* Imports each operand in turn. One with "%r" in it stands for a file for each rank. */
 bool rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
@@ -35,6 +35,7 @@ struct rp_import {
 	/* Kept from one file to the next. */
 	struct rp_table *claims;     /* by rank */
 	struct rp_rankset stackless; /* ranks whose file was a backtrace without any stack */
+	struct rp_rankset recovered; /* ranks whose records came from a mapping */
 };
 
 /* The process whose backtraces were last given a rank. */
@@ -46,6 +47,9 @@ struct rp_rank_claim {
 typedef bool rp_importer(struct rp_import *import);
 
 rp_importer rp_import_records, rp_import_hpctoolkit, rp_import_gdb, rp_import_eu_stack,
-    rp_import_padb;
+    rp_import_padb, rp_import_mapping;
+
+/* Records, with what is still in the mapping if trace-run did not finish them. */
+rp_importer rp_import_rank_file;
 
 #endif

@@ -1,4 +1,6 @@
 /* Our own format: checked, and passed on. */
+#include <rankpipe/diag.h>
+
 #include "import/import.h"
 #include "record/open.h"
 
@@ -14,10 +16,14 @@ copy_record(void *context, const struct rp_record *rec, struct rp_buf *lines)
 bool
 rp_import_records(struct rp_import *import)
 {
-	char *path = (char *)import->path;
-	struct rp_reader *in = import->source ? rp_reader_on(import->intake, import->source)
-	                                      : rp_reader_open(import->intake, &path, 1);
-	bool ok = rp_filter(in, import->out, copy_record, import);
+	struct rp_reader *in;
+	bool ok;
+
+	if (!import->source)
+		return rp_error("%s: is another tool's directory, not one of records",
+		                import->path);
+	in = rp_reader_on(import->intake, import->source);
+	ok = rp_filter(in, import->out, copy_record, import);
 
 	import->source = NULL;
 	rp_reader_close(in);

@@ -18,8 +18,8 @@ is_record_file(const struct dirent *entry)
 	return name.p[0] != '.' && (rp_str_ends(name, ".rp") || rp_str_ends(name, ".rp.gz"));
 }
 
-static bool
-add_directory(rp_files *files, const char *path)
+bool
+rp_files_add_directory(rp_files *files, const char *path)
 {
 	const struct rp_signature *foreign;
 	struct dirent **entries;
@@ -42,6 +42,30 @@ add_directory(rp_files *files, const char *path)
 	return rp_error("%s: the directory has no .rp or .rp.gz files", path);
 }
 
+static int
+is_mapping_link(const struct dirent *entry)
+{
+	return rp_str_starts(rp_str(entry->d_name), "rank-") &&
+	       rp_str_ends(rp_str(entry->d_name), ".map");
+}
+
+/* The reader will find those ranks' files cut short; this says why, and what helps. */
+static bool
+add_run(rp_files *files, const char *path)
+{
+	struct dirent **links = NULL;
+	int n = scandir(path, &links, is_mapping_link, versionsort);
+
+	if (n > 0)
+		rp_warn(
+		    "%s: trace-run was killed, or still runs, for %d rank%s; trace-cat %s, on the same host, recovers the rest",
+		    path, n, n == 1 ? "" : "s", path);
+	while (n > 0)
+		free(links[--n]);
+	free(links);
+	return rp_files_add_directory(files, path);
+}
+
 static bool
 add_operand(rp_files *files, const char *path)
 {
@@ -50,7 +74,7 @@ add_operand(rp_files *files, const char *path)
 	if (strcmp(path, "-") != 0 && stat(path, &st) != 0)
 		return rp_error("%s: %s", path, strerror(errno));
 	if (S_ISDIR(st.st_mode))
-		return add_directory(files, path);
+		return add_run(files, path);
 	*RP_PUSH(*files) = (struct rp_file){rp_strdup(rp_str(path)), -1};
 	return true;
 }

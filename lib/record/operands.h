@@ -13,6 +13,9 @@ struct rp_file {
 
 typedef RP_ARRAY(struct rp_file) rp_files;
 
+/* Adds a directory's .rp and .rp.gz files, in natural order. Says why it fails. */
+bool rp_files_add_directory(rp_files *files, const char *path);
+
 /* Adds the files for each operand; no operands stand for "-". Says why it fails. */
 bool rp_files_add_operands(rp_files *files, char *const *operands, int count);
 

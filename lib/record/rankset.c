@@ -1,3 +1,4 @@
+#include <rankpipe/diag.h>
 #include <rankpipe/rankset.h>
 
 #include "base/alloc.h"
@@ -286,4 +287,17 @@ rp_rankset_phrase(struct rp_buf *out, const struct rp_rankset *set, int ranges)
 	rp_buf_adds(out, rp_rankset_count(set) == 1 ? "rank [" : "ranks [");
 	rp_rankset_format(out, set, ranges);
 	rp_buf_addc(out, ']');
+}
+
+void
+rp_warn_of_ranks(const char *before, struct rp_rankset *set, const char *after)
+{
+	struct rp_buf text = {0};
+
+	rp_rankset_phrase(&text, rp_rankset_tidy(set),
+	                  rp_verbosity >= RP_DETAILED ? 0 : RP_USUAL_RANGES);
+	if (set->n)
+		rp_warn("%s %s%s", before, rp_buf_cstr(&text), after);
+	rp_buf_free(&text);
+	rp_rankset_free(set);
 }

@@ -19,6 +19,7 @@ static const struct {
     {"HPCPROF-",
      {NULL, "an HPCToolkit database from before version 4",
       "make it again with a current hpcprof"}},
+    {"RANKPIPE-MAP", {"mapping", "the probe's mapping", USE_TRACE_CAT}},
     {"HPCRUN-",
      {NULL, "an HPCToolkit measurement", "run hpcprof on it, then trace-cat on the database"}},
     {"\xff\xfe", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},

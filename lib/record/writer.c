@@ -162,7 +162,8 @@ create(struct rp_target target, const char *name, enum rp_content content, bool 
 struct rp_writer *
 rp_writer_on(int fd, const char *name, enum rp_content content)
 {
-	return create((struct rp_target){.fd = fd}, name, content, false);
+	return create((struct rp_target){.fd = fd}, name, content,
+	              rp_str_ends(rp_str(name), ".gz"));
 }
 
 struct rp_writer *

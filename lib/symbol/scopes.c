@@ -152,3 +152,21 @@ rp_add_scopes(struct rp_buf *path, Dwfl_Module *module, Dwarf_Addr address, stru
 	add_frame(path, &name, dwarf_linesrc(line, NULL, NULL), (Dwarf_Word)number, place);
 	rp_buf_free(&name);
 }
+
+bool
+rp_add_line(struct rp_buf *out, Dwfl_Module *module, Dwarf_Addr address)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
+	Dwarf_Die unit;
+	Dwarf_Line *line = dwarf && find_unit(dwarf, address - bias, &unit)
+	                       ? dwarf_getsrc_die(&unit, address - bias)
+	                       : NULL;
+	const char *file = dwarf_linesrc(line, NULL, NULL);
+	int number = 0;
+
+	if (!file || dwarf_lineno(line, &number) != 0 || !number)
+		return false;
+	rp_buf_printf(out, "%s:%d", basename(file), number);
+	return true;
+}

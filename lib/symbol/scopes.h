@@ -13,4 +13,7 @@
 void rp_add_scopes(struct rp_buf *path, Dwfl_Module *module, Dwarf_Addr address,
                    struct rp_str place);
 
+/* Adds "file:line" for ADDRESS, if that is known. */
+bool rp_add_line(struct rp_buf *out, Dwfl_Module *module, Dwarf_Addr address);
+
 #endif

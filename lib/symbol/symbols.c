@@ -108,9 +108,12 @@ rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted)
 	return start;
 }
 
-/* The offset is the address that addr2line and objdump know. */
-static void
-describe(struct rp_symbols *symbols, uint64_t address, bool return_address)
+/*
+ * Adds the module and the offset that addr2line and objdump know. Returns the module, if its file
+ * can be read.
+ */
+static Dwfl_Module *
+add_offset(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address)
 {
 	Dwfl_Module *module =
 	    address >= FIRST_PLACE ? dwfl_addrmodule(symbols->dwfl, address) : NULL;
@@ -118,13 +121,32 @@ describe(struct rp_symbols *symbols, uint64_t address, bool return_address)
 	const char *path = dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
 	bool readable = path && dwfl_module_getelf(module, &bias);
 
-	symbols->path.n = symbols->place.n = 0;
 	if (path)
-		rp_buf_printf(&symbols->place, "%s+0x%" PRIx64, basename(path),
+		rp_buf_printf(out, "%s+0x%" PRIx64, basename(path),
 		              address - (readable ? bias : start));
 	else
-		rp_buf_printf(&symbols->place, "@%03" PRIx64, address & 0xfff);
-	if (readable)
+		rp_buf_printf(out, "@%03" PRIx64, address & 0xfff);
+	return readable ? module : NULL;
+}
+
+void
+rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address)
+{
+	Dwfl_Module *module;
+
+	symbols->place.n = 0;
+	module = add_offset(symbols, &symbols->place, address);
+	if (!module || !rp_add_line(out, module, address - 1))
+		rp_buf_add(out, rp_buf_str(&symbols->place));
+}
+
+static void
+describe(struct rp_symbols *symbols, uint64_t address, bool return_address)
+{
+	Dwfl_Module *module;
+
+	symbols->path.n = symbols->place.n = 0;
+	if ((module = add_offset(symbols, &symbols->place, address)))
 		rp_add_scopes(&symbols->path, module, address - return_address,
 		              rp_buf_str(&symbols->place));
 	else

@@ -30,6 +30,9 @@ uint64_t rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted);
  */
 struct rp_str rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bool return_address);
 
+/* Adds, as raw text, just the place of the call that returns to ADDRESS. That is much quicker. */
+void rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address);
+
 /* libdw's view of the space, for unwinding. */
 struct Dwfl *rp_symbols_dwfl(struct rp_symbols *symbols);
 

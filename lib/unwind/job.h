@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "unwind/procfs.h"
+#include "base/procfs.h"
 
 struct rp_member {
 	pid_t pid;

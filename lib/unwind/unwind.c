@@ -11,8 +11,8 @@
 #include <rankpipe/record.h>
 
 #include "base/number.h"
+#include "base/procfs.h"
 #include "symbol/symbols.h"
-#include "unwind/procfs.h"
 #include "unwind/unwind.h"
 
 /* Inlined frames must still fit under the limit. */

@@ -1,6 +1,6 @@
 /* What /proc says about a process. */
-#ifndef UNWIND_PROCFS_H
-#define UNWIND_PROCFS_H
+#ifndef BASE_PROCFS_H
+#define BASE_PROCFS_H
 
 #include <sys/types.h>
 
@@ -26,6 +26,9 @@ struct rp_proc_status {
 };
 
 bool rp_proc_status(struct rp_proc_status *status, pid_t pid);
+
+/* Whether PID exists and has not ended; a zombie has. */
+bool rp_process_lives(pid_t pid);
 
 /* Why we may not trace PID, naming the setting that forbids it. The caller frees the text. */
 char *rp_proc_why_forbidden(pid_t pid);

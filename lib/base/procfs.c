@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "unwind/procfs.h"
+#include "base/procfs.h"
 
 struct proc_path {
 	char text[96];
@@ -92,6 +92,14 @@ rp_proc_status(struct rp_proc_status *status, pid_t pid)
 	snprintf(status->name, sizeof(status->name), "%.*s", RP_FMT(field(text, "Name:\t")));
 	rp_buf_free(&buf);
 	return ok;
+}
+
+bool
+rp_process_lives(pid_t pid)
+{
+	struct rp_proc_status status;
+
+	return rp_proc_status(&status, pid) && status.state != 'Z' && status.state != 'X';
 }
 
 static int

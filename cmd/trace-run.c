@@ -1,0 +1,38 @@
+#include <rankpipe/cli.h>
+
+#include "mapping/rundir.h"
+#include "run/child.h"
+#include "run/run.h"
+
+static struct rp_run_options running = {.directory = RP_USUAL_RUN};
+
+static const struct rp_option options[] = {
+    {"output", 'o', "DIR", rp_set_text, &running.directory,
+     "write DIR/rank-N.rp (default: " RP_USUAL_RUN ")"},
+    {"trace", 0, NULL, rp_set_flag, &running.trace, "write every span instead of a profile"},
+    {"gzip", 'z', NULL, rp_set_flag, &running.gzip, "compress the records"},
+    {0},
+};
+
+static const struct rp_command command = {
+    .name = "trace-run",
+    .operands = "[--] PROGRAM [ARG...]",
+    .summary = "Measure a program's MPI calls, Kokkos kernels and regions, with no rebuild.",
+    .example = "mpirun -n 4 trace-run -o run -- ./app && thresh-report run",
+    .options = options,
+    .runs_command = true,
+};
+
+int
+main(int argc, char **argv)
+{
+	struct rp_cli cli;
+	int status;
+
+	rp_cli_start(&cli, &command, 0, argc, argv);
+	if (!cli.operands.count)
+		rp_usage_error("name a program to run");
+	if ((status = rp_run(cli.operands.names, &running)) < 0)
+		return RP_EXIT_TROUBLE;
+	rp_end_like(status);
+}

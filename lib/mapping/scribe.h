@@ -1,0 +1,47 @@
+/* Records from a mapping, live or dead. Nothing in it is trusted: a program may scribble anywhere.
+ */
+#ifndef MAPPING_SCRIBE_H
+#define MAPPING_SCRIBE_H
+
+#include <rankpipe/record.h>
+
+#include "mapping/map.h"
+
+struct rp_scribe_setup {
+	/* Takes whole lines. */
+	void (*write)(void *context, struct rp_str lines);
+	void *context;
+
+	/* If set, adds the place of a call to OUT, given its return address within MODULE. */
+	void (*locate)(void *locator, struct rp_buf *out, struct rp_str module, uint64_t offset);
+	void *locator;
+};
+
+struct rp_scribe;
+
+/* The mapping must outlive the scribe. */
+struct rp_scribe *rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup);
+void rp_scribe_destroy(struct rp_scribe *scribe);
+
+/* Works out the paths of new nodes now, so that little is left to do when the program dies. */
+void rp_scribe_prepare(struct rp_scribe *scribe);
+
+/* Writes the spans that have ended since the last call, and returns how many. */
+uint64_t rp_scribe_spans(struct rp_scribe *scribe);
+
+/* Lets the probe reuse the room of the spans written so far. The mapping must be writable. */
+void rp_scribe_release(struct rp_scribe *scribe);
+
+/* Takes the next ended span of THREAD as written by someone else. False if there is none. */
+bool rp_scribe_skip_span(struct rp_scribe *scribe, int32_t thread);
+
+/*
+ * Writes all the rest as of the tick END: open spans or, without SPANS, the profile; the peaks; and
+ * the proc record with STATE. Returns NULL, or why some records are missing.
+ */
+const char *rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans);
+
+/* Warns of what the program did that the records do not show. */
+void rp_map_warn(const struct rp_map *map);
+
+#endif

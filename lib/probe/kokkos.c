@@ -1,0 +1,103 @@
+/* The callbacks of Kokkos Tools, and those behind <rankpipe/region.h>. */
+#include <ctype.h>
+#include <stdio.h>
+
+#include "probe/memory.h"
+#include "probe/spans.h"
+
+/* Kokkos passes this by value. */
+struct space {
+	char name[64];
+};
+
+#define CALLBACK(name, ...)                                                                        \
+	RP_EXPORT void name(__VA_ARGS__);                                                          \
+	void name(__VA_ARGS__)
+
+#define UNUSED __attribute__((unused))
+
+#define KERNEL(name, type)                                                                         \
+	CALLBACK(kokkosp_begin_##name, const char *label, uint32_t device UNUSED, uint64_t *id)    \
+	{                                                                                          \
+		*id = 0;                                                                           \
+		rp_span_enter(type, label, NULL);                                                  \
+	}                                                                                          \
+	CALLBACK(kokkosp_end_##name, uint64_t id UNUSED)                                           \
+	{                                                                                          \
+		rp_span_leave(type);                                                               \
+	}
+
+KERNEL(parallel_for, RP_MAP_FOR)
+KERNEL(parallel_reduce, RP_MAP_REDUCE)
+KERNEL(parallel_scan, RP_MAP_SCAN)
+KERNEL(fence, RP_MAP_FENCE)
+
+CALLBACK(kokkosp_init_library, int order UNUSED, uint64_t version UNUSED, uint32_t count UNUSED,
+         void *devices UNUSED)
+{
+	rp_probe_allow_standalone();
+	rp_probe_attach();
+}
+
+CALLBACK(kokkosp_finalize_library, void)
+{
+	rp_probe_end_standalone();
+}
+
+CALLBACK(kokkosp_push_profile_region, const char *name)
+{
+	rp_span_enter(RP_MAP_REGION, name, NULL);
+}
+
+CALLBACK(kokkosp_pop_profile_region, void)
+{
+	rp_span_leave(RP_MAP_REGION);
+}
+
+CALLBACK(rp_probe_region_begin, const char *name)
+{
+	rp_span_enter(RP_MAP_REGION, name, NULL);
+}
+
+CALLBACK(rp_probe_region_end, void)
+{
+	rp_span_leave(RP_MAP_REGION);
+}
+
+CALLBACK(kokkosp_allocate_data, struct space space, const char *label, const void *address,
+         uint64_t bytes)
+{
+	rp_memory_allocate(space.name, label, address, bytes);
+}
+
+CALLBACK(kokkosp_deallocate_data, struct space space, const char *label UNUSED, const void *address,
+         uint64_t bytes UNUSED)
+{
+	rp_memory_free(space.name, address);
+}
+
+static void
+capitalise(struct space *space)
+{
+	for (size_t i = 0; i < sizeof(space->name) && space->name[i]; i++)
+		space->name[i] = (char)toupper((unsigned char)space->name[i]);
+}
+
+/* Named as space-time-stack does, destination first on both sides. */
+CALLBACK(kokkosp_begin_deep_copy, struct space to, const char *to_label,
+         const void *to_address UNUSED, struct space from, const char *from_label,
+         const void *from_address UNUSED, uint64_t bytes UNUSED)
+{
+	char name[1024];
+
+	capitalise(&to);
+	capitalise(&from);
+	snprintf(name, sizeof(name), "\"%.400s\"=\"%.400s\" (%.64s->%.64s)", to_label, from_label,
+	         to.name, from.name);
+	rp_span_enter(RP_MAP_COPY, name, NULL);
+}
+
+CALLBACK(kokkosp_end_deep_copy, void)
+{
+	rp_span_leave(RP_MAP_COPY);
+}

@@ -1,0 +1,387 @@
+/* The probe's inner loop. */
+#include <errno.h>
+#include <link.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/procfs.h"
+#include "mapping/ticks.h"
+#include "probe/spans.h"
+
+enum { LONGEST_NAME = 4000, FIRST_SLOTS = 64 };
+
+/* What a thread keeps to itself. */
+struct local {
+	struct rp_map_thread *thread;
+	struct rp_map_event *ring;
+	uint64_t room_until; /* events, as far as was last seen */
+	rp_ref *guess;       /* the node that came next last time; where to note it this time */
+	uint32_t unrecorded; /* frames that were entered but have no node */
+	bool cycles;
+
+	rp_ref *slots; /* all its nodes, hashed */
+	size_t mask, count;
+};
+
+/* What tells a node from its siblings. */
+struct key {
+	rp_ref parent;
+	enum rp_map_type type;
+	const char *name;
+	uint64_t site;
+};
+
+static RP_THREAD_LOCAL struct local local;
+static pthread_key_t farewell;
+
+static inline struct rp_map_node *
+node_at(rp_ref ref)
+{
+	return rp_probe_at(ref);
+}
+
+/* Nothing is dropped while trace-run lives: the program waits for it instead. */
+static bool
+await_room(struct rp_map_thread *thread)
+{
+	const struct rp_map *map = rp_probe_at(0);
+	int saved = errno, waits = 0;
+
+	while ((local.room_until = thread->tail + RP_MAP_EVENTS) == thread->head) {
+		if (map->mishaps[RP_MAP_UNWATCHED] ||
+		    (++waits % 1000 == 0 && !rp_process_lives(map->supervisor))) {
+			rp_probe_mishap(RP_MAP_UNWATCHED);
+			break;
+		}
+		rp_sleep(RP_MILLISECOND / 10);
+	}
+	errno = saved;
+	return local.room_until != thread->head;
+}
+
+static inline void
+close_current(struct rp_map_thread *thread, uint64_t end, struct rp_map_message message,
+              bool left_open)
+{
+	struct rp_map_node *node = node_at(thread->current);
+	uint64_t start = node->start;
+
+	if (local.ring) {
+		uint64_t head = atomic_load_explicit(&thread->head, memory_order_relaxed);
+
+		if (head < local.room_until || await_room(thread)) {
+			local.ring[head % RP_MAP_EVENTS] =
+			    (struct rp_map_event){start, end, message, thread->current, left_open};
+			atomic_store_explicit(&thread->head, head + 1, memory_order_release);
+		}
+	}
+	node->start = 0;
+	node->ticks += end > start ? end - start : 0;
+	node->bytes += (uint64_t)RP_MAX(message.bytes, 0);
+	node->left_open |= left_open;
+	thread->current = node->parent;
+	local.guess = &node->next_sibling;
+}
+
+static void
+release(struct rp_map_thread *thread, uint64_t end)
+{
+	local.ring = thread->events ? rp_probe_at(thread->events) : NULL;
+	local.room_until = 0;
+	while (thread->current != thread->root)
+		close_current(thread, end, RP_NO_MESSAGE, true);
+	thread->in_use = false;
+}
+
+void
+rp_spans_inherit(uint64_t end)
+{
+	for (rp_ref ref = rp_probe_map->threads; ref;
+	     ref = ((struct rp_map_thread *)rp_probe_at(ref))->older)
+		release(rp_probe_at(ref), end);
+}
+
+void
+rp_spans_forget(void)
+{
+	local = (struct local){0};
+}
+
+static void
+on_thread_exit(void *unused)
+{
+	(void)unused;
+	pthread_mutex_lock(&rp_probe_lock);
+	if (local.thread)
+		release(local.thread, rp_ticks(local.cycles));
+	pthread_mutex_unlock(&rp_probe_lock);
+	free(local.slots);
+	rp_spans_forget();
+}
+
+static uint64_t
+hash_of(const struct key *key)
+{
+	return rp_mix(rp_hash((struct rp_str){key->name, strnlen(key->name, LONGEST_NAME)}) ^
+	                  key->site,
+	              key->parent);
+}
+
+static inline bool
+is_node(rp_ref ref, const struct key *key)
+{
+	const struct rp_map_node *node = node_at(ref);
+
+	return node->type == key->type && node->site == key->site &&
+	       strncmp(node->name, key->name, LONGEST_NAME) == 0;
+}
+
+static void
+insert(rp_ref ref)
+{
+	const struct rp_map_node *node = node_at(ref);
+	uint64_t slot = hash_of(&(struct key){node->parent, node->type, node->name, node->site});
+
+	while (local.slots[slot & local.mask])
+		slot++;
+	local.slots[slot & local.mask] = ref;
+}
+
+/* Builds the table anew from the thread's nodes, with room for as many again. */
+static bool
+index_nodes(const struct rp_map_thread *thread)
+{
+	size_t size = FIRST_SLOTS, count = 0;
+	rp_ref *slots;
+
+	for (rp_ref ref = thread->nodes; ref; ref = node_at(ref)->older)
+		count++;
+	while (size < 4 * count)
+		size *= 2;
+	if (!(slots = calloc(size, sizeof(*slots)))) {
+		rp_probe_mishap(RP_MAP_NO_ROOM);
+		return false;
+	}
+	free(local.slots);
+	local.slots = slots;
+	local.mask = size - 1;
+	local.count = count;
+	for (rp_ref ref = thread->nodes; ref; ref = node_at(ref)->older)
+		insert(ref);
+	return true;
+}
+
+/* The caller holds the lock. MODULE says where the site lies, if anywhere. */
+static rp_ref
+add_node(struct rp_map_thread *thread, const struct key *key, rp_ref module, uint64_t offset)
+{
+	size_t length = strnlen(key->name, LONGEST_NAME);
+	rp_ref ref = rp_probe_alloc(sizeof(struct rp_map_node) + length + 1);
+
+	if (!ref)
+		return 0;
+	*node_at(ref) =
+	    (struct rp_map_node){.site = key->site,
+	                         .offset = offset,
+	                         .parent = key->parent,
+	                         .older = thread->nodes,
+	                         .module = module,
+	                         .depth = key->parent ? node_at(key->parent)->depth + 1 : 0,
+	                         .type = key->type};
+	memcpy(node_at(ref)->name, key->name, length);
+	thread->nodes = ref;
+	return ref;
+}
+
+/* dladdr would also search the module's symbols, which takes long in a large one. */
+struct search {
+	uint64_t site, start;
+	const char *name;
+};
+
+static int
+try_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct search *search = context;
+	uint64_t start = UINT64_MAX;
+
+	(void)size;
+	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+	     part++) {
+		uint64_t address = info->dlpi_addr + part->p_vaddr;
+
+		if (part->p_type != PT_LOAD)
+			continue;
+		start = RP_MIN(start, address - part->p_offset);
+		if (search->site - address < part->p_memsz)
+			*search = (struct search){search->site, start, info->dlpi_name};
+	}
+	return search->name != NULL;
+}
+
+static rp_ref
+make_node(const struct key *key)
+{
+	struct search search = {.site = key->site};
+	rp_ref ref, module = 0;
+	char *path = NULL;
+	int saved = errno;
+
+	if (2 * local.count > local.mask && !index_nodes(local.thread))
+		return 0;
+	if (key->site && dl_iterate_phdr(try_module, &search) && *search.name != '/')
+		path = realpath(*search.name ? search.name : "/proc/self/exe", NULL);
+	pthread_mutex_lock(&rp_probe_lock);
+	if (search.name)
+		module = rp_probe_copy(path ? path : search.name);
+	ref = add_node(local.thread, key, module, key->site - search.start);
+	pthread_mutex_unlock(&rp_probe_lock);
+	free(path);
+	if (ref)
+		insert(ref);
+	local.count++;
+	errno = saved;
+	return ref;
+}
+
+static rp_ref
+find_node(const struct key *key)
+{
+	rp_ref ref;
+
+	for (uint64_t slot = hash_of(key); (ref = local.slots[slot & local.mask]); slot++)
+		if (node_at(ref)->parent == key->parent && is_node(ref, key))
+			return ref;
+	if (key->type != RP_MAP_LABEL && node_at(key->parent)->depth >= RP_MAP_DEEPEST) {
+		rp_probe_mishap(RP_MAP_TOO_DEEP);
+		return 0;
+	}
+	return make_node(key);
+}
+
+/* The caller holds the lock. */
+static struct rp_map_thread *
+take_thread(struct rp_map *map, bool is_main)
+{
+	struct rp_map_thread *thread;
+	int32_t next = 1;
+	rp_ref ref;
+
+	for (ref = map->threads; ref; ref = thread->older) {
+		thread = rp_probe_at(ref);
+		if (!thread->in_use && is_main == (thread->number == 0))
+			return thread;
+		next = RP_MAX(next, thread->number + 1);
+	}
+	if (!(ref = rp_probe_alloc(sizeof(*thread))))
+		return NULL;
+	thread = rp_probe_at(ref);
+	if (!(thread->current = thread->root =
+	          add_node(thread, &(struct key){.type = RP_MAP_ROOT, .name = ""}, 0, 0)))
+		return NULL;
+	thread->events =
+	    map->traces ? rp_probe_alloc(RP_MAP_EVENTS * sizeof(struct rp_map_event)) : 0;
+	thread->number = is_main ? 0 : next;
+	thread->older = map->threads;
+	map->threads = ref;
+	return thread;
+}
+
+static bool
+join(void)
+{
+	static bool has_key;
+	struct rp_map_thread *thread;
+	struct rp_map *map;
+
+	if (!rp_probe_attach() || !(map = rp_probe_map))
+		return false;
+	pthread_mutex_lock(&rp_probe_lock);
+	has_key = has_key || pthread_key_create(&farewell, on_thread_exit) == 0;
+	thread = take_thread(map, gettid() == getpid());
+	if (thread && index_nodes(thread)) {
+		thread->in_use = true;
+		local.thread = thread;
+		local.ring = thread->events ? rp_probe_at(thread->events) : NULL;
+		local.room_until = 0;
+		local.guess = &node_at(thread->root)->first_child;
+		local.cycles = map->clock.cycles;
+	}
+	if (has_key)
+		pthread_setspecific(farewell, &local);
+	pthread_mutex_unlock(&rp_probe_lock);
+	return local.thread != NULL;
+}
+
+/* Programs repeat themselves, so the node that came next last time is tried before any hashing. */
+void
+rp_span_enter(enum rp_map_type type, const char *name, const void *site)
+{
+	struct key key = {0, type, name ? name : "", (uint64_t)site};
+	struct rp_map_node *node;
+	rp_ref ref;
+
+	if (!local.thread && !join())
+		return;
+	key.parent = local.thread->current;
+	ref = *local.guess;
+	if (local.unrecorded ||
+	    ((!ref || !is_node(ref, &key)) && !(ref = *local.guess = find_node(&key)))) {
+		local.unrecorded++;
+		return;
+	}
+	node = node_at(ref);
+	local.thread->current = ref;
+	local.guess = &node->first_child;
+	node->calls++;
+	node->start = rp_ticks(local.cycles);
+}
+
+/* Closes the frames inside the innermost one of TYPE. A region's end cannot reach past a kernel. */
+static bool
+unwind_to(enum rp_map_type type, uint64_t end)
+{
+	rp_ref ref = local.thread->current;
+
+	while (type != RP_MAP_REGION && node_at(ref)->type != type && ref != local.thread->root)
+		ref = node_at(ref)->parent;
+	if (node_at(ref)->type != type) {
+		rp_probe_mishap(RP_MAP_EXTRA_POP);
+		return false;
+	}
+	while (local.thread->current != ref)
+		close_current(local.thread, end, RP_NO_MESSAGE, true);
+	return true;
+}
+
+static inline void
+leave(enum rp_map_type type, uint64_t end, struct rp_map_message message)
+{
+	if (local.unrecorded)
+		local.unrecorded--;
+	else if (node_at(local.thread->current)->type == type || unwind_to(type, end))
+		close_current(local.thread, end, message, false);
+}
+
+void
+rp_span_leave(enum rp_map_type type)
+{
+	if (local.thread || join())
+		leave(type, rp_ticks(local.cycles), RP_NO_MESSAGE);
+}
+
+void
+rp_span_leave_mpi(uint64_t end, struct rp_map_message message)
+{
+	if (local.thread)
+		leave(RP_MAP_MPI, end, message);
+}
+
+rp_ref
+rp_span_label(const char *label)
+{
+	if (!local.thread && !join())
+		return 0;
+	return find_node(&(struct key){local.thread->current, RP_MAP_LABEL, label ? label : "", 0});
+}

@@ -1,0 +1,66 @@
+#include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <rankpipe/diag.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "mapping/rundir.h"
+#include "mapping/scribe.h"
+#include "mapping/ticks.h"
+#include "probe/standalone.h"
+
+static struct {
+	char *directory;
+	int fd;
+	size_t written;
+} output;
+
+/* Going past the limit on file size would kill the program. */
+static void
+put(void *unused, struct rp_str lines)
+{
+	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+
+	(void)unused;
+	if (output.fd < 0)
+		return;
+	getrlimit(RLIMIT_FSIZE, &limit);
+	errno = EFBIG;
+	if ((output.written += lines.n) <= limit.rlim_cur && rp_write_all(output.fd, lines))
+		return;
+	rp_error("rankpipe cannot write to %s: %s", output.directory, strerror(errno));
+	close(output.fd);
+	output.fd = -1;
+}
+
+void
+rp_standalone_begin(const struct rp_mapping *mapping)
+{
+	const char *directory = getenv("RANKPIPE_OUTPUT");
+
+	output.directory = rp_strdup(rp_str(directory && *directory ? directory : RP_USUAL_RUN));
+	output.fd = rp_run_create(output.directory, mapping->map->rank, mapping->map->size, ".rp");
+	if (output.fd < 0)
+		rp_error("rankpipe cannot write to %s: %s", output.directory, strerror(errno));
+	put(NULL, RP_STR(RP_BEGIN_LINE "\n"));
+}
+
+void
+rp_standalone_end(struct rp_mapping *mapping)
+{
+	struct rp_scribe *scribe =
+	    rp_scribe_create(mapping, (struct rp_scribe_setup){.write = put});
+	const char *gap;
+
+	rp_ticks_calibrate(&mapping->map->clock);
+	if ((gap = rp_scribe_finish(scribe, mapping->map->ended, "exited", false)))
+		rp_error("rankpipe: %s", gap);
+	else
+		put(NULL, RP_STR(RP_END_LINE "\n"));
+	rp_map_warn(mapping->map);
+	if (output.fd >= 0)
+		close(output.fd);
+	rp_scribe_destroy(scribe);
+}

@@ -1,0 +1,260 @@
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <rankpipe/diag.h>
+#include <rankpipe/writer.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/launcher.h"
+#include "mapping/rundir.h"
+#include "mapping/scribe.h"
+#include "mapping/ticks.h"
+#include "run/child.h"
+#include "run/run.h"
+#include "run/stale.h"
+#include "symbol/sites.h"
+
+#define PROBE "librankpipe-probe.so"
+
+/* The counter's rate is measured at least this long before spans depend on it. */
+#define CALIBRATION (10 * RP_MILLISECOND)
+#define BUSY_PAUSE (RP_MILLISECOND / 2)
+#define LONGEST_TRACE_PAUSE (10 * RP_MILLISECOND)
+#define PROFILE_PAUSE (100 * RP_MILLISECOND)
+
+/* mpirun kills all ranks within milliseconds of the first one's exit; until then it waits a second.
+ */
+#define LINGER (500 * RP_MILLISECOND)
+
+struct supervisor {
+	const struct rp_run_options *options;
+	struct rp_mapping mapping;
+	char *map_path, *link, *file, *tag;
+	int fd;
+	struct rp_writer *out;
+	struct rp_sites *sites;
+	struct rp_scribe *scribe;
+	struct rp_child child;
+};
+
+static char *
+find_probe(void)
+{
+	char *self = realpath("/proc/self/exe", NULL), *beside, *probe;
+	struct rp_str directory = rp_str(self ? self : "");
+
+	directory.n -= rp_str_basename(directory).n;
+	beside = rp_format("%.*s../lib/" PROBE, RP_FMT(directory));
+	if (!(probe = realpath(beside, NULL)))
+		rp_error("%s: %s", beside, strerror(errno));
+	free(beside);
+	free(self);
+	if (!probe || !strpbrk(probe, " :"))
+		return probe;
+	rp_error("%s: the loader cannot preload a path with a space or colon; move rankpipe",
+	         probe);
+	free(probe);
+	return NULL;
+}
+
+/* Kokkos 3 reads only the first variable, and later versions refuse two that differ. */
+static void
+load_probe(const char *probe, const char *map_path)
+{
+	static const char *const kokkos[] = {"KOKKOS_PROFILE_LIBRARY", "KOKKOS_TOOLS_LIBS"};
+	const char *others = getenv("LD_PRELOAD");
+	char *preload =
+	    rp_format("%s%s%s", others ? others : "", others && *others ? ":" : "", probe);
+
+	setenv("LD_PRELOAD", preload, 1);
+	setenv(RP_MAP_VARIABLE, map_path, 1);
+	for (size_t i = 0; i < RP_COUNT(kokkos); i++) {
+		const char *tool = getenv(kokkos[i]);
+
+		if (tool && *tool && !strstr(tool, PROBE))
+			rp_warn("the probe takes the place of %s=%s", kokkos[i], tool);
+		setenv(kokkos[i], probe, 1);
+	}
+	free(preload);
+}
+
+static bool
+create_mapping(struct supervisor *self, const char *directory)
+{
+	char *absolute = realpath(directory, NULL),
+	     *path = rp_format("%s/" RP_MAP_PREFIX "XXXXXX", absolute ? absolute : directory);
+	int fd = mkstemp(path);
+	bool ok = fd >= 0 && rp_mapping_create(&self->mapping, fd);
+	int error = errno;
+
+	if (fd >= 0)
+		close(fd);
+	if (fd >= 0 && !ok)
+		unlink(path);
+	if (ok)
+		self->map_path = path;
+	else
+		free(path);
+	free(absolute);
+	errno = error;
+	return ok;
+}
+
+static void
+put(void *out, struct rp_str lines)
+{
+	rp_write_text(out, lines);
+}
+
+/* Says why it fails, and leaves errno. */
+static bool
+prepare(struct supervisor *self)
+{
+	const struct rp_run_options *options = self->options;
+	const char *suffix = options->gzip ? ".rp.gz" : ".rp";
+	struct rp_buf environment = {0};
+	struct rp_launch launch = rp_launch_own(&environment);
+	int32_t rank = RP_MAX(launch.rank, 0);
+
+	rp_buf_free(&environment);
+	self->file = rp_run_file(options->directory, rank, suffix);
+	self->link = rp_run_file(options->directory, rank, ".map");
+	if ((self->fd = rp_run_create(options->directory, rank, launch.rank < 0 ? 1 : launch.size,
+	                              suffix)) < 0)
+		return rp_error("%s: %s", self->file, strerror(errno));
+	self->out = rp_writer_on(self->fd, self->file, RP_RECORDS);
+	if ((self->tag = rp_job_tag()))
+		rp_write_text(self->out, rp_str(self->tag));
+	rp_writer_flush(self->out);
+	if (!create_mapping(self, "/dev/shm") && !create_mapping(self, rp_scratch_directory()))
+		return rp_error("cannot make the probe's mapping in /dev/shm or %s: %s",
+		                rp_scratch_directory(), strerror(errno));
+	if (symlink(self->map_path, self->link) != 0)
+		rp_info(RP_VERBOSE, "%s: %s", self->link, strerror(errno));
+	self->mapping.map->supervisor = getpid();
+	self->mapping.map->traces = options->trace;
+	self->sites = rp_sites_create();
+	self->scribe = rp_scribe_create(
+	    &self->mapping, (struct rp_scribe_setup){put, self->out, rp_sites_locate, self->sites});
+	return true;
+}
+
+/* Room in the rings is given back only once their spans are with the kernel, so none can be lost.
+ */
+static void
+watch(struct supervisor *self)
+{
+	struct rp_map *map = self->mapping.map;
+	int64_t pause = CALIBRATION;
+	bool streaming = false;
+
+	while (rp_child_wait(&self->child, pause)) {
+		uint64_t spans = 0;
+
+		map->last_seen = rp_ticks(map->clock.cycles);
+		if (!streaming)
+			rp_ticks_calibrate(&map->clock);
+		if (!map->traces) {
+			rp_scribe_prepare(self->scribe);
+			pause = PROFILE_PAUSE;
+			continue;
+		}
+		if (rp_now() - map->clock.origin_monotonic >= CALIBRATION &&
+		    (spans = rp_scribe_spans(self->scribe))) {
+			streaming = true;
+			rp_writer_flush(self->out);
+			rp_scribe_release(self->scribe);
+		}
+		pause = spans > RP_MAP_EVENTS / 4 ? 0
+		        : spans > RP_MAP_EVENTS / 16
+		            ? BUSY_PAUSE
+		            : RP_MIN(2 * pause + BUSY_PAUSE, LONGEST_TRACE_PAUSE);
+	}
+	if (!streaming)
+		rp_ticks_calibrate(&map->clock);
+}
+
+/* A script outlives a program that was killed, and then tells of it by its status. */
+static const char *
+state_of(const struct rp_map *map, int status)
+{
+	bool killed = map->owner && map->owner != map->child ? !map->ended && status != 0
+	                                                     : WIFSIGNALED(status);
+
+	return killed ? "killed" : map->finalized ? "finalized" : "exited";
+}
+
+static enum rp_outcome
+conclude(struct supervisor *self)
+{
+	struct rp_map *map = self->mapping.map;
+	const char *gap;
+
+	map->last_seen = rp_ticks(map->clock.cycles);
+	if (!map->resident)
+		map->resident = (uint64_t)self->child.usage.ru_maxrss * 1024;
+	gap = rp_scribe_finish(self->scribe, map->ended ? map->ended : map->last_seen,
+	                       state_of(map, self->child.status), map->traces);
+	if (!gap && map->mpi_size > map->size && map->size == 1)
+		gap = "the launcher does not tell ranks their number, so they all wrote one file";
+	if (gap)
+		rp_error("%s: %s", self->file, gap);
+	rp_map_warn(map);
+	if (!map->owner)
+		rp_info(RP_VERBOSE,
+		        "the program called no MPI, Kokkos or region, or is linked statically");
+	return gap ? RP_INCOMPLETE : RP_WHOLE;
+}
+
+static void
+clean_up(struct supervisor *self, enum rp_outcome outcome)
+{
+	const struct rp_map *map = self->mapping.map;
+
+	if (self->out)
+		rp_writer_close(self->out, outcome);
+	if (self->fd >= 0 && close(self->fd) != 0)
+		rp_error("%s: %s", self->file, strerror(errno));
+	if (map) {
+		unlink(self->map_path);
+		unlink(self->link);
+	}
+	if (map && map->mpi_size && self->tag) /* MPI_Init has waited for all ranks. */
+		rp_remove_stale(self->options->directory, map->rank, map->size, self->tag);
+	if (map && map->size != 1 && self->child.told_to_end)
+		rp_sleep(LINGER);
+	rp_scribe_destroy(self->scribe);
+	rp_sites_destroy(self->sites);
+	rp_mapping_close(&self->mapping);
+	free(self->map_path);
+	free(self->link);
+	free(self->file);
+	free(self->tag);
+}
+
+int
+rp_run(char *const *argv, const struct rp_run_options *options)
+{
+	struct supervisor self = {.options = options, .fd = -1};
+	char *probe = find_probe();
+	bool measuring = probe && prepare(&self);
+	bool started =
+	    measuring || (probe && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG));
+
+	if (measuring)
+		load_probe(probe, self.map_path);
+	else if (started)
+		rp_warn("running %s without measuring it", argv[0]);
+	free(probe);
+	started = started && rp_child_start(&self.child, argv);
+	if (started && measuring) {
+		self.mapping.map->child = self.child.pid;
+		watch(&self);
+	}
+	while (started && !measuring && rp_child_wait(&self.child, RP_SECOND))
+		continue;
+	clean_up(&self, started && measuring ? conclude(&self) : RP_FAILED);
+	return started ? self.child.status : -1;
+}

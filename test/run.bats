@@ -1,0 +1,213 @@
+load common
+
+# Of a rank's mapping, while its link stands.
+mapping() {
+	readlink "run/rank-${1:-0}.map"
+}
+
+@test "without MPI: regions nest, take the time they took, and nothing stays behind" {
+	for clock in cycles system; do
+		start=$(date +%s%N)
+		RANKPIPE_CLOCK=$clock trace-run -o run -- "$APPS/steps" +a +'b;c' sleep=200 - repeat=3 -
+		elapsed=$(($(date +%s%N) - start))
+		run calls run
+		printf '%s\n' 'a calls=1' 'a;b\x3bc calls=1' 'a;tick calls=3' | output_is
+		slept=$(grep -F 'x3bc' run/rank-0.rp | cut -f4)
+		[ "$slept" -ge 199000000 ]
+		[ "$slept" -le "$elapsed" ]
+	done
+	[ "$(ls -A run)" = rank-0.rp ]
+	try "trace-run -o run -- printenv RANKPIPE_MAPPING"
+	[ ! -e "$output" ]
+}
+
+@test "the header needs no library, in C and C++, position-independent or not" {
+	printf '#include <rankpipe/region.h>\nint main(void) { rp_region_begin("r"); rp_region_end(); return 0; }\n' >r.c
+	for flags in '-std=c89' '-O2 -fno-pie -no-pie' '-x c++'; do
+		read -ra words <<<"$flags"
+		cc -Wall -Werror -I"$ROOT/include" "${words[@]}" -o r r.c
+		./r
+		trace-run -o run ./r
+		[ "$(calls run)" = 'r calls=1' ]
+	done
+}
+
+@test "stdio, exit status and signals pass through" {
+	try -7 "echo in | trace-run -o run -- sh -c 'cat; echo err >&2; exit 7'"
+	[ "$output,$stderr" = in,err ]
+	try -139 "trace-run -o run -- $APPS/steps raise=11"
+	run -127 trace-run -o run -- no-such-program
+	[ "$(trace-run -o run grep -E 'Sig(Blk|Ign)' /proc/self/status)" = "$(grep -E 'Sig(Blk|Ign)' /proc/self/status)" ]
+	start trace-run -o run -- sh -c 'trap "exit 9" USR1; echo ready; while :; do sleep 0.05; done'
+	eventually grep -q ready job.log
+	kill -USR1 "$JOB"
+	wait "$JOB" || [ $? = 9 ]
+	try -2 'trace-run -o /dev/null/run true'
+	says 'Not a directory'
+}
+
+@test "children and wrapper scripts do not confuse it" {
+	trace-run -o run -- sh -c "ls >/dev/null; $APPS/steps +first; $APPS/steps +a spawn +b - -; true"
+	run calls run
+	printf '%s\n' 'a calls=1' 'a;b calls=1' 'first calls=1 open=1' | output_is
+}
+
+@test "MPI calls have their bytes, world peers and call sites, and none is counted twice" {
+	mpi 2 trace-run -o run --trace --gzip -- "$APPS/calls"
+	run calls run
+	output_is <<-'EOF'
+		MPI_Allgather calls=1 bytes=24
+		MPI_Alltoallv calls=1 bytes=16
+		MPI_Comm_free calls=1
+		MPI_Comm_split calls=1
+		MPI_File_close calls=1
+		MPI_File_open calls=1
+		MPI_File_write_at_all calls=1 bytes=44
+		MPI_Iallreduce calls=1 bytes=28
+		MPI_Isend calls=1 bytes=12
+		MPI_Probe calls=1
+		MPI_Put calls=1 bytes=36
+		MPI_Recv_init calls=1
+		MPI_Recv calls=1 bytes=12
+		MPI_Send_init calls=1
+		MPI_Sendrecv_replace calls=300 bytes=1200
+		MPI_Startall calls=2 bytes=80
+		MPI_Waitall calls=2
+		MPI_Wait calls=2
+		MPI_Win_allocate calls=1
+		MPI_Win_fence calls=2
+		MPI_Win_free calls=1
+	EOF
+	zcat run/rank-0.rp.gz >zero
+	grep -F "MPI_Recv|$(line_of calls.c 'MPI_Recv(')|mpi	peer=1 tag=7 bytes=12" zero
+	grep 'MPI_Put|.*peer=1 bytes=36' zero
+	[ "$(thresh-report -t 0 --flat run | grep -c 'MPI_Wait at calls.c:')" = 2 ]
+	mpi 2 trace-run -o profile -- "$APPS/calls"
+	diff <(calls run) <(calls profile)
+}
+
+@test "Fortran through mpif.h, use mpi and mpi_f08" {
+	for binding in 0 1 2; do
+		mpifort -g -DBINDING="$binding" -o bindings "$ROOT/test/apps/bindings.F90"
+		mpi 2 trace-run -o run -- ./bindings
+		run awk -F'\t' '/^prof/ { print $5, $6 }' run/rank-1.rp
+		printf '%s\n' 'MPI_Bcast|bindings.F90:12|mpi calls=1 bytes=20' 'MPI_Barrier|bindings.F90:1'{3,4}'|mpi calls=1' | output_is
+	done
+}
+
+@test "MPI that a plugin loads for itself alone is measured" {
+	mpicc -g -shared -fPIC -D_GNU_SOURCE -Dmain=plugin -I"$ROOT/include" -o heat.so "$ROOT/test/apps/heat.c"
+	cc -o host -x c - -ldl <<-'EOF'
+		#include <dlfcn.h>
+		int main(int c, char **v) { return ((int (*)(int, char **))dlsym(dlopen("./heat.so", RTLD_NOW), "plugin"))(c, v); }
+	EOF
+	mpi 2 trace-run -o run -- ./host
+	calls run | grep -x 'step;MPI_Allreduce calls=200 bytes=1600'
+}
+
+@test "a job with only some ranks measured runs right, and no old rank stays" {
+	mpi 4 trace-run -o run -- "$APPS/heat"
+	try "mpi 1 $APPS/heat : -n 1 trace-run -z -o run -- $APPS/heat : -n 1 $APPS/heat"
+	[ "$output" = 'heat 300.0' ]
+	[ "$(ls -A run)" = rank-1.rp.gz ]
+	try 'thresh-report run'
+	has "$output" 'MISSING (no records, so in none of these figures): ranks [0,2]'
+}
+
+@test "a long trace drops nothing, in bounded memory" {
+	kb=$(peak_kb trace-run -o run --trace -- "$APPS/steps" +all repeat=1500000 -)
+	[ "$(calls run | xargs)" = 'all calls=1 all;tick calls=1500000' ]
+	[ -n "${SANITIZED:-}" ] || [ "$kb" -lt 30000 ]
+	trace-run -o run -- "$APPS/steps" distinct=100000
+	[ "$(calls run | wc -l)" = 100000 ]
+}
+
+@test "an end too many, a crash and SIGKILL each give records, with open spans marked" {
+	for mode in --gzip --trace; do
+		for signal in 11 9; do
+			try "-$((128 + signal))" "trace-run -o run $mode -- $APPS/steps - +a repeat=5 +b raise=$signal"
+			says 'rank 0 ended a region when none was open'
+			[ "$(calls run | xargs)" = 'a calls=1 open=1 a;b calls=1 open=1 a;tick calls=5' ]
+			trace-cat run | grep -q state=killed
+		done
+	done
+}
+
+@test "MPI_Abort and the scheduler's SIGTERM leave every rank's records" {
+	try -3 "mpi 1 trace-run -o run $APPS/steps init barrier sleep=500 abort : -n 2 trace-run -o run $APPS/steps init barrier barrier"
+	trace-cat run >all.rp
+	[ "$(grep -c 'MPI_Barrier.*calls=2 open=1' all.rp)" = 2 ]
+	grep 'MPI_Abort.*open=1' all.rp
+	start_job 3 trace-run -o run "$APPS/steps" init +work ready sleep=100000
+	eventually awk '/ready/ { n++ } END { exit n != 3 }' job.log
+	kill "$JOB"
+	wait "$JOB" || true
+	[ "$(trace-cat run | grep -c 'work.*open=1')" = 3 ]
+}
+
+@test "when trace-run is killed too, reports say so and trace-cat recovers the rest" {
+	for mode in --gzip --trace; do
+		: >job.log
+		start trace-run -o run "$mode" -- "$APPS/steps" +a repeat=200000 ready sleep=100000
+		eventually grep -q ready job.log
+		trace-cat -q "$(mapping)" | grep -q state=running
+		[ "$(stat -c %a "$(mapping)")" = 600 ]
+		kill -KILL "$JOB"
+		wait "$JOB" || true
+		try -2 'thresh-report run'
+		says 'trace-run was killed, or still runs, for 1 rank; trace-cat run'
+		eventually sh -c 'trace-cat -q run | grep -q state=killed'
+		[ "$(trace-cat -q run | calls | xargs)" = 'a calls=1 open=1 a;tick calls=200000' ]
+		left=$(mapping)
+	done
+	trace-run -o run true
+	[ ! -e "$left" ]
+}
+
+@test "a scribbled mapping gives an error or records, never a crash" {
+	trace-run -o run --trace -- sh -c "$APPS/steps +a distinct=9 +b; cp \$RANKPIPE_MAPPING good"
+	RANDOM=2
+	for _ in {1..60}; do
+		cp --sparse=always good bad
+		printf '\377\001' | dd of=bad bs=1 seek=$((RANDOM % 2400)) conv=notrunc status=none
+		trace-cat bad >out 2>err || { [ $? = 2 ] && [ -s err ]; }
+	done
+}
+
+@test "a full disk never takes the program down, and shows in the records" {
+	try "(ulimit -f 8000; trace-run -o run --trace -- $APPS/steps repeat=500000 survived)"
+	[ "$output" = survived ]
+	says 'run/rank-0.rp: File too large'
+	try -2 'trace-cat run >/dev/null'
+	try "(ulimit -f 200; trace-run -o run -- $APPS/steps distinct=50000 survived)"
+	[ "$output" = survived ]
+	says 'the probe ran out of room'
+	try "(ulimit -f 1; trace-run -o run -- $APPS/steps survived)"
+	[ "$output" = survived ]
+}
+
+@test "LAMMPS makes the MPI calls that EZTrace counted" {
+	need_lammps
+	mpi 4 trace-run -o run -- lmp -in "$MELT" -log none -screen none
+	trace-fold --places none run | awk -F'\t' '/^prof/ {
+		sub(/.*rank=/, "", $2); sub(/\|.*/, "", $5); split($6, calls, /[= ]/); print $2 + 0, $5, calls[2] }' | sort >ours
+	grep -x '3 MPI_Send 2034' ours
+	need_data otf2
+	awk '$2 ~ /^MPI_/ { print $1, $2, $3 }' "$DATA/otf2/eztrace-lammps-melt/expected.tsv" | sort | diff - ours
+}
+
+@test "hpcc still passes its own checks" {
+	need hpcc
+	plain_build_only 'do not reach the probe'
+	sed -E 's/^1000( +Ns)/200\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt 2>/dev/null || : >hpccinf.txt
+	mpi 4 trace-run -o run -- hpcc
+	grep -x Success=1 hpccoutf.txt
+	run -1 grep FAILED hpccoutf.txt
+	calls run | grep ^MPI_Alltoall
+}
+
+@test "the demo shows a profile and a hang" {
+	try "$ROOT/test/demo.sh $BUILD"
+	has "$output" 'checkpoint [region]'
+	has "$output" 'Odd group: ranks [0-1]'
+}
