@@ -81,7 +81,7 @@ mapping() {
 	zcat run/rank-0.rp.gz >zero
 	grep -F "MPI_Recv|$(line_of calls.c 'MPI_Recv(')|mpi	peer=1 tag=7 bytes=12" zero
 	grep 'MPI_Put|.*peer=1 bytes=36' zero
-	[ "$(thresh-report -t 0 --flat run | grep -c 'MPI_Wait at calls.c:')" = 2 ]
+	[ "$(thresh-report -t 0 --flat run | grep -c '>.*MPI_Wait at calls.c:')" = 2 ]
 	mpi 2 trace-run -o profile -- "$APPS/calls"
 	diff <(calls run) <(calls profile)
 }
