@@ -11,6 +11,11 @@ static const struct rp_option options[] = {
      "write DIR/rank-N.rp (default: " RP_USUAL_RUN ")"},
     {"trace", 0, NULL, rp_set_flag, &running.trace, "write every span instead of a profile"},
     {"gzip", 'z', NULL, rp_set_flag, &running.gzip, "compress the records"},
+    {"hang-timeout", 0, "TIME", rp_set_duration, &running.hang_timeout,
+     "write a rank's state and stacks after TIME without progress"},
+    {"kill-on-hang", 0, NULL, rp_set_flag, &running.kill_on_hang,
+     "end the job with status 124 once all ranks have"},
+    {"sync-sends", 0, NULL, rp_set_flag, &running.sync_sends, "make standard sends synchronous"},
     {0},
 };
 
@@ -32,6 +37,8 @@ main(int argc, char **argv)
 	rp_cli_start(&cli, &command, 0, argc, argv);
 	if (!cli.operands.count)
 		rp_usage_error("name a program to run");
+	if (running.kill_on_hang && !running.hang_timeout)
+		rp_usage_error("--kill-on-hang needs --hang-timeout");
 	if ((status = rp_run(cli.operands.names, &running)) < 0)
 		return RP_EXIT_TROUBLE;
 	rp_end_like(status);

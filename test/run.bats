@@ -204,6 +204,7 @@ mapping() {
 	grep -x Success=1 hpccoutf.txt
 	run -1 grep FAILED hpccoutf.txt
 	calls run | grep ^MPI_Alltoall
+	deadlock-report run
 }
 
 @test "the demo shows a profile and a hang" {

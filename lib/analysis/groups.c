@@ -38,6 +38,7 @@ struct rp_groups {
 	pthread_mutex_t lock; /* over rankless */
 	struct rp_table *rankless, *merged;
 	struct rp_group **sorted;
+	bool keeps_condition;
 };
 
 struct rp_groups *
@@ -49,6 +50,12 @@ rp_groups_create(void)
 	groups->rankless = rp_table_create(sizeof(struct rankless));
 	groups->merged = rp_table_create(sizeof(struct rp_group));
 	return groups;
+}
+
+void
+rp_groups_keep_condition(struct rp_groups *groups)
+{
+	groups->keeps_condition = true;
 }
 
 static struct worker *
@@ -161,6 +168,7 @@ bool
 rp_groups_add_record(struct rp_groups *groups, int worker, const struct rp_record *rec)
 {
 	struct rp_buf *attrs = &worker_of(groups, worker)->attrs;
+	static const char *const condition[] = {"moving", "call", "site", "unblocked"};
 	int64_t snap = 0, pid;
 
 	attrs->n = 0;
@@ -171,11 +179,16 @@ rp_groups_add_record(struct rp_groups *groups, int worker, const struct rp_recor
 		keep_attr(attrs, rec->attrs, "size");
 		keep_attr(attrs, rec->attrs, "host");
 		keep_attr(attrs, rec->attrs, "state");
+		if (groups->keeps_condition)
+			for (size_t i = 0; i < RP_COUNT(condition); i++)
+				keep_attr(attrs, rec->attrs, condition[i]);
 		if (rp_parse_int64(rp_attr(rec->attrs, "pid"), &pid))
 			rp_groups_add_pid(groups, worker, rec->id, (uint64_t)pid);
 	} else if (rec->attrs.n) {
 		keep_all_but_snap(attrs, rec->attrs);
 	}
+	if (rec->kind == RP_COLL || rec->kind == RP_PAST)
+		rp_attr_add_number(attrs, "value", rec->value);
 	rp_groups_add(
 	    groups, worker, rec->id,
 	    (struct rp_statement){rec->kind, (int32_t)snap, rec->path, rp_buf_str(attrs)});
@@ -314,6 +327,12 @@ rp_groups_finish(struct rp_groups *groups)
 	for (size_t i = 0; i < rp_table_count(groups->merged); i++)
 		rp_rankset_tidy(&groups->sorted[i]->ranks);
 	rp_buf_free(&key);
+}
+
+struct rp_group_list
+rp_groups_all(const struct rp_groups *groups)
+{
+	return (struct rp_group_list){groups->sorted, rp_table_count(groups->merged)};
 }
 
 struct rp_group_list

@@ -32,7 +32,13 @@ void rp_groups_destroy(struct rp_groups *groups);
 void rp_groups_add(struct rp_groups *groups, int worker, const struct rp_id *id,
                    struct rp_statement says);
 
-/* Adds a state record less its time and value, or a proc record's size, host and state. */
+/* Has proc records also keep what they say of MPI: moving, call, site and unblocked. */
+void rp_groups_keep_condition(struct rp_groups *groups);
+
+/*
+ * Adds a proc record's size, host and state, or a state record less its time and value. The value
+ * of a coll or past record becomes the attr `value`.
+ */
 bool rp_groups_add_record(struct rp_groups *groups, int worker, const struct rp_record *rec);
 
 /* Notes that the rank of ID has a process with this PID. */
@@ -41,6 +47,7 @@ void rp_groups_add_pid(struct rp_groups *groups, int worker, const struct rp_id 
 /* Ends adding. Gives each process without a rank one, and warns of ranks with two pids. */
 void rp_groups_finish(struct rp_groups *groups);
 
+struct rp_group_list rp_groups_all(const struct rp_groups *groups);
 struct rp_group_list rp_groups_of(const struct rp_groups *groups, enum rp_kind kind);
 
 /* Adds to SET the ranks of ID, which has been added, or the rank that it was given. */

@@ -17,9 +17,10 @@ static const struct format {
 	rp_importer *import;
 	bool is_backtrace;
 } formats[] = {
-    {"rp", rp_import_rank_file, false}, {"hpctoolkit", rp_import_hpctoolkit, false},
-    {"gdb", rp_import_gdb, true},       {"eu-stack", rp_import_eu_stack, true},
-    {"padb", rp_import_padb, true},     {"mapping", rp_import_mapping, false},
+    {"rp", rp_import_rank_file, false},    {"hpctoolkit", rp_import_hpctoolkit, false},
+    {"gdb", rp_import_gdb, true},          {"eu-stack", rp_import_eu_stack, true},
+    {"padb", rp_import_padb, true},        {"padb-queue", rp_import_padb_queue, false},
+    {"mapping", rp_import_mapping, false},
 };
 
 /* Waits for more only until it sees a record, so slow producers flow through. */

@@ -14,7 +14,7 @@ struct rp_import_options {
 };
 
 /* "auto", then the table of formats in its order. */
-#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|gdb|eu-stack|padb|mapping"
+#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|gdb|eu-stack|padb|padb-queue|mapping"
 
 /* Imports each operand in turn. One with "%r" in it stands for a file for each rank. */
 bool rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
@@ -47,7 +47,7 @@ struct rp_rank_claim {
 typedef bool rp_importer(struct rp_import *import);
 
 rp_importer rp_import_records, rp_import_hpctoolkit, rp_import_gdb, rp_import_eu_stack,
-    rp_import_padb, rp_import_mapping;
+    rp_import_padb, rp_import_padb_queue, rp_import_mapping;
 
 /* Records, with what is still in the mapping if trace-run did not finish them. */
 rp_importer rp_import_rank_file;

@@ -20,12 +20,21 @@ put(void *out, struct rp_str lines)
 	rp_write_text(out, lines);
 }
 
+static bool
+is_in_snapshot(const struct rp_record *rec, int32_t last)
+{
+	int32_t snap;
+
+	return rp_parse_index(rp_attr(rec->attrs, "snap"), &snap) && snap <= last;
+}
+
 /*
- * The file holds each thread's first spans, and the mapping the others. Whatever else trace-run had
- * begun to write is made anew. The file is expected to be cut short, so that goes unsaid.
+ * The file holds snapshots and each thread's first spans, and the mapping the other spans. Whatever
+ * else trace-run had begun to write is made anew. The file is expected to be cut short, so that
+ * goes unsaid.
  */
 static bool
-copy_spans(struct rp_import *import, struct rp_scribe *scribe)
+copy_file(struct rp_import *import, struct rp_scribe *scribe, int32_t snap)
 {
 	struct rp_intake intake = {.threads = 1,
 	                           .skip_bad = import->intake->skip_bad,
@@ -36,8 +45,9 @@ copy_spans(struct rp_import *import, struct rp_scribe *scribe)
 
 	import->source = NULL;
 	while (rp_read(in, &rec))
-		if (rec.kind == RP_SPAN &&
-		    rp_scribe_skip_span(scribe, rec.id->part[RP_THREAD].logical))
+		if (rec.kind == RP_SPAN
+		        ? rp_scribe_skip_span(scribe, rec.id->part[RP_THREAD].logical)
+		        : is_in_snapshot(&rec, snap))
 			rp_write(import->out, &rec);
 	rp_reader_close(in);
 	return !intake.failed;
@@ -59,8 +69,8 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 	struct rp_sites *sites = rp_sites_create();
 	struct rp_scribe *scribe = rp_scribe_create(
 	    mapping, (struct rp_scribe_setup){put, import->out, rp_sites_locate, sites});
-	bool spans = with_file && map->traces, ok = !spans || copy_spans(import, scribe),
-	     alive = is_alive(map);
+	bool spans = with_file && map->traces,
+	     ok = !with_file || copy_file(import, scribe, map->snap), alive = is_alive(map);
 	const char *state = alive            ? "running"
 	                    : !map->ended    ? "killed"
 	                    : map->finalized ? "finalized"

@@ -22,6 +22,10 @@ enum {
 	RP_MAP_SPACES = 16,
 	RP_MAP_EVENTS = 1 << 16, /* in a thread's ring */
 	RP_MAP_DEEPEST = 2048,
+	RP_MAP_PAST = 64,  /* collectives that a communicator remembers */
+	RP_MAP_KINDS = 56, /* of collectives on one communicator; there are fewer */
+	RP_MAP_OWN_OPS = 4,
+	RP_MAP_SENT = 8,
 };
 
 typedef uint32_t rp_ref;
@@ -77,6 +81,79 @@ struct rp_map_event {
 	uint32_t left_open;
 };
 
+/* A collective that was entered. Its node gives the name and the call site. */
+struct rp_map_past {
+	uint64_t entered;
+	int64_t bytes;
+	rp_ref node;
+	int32_t root; /* a world rank, or -1 */
+	char op[8];
+};
+
+struct rp_map_kind {
+	uint64_t count, entered;
+	rp_ref node;
+	uint32_t call; /* which one, to the probe */
+};
+
+/* The world ranks of a group, in its order. Equal groups share one. */
+struct rp_map_group {
+	uint64_t hash;
+	int32_t size, ranks[];
+};
+
+/* One that is freed stays for a while, since its collectives may show a mismatch. */
+struct rp_map_comm {
+	uint64_t key;         /* equal on all members */
+	uint64_t collectives; /* how many have been entered */
+	rp_ref older, next_freed;
+	rp_ref local,
+	    remote; /* groups; the world has none, and only an intercommunicator a remote one */
+	char name[64];
+	struct rp_map_kind kinds[RP_MAP_KINDS];
+	struct rp_map_past past[RP_MAP_PAST];
+};
+
+enum rp_map_op_kind { RP_OP_NONE, RP_OP_SEND, RP_OP_RECEIVE, RP_OP_COLLECTIVE, RP_OP_SENT };
+
+enum { RP_MAP_ANY = -2 }; /* as a peer or a tag */
+
+/* A send, a receive or a non-blocking collective. */
+struct rp_map_op {
+	uint64_t posted, number; /* the second is a collective's on its communicator */
+	uint64_t awaited;        /* the waiter's progress when it last waited for this */
+	struct rp_map_message message;
+	rp_ref comm, node, waiter;
+	uint8_t kind;
+	bool active, synchronous, persistent;
+
+	/* For requests only, and only for the probe. */
+	rp_ref older, next;
+	uint64_t request, new_comm;
+	rp_ref new_record;
+};
+
+/* How a thread is waiting for the operations that name it and its present progress. */
+enum rp_map_wait {
+	RP_WAIT_NOT,
+	RP_WAIT_ALL,
+	RP_WAIT_ANY,
+	RP_WAIT_POLLING,
+	RP_WAIT_COLLECTIVE,
+	RP_WAIT_UNKNOWN
+};
+
+/* What a thread is doing in MPI. */
+struct rp_map_activity {
+	uint64_t progress; /* rises with each call that is not a poll in vain */
+	uint64_t polled;
+	uint8_t wait;
+	rp_ref node, comm; /* of the call that it is in */
+	uint32_t owns, sends;
+	struct rp_map_op own[RP_MAP_OWN_OPS]; /* of blocking calls and probes */
+	struct rp_map_op sent[RP_MAP_SENT];   /* the last that were done */
+};
+
 /* A thread that has ended hands this on to the next new one. */
 struct rp_map_thread {
 	rp_ref older, root, events;
@@ -84,6 +161,7 @@ struct rp_map_thread {
 	rp_ref current;
 	int32_t number;
 	bool in_use;
+	struct rp_map_activity activity;
 	_Atomic uint64_t head;              /* events written */
 	_Alignas(64) _Atomic uint64_t tail; /* events that trace-run has passed on */
 };
@@ -120,22 +198,27 @@ struct rp_map {
 	/* From trace-run. */
 	int32_t rank, size, supervisor, child;
 	uint32_t host_id;
-	bool traces;
+	bool traces, sync_sends;
 	char host[72];
-	uint64_t last_seen; /* alive */
+	uint64_t last_seen;             /* alive */
+	uint64_t progress, progress_at; /* the threads' sum, and since when it has been that */
+	uint64_t snap_progress;         /* the same sum at the last snapshot, if that still holds */
+	int32_t snap, live_threads;
+	bool snap_holds;
 
 	/* From the probe. Programs that run one after another under a script take turns as owner.
 	 */
 	_Atomic int32_t owner;
 	_Atomic uint32_t used, backed; /* bytes handed out, and bytes of the file */
-	_Atomic rp_ref threads;
+	_Atomic rp_ref threads, comms, ops;
 	rp_ref exe;
-	int32_t mpi_size;
+	int32_t mpi_size, mpi_threads;        /* the second are those that MPI started for itself */
+	bool multiple;                        /* any thread may call MPI */
 	uint64_t started, ended;              /* the present owner; ended is 0 until it exits */
 	uint64_t earlier;                     /* ticks of earlier owners */
 	uint64_t left_out, leaving_out_since; /* MPI's start-up and shut-down */
 	uint64_t resident;                    /* bytes at most */
-	bool finalized;
+	bool finalized;                       /* or on the way */
 	_Atomic uint32_t mishaps[RP_MAP_MISHAPS];
 	struct rp_map_space spaces[RP_MAP_SPACES];
 };

@@ -17,7 +17,7 @@ rp_run_file(const char *directory, int32_t rank, const char *suffix)
 void
 rp_run_remove(const char *directory, int32_t rank)
 {
-	static const char *const suffixes[] = {".map", ".rp", ".rp.gz"};
+	static const char *const suffixes[] = {".map", ".hung", ".rp", ".rp.gz"};
 
 	for (size_t i = 0; i < RP_COUNT(suffixes); i++) {
 		char *path = rp_run_file(directory, rank, suffixes[i]),
@@ -55,7 +55,7 @@ remove_higher_ranks(const char *directory, int32_t size)
 		int32_t rank;
 
 		if (rp_str_skip(&name, "rank-") && rp_take_index(&name, &rank) && rank >= size &&
-		    rp_str_among(name, ".rp .rp.gz .map"))
+		    rp_str_among(name, ".rp .rp.gz .map .hung"))
 			rp_run_remove(directory, rank);
 	}
 	closedir(listing);

@@ -1,4 +1,5 @@
-/* A run's directory: rank-N.rp or rank-N.rp.gz, and while the rank runs a link rank-N.map. */
+/* A run's directory: rank-N.rp or rank-N.rp.gz, and while the rank runs, a link rank-N.map
+ * and perhaps a mark rank-N.hung. */
 #ifndef MAPPING_RUNDIR_H
 #define MAPPING_RUNDIR_H
 

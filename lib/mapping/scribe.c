@@ -5,40 +5,13 @@
 #include "base/alloc.h"
 #include "base/demangle.h"
 #include "base/table.h"
-#include "mapping/scribe.h"
+#include "mapping/reading.h"
 #include "mapping/ticks.h"
 
-enum { HAND_OVER_AT = 64 << 10, RECENT = 256 };
+enum { HAND_OVER_AT = 64 << 10 };
 
 static const char *const type_names[] = {"region", "for",   "reduce", "scan",
                                          "copy",   "fence", "mpi",    ""};
-
-struct node {
-	const struct rp_map_node *mapped;
-	struct node *parent;
-	struct rp_str path;
-	int64_t children; /* their time, while a profile is written */
-	rp_ref ref;
-};
-
-struct thread {
-	struct rp_map_thread *mapped;
-	RP_ARRAY(struct node *) nodes; /* each after its parent */
-	rp_ref newest;
-	uint64_t written;
-	struct rp_str id, span_start; /* the second is a span's line up to its time */
-};
-
-struct rp_scribe {
-	const struct rp_mapping *mapping;
-	struct rp_scribe_setup setup;
-	struct rp_table *threads, *nodes; /* by number, and by reference */
-	rp_ref newest_thread;
-	const struct node *recent[RECENT];
-	struct rp_arena arena;
-	struct rp_buf lines, text, name, place;
-	bool damaged, overtaken;
-};
 
 struct rp_scribe *
 rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup)
@@ -75,9 +48,8 @@ extent(const struct rp_scribe *scribe)
 	return RP_MIN(scribe->mapping->map->backed, scribe->mapping->size);
 }
 
-/* The object at REF, which must lie before BELOW; or NULL. */
-static void *
-follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below)
+void *
+rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below)
 {
 	if (ref >= sizeof(struct rp_map) && ref < below && ref % 64 == 0 &&
 	    ref + size <= extent(scribe))
@@ -94,8 +66,8 @@ text_at(const struct rp_scribe *scribe, const char *text)
 	return text ? (struct rp_str){text, strnlen(text, (size_t)(end - text))} : RP_STR("");
 }
 
-static struct rp_id
-process_id(const struct rp_map *map)
+struct rp_id
+rp_map_id(const struct rp_map *map)
 {
 	struct rp_id id = {0};
 
@@ -111,12 +83,12 @@ learn_threads(struct rp_scribe *scribe)
 	struct rp_map_thread *mapped;
 	size_t below = SIZE_MAX;
 
-	for (rp_ref ref = newest;
-	     ref != scribe->newest_thread && (mapped = follow(scribe, ref, sizeof(*mapped), below));
+	for (rp_ref ref = newest; ref != scribe->newest_thread &&
+	                          (mapped = rp_scribe_follow(scribe, ref, sizeof(*mapped), below));
 	     below = ref, ref = mapped->older) {
 		int32_t number = mapped->number & INT32_MAX;
 		struct thread *thread = rp_table_put(scribe->threads, RP_KEY(number), NULL);
-		struct rp_id id = process_id(scribe->mapping->map);
+		struct rp_id id = rp_map_id(scribe->mapping->map);
 
 		rp_id_set(&id, RP_THREAD, number);
 		scribe->text.n = 0;
@@ -151,7 +123,8 @@ name_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
 static struct rp_str
 place_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
 {
-	struct rp_str module = text_at(scribe, follow(scribe, mapped->module, 1, SIZE_MAX));
+	struct rp_str module =
+	    text_at(scribe, rp_scribe_follow(scribe, mapped->module, 1, SIZE_MAX));
 
 	scribe->place.n = 0;
 	if (module.n && scribe->setup.locate)
@@ -172,11 +145,12 @@ describe(struct rp_scribe *scribe, struct node *node)
 	node->parent =
 	    mapped->parent < node->ref ? rp_table_get(scribe->nodes, RP_KEY(mapped->parent)) : NULL;
 	scribe->damaged |= !node->parent || mapped->type > RP_MAP_ROOT;
+	node->place = rp_arena_copy(&scribe->arena, place_of(scribe, mapped));
 	scribe->text.n = 0;
 	if (node->parent)
 		rp_buf_add(&scribe->text, node->parent->path);
 	rp_path_add_raw(&scribe->text,
-	                (struct rp_frame){name_of(scribe, mapped), place_of(scribe, mapped),
+	                (struct rp_frame){name_of(scribe, mapped), node->place,
 	                                  rp_str(type_names[RP_MIN(mapped->type, RP_MAP_LABEL)])});
 	node->path = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
 }
@@ -190,7 +164,8 @@ learn_nodes(struct rp_scribe *scribe, struct thread *thread)
 	size_t below = SIZE_MAX;
 
 	for (rp_ref ref = newest;
-	     ref != thread->newest && (mapped = follow(scribe, ref, sizeof(*mapped) + 1, below));
+	     ref != thread->newest &&
+	     (mapped = rp_scribe_follow(scribe, ref, sizeof(*mapped) + 1, below));
 	     below = ref, ref = mapped->older) {
 		struct node *node = *RP_PUSH(fresh) =
 		    rp_table_put(scribe->nodes, RP_KEY(ref), NULL);
@@ -211,8 +186,8 @@ rp_scribe_prepare(struct rp_scribe *scribe)
 		learn_nodes(scribe, rp_table_at(scribe->threads, i));
 }
 
-static void
-hand_over(struct rp_scribe *scribe, size_t from)
+void
+rp_scribe_hand_over(struct rp_scribe *scribe, size_t from)
 {
 	if (scribe->lines.n < from)
 		return;
@@ -259,7 +234,7 @@ write_span(struct rp_scribe *scribe, const struct thread *thread, const struct r
 	if (line->p[line->n - 1] == '\t')
 		rp_buf_adds(line, "- ");
 	line->p[line->n - 1] = '\n';
-	hand_over(scribe, HAND_OVER_AT);
+	rp_scribe_hand_over(scribe, HAND_OVER_AT);
 }
 
 uint64_t
@@ -270,8 +245,8 @@ rp_scribe_spans(struct rp_scribe *scribe)
 	learn_threads(scribe);
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
 		struct thread *thread = rp_table_at(scribe->threads, i);
-		const struct rp_map_event *ring =
-		    follow(scribe, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
+		const struct rp_map_event *ring = rp_scribe_follow(
+		    scribe, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
 		uint64_t head = thread->mapped->head, first = thread->written;
 
 		if (head - first > RP_MAP_EVENTS) {
@@ -285,7 +260,7 @@ rp_scribe_spans(struct rp_scribe *scribe)
 		thread->written = head;
 		count += head - first;
 	}
-	hand_over(scribe, 1);
+	rp_scribe_hand_over(scribe, 1);
 	return count;
 }
 
@@ -312,14 +287,14 @@ rp_scribe_skip_span(struct rp_scribe *scribe, int32_t number)
 	return true;
 }
 
-static void
-write_fields(struct rp_scribe *scribe, struct rp_fields fields)
+void
+rp_scribe_write(struct rp_scribe *scribe, struct rp_fields fields)
 {
-	fields.valued = true;
+	fields.valued = fields.value >= 0;
 	fields.attrs = rp_buf_str(&scribe->text);
 	rp_fields_format(&scribe->lines, &fields);
 	scribe->text.n = 0;
-	hand_over(scribe, HAND_OVER_AT);
+	rp_scribe_hand_over(scribe, HAND_OVER_AT);
 }
 
 static int64_t
@@ -351,10 +326,10 @@ write_profile(struct rp_scribe *scribe, const struct thread *thread, uint64_t en
 			rp_attr_add_number(&scribe->text, "bytes", mapped->bytes & INT64_MAX);
 		if (mapped->start || mapped->left_open)
 			rp_attr_add_number(&scribe->text, "open", 1);
-		write_fields(scribe, (struct rp_fields){.kind = RP_PROF,
-		                                        .id = thread->id,
-		                                        .value = RP_MAX(own, 0),
-		                                        .path = node->path});
+		rp_scribe_write(scribe, (struct rp_fields){.kind = RP_PROF,
+		                                           .id = thread->id,
+		                                           .value = RP_MAX(own, 0),
+		                                           .path = node->path});
 	}
 }
 
@@ -379,9 +354,9 @@ write_peak(struct rp_scribe *scribe, struct rp_str id, struct rp_str space, uint
            struct rp_str path)
 {
 	rp_attr_add(&scribe->text, "space", space);
-	write_fields(scribe,
-	             (struct rp_fields){
-	                 .kind = RP_PEAK, .id = id, .value = bytes & INT64_MAX, .path = path});
+	rp_scribe_write(scribe,
+	                (struct rp_fields){
+	                    .kind = RP_PEAK, .id = id, .value = bytes & INT64_MAX, .path = path});
 }
 
 static void
@@ -393,7 +368,7 @@ write_space(struct rp_scribe *scribe, struct rp_str id, const struct rp_map_spac
 
 	write_peak(scribe, id, name, space->peak, RP_STR(""));
 	for (rp_ref ref = space->allocations;
-	     (allocation = follow(scribe, ref, sizeof(*allocation), below));
+	     (allocation = rp_scribe_follow(scribe, ref, sizeof(*allocation), below));
 	     below = ref, ref = allocation->older) {
 		const struct node *label = rp_table_get(scribe->nodes, RP_KEY(allocation->label));
 
@@ -404,13 +379,14 @@ write_space(struct rp_scribe *scribe, struct rp_str id, const struct rp_map_spac
 }
 
 static void
-write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char *state)
+write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char *state,
+           struct rp_snapshot snapshot)
 {
 	const struct rp_map *map = scribe->mapping->map;
 	uint64_t start = map->started ? map->started : map->clock.origin;
 	uint64_t stop = map->leaving_out_since ? map->leaving_out_since : end;
 	uint64_t ticks = map->earlier + (stop > start ? stop - start : 0);
-	struct rp_str exe = text_at(scribe, follow(scribe, map->exe, 1, SIZE_MAX));
+	struct rp_str exe = text_at(scribe, rp_scribe_follow(scribe, map->exe, 1, SIZE_MAX));
 
 	if (map->size > 0 || map->mpi_size > 0)
 		rp_attr_add_number(&scribe->text, "size",
@@ -421,13 +397,16 @@ write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char 
 	if (exe.n)
 		rp_attr_add(&scribe->text, "exe", exe);
 	rp_attr_add(&scribe->text, "state", rp_str(state));
-	write_fields(scribe,
-	             (struct rp_fields){.kind = RP_PROC,
-	                                .id = id,
-	                                .timed = true,
-	                                .time = rp_ticks_to_time(&map->clock, start),
-	                                .value = rp_ticks_to_ns(
-	                                    &map->clock, ticks - RP_MIN(ticks, map->left_out))});
+	rp_scribe_add_condition(scribe, &scribe->text, snapshot);
+	if (snapshot.number)
+		rp_attr_add_number(&scribe->text, "snap", snapshot.number);
+	rp_scribe_write(scribe,
+	                (struct rp_fields){.kind = RP_PROC,
+	                                   .id = id,
+	                                   .timed = true,
+	                                   .time = rp_ticks_to_time(&map->clock, start),
+	                                   .value = rp_ticks_to_ns(
+	                                       &map->clock, ticks - RP_MIN(ticks, map->left_out))});
 }
 
 /* A dead mapping's last sign of life may be a span that began after trace-run last looked. */
@@ -444,7 +423,13 @@ const char *
 rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans)
 {
 	const struct rp_map *map = scribe->mapping->map;
-	struct rp_id process = process_id(map);
+	uint64_t progress = rp_scribe_progress(scribe);
+	/* A hung rank that is then killed must keep its snapshot current: that has the stacks. */
+	bool keeps_snapshot = map->snap_holds && map->snap_progress == progress && !map->ended;
+	struct rp_snapshot snapshot = {
+	    map->snap ? (map->snap & INT32_MAX >> 1) + !keeps_snapshot : 0, end,
+	    !map->ended && !keeps_snapshot && !rp_map_is_still(map, progress)};
+	struct rp_id process = rp_map_id(map);
 	struct rp_str id;
 
 	if (spans)
@@ -455,7 +440,9 @@ rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool
 	rp_id_format(&scribe->text, &process);
 	id = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
 	scribe->text.n = 0;
-	write_proc(scribe, id, end, state);
+	write_proc(scribe, id, end, state, snapshot);
+	if (!keeps_snapshot)
+		rp_scribe_state(scribe, snapshot);
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
 		(spans ? write_open_spans : write_profile)(scribe, rp_table_at(scribe->threads, i),
 		                                           end);
@@ -463,7 +450,7 @@ rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool
 		write_space(scribe, id, &map->spaces[i]);
 	if (map->resident)
 		write_peak(scribe, id, RP_STR("process"), map->resident, RP_STR(""));
-	hand_over(scribe, 1);
+	rp_scribe_hand_over(scribe, 1);
 	if (scribe->damaged)
 		return "the probe's memory is damaged; the program may have overwritten it";
 	if (map->mishaps[RP_MAP_NO_ROOM])

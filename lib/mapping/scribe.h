@@ -36,10 +36,35 @@ void rp_scribe_release(struct rp_scribe *scribe);
 bool rp_scribe_skip_span(struct rp_scribe *scribe, int32_t thread);
 
 /*
- * Writes all the rest as of the tick END: open spans or, without SPANS, the profile; the peaks; and
- * the proc record with STATE. Returns NULL, or why some records are missing.
+ * Writes all the rest as of the tick END: open spans or, without SPANS, the profile; the peaks;
+ * MPI's state; and the proc record with STATE. Returns NULL, or why some records are missing.
  */
 const char *rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans);
+
+/* A number that changes whenever a thread gets somewhere in MPI. */
+uint64_t rp_scribe_progress(struct rp_scribe *scribe);
+
+/* How long a rank must have made no progress before its waits are evidence. */
+#define RP_STILL_AFTER INT64_C(500000000)
+
+/* Whether trace-run has seen no other PROGRESS for that long. */
+bool rp_map_is_still(const struct rp_map *map, uint64_t progress);
+
+struct rp_snapshot {
+	int32_t number; /* or 0 */
+	uint64_t at;    /* a tick */
+	bool moving;
+};
+
+/* Writes the comm, coll, past and msg records. */
+void rp_scribe_state(struct rp_scribe *scribe, struct rp_snapshot snapshot);
+
+/* Adds what the proc record of such a snapshot should say: moving, call and unblocked. */
+void rp_scribe_add_condition(struct rp_scribe *scribe, struct rp_buf *attrs,
+                             struct rp_snapshot snapshot);
+
+/* The id of the mapping's process. */
+struct rp_id rp_map_id(const struct rp_map *map);
 
 /* Warns of what the program did that the records do not show. */
 void rp_map_warn(const struct rp_map *map);

@@ -119,6 +119,7 @@ take_over(struct rp_map *map)
 	map->started = RP_MAX(map->started, map->clock.origin);
 	map->ended = map->leaving_out_since = 0;
 	map->finalized = false;
+	map->comms = map->ops = 0;
 	if (readlink("/proc/self/exe", exe, sizeof(exe) - 1) > 0)
 		map->exe = rp_probe_copy(exe);
 }

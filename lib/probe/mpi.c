@@ -3,14 +3,14 @@
  * wrapped, and a thread that is inside one passes all others straight on. The Fortran names are
  * wrapped only to learn where the program called them.
  */
-#include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rankpipe/diag.h>
 
+#include "base/procfs.h"
 #include "mapping/ticks.h"
-#include "probe/mpiargs.h"
+#include "probe/pending.h"
 #include "probe/spans.h"
 
 /* The longest call has 13 arguments, and one more in Fortran. Passing on spare words is harmless.
@@ -34,7 +34,7 @@ struct call {
 /* One symbol that we define, and the definition that it hides. */
 struct hidden {
 	const char *symbol;
-	any_call *_Atomic next;
+	any_call *next; /* threads that race here store the same */
 };
 
 static RP_THREAD_LOCAL struct {
@@ -43,60 +43,15 @@ static RP_THREAD_LOCAL struct {
 	const void *fortran_site;
 } state;
 
-struct nth_library {
-	size_t index;
-	char *name;
-};
-
-static int
-name_library(struct dl_phdr_info *info, size_t size, void *context)
-{
-	struct nth_library *wanted = context;
-
-	(void)size;
-	return wanted->index-- == 0 && (wanted->name = strdup(info->dlpi_name));
-}
-
-static bool
-is_ours(const void *address)
-{
-	Dl_info theirs, ours;
-
-	return dladdr(address, &theirs) && dladdr(&rp_probe_map, &ours) &&
-	       theirs.dli_fbase == ours.dli_fbase;
-}
-
-/* A plugin or a Python module may have loaded MPI for itself alone, where RTLD_NEXT does not look.
- */
-void *
-rp_next_symbol(const char *name)
-{
-	void *found = dlsym(RTLD_NEXT, name);
-
-	for (size_t index = 1; !found; index++) {
-		struct nth_library library = {index, NULL};
-		void *handle;
-
-		if (!dl_iterate_phdr(name_library, &library))
-			break;
-		if ((handle = dlopen(library.name, RTLD_LAZY | RTLD_NOLOAD)) &&
-		    (!(found = dlsym(handle, name)) || is_ours(found))) {
-			found = NULL;
-			dlclose(handle);
-		}
-		free(library.name);
-	}
-	return found;
-}
-
 static inline int
 pass_on(struct hidden *hidden, const rp_word *w)
 {
-	any_call *next = atomic_load_explicit(&hidden->next, memory_order_relaxed);
+	any_call *next = __atomic_load_n(&hidden->next, __ATOMIC_RELAXED);
 
 	if (!next) {
 		*(void **)&next = rp_next_symbol(hidden->symbol);
-		if (!(hidden->next = next)) {
+		__atomic_store_n(&hidden->next, next, __ATOMIC_RELAXED);
+		if (!next) {
 			rp_error("rankpipe: %s was called, but no library has it", hidden->symbol);
 			abort();
 		}
@@ -105,36 +60,74 @@ pass_on(struct hidden *hidden, const rp_word *w)
 	            w[13], w[14]);
 }
 
+static int
+count_threads(void)
+{
+	struct rp_proc_status status;
+
+	rp_proc_status(&status, getpid());
+	return status.threads;
+}
+
 /* MPI's start-up and shut-down are not the program's time. */
 static int
 start_or_end(struct rp_map *map, const struct call *call, struct hidden *hidden,
              const rp_word *args)
 {
 	uint64_t since = map->leaving_out_since = rp_ticks(map->clock.cycles);
-	int result = pass_on(hidden, args);
+	bool starts = call->shape.role == RP_STARTS_MPI;
+	int threads = starts ? count_threads() : 0, result;
 
-	if (result == 0 && call->shape.role == RP_STARTS_MPI)
-		rp_mpi_learn(map);
-	map->finalized = call->shape.role == RP_ENDS_MPI;
+	map->finalized = !starts;
+	rp_pending_progress();
+	result = pass_on(hidden, args);
+	if (result == 0 && starts) {
+		map->mpi_threads = count_threads() - threads;
+		rp_pending_start(map);
+	}
+	rp_pending_progress();
 	map->left_out += rp_ticks(map->clock.cycles) - since;
 	map->leaving_out_since = 0;
 	return result;
+}
+
+static int
+name_comm(struct hidden *hidden, const rp_word *args)
+{
+	int result = pass_on(hidden, args);
+
+	if (result == 0)
+		rp_pending_name(args[1], (const char *)args[2]);
+	return result;
+}
+
+/* For --sync-sends: the synchronous twin of a standard send, if CALL is one. */
+static struct hidden *
+twin_of(const struct call *call)
+{
+	static struct hidden twins[] = {
+	    {"PMPI_Ssend", NULL}, {"PMPI_Issend", NULL}, {"PMPI_Ssend_init", NULL}};
+
+	if (call->shape.act != RP_SENDS || call->shape.synchronous || strstr(call->name, "rsend") ||
+	    strstr(call->name, "Rsend"))
+		return NULL;
+	return &twins[call->shape.persistent ? 2 : call->shape.request != 0];
 }
 
 static inline int
 measure(struct rp_map *map, const struct call *call, struct hidden *hidden, rp_word *args,
         const void *site)
 {
-	struct rp_status_room status;
+	struct hidden *twin = map->sync_sends ? twin_of(call) : NULL;
+	struct rp_call under_way;
 	uint64_t end;
 	int result;
 
-	if (call->shape.status)
-		rp_mpi_prepare(&call->shape, args, &status);
 	rp_span_enter(RP_MAP_MPI, call->name, site);
-	result = pass_on(hidden, args);
+	rp_pending_before(&under_way, &call->shape, args, twin || call->shape.synchronous);
+	result = pass_on(twin ? twin : hidden, args);
 	end = rp_ticks(map->clock.cycles);
-	rp_span_leave_mpi(end, result == 0 ? rp_mpi_message(&call->shape, args) : RP_NO_MESSAGE);
+	rp_span_leave_mpi(end, rp_pending_after(&under_way, result == 0));
 	return result;
 }
 
@@ -152,6 +145,8 @@ intercept(const struct call *call, struct hidden *hidden, rp_word *args, const v
 	state.inside = true;
 	if (role == RP_STARTS_MPI || role == RP_ENDS_MPI)
 		result = start_or_end(map, call, hidden, args);
+	else if (role == RP_NAMES)
+		result = name_comm(hidden, args);
 	else
 		result = measure(map, call, hidden, args,
 		                 state.fortran_call ? state.fortran_site : site);

@@ -35,6 +35,9 @@ void rp_probe_end_standalone(void);
 /* Counts a mishap, also in a mapping that another process owns. */
 void rp_probe_mishap(enum rp_map_mishap mishap);
 
+/* The next definition of NAME after the probe's, wherever its library was loaded; or NULL. */
+void *rp_next_symbol(const char *name);
+
 /* Zeroed memory in the mapping, or 0. The caller holds the lock. */
 rp_ref rp_probe_alloc(size_t size);
 rp_ref rp_probe_copy(const char *text);
@@ -46,6 +49,12 @@ static inline void *
 rp_probe_at(rp_ref ref)
 {
 	return rp_probe_base + ref;
+}
+
+static inline rp_ref
+rp_probe_ref(const void *object)
+{
+	return object ? (rp_ref)((const char *)object - rp_probe_base) : 0;
 }
 
 #endif

@@ -92,6 +92,7 @@ release(struct rp_map_thread *thread, uint64_t end)
 	while (thread->current != thread->root)
 		close_current(thread, end, RP_NO_MESSAGE, true);
 	thread->in_use = false;
+	thread->activity.wait = RP_WAIT_NOT;
 }
 
 void
@@ -376,6 +377,13 @@ rp_span_leave_mpi(uint64_t end, struct rp_map_message message)
 {
 	if (local.thread)
 		leave(RP_MAP_MPI, end, message);
+}
+
+struct rp_map_thread *
+rp_span_thread(rp_ref *node)
+{
+	*node = (local.thread || join()) && !local.unrecorded ? local.thread->current : 0;
+	return local.thread;
 }
 
 rp_ref

@@ -16,6 +16,9 @@ void rp_span_leave(enum rp_map_type type);
 /* The same for an MPI call that returned at the tick END. */
 void rp_span_leave_mpi(uint64_t end, struct rp_map_message message);
 
+/* The calling thread, or NULL. Sets *NODE to its innermost frame, or to 0 if that has no node. */
+struct rp_map_thread *rp_span_thread(rp_ref *node);
+
 /* The node for an allocation called LABEL that is made now, or 0. The caller must not hold the
  * lock. */
 rp_ref rp_span_label(const char *label);

@@ -44,6 +44,9 @@ static const struct {
     {"*STACK TRACE FOR PROC *", {"gdb", "stack traces from Open MPI", USE_TRACE_CAT}},
     {"*#0 * (*", {"gdb", "a backtrace from gdb", USE_TRACE_CAT}},
     {"*[[]New LWP [0-9]*", {"gdb", "a backtrace from gdb", USE_TRACE_CAT}},
+    {"*comm[0-9]*: [a-zC]*[: ] *", {"padb-queue", "padb's message queues", USE_TRACE_CAT}},
+    {"out: c:[0-9]*", {"padb-queue", "output of padb's minfo", USE_TRACE_CAT}},
+    {"zzz: str:[0-9]*", {"padb-queue", "output of padb's minfo", USE_TRACE_CAT}},
     {"[0-9]*:[! ]*() at *:*", {"padb", "stacks from padb", USE_TRACE_CAT}},
 };
 

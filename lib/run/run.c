@@ -12,9 +12,11 @@
 #include "mapping/scribe.h"
 #include "mapping/ticks.h"
 #include "run/child.h"
+#include "run/hang.h"
 #include "run/run.h"
 #include "run/stale.h"
 #include "symbol/sites.h"
+#include "unwind/grab.h"
 
 #define PROBE "librankpipe-probe.so"
 
@@ -28,6 +30,11 @@
  */
 #define LINGER (500 * RP_MILLISECOND)
 
+/* MPI_Init waits for all ranks to be started, which takes long on a large or busy machine. */
+#define START_UP_TIMEOUT (30 * RP_SECOND)
+
+enum { HUNG_STATUS = 124 };
+
 struct supervisor {
 	const struct rp_run_options *options;
 	struct rp_mapping mapping;
@@ -37,6 +44,9 @@ struct supervisor {
 	struct rp_sites *sites;
 	struct rp_scribe *scribe;
 	struct rp_child child;
+	struct rp_hang hang;
+	int64_t next_look;
+	bool killed;
 };
 
 static char *
@@ -135,10 +145,108 @@ prepare(struct supervisor *self)
 		rp_info(RP_VERBOSE, "%s: %s", self->link, strerror(errno));
 	self->mapping.map->supervisor = getpid();
 	self->mapping.map->traces = options->trace;
+	self->mapping.map->sync_sends = options->sync_sends;
+	self->mapping.map->progress_at = self->mapping.map->clock.origin;
+	self->hang = (struct rp_hang){
+	    .directory = options->directory, .rank = rank, .size = self->mapping.map->size};
 	self->sites = rp_sites_create();
 	self->scribe = rp_scribe_create(
 	    &self->mapping, (struct rp_scribe_setup){put, self->out, rp_sites_locate, self->sites});
 	return true;
+}
+
+/* A proc record that makes the snapshot before it history. */
+static void
+write_condition(struct supervisor *self, struct rp_snapshot snapshot)
+{
+	const struct rp_map *map = self->mapping.map;
+	struct rp_buf attrs = {0};
+
+	rp_attr_add(&attrs, "state", rp_str(map->finalized ? "finalized" : "running"));
+	rp_scribe_add_condition(self->scribe, &attrs, snapshot);
+	rp_attr_add_number(&attrs, "snap", snapshot.number);
+	rp_write_for(self->out, rp_map_id(map), NULL,
+	             (struct rp_fields){.kind = RP_PROC, .attrs = rp_buf_str(&attrs)});
+	rp_scribe_state(self->scribe, snapshot);
+	rp_buf_free(&attrs);
+}
+
+static bool
+take_stacks(struct supervisor *self)
+{
+#ifdef RP_HAVE_LIBDW
+	const struct rp_map *map = self->mapping.map;
+	struct rp_member member = {map->owner ? map->owner : map->child, map->rank, map->size};
+
+	rp_grab(&(rp_members){&member, 1, 1}, self->out,
+	        &(struct rp_grab_options){.count = 1, .timeout = 2 * RP_SECOND, .snap = map->snap});
+	return true;
+#else
+	(void)self;
+	return false;
+#endif
+}
+
+static void
+take_snapshot(struct supervisor *self, bool hung)
+{
+	struct rp_map *map = self->mapping.map;
+	struct rp_snapshot snapshot = {++map->snap, map->last_seen,
+	                               !hung && !rp_map_is_still(map, map->progress)};
+
+	if (!hung || !take_stacks(self))
+		write_condition(self, snapshot);
+	rp_writer_flush(self->out);
+	map->snap_progress = map->progress;
+	map->snap_holds = !snapshot.moving;
+	if (hung) {
+		fdatasync(self->fd);
+		rp_hang_mark(&self->hang);
+		rp_info(RP_VERBOSE, "rank %d makes no progress; its state is in %s", map->rank,
+		        self->file);
+	}
+}
+
+static void
+end_job(struct supervisor *self)
+{
+	const struct rp_map *map = self->mapping.map;
+
+	if (map->owner)
+		kill(map->owner, SIGKILL);
+	kill(self->child.pid, SIGKILL);
+	self->killed = true;
+}
+
+/* A rank in MPI_Finalize leaves the killing to others: if all are there, nothing hangs. */
+static void
+look_for_hang(struct supervisor *self)
+{
+	const struct rp_run_options *options = self->options;
+	struct rp_map *map = self->mapping.map;
+	uint64_t progress = rp_scribe_progress(self->scribe);
+	int64_t timeout = map->comms || map->size == 1
+	                      ? options->hang_timeout
+	                      : RP_MAX(options->hang_timeout, START_UP_TIMEOUT);
+	struct rp_proc_status status;
+
+	if (map->multiple && rp_proc_status(&status, map->owner))
+		map->live_threads = status.threads;
+	if (progress != map->progress) {
+		map->progress = progress;
+		map->progress_at = map->last_seen;
+		if (map->snap_holds)
+			take_snapshot(self, false);
+	}
+	if (!options->hang_timeout || map->ended || self->killed)
+		return;
+	if (rp_ticks_to_ns(&map->clock, map->last_seen - map->progress_at) <
+	    timeout + (map->leaving_out_since && !map->finalized ? START_UP_TIMEOUT : 0))
+		rp_hang_deny(&self->hang);
+	else if (!self->hang.marked)
+		take_snapshot(self, true);
+	else if (options->kill_on_hang && !map->finalized && rp_hang_is_general(&self->hang))
+		end_job(self);
 }
 
 /* Room in the rings is given back only once their spans are with the kernel, so none can be lost.
@@ -148,7 +256,7 @@ watch(struct supervisor *self)
 {
 	struct rp_map *map = self->mapping.map;
 	int64_t pause = CALIBRATION;
-	bool streaming = false;
+	bool streaming = false, warned = false;
 
 	while (rp_child_wait(&self->child, pause)) {
 		uint64_t spans = 0;
@@ -156,8 +264,16 @@ watch(struct supervisor *self)
 		map->last_seen = rp_ticks(map->clock.cycles);
 		if (!streaming)
 			rp_ticks_calibrate(&map->clock);
+		if (rp_now() >= self->next_look) {
+			look_for_hang(self);
+			self->next_look = rp_now() + PROFILE_PAUSE / 2;
+		}
+		if (self->child.told_to_end && !warned && !map->snap_holds)
+			take_snapshot(
+			    self,
+			    false); /* The program outlives SIGTERM, so SIGKILL may take us both. */
+		warned = self->child.told_to_end;
 		if (!map->traces) {
-			rp_scribe_prepare(self->scribe);
 			pause = PROFILE_PAUSE;
 			continue;
 		}
@@ -223,8 +339,10 @@ clean_up(struct supervisor *self, enum rp_outcome outcome)
 	}
 	if (map && map->mpi_size && self->tag) /* MPI_Init has waited for all ranks. */
 		rp_remove_stale(self->options->directory, map->rank, map->size, self->tag);
-	if (map && map->size != 1 && self->child.told_to_end)
+	if (map && map->size != 1 && (self->child.told_to_end || self->killed))
 		rp_sleep(LINGER);
+	if (self->hang.marked) /* Only now, so that the other ranks have seen it. */
+		rp_hang_deny(&self->hang);
 	rp_scribe_destroy(self->scribe);
 	rp_sites_destroy(self->sites);
 	rp_mapping_close(&self->mapping);
@@ -243,7 +361,7 @@ rp_run(char *const *argv, const struct rp_run_options *options)
 	bool started =
 	    measuring || (probe && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG));
 
-	if (measuring)
+	if (measuring && self.map_path)
 		load_probe(probe, self.map_path);
 	else if (started)
 		rp_warn("running %s without measuring it", argv[0]);
@@ -256,5 +374,5 @@ rp_run(char *const *argv, const struct rp_run_options *options)
 	while (started && !measuring && rp_child_wait(&self.child, RP_SECOND))
 		continue;
 	clean_up(&self, started && measuring ? conclude(&self) : RP_FAILED);
-	return started ? self.child.status : -1;
+	return !started ? -1 : self.killed ? W_EXITCODE(HUNG_STATUS, 0) : self.child.status;
 }

@@ -3,10 +3,12 @@
 #define RUN_RUN_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct rp_run_options {
 	const char *directory;
-	bool trace, gzip;
+	bool trace, gzip, sync_sends, kill_on_hang;
+	int64_t hang_timeout; /* or 0 */
 };
 
 /* Returns the program's wait status, or -1 if it could not be started. */

@@ -5,12 +5,16 @@
 #include "base/clock.h"
 #include "base/host.h"
 #include "base/table.h"
+#include "mapping/scribe.h"
+#include "symbol/sites.h"
 #include "tree/names.h"
 #include "unwind/grab.h"
+#include "unwind/probed.h"
 #include "unwind/unwind.h"
 
 struct process {
 	struct rp_member member;
+	struct rp_probed *probed;
 	struct rp_table *threads; /* by tid; a thread's index is its number */
 	char state;               /* as ps showed it before this round */
 	size_t stacks;            /* taken in this round */
@@ -54,11 +58,17 @@ id_of(const struct process *process)
 	return id;
 }
 
+static int32_t
+snap_of(const struct grabber *self)
+{
+	return self->options->count > 1 ? self->round : self->options->snap;
+}
+
 static void
 add_snap(struct grabber *self)
 {
-	if (self->options->count > 1)
-		rp_attr_add_number(&self->attrs, "snap", self->round);
+	if (snap_of(self))
+		rp_attr_add_number(&self->attrs, "snap", snap_of(self));
 }
 
 /* A profile wants an MPI call as the probe gives it: a leaf, at the place it was called from. */
@@ -186,6 +196,16 @@ complain(struct grabber *self, const struct process *process, const char *why)
 	rp_info(RP_DETAILED, "process %d: %s", process->member.pid, why);
 }
 
+static const char *
+state_of(const struct process *process, const char *trouble)
+{
+	if (process->state == 'T')
+		return "stopped";
+	if (process->probed && rp_probed_is_finalized(process->probed))
+		return "finalized";
+	return trouble ? "unreadable" : "running";
+}
+
 static void
 write_proc(struct grabber *self, struct process *process)
 {
@@ -199,10 +219,9 @@ write_proc(struct grabber *self, struct process *process)
 	rp_attr_add_number(attrs, "pid", process->member.pid);
 	if (rp_proc_link(&self->path, process->member.pid, "exe"))
 		rp_attr_add(attrs, "exe", rp_buf_str(&self->path));
-	rp_attr_add(attrs, "state",
-	            rp_str(process->state == 'T' ? "stopped"
-	                   : why                 ? "unreadable"
-	                                         : "running"));
+	rp_attr_add(attrs, "state", rp_str(state_of(process, why)));
+	if (process->probed)
+		rp_probed_write(process->probed, snap_of(self), attrs);
 	if (why) {
 		rp_attr_add(attrs, "why", rp_str(why));
 		complain(self, process, why);
@@ -273,11 +292,29 @@ sample(struct grabber *self)
 	}
 }
 
+/* Ranks are read one after another, so only waits that have lasted say anything about each other.
+ */
+static void
+open_probes(struct grabber *self, struct rp_sites *sites)
+{
+	bool all_still = true;
+
+	for (size_t i = 0; i < self->count; i++) {
+		struct process *process = &self->processes[i];
+
+		if ((process->probed = rp_probed_open(process->member.pid, sites, self->out)))
+			all_still &= rp_probed_is_still(process->probed);
+	}
+	if (!all_still && !self->options->snap)
+		rp_sleep(RP_STILL_AFTER);
+}
+
 bool
 rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_options *options)
 {
 	struct grabber self = {
 	    .options = options, .out = out, .unwinder = rp_unwinder_create(), .count = members->n};
+	struct rp_sites *sites;
 
 	if (!self.unwinder)
 		return false;
@@ -286,14 +323,17 @@ rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_o
 	for (size_t i = 0; i < members->n; i++)
 		self.processes[i] =
 		    (struct process){.member = members->v[i], .threads = rp_table_create(0)};
+	open_probes(&self, sites = rp_sites_create());
 	sample(&self);
 	report(&self);
 	for (size_t i = 0; i < members->n; i++) {
 		rp_table_destroy(self.processes[i].threads);
 		free(self.processes[i].trouble);
+		rp_probed_close(self.processes[i].probed);
 	}
 	for (size_t i = 0; i < RP_CAPTURES_AT_ONCE; i++)
 		rp_buf_free(&self.captures[i].stack);
+	rp_sites_destroy(sites);
 	free(self.processes);
 	rp_table_destroy(self.complaints);
 	rp_unwinder_destroy(self.unwinder);

@@ -9,6 +9,8 @@
 struct rp_grab_options {
 	int count;
 	int64_t interval, timeout;
+	int32_t
+	    snap; /* if set, the number of a single snapshot of ranks that are known to be still */
 };
 
 /* Warns of processes that cannot be read, and fails if none can. */

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Taking the stacks of 17 hung ranks, and merging a million.
+# Taking the stacks of 17 hung ranks; merging and judging a million.
 
 each_rank() {
 	for pid in "${pids[@]}"; do
@@ -40,3 +40,13 @@ same stack-merge "$expected" "$(awk '{ print $1 }' out | sort -n)"
 row 'stack-merge, a million' 'cut | sort | uniq -c' "$ours" "$theirs" s '>=10'
 row 'its resident memory' '100 MB' "$(/usr/bin/time -f %M stack-merge stacks.rp 2>&1 >/dev/null | awk '{ print $1 / 1024 }')" 100 MB '<=1'
 rm stacks.rp
+
+judge() {
+	deadlock-report barrier.rp || [ $? = 1 ]
+}
+
+make-barrier "${RANKS:-1000000}" >barrier.rp
+ours=$(best 3 judge)
+same deadlock-report 'Culprits: rank [77777]' "$(grep ^Culprits out)"
+row 'deadlock-report, a million' '3 s' "$ours" 3 s '<=1'
+rm barrier.rp

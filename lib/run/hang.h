@@ -1,0 +1,30 @@
+/*
+ * Agreeing, through the run's directory, that a whole job hangs. A rank whose state is on disk
+ * leaves a mark; one that is not hung keeps touching its link to the mapping.
+ */
+#ifndef RUN_HANG_H
+#define RUN_HANG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct rp_hang {
+	const char *directory;
+	int32_t rank, size;
+	int64_t touched, marked; /* when, or 0 */
+
+	/* The first rank that had no mark, and since when its link has had this time. */
+	int32_t awaited;
+	int64_t awaited_stamp, awaited_since;
+};
+
+/* Says that this rank is not hung. */
+void rp_hang_deny(struct rp_hang *hang);
+
+/* Says that it is, and that its state is safe. */
+void rp_hang_mark(struct rp_hang *hang);
+
+/* Whether every rank that can be seen from here has said so, or has stopped saying anything. */
+bool rp_hang_is_general(struct rp_hang *hang);
+
+#endif
