@@ -3,15 +3,24 @@
 #include "analysis/fold.h"
 #include "analysis/stats.h"
 #include "base/number.h"
-#include "base/table.h"
 
 struct row_key {
 	uint32_t metric, direction, node;
 };
 
+struct row {
+	struct rp_stat stat;
+	struct row_key key;
+};
+
+/* The rows of one metric and direction, by node; NULL where there is none. */
+typedef RP_ARRAY(struct row *) sheet;
+
 struct rp_stats {
 	struct rp_tree *trees[RP_DIRECTIONS];
-	struct rp_table *rows;
+	RP_ARRAY(sheet) sheets;
+	RP_ARRAY(struct row *) rows;
+	struct rp_arena arena;
 	bool overflowed;
 };
 
@@ -31,16 +40,19 @@ rp_stats_create(struct rp_tree *paths)
 
 	stats->trees[RP_DOWN] = paths;
 	stats->trees[RP_UP] = rp_tree_create();
-	stats->rows = rp_table_create(sizeof(struct rp_stat));
 	return stats;
 }
 
 void
 rp_stats_destroy(struct rp_stats *stats)
 {
-	for (size_t i = 0; i < rp_table_count(stats->rows); i++)
-		rp_rankset_free(&((struct rp_stat *)rp_table_at(stats->rows, i))->ranks);
-	rp_table_destroy(stats->rows);
+	for (size_t i = 0; i < stats->rows.n; i++)
+		rp_rankset_free(&stats->rows.v[i]->stat.ranks);
+	for (size_t i = 0; i < stats->sheets.n; i++)
+		free(stats->sheets.v[i].v);
+	free(stats->sheets.v);
+	free(stats->rows.v);
+	rp_arena_free(&stats->arena);
 	rp_tree_destroy(stats->trees[RP_UP]);
 	free(stats);
 }
@@ -82,11 +94,29 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 	       read_sum(rec, "longest", &stat->longest);
 }
 
+static struct rp_stat *
+row_of(struct rp_stats *stats, struct row_key key, bool *fresh)
+{
+	size_t index = (size_t)key.metric * RP_DIRECTIONS + key.direction;
+	struct row **row;
+
+	while (stats->sheets.n <= index)
+		*RP_PUSH(stats->sheets) = (sheet){0};
+	while (stats->sheets.v[index].n <= key.node)
+		*RP_PUSH(stats->sheets.v[index]) = NULL;
+	row = &stats->sheets.v[index].v[key.node];
+	if ((*fresh = !*row)) {
+		*row = *RP_PUSH(stats->rows) = rp_arena_alloc(&stats->arena, sizeof(struct row));
+		(*row)->key = key;
+	}
+	return &(*row)->stat;
+}
+
 static void
 merge(struct rp_stats *stats, struct row_key key, const struct rp_stat *more)
 {
 	bool fresh;
-	struct rp_stat *row = rp_table_put(stats->rows, RP_KEY(key), &fresh);
+	struct rp_stat *row = row_of(stats, key, &fresh);
 
 	if (fresh || more->max > row->max ||
 	    (more->max == row->max && more->maxrank < row->maxrank)) {
@@ -218,15 +248,6 @@ add_lane(void *context, const struct rp_lane *lane)
 	return true;
 }
 
-static struct row_key
-key_of(const struct rp_stat *row)
-{
-	struct row_key key;
-
-	memcpy(&key, rp_table_key(row).p, sizeof(key));
-	return key;
-}
-
 /* Names the first such path in byte order, so that the message does not depend on input order. */
 static bool
 check_ranks(const struct rp_stats *stats)
@@ -234,9 +255,9 @@ check_ranks(const struct rp_stats *stats)
 	struct rp_buf path = {0}, first = {0};
 	int32_t rank = -1;
 
-	for (size_t i = 0; i < rp_table_count(stats->rows); i++) {
-		struct rp_stat *row = rp_table_at(stats->rows, i);
-		struct row_key key = key_of(row);
+	for (size_t i = 0; i < stats->rows.n; i++) {
+		struct rp_stat *row = &stats->rows.v[i]->stat;
+		struct row_key key = stats->rows.v[i]->key;
 
 		if (!rp_rankset_tidy(&row->ranks)->has_repeated)
 			continue;
@@ -286,29 +307,28 @@ const struct rp_stat *
 rp_stats_row(const struct rp_stats *stats, uint32_t metric, enum rp_direction direction,
              uint32_t node)
 {
-	struct row_key key = {metric, direction, node};
+	size_t index = (size_t)metric * RP_DIRECTIONS + direction;
+	const struct row *row = index < stats->sheets.n && node < stats->sheets.v[index].n
+	                            ? stats->sheets.v[index].v[node]
+	                            : NULL;
 
-	return rp_table_get(stats->rows, RP_KEY(key));
+	return row ? &row->stat : NULL;
 }
 
 bool
 rp_stats_have(const struct rp_stats *stats, uint32_t metric)
 {
-	for (size_t i = 0; i < rp_table_count(stats->rows); i++) {
-		const struct rp_stat *row = rp_table_at(stats->rows, i);
+	size_t index = (size_t)metric * RP_DIRECTIONS + RP_DOWN;
 
-		if (key_of(row).metric == metric && key_of(row).direction == RP_DOWN)
-			return true;
-	}
-	return false;
+	return index < stats->sheets.n && stats->sheets.v[index].n;
 }
 
 void
 rp_stats_add_ranks(const struct rp_stats *stats, struct rp_rankset *set)
 {
-	for (size_t i = 0; i < rp_table_count(stats->rows); i++) {
-		const struct rp_stat *row = rp_table_at(stats->rows, i);
-		struct row_key key = key_of(row);
+	for (size_t i = 0; i < stats->rows.n; i++) {
+		const struct rp_stat *row = &stats->rows.v[i]->stat;
+		struct row_key key = stats->rows.v[i]->key;
 
 		if (key.node == RP_ROOT || !rp_stats_row(stats, key.metric, RP_DOWN, RP_ROOT))
 			rp_rankset_add_set(set, &row->ranks);

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -6,7 +7,7 @@
 
 #include "base/alloc.h"
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 1024, LARGEST_CHUNK = 1 << 20 };
+enum { ALIGNMENT = 16, FIRST_CHUNK = 1024, LARGEST_CHUNK = 8 << 20, HUGE_PAGE = 2 << 20 };
 
 struct rp_arena_chunk {
 	struct rp_arena_chunk *older;
@@ -20,14 +21,23 @@ out_of_memory(void)
 	exit(RP_EXIT_TROUBLE);
 }
 
-void *
-rp_alloc(size_t count, size_t size)
+/* Faulting a large block in page by page costs more than most of what is then done with it. */
+static void *
+checked(void *p, size_t size)
 {
-	void *p = calloc(count ? count : 1, size ? size : 1);
+	size_t skip = -(uintptr_t)p % 4096;
 
 	if (!p)
 		out_of_memory();
+	if (size >= 2 * (size_t)HUGE_PAGE)
+		madvise((char *)p + skip, (size - skip) & ~(size_t)4095, MADV_HUGEPAGE);
 	return p;
+}
+
+void *
+rp_alloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1), count * size);
 }
 
 void *
@@ -35,9 +45,8 @@ rp_resize(void *old, size_t count, size_t size)
 {
 	void *p = reallocarray(old, count ? count : 1, size);
 
-	if (!p)
-		out_of_memory();
-	return p;
+	/* Advice splits the block's mapping, and then it could no longer grow in place. */
+	return checked(p, old ? 0 : count * size);
 }
 
 char *

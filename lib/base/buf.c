@@ -4,6 +4,7 @@
 #include <rankpipe/buf.h>
 
 #include "base/alloc.h"
+#include "base/digits.h"
 #include "base/utf8.h"
 
 void
@@ -30,27 +31,15 @@ rp_buf_cstr(struct rp_buf *buf)
 void
 rp_buf_add_number(struct rp_buf *buf, rp_sum number)
 {
-	char digits[48], *end = digits + sizeof(digits), *p = end;
+	char tail[RP_DIGITS_ROOM], *end = tail + sizeof(tail), *p = end, *to;
 	__uint128_t wide = number < 0 ? -(__uint128_t)number : (__uint128_t)number;
-	uint64_t narrow;
 
 	for (; wide > UINT64_MAX; wide /= 10)
 		*--p = (char)('0' + (int)(wide % 10));
-	/* Four digits a step, since each division has to wait for the one before. */
-	for (narrow = (uint64_t)wide; narrow >= 10000; narrow /= 10000) {
-		unsigned four = (unsigned)(narrow % 10000);
-
-		p -= 4;
-		p[0] = (char)('0' + four / 1000);
-		p[1] = (char)('0' + four / 100 % 10);
-		p[2] = (char)('0' + four / 10 % 10);
-		p[3] = (char)('0' + four % 10);
-	}
-	do
-		*--p = (char)('0' + narrow % 10);
-	while (narrow /= 10);
 	if (number < 0)
-		*--p = '-';
+		rp_buf_addc(buf, '-');
+	to = rp_buf_room(buf, RP_DIGITS_ROOM);
+	buf->n += (size_t)(rp_put_digits(to, (uint64_t)wide) - to);
 	rp_buf_add(buf, rp_str_between(p, end));
 }
 

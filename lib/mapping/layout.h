@@ -55,8 +55,9 @@ enum rp_map_type {
 struct rp_map_node {
 	uint64_t start; /* 0 unless it is open */
 	uint64_t ticks, calls, bytes;
-	uint64_t site;   /* of an MPI call: its return address */
-	uint64_t offset; /* and that from the start of the module */
+	uint64_t site;     /* of an MPI call: its return address */
+	uint64_t offset;   /* and that from the start of the module */
+	uint64_t constant; /* and where the probe keeps its name */
 	rp_ref parent, older, module;
 	rp_ref first_child, next_sibling; /* what was entered last time; the probe's guesses */
 	uint16_t depth;

@@ -20,7 +20,7 @@ struct thread {
 	RP_ARRAY(struct node *) nodes; /* each after its parent */
 	rp_ref newest;
 	uint64_t written;
-	struct rp_str id, span_start; /* the second is a span's line up to its time */
+	struct rp_str id;
 };
 
 struct rp_scribe {

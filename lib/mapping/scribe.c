@@ -4,11 +4,12 @@
 
 #include "base/alloc.h"
 #include "base/demangle.h"
+#include "base/digits.h"
 #include "base/table.h"
 #include "mapping/reading.h"
 #include "mapping/ticks.h"
 
-enum { HAND_OVER_AT = 64 << 10 };
+enum { HAND_OVER_AT = 128 << 10, LOOK_AHEAD = 16 };
 
 static const char *const type_names[] = {"region", "for",   "reduce", "scan",
                                          "copy",   "fence", "mpi",    ""};
@@ -92,13 +93,9 @@ learn_threads(struct rp_scribe *scribe)
 
 		rp_id_set(&id, RP_THREAD, number);
 		scribe->text.n = 0;
-		rp_buf_adds(&scribe->text, "span\t");
 		rp_id_format(&scribe->text, &id);
-		rp_buf_addc(&scribe->text, '\t');
 		thread->mapped = mapped;
-		thread->span_start = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
-		thread->id = (struct rp_str){thread->span_start.p + strlen("span\t"),
-		                             scribe->text.n - strlen("span\t\t")};
+		thread->id = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
 	}
 	scribe->newest_thread = newest;
 }
@@ -195,17 +192,30 @@ rp_scribe_hand_over(struct rp_scribe *scribe, size_t from)
 	scribe->lines.n = 0;
 }
 
-/* Each attr ends with a space; the last of those becomes the newline. */
-static inline void
-add_span_attr(struct rp_buf *line, const char *key, int64_t number)
+static inline char *
+put_text(char *to, struct rp_str text, char after)
 {
-	if (number < 0)
-		return;
-	rp_buf_adds(line, key);
-	rp_buf_add_number(line, number);
-	rp_buf_addc(line, ' ');
+	to = mempcpy(to, text.p, text.n);
+	*to = after;
+	return to + 1;
 }
 
+static inline char *
+put_number(char *to, int64_t number, char after)
+{
+	to = rp_put_digits(to, (uint64_t)number);
+	*to = after;
+	return to + 1;
+}
+
+/* Each attr ends with a space; the last of those becomes the newline. */
+static inline char *
+put_attr(char *to, struct rp_str key, int64_t number)
+{
+	return number < 0 ? to : put_number(put_text(to, key, '='), number, ' ');
+}
+
+/* A traced program waits for this when it is quicker than we are. */
 static void
 write_span(struct rp_scribe *scribe, const struct thread *thread, const struct rp_map_event *event)
 {
@@ -214,26 +224,25 @@ write_span(struct rp_scribe *scribe, const struct thread *thread, const struct r
 	int64_t start = rp_ticks_to_time(clock, event->start),
 	        end = rp_ticks_to_time(clock, event->end);
 	struct rp_buf *line = &scribe->lines;
+	char *to;
 
 	if ((!*recent || (*recent)->ref != event->node) &&
 	    !(*recent = rp_table_get(scribe->nodes, RP_KEY(event->node)))) {
 		scribe->damaged = true;
 		return;
 	}
-	rp_buf_add(line, thread->span_start);
-	rp_buf_add_number(line, start);
-	rp_buf_addc(line, '\t');
-	rp_buf_add_number(line, RP_MAX(end - start, 0));
-	rp_buf_addc(line, '\t');
-	rp_buf_add(line, (*recent)->path.n ? (*recent)->path : RP_STR("-"));
-	rp_buf_addc(line, '\t');
-	add_span_attr(line, "peer=", event->message.peer);
-	add_span_attr(line, "tag=", event->message.tag);
-	add_span_attr(line, "bytes=", event->message.bytes);
-	add_span_attr(line, "open=", event->left_open ? 1 : -1);
-	if (line->p[line->n - 1] == '\t')
-		rp_buf_adds(line, "- ");
-	line->p[line->n - 1] = '\n';
+	to = rp_buf_room(line, thread->id.n + (*recent)->path.n + 8 * (size_t)RP_DIGITS_ROOM);
+	to = put_text(put_text(to, RP_STR("span"), '\t'), thread->id, '\t');
+	to = put_number(put_number(to, start, '\t'), RP_MAX(end - start, 0), '\t');
+	to = put_text(to, (*recent)->path.n ? (*recent)->path : RP_STR("-"), '\t');
+	to = put_attr(to, RP_STR("peer"), event->message.peer);
+	to = put_attr(to, RP_STR("tag"), event->message.tag);
+	to = put_attr(to, RP_STR("bytes"), event->message.bytes);
+	to = put_attr(to, RP_STR("open"), event->left_open ? 1 : -1);
+	if (to[-1] == '\t')
+		to = put_text(to, RP_STR("-"), ' ');
+	to[-1] = '\n';
+	line->n = (size_t)(to - line->p);
 	rp_scribe_hand_over(scribe, HAND_OVER_AT);
 }
 
@@ -254,8 +263,11 @@ rp_scribe_spans(struct rp_scribe *scribe)
 			first = head - RP_MAP_EVENTS;
 		}
 		learn_nodes(scribe, thread);
-		for (uint64_t next = first; ring && next != head; next++)
+		for (uint64_t next = first; ring && next != head; next++) {
+			if (head - next > LOOK_AHEAD) /* They are in another core's cache. */
+				__builtin_prefetch(&ring[(next + LOOK_AHEAD) % RP_MAP_EVENTS]);
 			write_span(scribe, thread, &ring[next % RP_MAP_EVENTS]);
+		}
 		scribe->overtaken |= thread->mapped->head - first > RP_MAP_EVENTS;
 		thread->written = head;
 		count += head - first;

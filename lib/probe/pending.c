@@ -52,6 +52,21 @@ await(const struct rp_call *call, struct rp_map_op *op)
 	op->awaited = call->thread->activity.progress;
 }
 
+/* Field by field: a wide copy of what was just stored narrowly stalls the processor. */
+static inline void
+describe(struct rp_map_op *op, const struct rp_map_op *model, enum rp_map_op_kind kind,
+         struct rp_map_message message)
+{
+	op->posted = model->posted;
+	op->message.bytes = message.bytes;
+	op->message.peer = message.peer;
+	op->message.tag = message.tag;
+	op->comm = model->comm;
+	op->node = model->node;
+	op->kind = kind;
+	op->active = true;
+}
+
 /* A loop may poll several peers in turn, so a probe stays beside the last few others. */
 static void
 await_own(struct rp_call *call, enum rp_map_op_kind kind, struct rp_map_message message)
@@ -66,9 +81,7 @@ await_own(struct rp_call *call, enum rp_map_op_kind kind, struct rp_map_message 
 	if (message.peer == RP_MAP_NO_PEER)
 		return;
 	op = &activity->own[activity->owns++ % RP_MAP_OWN_OPS];
-	memcpy(op, &call->op, offsetof(struct rp_map_op, older));
-	op->kind = kind;
-	op->message = message;
+	describe(op, &call->op, kind, message);
 	await(call, op);
 }
 
@@ -208,12 +221,11 @@ rp_pending_before(struct rp_call *call, const struct rp_shape *shape, rp_word *a
 	call->ops = call->few;
 	call->count = 0;
 	call->comm = shape->comm ? rp_comm_find((MPI_Comm)args[shape->comm]) : NULL;
-	call->op = (struct rp_map_op){
-	    .comm = rp_probe_ref(call->comm),
-	    .node = node,
-	    .active = true,
-	    .synchronous = synchronous,
-	    .message = shape->window ? RP_NO_MESSAGE : rp_mpi_message(shape, args, call->comm)};
+	call->op.message = shape->window ? RP_NO_MESSAGE : rp_mpi_message(shape, args, call->comm);
+	call->op.comm = rp_probe_ref(call->comm);
+	call->op.node = node;
+	call->op.synchronous = synchronous;
+	call->op.new_record = 0;
 	activity->polled = call->op.posted = node_of(call)->start;
 	if (shape->status)
 		rp_mpi_prepare(shape, args, &call->status);
@@ -231,8 +243,7 @@ note_sent(struct rp_call *call, const struct rp_map_op *op)
 	struct rp_map_activity *activity = &call->thread->activity;
 	struct rp_map_op *sent = &activity->sent[activity->sends++ % RP_MAP_SENT];
 
-	memcpy(sent, op, offsetof(struct rp_map_op, older));
-	sent->kind = op->synchronous ? RP_OP_NONE : RP_OP_SENT;
+	describe(sent, op, op->synchronous ? RP_OP_NONE : RP_OP_SENT, op->message);
 }
 
 /* Returns whether there was something to finish. */
@@ -283,6 +294,7 @@ add_request(struct rp_call *call)
 	struct rp_map_op *op = &call->op, *twin;
 
 	op->kind = kinds[shape->act];
+	op->awaited = op->waiter = 0;
 	op->persistent = shape->persistent;
 	op->active = !shape->persistent;
 	rp_mpi_lock();

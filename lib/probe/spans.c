@@ -73,6 +73,7 @@ close_current(struct rp_map_thread *thread, uint64_t end, struct rp_map_message 
 		if (head < local.room_until || await_room(thread)) {
 			local.ring[head % RP_MAP_EVENTS] =
 			    (struct rp_map_event){start, end, message, thread->current, left_open};
+			__builtin_prefetch(&local.ring[(head + 8) % RP_MAP_EVENTS], 1);
 			atomic_store_explicit(&thread->head, head + 1, memory_order_release);
 		}
 	}
@@ -134,8 +135,9 @@ is_node(rp_ref ref, const struct key *key)
 {
 	const struct rp_map_node *node = node_at(ref);
 
-	return node->type == key->type && node->site == key->site &&
-	       strncmp(node->name, key->name, LONGEST_NAME) == 0;
+	if (key->site) /* The names of MPI's calls are constants of ours. */
+		return node->site == key->site && node->constant == (uint64_t)key->name;
+	return node->type == key->type && strncmp(node->name, key->name, LONGEST_NAME) == 0;
 }
 
 static void
@@ -184,6 +186,7 @@ add_node(struct rp_map_thread *thread, const struct key *key, rp_ref module, uin
 		return 0;
 	*node_at(ref) =
 	    (struct rp_map_node){.site = key->site,
+	                         .constant = (uint64_t)key->name,
 	                         .offset = offset,
 	                         .parent = key->parent,
 	                         .older = thread->nodes,

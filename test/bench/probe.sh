@@ -47,4 +47,5 @@ else
 fi
 
 mpi 4 trace-run -o run "$BUILD/test/apps/steps" distinct=100000
-row 'report of 100,000 regions' '1 s' "$(best 5 thresh-report --threshold 0 run)" 1 s '<=1'
+row 'report of 100,000 regions' '1 s' "$(best 5 thresh-report run)" 1 s '<=1'
+row 'the same, printing every row' '1 s' "$(best 5 thresh-report --threshold 0 run)" 1 s '<=1'

@@ -93,6 +93,22 @@ check_places(void)
 }
 
 static void
+check_numbers(void)
+{
+	char expected[32];
+
+	for (int round = 0; round < 100000; round++) {
+		int64_t number = round < 20000 ? round - 100 : (int64_t)draw(0) >> draw(64);
+
+		snprintf(expected, sizeof(expected), "%lld", (long long)number);
+		rp_buf_add_number(&text, number);
+		check_text(&text, expected);
+	}
+	rp_buf_add_number(&text, -((rp_sum)1 << 100));
+	check_text(&text, "-1267650600228229401496703205376");
+}
+
+static void
 check_times(void)
 {
 	static const struct {
@@ -153,6 +169,7 @@ main(void)
 	check_ids();
 	check_escapes();
 	check_places();
+	check_numbers();
 	check_times();
 	check_names();
 	rp_buf_free(&text);
