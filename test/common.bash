@@ -62,8 +62,16 @@ says() {
 	has "$stderr" "$1"
 }
 
+says_exactly() {
+	[ "$stderr" = "$1" ] || { echo "$stderr" && false; }
+}
+
+says_lines() {
+	[ "$(wc -l <<<"$stderr")" = "$1" ] || { echo "$stderr" && false; }
+}
+
 says_nothing() {
-	[ -z "$stderr" ] || { echo "$stderr" && false; }
+	says_exactly ''
 }
 
 # The peak resident kilobytes of a command.

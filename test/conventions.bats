@@ -57,7 +57,7 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	framed bad "$SPAN" worse >in.rp
 	for tool in "${READERS[@]}"; do
 		try "$tool --skip-bad in.rp"
-		[ "$stderr" = "${tool%% *}: warning: skipped 2 bad lines; the first: in.rp:2: not a record: columns are separated by tabs" ]
+		says_exactly "${tool%% *}: warning: skipped 2 bad lines; the first: in.rp:2: not a record: columns are separated by tabs"
 	done
 }
 

@@ -61,7 +61,7 @@ judge_programs() {
 	EOF
 	try 'stack-merge run'
 	has "$output" 'halo::swap() at fhang.f90:7'
-	[ "$(ls -A run | xargs)" = 'rank-0.rp rank-1.rp rank-2.rp rank-3.rp' ]
+	[ "$(ls -A run)" = "$(printf 'rank-%s.rp\n' 0 1 2 3)" ]
 	need dot
 	[ "$(deadlock-report --dot run | dot -Tplain | grep -c ^edge)" = 4 ]
 }

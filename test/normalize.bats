@@ -18,7 +18,7 @@ load common
 		node=0:8/rank=0/thread=1
 		node=0:8/rank=0/gpustream=1
 	EOF
-	[ "$(wc -l <<<"$stderr")" = 1 ]
+	says_lines 1
 	says 'ranks [0-1] had several host ids'
 	try 'idtuple-normalize -vv <in.rp'
 	says 'node=?:9/rank=0/thread=2 joins its rank on host id 8'

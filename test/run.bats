@@ -1,8 +1,8 @@
 load common
 
-# Of a rank's mapping, while its link stands.
+# Rank 0's, while its link stands.
 mapping() {
-	readlink "run/rank-${1:-0}.map"
+	readlink run/rank-0.map
 }
 
 @test "without MPI: regions nest, take the time they took, and nothing stays behind" {
@@ -34,7 +34,8 @@ mapping() {
 
 @test "stdio, exit status and signals pass through" {
 	try -7 "echo in | trace-run -o run -- sh -c 'cat; echo err >&2; exit 7'"
-	[ "$output,$stderr" = in,err ]
+	[ "$output" = in ]
+	says_exactly err
 	try -139 "trace-run -o run -- $APPS/steps raise=11"
 	run -127 trace-run -o run -- no-such-program
 	[ "$(trace-run -o run grep -E 'Sig(Blk|Ign)' /proc/self/status)" = "$(grep -E 'Sig(Blk|Ign)' /proc/self/status)" ]

@@ -50,7 +50,7 @@ late() {
 @test "--check names the first line out of order" {
 	framed 'span  rank=2  5  1  a  -' 'span  rank=10  1  1  b  -' 'span  rank=10  1  2  c  -' >in.rp
 	try -1 'trace-sort --check in.rp'
-	[ "$stderr" = 'trace-sort: in.rp:4: not sorted by id: span rank=10 1 2 c -' ]
+	says_exactly 'trace-sort: in.rp:4: not sorted by id: span rank=10 1 2 c -'
 	try -2 'head -n 2 in.rp | trace-sort --check'
 }
 
@@ -58,7 +58,7 @@ late() {
 	for stream in 3 0 2 1; do late "node=0:716544/rank=3/gpucontext=0/gpustream=$stream" 2048; done >in.rp
 	late rank=4/thread=0 1023 >>in.rp
 	try 'trace-sort --memory 200K in.rp | trace-sort --check'
-	[ "$(wc -l <<<"$stderr")" = 2 ]
+	says_lines 2
 	says 'WARNING: Traces are extremely disordered and were sorted to compensate.'
 	says 'rankpipe(7)'
 	try 'trace-sort -vv in.rp 2>&1 >/dev/null | grep INFO'

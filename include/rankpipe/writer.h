@@ -34,11 +34,15 @@ bool rp_writer_close(struct rp_writer *out, enum rp_outcome outcome);
 bool rp_write(struct rp_writer *out, const struct rp_record *rec);
 bool rp_write_fields(struct rp_writer *out, const struct rp_fields *fields);
 bool rp_write_text(struct rp_writer *out, struct rp_str text);
+bool rp_write_buf(struct rp_writer *out, struct rp_buf *text); /* and empties it */
 bool rp_printf(struct rp_writer *out, const char *format, ...) RP_PRINTF(2);
 
 /* Writes FIELDS with ID as their id, and with RANKS in it unless that is NULL. */
 bool rp_write_for(struct rp_writer *out, struct rp_id id, const struct rp_rankset *ranks,
                   struct rp_fields fields);
+
+/* rp_write_text, as a callback whose context is the writer. */
+void rp_writer_sink(void *out, struct rp_str text);
 
 /* Hands what was written to whoever is reading at the other end. */
 bool rp_writer_flush(struct rp_writer *out);

@@ -14,12 +14,6 @@
 #include "record/open.h"
 #include "symbol/sites.h"
 
-static void
-put(void *out, struct rp_str lines)
-{
-	rp_write_text(out, lines);
-}
-
 static bool
 is_in_snapshot(const struct rp_record *rec, int32_t last)
 {
@@ -68,7 +62,7 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 	const struct rp_map *map = mapping->map;
 	struct rp_sites *sites = rp_sites_create();
 	struct rp_scribe *scribe = rp_scribe_create(
-	    mapping, (struct rp_scribe_setup){put, import->out, rp_sites_locate, sites});
+	    mapping, (struct rp_scribe_setup){rp_writer_sink, import->out, rp_sites_locate, sites});
 	bool spans = with_file && map->traces,
 	     ok = !with_file || copy_file(import, scribe, map->snap), alive = is_alive(map);
 	const char *state = alive            ? "running"

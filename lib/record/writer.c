@@ -96,6 +96,21 @@ rp_write_text(struct rp_writer *out, struct rp_str text)
 }
 
 bool
+rp_write_buf(struct rp_writer *out, struct rp_buf *text)
+{
+	bool ok = rp_write_text(out, rp_buf_str(text));
+
+	text->n = 0;
+	return ok;
+}
+
+void
+rp_writer_sink(void *out, struct rp_str text)
+{
+	rp_write_text(out, text);
+}
+
+bool
 rp_write(struct rp_writer *out, const struct rp_record *rec)
 {
 	return rp_write_text(out, rec->line);

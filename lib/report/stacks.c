@@ -196,15 +196,6 @@ add_odd_group(struct printer *self, const struct rp_branch *branches, size_t ind
 	rp_buf_addc(&self->text, '\n');
 }
 
-static bool
-flush(struct printer *self)
-{
-	struct rp_str text = rp_buf_str(&self->text);
-
-	self->text.n = 0;
-	return rp_write_text(self->out, text);
-}
-
 static void
 print_tree(struct printer *self, const struct rp_stack_tree *tree)
 {
@@ -213,7 +204,7 @@ print_tree(struct printer *self, const struct rp_stack_tree *tree)
 	rp_buf_adds(&self->text, "Stack trace(s) for thread: ");
 	rp_show_thread(&self->text, &tree->thread);
 	rp_buf_addc(&self->text, '\n');
-	for (size_t i = 1; i < tree->branches.n && flush(self); i++)
+	for (size_t i = 1; i < tree->branches.n && rp_write_buf(self->out, &self->text); i++)
 		add_branch(self, &branches[i], &branches[branches[i].parent]);
 	for (size_t i = 0; self->forest->census.has_procs && i < tree->odd_count; i++)
 		add_odd_group(self, branches, tree->odd[i]);
@@ -263,10 +254,10 @@ rp_print_stack_trees(struct rp_writer *out, const struct rp_forest *forest,
 
 	for (size_t i = 0; i < forest->trees.n; i++)
 		print_tree(&self, &forest->trees.v[i]);
-	flush(&self);
+	rp_write_buf(out, &self.text);
 	rp_show_absentees(&self.text, forest, options->ranges);
 	if (forest->census.has_procs)
-		flush(&self);
+		rp_write_buf(out, &self.text);
 	else if (self.text.n) /* Then the output is padb's and nothing else. */
 		rp_info(RP_NORMAL, "%.*s", (int)self.text.n - 1, self.text.p);
 	rp_buf_free(&self.text);

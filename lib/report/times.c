@@ -26,15 +26,6 @@ rp_row_is_region(const struct rp_row *row)
 	return !rp_type_is_kokkos(row->frame.type) && !rp_str_is(row->frame.type, "mpi");
 }
 
-static bool
-flush(struct printer *self)
-{
-	struct rp_str text = rp_buf_str(&self->text);
-
-	self->text.n = 0;
-	return rp_write_text(self->out, text);
-}
-
 static void
 add_name(struct printer *self, struct rp_frame frame)
 {
@@ -85,7 +76,7 @@ print_rows(struct printer *self, const char *title, const rp_rows *rows, bool fl
 	    "%s %s %s:\n<average time> <percent of total time> <percent time in Kokkos> "
 	    "<percent MPI imbalance> <remainder> <kernels per second> <number of calls> <name> [type]\n" RULE,
 	    title, self->noun, flat ? "LIST" : "TREE");
-	for (size_t i = 0; i < rows->n && flush(self); i++) {
+	for (size_t i = 0; i < rows->n && rp_write_buf(self->out, &self->text); i++) {
 		const struct rp_row *row = &rows->v[i];
 
 		if (flat && row->parent)
@@ -221,7 +212,7 @@ rp_print_times(struct rp_writer *out, const struct rp_breakdown *breakdown, stru
 	add_memory(&self, peaks);
 	add_imbalance(&self);
 	add_gaps(&self);
-	flush(&self);
+	rp_write_buf(out, &self.text);
 	rp_buf_free(&self.text);
 	rp_buf_free(&self.unit);
 	rp_buf_free(&self.path);

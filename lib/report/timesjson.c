@@ -83,8 +83,7 @@ rp_print_times_json(struct rp_writer *out, const struct rp_breakdown *breakdown,
 			continue;
 		rp_buf_adds(&json, i ? ",\n" : "");
 		add_row(&json, &rows->v[i], i + 1);
-		rp_write_text(out, rp_buf_str(&json));
-		json.n = 0;
+		rp_write_buf(out, &json);
 	}
 	rp_buf_adds(&json, "\n],\n");
 	add_summary(&json, breakdown);

@@ -112,12 +112,6 @@ create_mapping(struct supervisor *self, const char *directory)
 	return ok;
 }
 
-static void
-put(void *out, struct rp_str lines)
-{
-	rp_write_text(out, lines);
-}
-
 /* Says why it fails, and leaves errno. */
 static bool
 prepare(struct supervisor *self)
@@ -151,7 +145,8 @@ prepare(struct supervisor *self)
 	    .directory = options->directory, .rank = rank, .size = self->mapping.map->size};
 	self->sites = rp_sites_create();
 	self->scribe = rp_scribe_create(
-	    &self->mapping, (struct rp_scribe_setup){put, self->out, rp_sites_locate, self->sites});
+	    &self->mapping,
+	    (struct rp_scribe_setup){rp_writer_sink, self->out, rp_sites_locate, self->sites});
 	return true;
 }
 

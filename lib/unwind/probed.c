@@ -14,12 +14,6 @@ struct rp_probed {
 	uint64_t first_progress;
 };
 
-static void
-put(void *out, struct rp_str lines)
-{
-	rp_write_text(out, lines);
-}
-
 static int
 open_mapping(pid_t pid)
 {
@@ -51,8 +45,9 @@ rp_probed_open(pid_t pid, struct rp_sites *sites, struct rp_writer *out)
 		rp_probed_close(probed);
 		return NULL;
 	}
-	probed->scribe = rp_scribe_create(
-	    &probed->mapping, (struct rp_scribe_setup){put, out, rp_sites_locate, sites});
+	probed->scribe =
+	    rp_scribe_create(&probed->mapping,
+	                     (struct rp_scribe_setup){rp_writer_sink, out, rp_sites_locate, sites});
 	probed->first_progress = rp_scribe_progress(probed->scribe);
 	return probed;
 }

@@ -151,7 +151,8 @@ print_state(int r)
 	for (int comm = 0; comm < 2 && in(members[comm], r); comm++) {
 		printf("comm\trank=%d\t-\t-\tc%d\tcomm=%d members=0", r, comm, comm);
 		for (int m = 1; m < size; m++)
-			printf(in(members[comm], m) ? ",%d" : "", m);
+			if (in(members[comm], m))
+				printf(",%d", m);
 		printf("\ncoll\trank=%d\t-\t%d\tBarrier\tcomm=%d active=%d\n", r,
 		       ranks[r].barriers[comm] + is_at_barrier(r, comm), comm,
 		       is_at_barrier(r, comm));
