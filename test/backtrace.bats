@@ -31,6 +31,8 @@ gdb_session() {
 	gdb_session | head -n 7 >clean
 	trace-cat --rank 5 clean >expected
 	{ printf '\357\273\277' && sed 's/$/\r/; s/PMPI_Recv/\x1b[33m&\x1b[m/' clean; } | gzip | trace-cat --rank 5 | diff expected -
+	tr '\n' '\r' <clean | trace-cat --rank 5 | diff expected -
+	sed 's/^#3 /#3\xc2\xa0/' clean | trace-cat --rank 5 | diff expected -
 	head -c -1 clean | trace-cat --rank 5 | diff expected -
 	for prefix in ' 5: ' '[5] ' '[1,5]<stdout>:' '[prterun-n1-7@1,5]<stdout>: '; do
 		sed "s/^/$prefix/" clean | trace-cat | diff expected -

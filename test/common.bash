@@ -115,6 +115,13 @@ teardown() {
 	done
 }
 
+# Of processes that are not our children.
+need_ptrace() {
+	local scope
+	scope=$(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0)
+	[ "$scope" = 0 ] || [ "$scope$(id -u)" = 10 ] || skip "kernel.yama.ptrace_scope is $scope"
+}
+
 need_lammps() {
 	has_lammps || skip 'lammps and lammps-examples are not installed'
 }

@@ -63,10 +63,11 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 
 @test "input as people save and type it gives the clean result" {
 	framed "$SPAN" 'future  rank=1  -  -  é x  k=v' >clean.rp
-	{ printf '\357\273\277' && sed 's/$/\r/; 2s/^/\r\n# note\n \n/' clean.rp; } >windows.rp
+	{ printf '\357\273\277' && sed 's/$/ \r/; 2s/^/\r\n# note\n \n/' clean.rp; } >windows.rp
 	printf 'span\trank=0/thread=0\t0\t5\ta\nfuture\trank=1\t-\t-\té x\tk=v' >typed.rp
 	{ head -n 2 clean.rp | gzip && tail -n 2 clean.rp | gzip; } >members
-	for file in windows.rp typed.rp members; do
+	sed 's/$/ /' clean.rp >spaces.rp
+	for file in windows.rp typed.rp spaces.rp members; do
 		trace-cat "$file" | cmp - clean.rp
 		trace-sort <"$file" | cmp - clean.rp
 	done

@@ -80,6 +80,7 @@ live_verdict_is() {
 }
 
 @test "live without a time-out, and after SIGTERM" {
+	need_ptrace
 	start_job 4 trace-run -o run "$APPS/waits" message_and_barrier
 	eventually live_verdict_is 'deadlock [0,3]'
 	eventually sh -c 'trace-cat -q run | deadlock-report | grep -q "Culprits: ranks .0,3."'
@@ -90,6 +91,7 @@ live_verdict_is() {
 
 @test "LAMMPS: none while it runs and when it ends, and a frozen rank is named" {
 	need_lammps
+	need_ptrace
 	mpi 4 trace-run -o run lmp -in "$MELT" -log none -screen none
 	try 'deadlock-report run'
 	has "$output" 'Verdict: none'

@@ -19,6 +19,9 @@ show 'mpirun -n 4 trace-run --trace -o run -- ./heat'
 show "mpirun -n 4 trace-gather 'run/rank-%r.rp' | idtuple-normalize | trace-sort | thresh-report"
 show 'stack-merge --at 50% --places mpi run'
 
+show 'mpirun -n 8 trace-run -o stuck --hang-timeout 1s --kill-on-hang -- ./hang >log 2>&1' || [ $? = 124 ]
+show 'deadlock-report stuck' || [ $? = 1 ]
+
 printf '\n$ mpirun -n 8 ./hang &\n'
 "${MPIRUN[@]}" --timeout 100 -n 8 ./hang >ready 2>&1 </dev/null &
 job=$!

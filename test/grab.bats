@@ -2,9 +2,7 @@ load common
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	local scope
-	scope=$(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0)
-	[ "$scope" = 0 ] || [ "$scope$(id -u)" = 10 ] || skip "kernel.yama.ptrace_scope is $scope"
+	need_ptrace
 }
 
 # shows TEXT...: whether the job's tree, on one line, has each text.

@@ -115,6 +115,18 @@ mapping() {
 	has "$output" 'MISSING (no records, so in none of these figures): ranks [0,2]'
 }
 
+@test "mpirun's signals reach the program once, and the wrong order of commands is named" {
+	start_job 1 trace-run -o run -- bash -c 'trap "echo got" USR1; trap "exit" USR2; echo ready; while :; do sleep 0.05; done'
+	eventually grep -q ready job.log
+	kill -USR1 "$JOB"
+	eventually grep -qx got job.log
+	kill -USR2 "$JOB"
+	wait "$JOB" || true
+	[ "$(grep -cx got job.log)" = 1 ]
+	try "timeout 120 trace-run -o run ${MPIRUN[*]} -n 2 $APPS/heat </dev/null"
+	says 'the order is: mpirun -n N trace-run'
+}
+
 @test "a long trace drops nothing, in bounded memory" {
 	kb=$(peak_kb trace-run -o run --trace -- "$APPS/steps" +all repeat=1500000 -)
 	[ "$(calls run | xargs)" = 'all calls=1 all;tick calls=1500000' ]
@@ -209,7 +221,9 @@ mapping() {
 }
 
 @test "the demo shows a profile and a hang" {
+	need_ptrace
 	try "$ROOT/test/demo.sh $BUILD"
+	has "$output" 'Culprits: ranks [0-1]'
 	has "$output" 'checkpoint [region]'
 	has "$output" 'Odd group: ranks [0-1]'
 }

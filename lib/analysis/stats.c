@@ -76,7 +76,7 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 		return false;
 	if (tree.p && !rp_str_among(tree, "down up"))
 		return rp_reject(rec, "tree is down or up");
-	*direction = rp_str_is(tree, "up") ? RP_UP : RP_DOWN;
+	*direction = tree.p && rp_str_is(tree, "up") ? RP_UP : RP_DOWN;
 	rp_id_add_ranks(rec->id, &stat->ranks);
 	maxrank = rp_rankset_tidy(&stat->ranks)->v[0].first;
 	stat->sum = stat->max = rp_record_sum(rec);

@@ -22,7 +22,7 @@ struct tag {
 	bool is_stdout;
 };
 
-/* Drops a terminal's control sequences, and carriage returns. */
+/* Drops a terminal's control sequences, and makes a web page's spaces plain. */
 static struct rp_str
 make_plain(struct rp_buf *plain, struct rp_str line)
 {
@@ -32,7 +32,10 @@ make_plain(struct rp_buf *plain, struct rp_str line)
 		if (rp_str_skip(&line, "\x1b[")) {
 			while (line.n && (line.p[0] < '@' || line.p[0] > '~'))
 				line = rp_str_from(line, 1);
-		} else if (line.p[0] != '\r') {
+		} else if (rp_str_starts(line, "\xc2\xa0")) {
+			rp_buf_addc(plain, ' ');
+			line = rp_str_from(line, 1);
+		} else {
 			rp_buf_addc(plain, line.p[0]);
 		}
 		line = rp_str_from(line, line.n > 0);
@@ -123,8 +126,14 @@ split_all(struct splitter *self, struct rp_import *import)
 		status = rp_source_next(import->source, &space, &chunk);
 		for (rest = chunk;
 		     ok && rest.n && (status == RP_CHUNK_LINES || status == RP_CHUNK_END);) {
+			struct rp_str line = rp_str_cut(&rest, '\n');
+
 			self->place.line++;
-			ok = split(self, rp_str_cut(&rest, '\n'));
+			while (rp_str_chop(&line, "\r"))
+				continue;
+			do /* A carriage return alone also starts a line afresh. */
+				ok = split(self, rp_str_cut(&line, '\r'));
+			while (ok && line.n);
 		}
 		rp_source_release(import->source, chunk);
 	} while (ok && status == RP_CHUNK_LINES);

@@ -8,8 +8,9 @@
 	X(MAX, max)                                                                                \
 	X(MIN, min)                                                                                \
 	X(PROD, prod)                                                                              \
-	X(LAND, land) X(LOR, lor) X(LXOR, lxor) X(BAND, band) X(BOR, bor) X(BXOR, bxor)            \
-	    X(MAXLOC, maxloc) X(MINLOC, minloc)
+	X(LAND, land)                                                                              \
+	X(LOR, lor) X(LXOR, lxor) X(BAND, band) X(BOR, bor) X(BXOR, bxor) X(MAXLOC, maxloc)        \
+	    X(MINLOC, minloc)
 
 struct rp_mpi rp_mpi;
 

@@ -222,15 +222,16 @@ take_plain_line(struct rp_block *block, struct rp_record *rec)
 	}
 	rec->line = rp_str_between(start, p);
 	rec->mended = false;
-	if (!plain || (signed char)*start <= '#' || rp_str_ends(rec->line, "1 begin\n") ||
-	    rp_str_ends(rec->line, "e 1 end\n"))
+	if (!plain || (signed char)*start <= '#' || p[-2] == ' ' ||
+	    rp_str_ends(rec->line, "1 begin\n") || rp_str_ends(rec->line, "e 1 end\n"))
 		return false;
 	block->stop += RP_COLUMNS;
 	block->next = p;
 	return true;
 }
 
-/* Takes the next line, whatever it is, without its line end and byte order mark. */
+/* Takes the next line, whatever it is, without its line end, trailing spaces and byte order mark.
+ */
 static struct rp_str
 take_any_line(struct rp_block *block)
 {
@@ -240,7 +241,7 @@ take_any_line(struct rp_block *block)
 	block->next = rest.p;
 	while (block->stop < block->stops_end && block->window + *block->stop < block->next)
 		block->stop++;
-	while (rp_str_chop(&line, "\r"))
+	while (rp_str_chop(&line, "\r") || rp_str_chop(&line, " "))
 		continue;
 	rp_str_skip(&line, "\xef\xbb\xbf");
 	return line;
@@ -296,6 +297,9 @@ check_bytes(const struct rp_record *rec, struct rp_str line)
 	for (size_t i = 0; i < line.n; i++) {
 		unsigned char c = (unsigned char)line.p[i];
 
+		if (c == '\r')
+			return rp_reject(
+			    rec, "a carriage return stands in mid-line; lines end with a newline");
 		if ((c < ' ' && c != '\t') || c == 0x7f)
 			return rp_reject(rec,
 			                 "a control byte stands unescaped; write it as \\x%02x", c);

@@ -309,7 +309,8 @@ conclude(struct supervisor *self)
 	gap = rp_scribe_finish(self->scribe, map->ended ? map->ended : map->last_seen,
 	                       state_of(map, self->child.status), map->traces);
 	if (!gap && map->mpi_size > map->size && map->size == 1)
-		gap = "the launcher does not tell ranks their number, so they all wrote one file";
+		gap =
+		    "MPI has several ranks, but no launcher gave trace-run one; the order is: mpirun -n N trace-run ...";
 	if (gap)
 		rp_error("%s: %s", self->file, gap);
 	rp_map_warn(map);
