@@ -72,7 +72,7 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(wildcard lib/fani
 	$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
-PROBE_LTO ?= -flto=auto
+PROBE_LTO := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto)
 PROBE_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS)) -fPIC -fvisibility=hidden -ffunction-sections $(PROBE_LTO)
 
 $(BUILD)/probe/%.o: %.c

@@ -75,6 +75,11 @@ judge_programs() {
 	grep 'rank \[0\] posted a send to rank 1 with tag 0 on MPI_Comm_dup .*: the communicators differ' report
 }
 
+@test "a rank that exits without MPI_Finalize is blamed, with no time-out set" {
+	mpi 1 trace-run -o run "$APPS/steps" init sleep=2500 : -n 2 trace-run -o run "$APPS/steps" init barrier >log 2>&1 || true
+	[ "$(trace-cat -q run | verdict)" = 'deadlock [0]' ]
+}
+
 live_verdict_is() {
 	[ "$(stack-grab -q --job "$JOB" 2>/dev/null | verdict 2>/dev/null)" = "$1" ]
 }

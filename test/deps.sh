@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # deps.sh [GOAL...]: installs the Debian packages that those make goals need and that are missing.
-# The goal `peers` adds the heavy programs without which some tests skip.
+# With none it is `test`. The goal `peers` adds the heavy programs without which some tests skip.
 set -eu
 
 packages=(gcc make libc6-dev zlib1g-dev libdw-dev libstdc++6 libopenmpi-dev openmpi-bin)
+[ $# -gt 0 ] || set -- test
 for goal; do
 	case $goal in
-	test) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz) ;;
+	test) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg) ;;
 	bench) packages+=(mawk time procps g++ gdb elfutils eztrace) ;;
 	lint | format) packages+=(clang-format clang-tidy shellcheck mandoc) ;;
 	esac

@@ -9,8 +9,8 @@
 	X(MIN, min)                                                                                \
 	X(PROD, prod)                                                                              \
 	X(LAND, land)                                                                              \
-	X(LOR, lor) X(LXOR, lxor) X(BAND, band) X(BOR, bor) X(BXOR, bxor) X(MAXLOC, maxloc)        \
-	    X(MINLOC, minloc)
+	X(LOR, lor)                                                                                \
+	X(LXOR, lxor) X(BAND, band) X(BOR, bor) X(BXOR, bxor) X(MAXLOC, maxloc) X(MINLOC, minloc)
 
 struct rp_mpi rp_mpi;
 

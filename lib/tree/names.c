@@ -213,6 +213,10 @@ add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, b
 		out->n = 0;
 		return;
 	}
+	/* Without its debug symbols, the C library's part of starting up has no names. */
+	if (!out->n && !is_last && rp_str_is(frame.name, RP_UNNAMED) &&
+	    rp_str_starts(frame.place, "libc.so"))
+		return;
 	if (!state->past_start_up && rp_str_is(frame.name, "main"))
 		out->n = 0;
 	state->past_start_up |= rp_str_among(frame.name, "main start_thread");

@@ -97,8 +97,8 @@ trace(void *context)
 		capture->error = errno;
 		return NULL;
 	}
-	error = await_stop(tid, &signal);
 	stopped = rp_now();
+	error = await_stop(tid, &signal);
 	capture->time = rp_clock(CLOCK_REALTIME);
 	if (!error && !(error = copy_registers(capture))) {
 		capture->stack_start = capture->sp - RED_ZONE;

@@ -12,7 +12,7 @@ enum { RP_MAX_REGISTERS = 32, RP_CAPTURES_AT_ONCE = 64 };
 struct rp_capture {
 	pid_t tid;
 	int error; /* 0, ETIMEDOUT if the thread did not stop, or an errno value from ptrace */
-	int64_t time, stopped_for;
+	int64_t time, stopped_for;                    /* the second counts from asking it to stop */
 	uint64_t pc, sp, registers[RP_MAX_REGISTERS]; /* by their DWARF numbers */
 	unsigned register_count;
 	struct rp_buf stack; /* its inner part, from stack_start on */

@@ -270,9 +270,11 @@ report(struct grabber *self)
 		rp_rankset_free(&complaint->ranks);
 	}
 	if (self->stops)
-		rp_info(RP_VERBOSE, "held each thread for %.3f ms on average, %.3f ms at most",
-		        (double)self->all_stops / (double)self->stops / 1e6,
-		        (double)self->longest_stop / 1e6);
+		rp_info(
+		    RP_VERBOSE,
+		    "from asking a thread to stop until letting it go: %.3f ms on average, %.3f ms at most",
+		    (double)self->all_stops / (double)self->stops / 1e6,
+		    (double)self->longest_stop / 1e6);
 }
 
 static void

@@ -22,11 +22,17 @@ ours=$(best 5 stack-grab --job "$job")
 same stack-grab 15 "$(grep -c PMPI_Barrier out)"
 against 'gdb -batch' '>=50' gdb -batch -ex 'thread apply all bt' -p
 against 'eu-stack -s -m -i' '>=8' eu-stack -s -m -i -p
-held=$(stack-grab -v --job "$job" --count 10 2>&1 >/dev/null | sed -E 's/.* for ([0-9.]+) ms.*/\1/')
-row 'a thread is held for' '1 ms' "$held" 1 ms '<=1'
 kill "$job"
 wait "$job" || true
+
+"$BUILD/test/apps/victim" spin 200 >held &
+job=$!
+sleep 0.05
+stack-grab --count 200 --interval 5ms "$job" >/dev/null
+kill -USR1 "$job"
+wait "$job"
 job=
+row 'a running thread is held for' '1 ms' "$(cat held)" 1 ms '<=1'
 
 count_paths() {
 	cut -f5 stacks.rp | sort | uniq -c

@@ -161,6 +161,10 @@ check_names(void)
 		rp_name_tidy(&text, rp_str(names[i][0]));
 		check_text(&text, names[i][1]);
 	}
+	rp_stack_tidy(
+	    &text,
+	    RP_STR("??|app+0x1;__libc_start_main;??|libc.so.6+0x2;??|app+0x3;??|libc.so.6+0x4"));
+	check_text(&text, "??|app+0x3;??|libc.so.6+0x4");
 }
 
 int
