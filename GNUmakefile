@@ -38,12 +38,17 @@ C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.
 
 .PHONY: all demo test bench lint format clean
 .DELETE_ON_ERROR:
-.SECONDARY:
+.SECONDARY: $(call objects,$(wildcard cmd/*.c))
 
 all: $(if $(HAVE_MPI),$(TOOLS),$(filter-out $(MPI_TOOLS),$(TOOLS)))
-	$(if $(HAVE_MPI),,@echo "No $(MPICC), so what needs MPI is not built; make deps installs it.")
+	$(if $(HAVE_MPI),,@echo "$(MPICC) was not found, so what needs MPI is not built; make deps installs it.")
 
-$(BUILD)/obj/%.o: %.c
+# Everything is built again once libdw has been installed.
+CONFIG := $(BUILD)/obj/libdw-$(or $(HAVE_DW),no)
+$(CONFIG):
+	@mkdir -p $(@D) && rm -f $(@D)/libdw-* && touch $@
+
+$(BUILD)/obj/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
