@@ -3,14 +3,11 @@
 #include "base/alloc.h"
 #include "probe/mpilib.h"
 
-#define OPERATIONS(X)                                                                              \
-	X(SUM, sum)                                                                                \
-	X(MAX, max)                                                                                \
-	X(MIN, min)                                                                                \
-	X(PROD, prod)                                                                              \
-	X(LAND, land)                                                                              \
-	X(LOR, lor)                                                                                \
-	X(LXOR, lxor) X(BAND, band) X(BOR, bor) X(BXOR, bxor) X(MAXLOC, maxloc) X(MINLOC, minloc)
+/* clang-format off */
+#define OPERATIONS(X) \
+	X(SUM, sum) X(MAX, max) X(MIN, min) X(PROD, prod) X(LAND, land) X(LOR, lor) X(LXOR, lxor) \
+	X(BAND, band) X(BOR, bor) X(BXOR, bxor) X(MAXLOC, maxloc) X(MINLOC, minloc)
+/* clang-format on */
 
 struct rp_mpi rp_mpi;
 
