@@ -46,4 +46,10 @@ typedef int rp_node_order(void *context, uint32_t a, uint32_t b);
 /* All nodes, each before its children, the root first. The caller frees the array. */
 struct rp_step *rp_tree_walk(const struct rp_tree *tree, rp_node_order *order, void *context);
 
+/* The same without the nodes that KEEP refuses, and those under them. A step to RP_NO_NODE ends it.
+ */
+typedef bool rp_node_filter(void *context, uint32_t node);
+struct rp_step *rp_tree_walk_some(const struct rp_tree *tree, rp_node_filter *keep,
+                                  rp_node_order *order, void *context);
+
 #endif

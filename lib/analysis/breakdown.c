@@ -2,10 +2,12 @@
 #include "base/table.h"
 
 struct node {
-	rp_sum sum, max, children, kokkos, kernels;
+	rp_sum sum;
+	struct rp_str name; /* beside the sum, since both order siblings */
+	rp_sum max, children, kokkos, kernels;
 	const struct rp_stat *stat;
-	uint32_t row;      /* 1 + its index, or 0 if hidden */
-	uint32_t siblings; /* its children that are present */
+	uint32_t row;  /* 1 + its index, or 0 if hidden */
+	uint32_t last; /* of its children that are present, by cost; or 0 */
 	bool present, open_below;
 };
 
@@ -24,10 +26,16 @@ rp_type_is_kokkos(struct rp_str type)
 	return type.n && rp_str_among(type, "for reduce scan copy fence");
 }
 
-static struct rp_str
-type_of(const struct rp_tree *tree, uint32_t node)
+static int
+by_cost(void *context, uint32_t a, uint32_t b)
 {
-	return rp_frame_split(rp_tree_frame(tree, node)).type;
+	const struct builder *self = context;
+	const struct node *x = &self->nodes[a], *y = &self->nodes[b];
+	int order =
+	    x->sum != y->sum ? RP_COMPARE(y->sum, x->sum) : rp_str_compare(x->name, y->name);
+
+	return order ? order
+	             : rp_str_compare(rp_tree_frame(self->tree, a), rp_tree_frame(self->tree, b));
 }
 
 /* Stat records may have been filtered, so a path without one gets what its children prove. */
@@ -40,12 +48,14 @@ sum_up(struct builder *self, const struct rp_stats *stats, uint32_t metric,
 	for (uint32_t i = rp_tree_size(self->tree); i-- > 0;) {
 		struct node *node = &self->nodes[i],
 		            *parent = &self->nodes[rp_tree_parent(self->tree, i)];
-		struct rp_str type = type_of(self->tree, i);
+		struct rp_frame frame = rp_frame_split(rp_tree_frame(self->tree, i));
+		struct rp_str type = frame.type;
 
+		node->name = frame.name;
 		node->stat = rp_stats_row(stats, metric, direction, i);
 		node->sum = node->stat ? node->stat->sum : node->children;
 		node->max = node->stat ? node->stat->max : node->max;
-		node->present = node->stat || node->siblings;
+		node->present = node->stat || node->last;
 		if (!node->present || i == RP_ROOT)
 			continue;
 		if (rp_type_is_kokkos(type)) {
@@ -53,27 +63,14 @@ sum_up(struct builder *self, const struct rp_stats *stats, uint32_t metric,
 			node->kernels +=
 			    node->stat && !rp_str_is(type, "fence") ? node->stat->calls : 0;
 		}
-		parent->siblings++;
+		if (!parent->last || by_cost(self, i, parent->last) > 0)
+			parent->last = i;
 		parent->children += node->sum;
 		parent->kokkos += node->kokkos;
 		parent->kernels += node->kernels;
 		parent->max = RP_MAX(parent->max, node->max);
 		parent->open_below |= node->open_below || (node->stat && node->stat->open);
 	}
-}
-
-static int
-by_cost(void *context, uint32_t a, uint32_t b)
-{
-	const struct builder *self = context;
-	const struct node *x = &self->nodes[a], *y = &self->nodes[b];
-
-	if (x->present != y->present)
-		return x->present ? -1 : 1;
-	if (x->sum != y->sum)
-		return RP_COMPARE(y->sum, x->sum);
-	return rp_str_compare(rp_frame_split(rp_tree_frame(self->tree, a)).name,
-	                      rp_frame_split(rp_tree_frame(self->tree, b)).name);
 }
 
 static double
@@ -83,15 +80,17 @@ percent(rp_sum part, rp_sum whole)
 }
 
 static bool
-passes(const struct builder *self, const struct node *node, uint32_t depth)
+passes(void *context, uint32_t index)
 {
+	const struct builder *self = context;
+	const struct node *node = &self->nodes[index];
 	const struct rp_breakdown_options *options = self->options;
 	double share = options->by == RP_BY_MAX ? percent(node->max, self->run)
 	                                        : percent(node->sum, self->whole);
 
 	/* The margin keeps a row that is exactly at the threshold, however the division rounds. */
 	return node->present && share >= options->threshold * (1 - 1e-12) &&
-	       (!options->depth || depth <= (uint32_t)options->depth);
+	       (!options->depth || rp_tree_depth(self->tree, index) <= (uint32_t)options->depth);
 }
 
 static struct rp_row
@@ -105,7 +104,7 @@ make_row(const struct builder *self, struct rp_step step)
 	    .node = step.node,
 	    .depth = rp_tree_depth(self->tree, step.node),
 	    .parent = parent->row,
-	    .is_last = step.index + 1 == parent->siblings,
+	    .is_last = step.node == parent->last,
 	    .average = sum / ranks * self->scale,
 	    .max = (double)node->max * self->scale,
 	    .share = percent(node->sum, self->whole),
@@ -128,28 +127,39 @@ make_row(const struct builder *self, struct rp_step step)
 static void
 list_rows(struct builder *self, enum rp_direction direction)
 {
-	struct rp_step *steps = rp_tree_walk(self->tree, by_cost, self);
+	struct rp_step *steps = rp_tree_walk_some(self->tree, passes, by_cost, self);
 	rp_rows *rows = &self->result->rows[direction];
 
-	for (uint32_t i = 1; i < rp_tree_size(self->tree); i++) {
-		struct node *node = &self->nodes[steps[i].node];
-		uint32_t parent = rp_tree_parent(self->tree, steps[i].node);
-		struct rp_row row;
+	for (const struct rp_step *step = steps + 1; step->node != RP_NO_NODE; step++) {
+		struct rp_row row = make_row(self, *step);
 
-		if (node->stat && node->stat->open && !node->open_below)
-			*RP_PUSH(self->result->unfinished) = steps[i].node;
-		if ((parent != RP_ROOT && !self->nodes[parent].row) ||
-		    !passes(self, node, rp_tree_depth(self->tree, steps[i].node)))
-			continue;
-		row = make_row(self, steps[i]);
 		if (direction == RP_UP) { /* The cost arose in the top row, whoever called it. */
 			row.kokkos = row.parent ? rows->v[row.parent - 1].kokkos
 			                        : 100 * rp_type_is_kokkos(row.frame.type);
 			row.remainder = row.kernel_rate = 0;
 		}
 		*RP_PUSH(*rows) = row;
-		node->row = (uint32_t)rows->n;
+		self->nodes[step->node].row = (uint32_t)rows->n;
 	}
+	free(steps);
+}
+
+static bool
+leads_to_open(void *context, uint32_t index)
+{
+	const struct node *node = &((const struct builder *)context)->nodes[index];
+
+	return node->open_below || (node->stat && node->stat->open);
+}
+
+static void
+list_unfinished(struct builder *self)
+{
+	struct rp_step *steps = rp_tree_walk_some(self->tree, leads_to_open, by_cost, self);
+
+	for (const struct rp_step *step = steps + 1; step->node != RP_NO_NODE; step++)
+		if (!self->nodes[step->node].open_below)
+			*RP_PUSH(self->result->unfinished) = step->node;
 	free(steps);
 }
 
@@ -216,6 +226,7 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 	attributed = self.nodes->children;
 	breakdown->total = (double)self.run * self.scale;
 	list_rows(&self, RP_DOWN);
+	list_unfinished(&self);
 	free(self.nodes);
 	find_imbalance(breakdown);
 

@@ -495,7 +495,7 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	struct rp_profile *profile = rp_profile_create();
 	struct collector self = {.profile = profile,
 	                         .options = options,
-	                         .lock = PTHREAD_MUTEX_INITIALIZER,
+	                         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 	                         .owed_cells = rp_table_create(sizeof(struct rp_cell))};
 	bool ok;
 

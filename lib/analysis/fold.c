@@ -70,11 +70,28 @@ sum_up(struct rp_totals *totals, const struct rp_tree *tree, enum rp_kind kind)
 	}
 }
 
-static bool
-refuse_two_kinds(const struct rp_thread *thread, const struct rp_cell *a, const struct rp_cell *b)
+/* The cell with the earliest record that is not of the kind EXCEPT. There is one. */
+static const struct rp_cell *
+earliest(const struct stretch *stretch, const struct stretch *end, uint32_t except)
 {
-	const struct rp_cell *first = a->sequence < b->sequence ? a : b,
-	                     *second = first == a ? b : a;
+	const struct rp_cell *found = stretch->cells;
+
+	for (; stretch < end; stretch++)
+		for (const struct rp_cell *cell = stretch->cells;
+		     cell < stretch->cells + stretch->count; cell++)
+			if (cell->key.kind != except &&
+			    (found->key.kind == except || cell->sequence < found->sequence))
+				found = cell;
+	return found;
+}
+
+/* Names the first record that is of another kind than the very first. */
+static bool
+refuse_two_kinds(const struct stretch *stretches, const struct stretch *end)
+{
+	const struct rp_thread *thread = stretches->thread;
+	const struct rp_cell *first = earliest(stretches, end, RP_KINDS),
+	                     *second = earliest(stretches, end, first->key.kind);
 	struct rp_buf id = {0};
 
 	rp_id_format(&id, &thread->id);
@@ -101,7 +118,7 @@ fold_lane(struct folder *self, const struct stretch *first, const struct stretch
 			struct rp_total *own = rp_totals_touch(&self->totals, tree, cell->key.node);
 
 			if (cell->key.kind != model->key.kind)
-				return refuse_two_kinds(stretch->thread, model, cell);
+				return refuse_two_kinds(first, end);
 			own->self = cell->key.kind == RP_PROC ? RP_MAX(own->self, cell->amount)
 			                                      : own->self + cell->amount;
 			own->calls += cell->calls;

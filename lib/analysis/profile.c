@@ -73,14 +73,15 @@ rp_profile_compare_cells(const void *a, const void *b, void *profile)
 	return order ? order : RP_COMPARE(x->key.kind == RP_PROC, y->key.kind == RP_PROC);
 }
 
-static int
-compare_cells(const void *a, const void *b, void *profile)
+/* Most threads have one metric, and so nothing to sort. */
+static void
+sort_cells(struct rp_profile *profile, struct rp_cell *cells, size_t count)
 {
-	int order = rp_profile_compare_cells(a, b, profile);
-
-	return order ? order
-	             : RP_COMPARE(((const struct rp_cell *)a)->sequence,
-	                          ((const struct rp_cell *)b)->sequence);
+	for (size_t i = 1; i < count; i++)
+		if (rp_profile_compare_cells(&cells[i - 1], &cells[i], profile) > 0) {
+			rp_sort(cells, count, sizeof(*cells), rp_profile_compare_cells, profile);
+			return;
+		}
 }
 
 static void
@@ -120,7 +121,6 @@ rp_profile_arrange(struct rp_profile *profile)
 
 		rp_groups_ranks_of(profile->groups, &thread->id, &thread->ranks);
 		rp_rankset_tidy(&thread->ranks);
-		rp_sort(profile->cells.v + thread->first_cell, thread->cells,
-		        sizeof(struct rp_cell), compare_cells, profile);
+		sort_cells(profile, profile->cells.v + thread->first_cell, thread->cells);
 	}
 }

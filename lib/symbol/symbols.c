@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/table.h"
@@ -52,11 +53,40 @@ open_module(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base,
 	return fd;
 }
 
+static bool
+is_linked_file_there(const char *path, const char *link)
+{
+	static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
+	int directory = (int)(strlen(path) - strlen(basename(path)));
+	bool found = *link == '/' && access(link, R_OK) == 0;
+
+	for (size_t i = 0; !found && i < RP_COUNT(places); i++) {
+		char *name =
+		    rp_format("%s%.*s%s%s", places[i][0], directory, path, places[i][1], link);
+
+		found = access(name, R_OK) == 0;
+		free(name);
+	}
+	return found;
+}
+
+/* When libdw's own search fails, it loads a network client and its thirty libraries. */
+static int
+find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+               const char *path, const char *link, GElf_Word crc, char **found)
+{
+	int fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, crc, found);
+
+	if (fd < 0 && path && link && is_linked_file_there(path, link))
+		fd = dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc, found);
+	return fd;
+}
+
 struct rp_symbols *
 rp_symbols_create(void)
 {
 	static const Dwfl_Callbacks callbacks = {.find_elf = open_module,
-	                                         .find_debuginfo = dwfl_standard_find_debuginfo};
+	                                         .find_debuginfo = find_debuginfo};
 	struct rp_symbols *symbols = rp_alloc(1, sizeof(*symbols));
 
 	unsetenv(

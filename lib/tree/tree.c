@@ -147,13 +147,14 @@ compare_siblings(const void *a, const void *b, void *context)
 }
 
 struct rp_step *
-rp_tree_walk(const struct rp_tree *tree, rp_node_order *order, void *context)
+rp_tree_walk_some(const struct rp_tree *tree, rp_node_filter *keep, rp_node_order *order,
+                  void *context)
 {
 	struct ordering by = {tree, order, context};
 	uint32_t size = rp_tree_size(tree), pending = 0;
 	uint32_t *first = rp_alloc((size_t)size + 1, sizeof(*first));
 	uint32_t *children = rp_alloc(size, sizeof(*children));
-	struct rp_step *steps = rp_alloc(size, sizeof(*steps)),
+	struct rp_step *steps = rp_alloc((size_t)size + 1, sizeof(*steps)), *step = steps,
 	               *stack = rp_alloc(size, sizeof(*stack));
 
 	/* The children of a node end up from first[node] to first[node + 1]. */
@@ -165,18 +166,27 @@ rp_tree_walk(const struct rp_tree *tree, rp_node_order *order, void *context)
 		children[--first[rp_tree_parent(tree, node)]] = node;
 
 	stack[pending++] = (struct rp_step){RP_ROOT, 0, 1};
-	for (struct rp_step *step = steps; pending; step++) {
-		uint32_t *own, n;
+	for (; pending; step++) {
+		uint32_t *own, n = 0;
 
 		*step = stack[--pending];
 		own = children + first[step->node];
-		n = first[step->node + 1] - first[step->node];
+		for (uint32_t i = first[step->node]; i < first[step->node + 1]; i++)
+			if (!keep || keep(context, children[i]))
+				own[n++] = children[i];
 		rp_sort(own, n, sizeof(*own), compare_siblings, &by);
 		for (uint32_t i = n; i-- > 0;)
 			stack[pending++] = (struct rp_step){own[i], i, n};
 	}
+	step->node = RP_NO_NODE;
 	free(stack);
 	free(children);
 	free(first);
 	return steps;
+}
+
+struct rp_step *
+rp_tree_walk(const struct rp_tree *tree, rp_node_order *order, void *context)
+{
+	return rp_tree_walk_some(tree, NULL, order, context);
 }

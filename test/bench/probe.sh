@@ -6,6 +6,11 @@ least() {
 	for _ in 1 2 3 4 5; do "$@" 2>/dev/null | grep -E '^[0-9.]+$'; done | sort -n | head -n 1
 }
 
+# Of a file with an odd number of lines.
+median() {
+	sort -n "$1" | awk '{ v[NR] = $1 } END { print v[(NR + 1) / 2] }'
+}
+
 minus() {
 	awk -v a="$1" -v b="$2" 'BEGIN { print a - b }'
 }
@@ -28,20 +33,23 @@ under_eztrace() {
 }
 
 if command -v eztrace >/dev/null; then
-	plain=$(least mpi 1 "$BUILD/test/apps/selfsend")
-	ours=$(least mpi 1 trace-run -o run --trace "$BUILD/test/apps/selfsend")
+	for _ in {1..15}; do
+		mpi 1 "$BUILD/test/apps/selfsend" >>bare
+		mpi 1 trace-run -o run --trace "$BUILD/test/apps/selfsend" >>traced
+		under_eztrace 2>/dev/null | grep -E '^[0-9.]+$' >>peer
+	done
 	same 'traced calls' 1000000 "$(grep -c ^span run/rank-0.rp)"
-	row 'added to a traced MPI call' EZTrace "$(minus "$ours" "$plain")" "$(minus "$(least under_eztrace)" "$plain")" ns '>=3'
+	row 'added to a traced MPI call' EZTrace "$(minus "$(median traced)" "$(median bare)")" "$(minus "$(median peer)" "$(median bare)")" ns '>=3'
 else
 	absent 'added to a traced MPI call' EZTrace
 fi
 
 if has_lammps; then
-	for _ in {1..15}; do
+	for _ in {1..21}; do
 		best 1 mpi 2 lmp -in "$MELT" -log none >>plain
 		best 1 mpi 2 trace-run -o run lmp -in "$MELT" -log none >>measured
 	done
-	row "LAMMPS's melt" unmeasured "$(sort -n measured | head -n 1)" "$(sort -n plain | head -n 1)" s '<=1.02'
+	row "LAMMPS's melt" unmeasured "$(median measured)" "$(median plain)" s '<=1.02'
 else
 	absent "LAMMPS's melt" LAMMPS
 fi

@@ -30,7 +30,7 @@ row() {
 		faster = target ~ /^>/
 		ratio = faster ? theirs / ours : ours / theirs
 		met = faster ? ratio >= substr(target, 3) + 0 : ratio <= substr(target, 3) + 0
-		printf "%-28s %-20s %8.4g %8.4g %-3s %7.2f %-7s %s\n", work, peer, ours, theirs, unit, ratio, target, met ? "met" : "MISSED"
+		printf "%-28s %-20s %8.4g %8.4g %-3s %7.3f %-7s %s\n", work, peer, ours, theirs, unit, ratio, target, met ? "met" : "MISSED"
 	}'
 }
 
