@@ -1,6 +1,6 @@
 load common
 
-gdb_session() {
+gdb_log() {
 	cat <<-'EOF'
 		Attaching to process 41
 		(gdb) #0  0x00007f0000001135 in PMPI_Recv () from /lib/libmpi.so.40
@@ -14,8 +14,8 @@ gdb_session() {
 	EOF
 }
 
-@test "a gdb session with prompts, wrapped lines and awkward arguments" {
-	try 'gdb_session | trace-cat --rank 5'
+@test "a gdb log with prompts, wrapped lines and awkward arguments" {
+	try 'gdb_log | trace-cat --rank 5'
 	path='??|@abc;<signal handler called>;ns::f<void (int)>::operator()|a.cpp:4'
 	framed <<-EOF | output_is
 		proc  rank=5  -  -  -  pid=41
@@ -28,7 +28,7 @@ gdb_session() {
 }
 
 @test "colours, CRLF, a BOM, gzip, prefixes and no final newline change nothing" {
-	gdb_session | head -n 7 >clean
+	gdb_log | head -n 7 >clean
 	trace-cat --rank 5 clean >expected
 	{ printf '\357\273\277' && sed 's/$/\r/; s/PMPI_Recv/\x1b[33m&\x1b[m/' clean; } | gzip | trace-cat --rank 5 | diff expected -
 	tr '\n' '\r' <clean | trace-cat --rank 5 | diff expected -
@@ -52,8 +52,8 @@ gdb_session() {
 }
 
 @test "several processes without ranks are an error, never one rank" {
-	gdb_session >a
-	gdb_session | sed s/41/42/ >b
+	gdb_log >a
+	gdb_log | sed s/41/42/ >b
 	for command in 'trace-cat a b' 'cat a b | trace-cat'; do
 		try -2 "$command"
 		says 'nothing tells their ranks'
@@ -66,7 +66,7 @@ gdb_session() {
 
 @test "a rank whose debugger failed is named" {
 	echo 'ptrace: No such process.' >rank0.txt
-	gdb_session >rank1.txt
+	gdb_log >rank1.txt
 	: >rank02.txt
 	try "trace-cat 'rank%r.txt' | stack-merge"
 	says 'no stack in the file of ranks [0,2]'
@@ -74,9 +74,9 @@ gdb_session() {
 }
 
 @test "a lost or cut frame is a bad line" {
-	try -2 "gdb_session | sed '/^#2/d' | trace-cat"
+	try -2 "gdb_log | sed '/^#2/d' | trace-cat"
 	says 'stdin:6: frames are missing'
-	try -2 'gdb_session | head -c 120 | trace-cat'
+	try -2 'gdb_log | head -c 120 | trace-cat'
 	says 'stdin:3: the frame is not'
 	try -2 "printf '0:main() at a.c:1\n0:garbage\n' | trace-cat"
 	says 'stdin:2: the line is not RANK:FUNCTION'
