@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 MPICC ?= mpicc
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
 ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Iinclude -Ilib $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBS = -lz -ldl
+LIBS = -lz -ldl -lm
 
 # `make deps GOAL` installs first, and only then looks at what there is to build with.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -19,7 +19,10 @@ $(GOALS): deps
 else
 
 HAVE_MPI := $(shell command -v $(MPICC))
-HAVE_DW := $(shell $(CC) $(CPPFLAGS) -E -include elfutils/libdwfl.h -x c /dev/null >/dev/null 2>&1 && echo yes)
+has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+HAVE_DW := $(call has_header,elfutils/libdwfl.h)
+HAVE_YAJL := $(call has_header,yajl/yajl_parse.h)
+HAVE_OTF2 := $(call has_header,otf2/OTF2_Reader.h)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -43,10 +46,10 @@ C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.
 all: $(if $(HAVE_MPI),$(TOOLS),$(filter-out $(MPI_TOOLS),$(TOOLS)))
 	$(if $(HAVE_MPI),,@echo "$(MPICC) was not found, so what needs MPI is not built; make deps installs it.")
 
-# Everything is built again once libdw has been installed.
-CONFIG := $(BUILD)/obj/libdw-$(or $(HAVE_DW),no)
+# Everything is built again once an optional library has been installed.
+CONFIG := $(BUILD)/obj/with-dw$(HAVE_DW)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
 $(CONFIG):
-	@mkdir -p $(@D) && rm -f $(@D)/libdw-* && touch $@
+	@mkdir -p $(@D) && rm -f $(@D)/with-* && touch $@
 
 $(BUILD)/obj/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
@@ -71,6 +74,20 @@ $(DW_TOOLS):
 	printf '#!/bin/sh\necho "$(@F): built without libdw; install libdw-dev and build again" >&2\nexit 2\n' >$@
 	chmod +x $@
 endif
+
+ifdef HAVE_YAJL
+ALL_CFLAGS += -DRP_HAVE_YAJL
+$(BUILD)/bin/trace-cat: LIBS += -lyajl
+endif
+
+ifdef HAVE_OTF2
+ALL_CFLAGS += -DRP_HAVE_OTF2
+OTF2_LIBS ?= $(or $(shell pkg-config --libs otf2 2>/dev/null),-lotf2)
+$(BUILD)/bin/trace-cat $(filter $(BUILD)/test/data/otf2%,$(HELPERS)): LIBS += $(OTF2_LIBS)
+endif
+
+# The assembler includes these.
+$(BUILD)/obj/lib/plot/embed.o: $(wildcard lib/plot/*.html lib/plot/*.css lib/plot/*.js)
 
 $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(wildcard lib/fanin/*.c)) $(LIBRARY)
 	@mkdir -p $(@D)

@@ -3,12 +3,12 @@
 # With none it is `test`. The goal `peers` adds the heavy programs without which some tests skip.
 set -eu
 
-packages=(gcc make libc6-dev zlib1g-dev libdw-dev libstdc++6 libopenmpi-dev openmpi-bin)
+packages=(gcc make libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6 libopenmpi-dev openmpi-bin)
 [ $# -gt 0 ] || set -- test
 for goal; do
 	case $goal in
 	test) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg) ;;
-	bench) packages+=(mawk time procps g++ gdb elfutils eztrace) ;;
+	bench) packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq) ;;
 	lint | format) packages+=(clang-format clang-tidy shellcheck mandoc) ;;
 	esac
 	case $goal in

@@ -43,7 +43,11 @@ same() {
 }
 
 printf '%-28s %-20s %8s %8s %-3s %7s %s\n' work peer ours peer '' ratio target
-[ $# -gt 0 ] || set -- filters stacks probe
+if [ $# = 0 ]; then
+	for file in "$here"/*.sh; do
+		[ "$file" -ef "$0" ] || set -- "$@" "$(basename "$file" .sh)"
+	done
+fi
 for group; do
 	# shellcheck source=/dev/null
 	. "$here/$group.sh"
