@@ -10,8 +10,11 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "import/hpcdb.h"
+#include "record/source.h"
 
-enum { MAJOR_AT = 14, SECTIONS_AT = 16, SECTION_SIZE = 16, MAJOR = 4 };
+#define CURE "read its measurement directory, or make it again with a current hpcprof"
+
+enum { OLD_VERSION_AT = 16, MAJOR_AT = 14, SECTIONS_AT = 16, SECTION_SIZE = 16, MAJOR = 4 };
 
 bool
 rp_hpcdb_damage(struct rp_hpcdb *db, uint64_t at, const char *format, ...)
@@ -35,10 +38,10 @@ check_frame(struct rp_hpcdb *db, const char *tag, const char *footer)
 {
 	struct rp_str all = {db->bytes, db->size}, rest = all;
 
-	if (rp_str_starts(all, "HPCPROF-"))
+	if (rp_str_starts(all, "HPCPROF-") && all.n >= OLD_VERSION_AT + 2)
 		return rp_error(
-		    "%s: the database is from before version 4; make it again with a current hpcprof",
-		    db->path);
+		    "%s: the database has the older HPCPROF format, version %d.%d; " CURE, db->path,
+		    all.p[OLD_VERSION_AT], all.p[OLD_VERSION_AT + 1]);
 	if (!rp_str_skip(&rest, "HPCTOOLKIT") || !rp_str_skip(&rest, tag) || !rest.n)
 		return rp_hpcdb_damage(db, 0, "it does not start with HPCTOOLKIT%s", tag);
 	if (db->bytes[MAJOR_AT] != MAJOR)
@@ -65,6 +68,51 @@ rp_hpcdb_open(struct rp_hpcdb *db, const char *directory, const char *name, cons
 	if (fd >= 0)
 		close(fd);
 	return db->bytes && check_frame(db, tag, footer);
+}
+
+static bool
+has_file(const char *directory, const char *name)
+{
+	char *path = rp_format("%s/%s", directory, name);
+	bool found = access(path, F_OK) == 0;
+
+	free(path);
+	return found;
+}
+
+static bool
+refuse_xml(const char *directory)
+{
+	static const char tag[] = "<HPCToolkitExperiment version=\"";
+	char *path = rp_format("%s/experiment.xml", directory);
+	struct rp_source *source = rp_source_open(path);
+	struct rp_str head = source ? rp_source_peek(source, 1 << 20) : RP_STR("");
+	const char *at = rp_str_find(head, tag);
+
+	head = at ? rp_str_between(at + strlen(tag), head.p + head.n) : RP_STR("unknown");
+	head = rp_str_head(rp_str_cut(&head, '"'), 20);
+	rp_error("%s: the database has the older XML format, version %.*s; " CURE, path,
+	         RP_FMT(head));
+	rp_source_close(source);
+	free(path);
+	return false;
+}
+
+bool
+rp_hpcdb_is_current(const char *directory)
+{
+	struct rp_hpcdb db;
+	bool ok;
+
+	if (has_file(directory, "meta.db"))
+		return true;
+	if (has_file(directory, "experiment.xml"))
+		return refuse_xml(directory);
+	ok = has_file(directory, "profile.db")
+	         ? rp_hpcdb_open(&db, directory, "profile.db", "prof", "_prof.db")
+	         : rp_hpcdb_open(&db, directory, "trace.db", "trce", "trace.db");
+	rp_hpcdb_close(&db);
+	return ok;
 }
 
 void

@@ -23,6 +23,9 @@ bool rp_hpcdb_open(struct rp_hpcdb *db, const char *directory, const char *name,
                    const char *footer);
 void rp_hpcdb_close(struct rp_hpcdb *db);
 
+/* Says which version a database from before meta.db has, and gives false. */
+bool rp_hpcdb_is_current(const char *directory);
+
 /* Returns false. */
 bool rp_hpcdb_damage(struct rp_hpcdb *db, uint64_t at, const char *format, ...) RP_PRINTF(3);
 

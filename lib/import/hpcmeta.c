@@ -154,7 +154,7 @@ read_contexts(struct rp_hpc_meta *meta, bool loops)
 		bool unknown = rp_hpcdb_number(db, at + 20, 2) == UNKNOWN_ENTRY;
 
 		enter(&walker, at,
-		      (struct pending){.frame.name = rp_str(unknown ? "<unknown entry>" : "")},
+		      (struct pending){.frame.name = rp_str(unknown ? RP_HPC_UNKNOWN_ENTRY : "")},
 		      false);
 	}
 	while (walker.stack.n && !db->damaged) {
@@ -176,9 +176,8 @@ read_contexts(struct rp_hpc_meta *meta, bool loops)
 	rp_buf_free(&walker.text);
 }
 
-/* The higher, the better a metric serves as the main clock. */
-static int
-clock_merit(struct rp_str name)
+int
+rp_hpc_clock_merit(struct rp_str name)
 {
 	static const char *const clocks[] = {"GPUOP (sec)",   "task-clock",      "perf::task-clock",
 	                                     "cpu-clock",     "perf::cpu-clock", "CPUTIME (sec)",
@@ -190,10 +189,10 @@ clock_merit(struct rp_str name)
 	return 0;
 }
 
-static void
-name_metric(struct rp_hpc_metric *metric, struct rp_str name, bool is_main_clock)
+void
+rp_hpc_name_metric(struct rp_hpc_metric *metric, struct rp_str name, bool is_main_clock)
 {
-	bool is_clock = clock_merit(name) > 0, in_seconds = rp_str_chop(&name, " (sec)");
+	bool is_clock = rp_hpc_clock_merit(name) > 0, in_seconds = rp_str_chop(&name, " (sec)");
 	bool in_bytes = rp_str_chop(&name, " (B)");
 
 	metric->scale = in_seconds ? 1e9 : 1;
@@ -225,7 +224,7 @@ read_metrics(struct rp_hpc_meta *meta)
 	int best = 0;
 
 	for (uint64_t i = 0; i < metrics.count; i++) {
-		int merit = clock_merit(rp_hpcdb_string(db, rp_hpcdb_element(metrics, i)));
+		int merit = rp_hpc_clock_merit(rp_hpcdb_string(db, rp_hpcdb_element(metrics, i)));
 
 		clock = merit > best ? i : clock;
 		best = RP_MAX(best, merit);
@@ -234,7 +233,7 @@ read_metrics(struct rp_hpc_meta *meta)
 		uint64_t at = rp_hpcdb_element(metrics, i);
 		struct rp_hpc_metric metric = {.ids = {-1, -1, -1}};
 
-		name_metric(&metric, rp_hpcdb_string(db, at), i == clock);
+		rp_hpc_name_metric(&metric, rp_hpcdb_string(db, at), i == clock);
 		read_scopes(
 		    db, &metric,
 		    rp_hpcdb_array(db, at + 8, rp_hpcdb_number(db, at + 24, 2), instance_size, 10));

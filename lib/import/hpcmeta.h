@@ -8,6 +8,9 @@
 #include "base/alloc.h"
 #include "import/hpcdb.h"
 
+/* The frame above a failed unwind, lest that pass for a whole path. */
+#define RP_HPC_UNKNOWN_ENTRY "<unknown entry>"
+
 struct rp_hpc_context {
 	uint32_t node; /* its call path */
 	struct rp_hpc_context *parent;
@@ -37,5 +40,11 @@ void rp_hpc_meta_close(struct rp_hpc_meta *meta);
 
 /* The part of an id that a tuple's KIND stands for, or RP_PARTS. */
 enum rp_part rp_hpc_part(struct rp_hpc_meta *meta, uint64_t kind);
+
+/* The higher, the better the metric of this name serves as the main clock; 0 for not at all. */
+int rp_hpc_clock_merit(struct rp_str name);
+
+/* Sets the attrs and the scale. */
+void rp_hpc_name_metric(struct rp_hpc_metric *metric, struct rp_str name, bool is_main_clock);
 
 #endif

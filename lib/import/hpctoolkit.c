@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "import/hpcmeta.h"
-#include "import/import.h"
+#include "import/input.h"
 
 enum { SAMPLE_SIZE = 12, VALUE_SIZE = 10, INDEX_SIZE = 12, PART_SIZE = 16 };
 
@@ -303,18 +303,6 @@ write_threads(struct database *self)
 	return ok && !is_damaged(self);
 }
 
-/* Any of a database's files stands for its directory. */
-static char *
-directory_of(const struct rp_import *import)
-{
-	struct rp_str path = rp_str(import->path);
-
-	path.n -= import->source ? rp_str_basename(path).n : 0;
-	while (path.n > 1 && rp_str_chop(&path, "/"))
-		continue;
-	return rp_strdup(path.n ? path : RP_STR("."));
-}
-
 bool
 rp_import_hpctoolkit(struct rp_import *import)
 {
@@ -322,14 +310,12 @@ rp_import_hpctoolkit(struct rp_import *import)
 	char *directory, *traces;
 	bool ok;
 
-	if (import->source &&
-	    (rp_source_origin(import->source) < 0 || strcmp(import->path, "stdin") == 0))
-		return rp_error(
-		    "%s: an HPCToolkit database cannot come through a pipe; name its directory",
-		    import->path);
-	directory = directory_of(import);
+	if (!rp_input_is_named(import, "an HPCToolkit database"))
+		return false;
+	directory = rp_input_directory(import);
 	traces = rp_format("%s/trace.db", directory);
-	ok = rp_hpc_meta_open(&self.meta, directory, import->options->loops) &&
+	ok = rp_hpcdb_is_current(directory) &&
+	     rp_hpc_meta_open(&self.meta, directory, import->options->loops) &&
 	     rp_hpcdb_open(&self.profiles, directory, "profile.db", "prof", "_prof.db") &&
 	     (import->options->profile || access(traces, F_OK) != 0 ||
 	      rp_hpcdb_open(&self.traces, directory, "trace.db", "trce", "trace.db")) &&

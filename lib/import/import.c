@@ -18,6 +18,7 @@ static const struct format {
 	bool is_backtrace;
 } formats[] = {
     {"rp", rp_import_rank_file, false},    {"hpctoolkit", rp_import_hpctoolkit, false},
+    {"hpcrun", rp_import_hpcrun, false},   {"otf2", rp_import_otf2, false},
     {"gdb", rp_import_gdb, true},          {"eu-stack", rp_import_eu_stack, true},
     {"padb", rp_import_padb, true},        {"padb-queue", rp_import_padb_queue, false},
     {"mapping", rp_import_mapping, false},
@@ -133,6 +134,7 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	rp_files files = {0};
 	bool ok = operands.count || add_operand(&files, "-");
 
+	rp_sniff_advise(options->format ? "leave out --format" : "name its format with --format");
 	for (int i = 0; ok && i < operands.count; i++)
 		ok = add_operand(&files, operands.names[i]);
 	import.claims = rp_table_create(sizeof(struct rp_rank_claim));

@@ -14,7 +14,7 @@ struct rp_import_options {
 };
 
 /* "auto", then the table of formats in its order. */
-#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|gdb|eu-stack|padb|padb-queue|mapping"
+#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|hpcrun|otf2|gdb|eu-stack|padb|padb-queue|mapping"
 
 /* Imports each operand in turn. One with "%r" in it stands for a file for each rank. */
 bool rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
@@ -33,6 +33,7 @@ struct rp_import {
 	bool is_one_of_many; /* its name matched a pattern with "%r" */
 
 	/* Kept from one file to the next. */
+	int32_t next_rank;           /* for a process whose rank nothing says */
 	struct rp_table *claims;     /* by rank */
 	struct rp_rankset stackless; /* ranks whose file was a backtrace without any stack */
 	struct rp_rankset recovered; /* ranks whose records came from a mapping */
@@ -47,7 +48,7 @@ struct rp_rank_claim {
 typedef bool rp_importer(struct rp_import *import);
 
 rp_importer rp_import_records, rp_import_hpctoolkit, rp_import_gdb, rp_import_eu_stack,
-    rp_import_padb, rp_import_padb_queue, rp_import_mapping;
+    rp_import_padb, rp_import_padb_queue, rp_import_mapping, rp_import_hpcrun, rp_import_otf2;
 
 /* Records, with what is still in the mapping if trace-run did not finish them. */
 rp_importer rp_import_rank_file;

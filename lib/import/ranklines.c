@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/table.h"
+#include "import/input.h"
 #include "import/ranklines.h"
 
 struct splitter {
@@ -114,38 +115,16 @@ split(struct splitter *self, struct rp_str line)
 }
 
 static bool
-split_all(struct splitter *self, struct rp_import *import)
+split_line(void *context, struct rp_str line, struct rp_place place)
 {
-	struct rp_buf space = {0};
-	enum rp_chunk_status status;
-	bool ok = true;
+	struct splitter *self = context;
+	bool ok;
 
-	do {
-		struct rp_str chunk, rest;
-
-		status = rp_source_next(import->source, &space, &chunk);
-		for (rest = chunk;
-		     ok && rest.n && (status == RP_CHUNK_LINES || status == RP_CHUNK_END);) {
-			struct rp_str line = rp_str_cut(&rest, '\n');
-
-			self->place.line++;
-			while (rp_str_chop(&line, "\r"))
-				continue;
-			do /* A carriage return alone also starts a line afresh. */
-				ok = split(self, rp_str_cut(&line, '\r'));
-			while (ok && line.n);
-		}
-		rp_source_release(import->source, chunk);
-	} while (ok && status == RP_CHUNK_LINES);
-	rp_buf_free(&space);
-	if (status == RP_CHUNK_CUT)
-		rp_intake_cut_short(import->intake, self->place, "the gzip stream is cut short");
-	if (status == RP_CHUNK_TOO_LONG)
-		return rp_error("%s:%" PRIu64 ": the line is longer than the limit of 16 MiB",
-		                import->path, self->place.line + 1);
-	return status == RP_CHUNK_FAILED
-	           ? rp_error("%s: %s", import->path, rp_source_error(import->source))
-	           : ok;
+	self->place = place;
+	do /* A carriage return alone also starts a line afresh. */
+		ok = split(self, rp_str_cut(&line, '\r'));
+	while (ok && line.n);
+	return ok;
 }
 
 bool
@@ -154,10 +133,7 @@ rp_read_rank_lines(struct rp_import *import,
 {
 	struct splitter self = {
 	    take, context, rp_table_create(sizeof(struct rp_buf)), {import->path, 0}, {0}};
-	bool ok = import->source
-	              ? split_all(&self, import)
-	              : rp_error("%s: is a directory; name its files with %%r for the rank",
-	                         import->path);
+	bool ok = rp_read_lines(import, split_line, &self);
 
 	for (size_t i = 0; i < rp_table_count(self.stumps); i++) {
 		struct rp_buf *stump = rp_table_at(self.stumps, i);

@@ -1,5 +1,6 @@
+#include <dirent.h>
 #include <fnmatch.h>
-#include <unistd.h>
+#include <stdio.h>
 
 #include <rankpipe/record.h>
 
@@ -8,20 +9,22 @@
 
 enum { LOOK_AT = 256 << 10 };
 
-#define USE_TRACE_CAT "read it with trace-cat"
+static char advice[64] = "read it with trace-cat";
 
-static const struct rp_signature database = {"hpctoolkit", "an HPCToolkit database", USE_TRACE_CAT};
+static const struct rp_signature database = {"hpctoolkit", "an HPCToolkit database", advice};
+static const struct rp_signature measurement = {"hpcrun", "an HPCToolkit measurement", advice};
+static const struct rp_signature archive = {"otf2", "an OTF2 archive", advice};
 
 static const struct {
 	const char *magic;
 	struct rp_signature is;
 } magics[] = {
     {"HPCPROF-",
-     {NULL, "an HPCToolkit database from before version 4",
-      "make it again with a current hpcprof"}},
-    {"RANKPIPE-MAP", {"mapping", "the probe's mapping", USE_TRACE_CAT}},
-    {"HPCRUN-",
-     {NULL, "an HPCToolkit measurement", "run hpcprof on it, then trace-cat on the database"}},
+     {"hpctoolkit", "an older HPCToolkit database", "make it again with a current hpcprof"}},
+    {"RANKPIPE-MAP", {"mapping", "the probe's mapping", advice}},
+    {"\x03"
+     "B\x01",
+     {NULL, "a part of an OTF2 archive", "give trace-cat the anchor file, which ends in .otf2"}},
     {"\xff\xfe", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
     {"\xfe\xff", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
     {"\x28\xb5\x2f\xfd", {NULL, "zstd data", "pipe it through zstdcat"}},
@@ -39,15 +42,15 @@ static const struct {
 	const char *line;
 	struct rp_signature is;
 } texts[] = {
-    {"*PID [0-9]* - [pc][ro][or][ce]*", {"eu-stack", "output of eu-stack", USE_TRACE_CAT}},
-    {"*TID [0-9]*:*", {"eu-stack", "output of eu-stack", USE_TRACE_CAT}},
-    {"*STACK TRACE FOR PROC *", {"gdb", "stack traces from Open MPI", USE_TRACE_CAT}},
-    {"*#0 * (*", {"gdb", "a backtrace from gdb", USE_TRACE_CAT}},
-    {"*[[]New LWP [0-9]*", {"gdb", "a backtrace from gdb", USE_TRACE_CAT}},
-    {"*comm[0-9]*: [a-zC]*[: ] *", {"padb-queue", "padb's message queues", USE_TRACE_CAT}},
-    {"out: c:[0-9]*", {"padb-queue", "output of padb's minfo", USE_TRACE_CAT}},
-    {"zzz: str:[0-9]*", {"padb-queue", "output of padb's minfo", USE_TRACE_CAT}},
-    {"[0-9]*:[! ]*() at *:*", {"padb", "stacks from padb", USE_TRACE_CAT}},
+    {"*PID [0-9]* - [pc][ro][or][ce]*", {"eu-stack", "output of eu-stack", advice}},
+    {"*TID [0-9]*:*", {"eu-stack", "output of eu-stack", advice}},
+    {"*STACK TRACE FOR PROC *", {"gdb", "stack traces from Open MPI", advice}},
+    {"*#0 * (*", {"gdb", "a backtrace from gdb", advice}},
+    {"*[[]New LWP [0-9]*", {"gdb", "a backtrace from gdb", advice}},
+    {"*comm[0-9]*: [a-zC]*[: ] *", {"padb-queue", "padb's message queues", advice}},
+    {"out: c:[0-9]*", {"padb-queue", "output of padb's minfo", advice}},
+    {"zzz: str:[0-9]*", {"padb-queue", "output of padb's minfo", advice}},
+    {"[0-9]*:[! ]*() at *:*", {"padb", "stacks from padb", advice}},
 };
 
 static bool
@@ -92,6 +95,13 @@ rp_sniff(struct rp_str head)
 
 	if (rp_str_starts(head, "HPCTOOLKIT"))
 		return &database;
+	if (rp_str_starts(head, "HPCRUN-"))
+		return &measurement;
+	if (rp_str_starts(head, "\003BOTF2") || rp_str_starts(head, "\003#OTF2"))
+		return &archive;
+	if (rp_str_starts(head, "<?xml") &&
+	    rp_str_find(rp_str_head(head, 4096), "HPCToolkitExperiment"))
+		return &magics[0].is;
 	for (size_t i = 0; i < RP_COUNT(magics); i++)
 		if (rp_str_starts(head, magics[i].magic))
 			return &magics[i].is;
@@ -100,21 +110,47 @@ rp_sniff(struct rp_str head)
 	return found;
 }
 
-static bool
-holds(const char *directory, const char *name)
+void
+rp_sniff_advise(const char *cure)
 {
-	char *path = rp_format("%s/%s", directory, name);
-	bool found = access(path, F_OK) == 0;
+	snprintf(advice, sizeof(advice), "%s", cure);
+}
 
-	free(path);
+/* Whether a name in DIRECTORY matches the extended shell PATTERN. */
+static bool
+holds(const char *directory, const char *pattern)
+{
+	DIR *listing = opendir(directory);
+	const struct dirent *entry = NULL;
+
+	if (!listing)
+		return false;
+	while ((entry = readdir(listing)) &&
+	       fnmatch(pattern, entry->d_name, FNM_EXTMATCH | FNM_PERIOD) != 0)
+		continue;
+	closedir(listing);
+	return entry != NULL;
+}
+
+/* EZTrace leaves nothing else when it is killed. */
+static bool
+holds_otf2_parts(const char *path)
+{
+	char *inner = rp_format("%s/eztrace_log", path);
+	bool found = holds(path, "+([0-9]).@(def|evt)") || holds(inner, "+([0-9]).@(def|evt)");
+
+	free(inner);
 	return found;
 }
 
 const struct rp_signature *
 rp_sniff_directory(const char *path)
 {
-	if (holds(path, "meta.db") || holds(path, "profile.db") || holds(path, "trace.db"))
-		return holds(path, "experiment.xml") && !holds(path, "meta.db") ? &magics[0].is
-		                                                                : &database;
-	return holds(path, "experiment.xml") ? &magics[0].is : NULL;
+	if (holds(path, "experiment.xml") && !holds(path, "meta.db"))
+		return &magics[0].is;
+	if (holds(path, "@(meta|profile|trace).db"))
+		return &database;
+	if (holds(path, "*.hpc@(run|trace)?(.gz)"))
+		return &measurement;
+	return holds(path, "*.otf2?(.gz)") || holds_otf2_parts(path) ? &archive : NULL;
 }

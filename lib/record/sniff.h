@@ -16,6 +16,9 @@ const struct rp_signature *rp_sniff(struct rp_str head);
 /* The same for a directory. */
 const struct rp_signature *rp_sniff_directory(const char *path);
 
+/* Replaces the cure "read it with trace-cat", which is no help to one who is doing so. */
+void rp_sniff_advise(const char *cure);
+
 /* Whether a line of HEAD is a begin line or a record, so that there is no need to see more. */
 bool rp_reaches_records(struct rp_str head);
 

@@ -40,3 +40,23 @@ rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t 
 	rp_buf_printf(out, "%.*s+0x%" PRIx64, RP_FMT(rp_str_basename(module)), offset);
 #endif
 }
+
+bool
+rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str module,
+                    uint64_t address, bool return_address)
+{
+#ifdef RP_HAVE_LIBDW
+	if (!sites->symbols)
+		sites->symbols = rp_symbols_create();
+	address =
+	    rp_symbols_linked(sites->symbols, (struct rp_module){module, module, module}, address);
+	if (address && path->n)
+		rp_buf_addc(path, ';');
+	if (address)
+		rp_buf_add(path, rp_symbols_frames(sites->symbols, address, return_address));
+	return address != 0;
+#else
+	(void)sites, (void)path, (void)module, (void)address, (void)return_address;
+	return false;
+#endif
+}

@@ -15,4 +15,11 @@ void rp_sites_destroy(struct rp_sites *sites);
 /* Adds, as raw text, the place of the call that returns to OFFSET from the start of MODULE. */
 void rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t offset);
 
+/*
+ * Extends PATH by the frames at ADDRESS, as the symbols of MODULE count it; for a RETURN_ADDRESS,
+ * by those of the call before it. Returns false, and adds nothing, if the file cannot be read.
+ */
+bool rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str module,
+                         uint64_t address, bool return_address);
+
 #endif

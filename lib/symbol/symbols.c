@@ -138,6 +138,17 @@ rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted)
 	return start;
 }
 
+uint64_t
+rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, uint64_t address)
+{
+	uint64_t start = rp_symbols_place(symbols, wanted);
+	Dwarf_Addr bias;
+
+	if (!dwfl_module_getelf(dwfl_addrmodule(symbols->dwfl, start), &bias))
+		return 0;
+	return address + bias - start < PLACE_SIZE / 2 ? address + bias : 0;
+}
+
 /*
  * Adds the module and the offset that addr2line and objdump know. Returns the module, if its file
  * can be read.

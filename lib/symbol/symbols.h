@@ -25,6 +25,12 @@ struct rp_module {
 uint64_t rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted);
 
 /*
+ * Where the code that the module's own symbols put at ADDRESS stands in our space, or 0 if the
+ * file cannot be read or the address is too high.
+ */
+uint64_t rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, uint64_t address);
+
+/*
  * The frames at an address of our space, as a path: the function, then what is inlined into it.
  * For a RETURN_ADDRESS they are those of the call before it. Lives as long as SYMBOLS.
  */
