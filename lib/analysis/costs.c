@@ -392,7 +392,8 @@ add_block(void *context, int index, struct rp_block *block)
 	    (!options->metric || strcmp(options->metric, "time") == 0))
 		worker->tallies = rp_alloc(TALLIES, sizeof(struct tally));
 	while (rp_next(block, &rec))
-		if (!tally_span(self, worker, &rec))
+		if ((!options->observe || options->observe(options->observer, index, &rec)) &&
+		    !tally_span(self, worker, &rec))
 			add_record(self, worker, &rec);
 }
 

@@ -16,6 +16,11 @@ struct rp_profile_options {
 	/* What becomes of all other records: they are written here as they come, or kept. */
 	struct rp_writer *pass_others;
 	bool keep_others;
+
+	/* If set, sees each record first, on all cores, and leaves its memo alone. False drops it.
+	 */
+	bool (*observe)(void *observer, int worker, const struct rp_record *rec);
+	void *observer;
 };
 
 /* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */
