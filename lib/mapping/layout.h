@@ -74,12 +74,35 @@ struct rp_map_message {
 	int32_t peer, tag;
 };
 
-/* A span that has ended. */
+enum rp_map_role {
+	RP_MAP_PLAIN,
+	RP_MAP_LEFT_OPEN,
+	RP_MAP_ON_COMM, /* this and the rest have a communicator */
+	RP_MAP_SENDS,
+	RP_MAP_RECEIVES,
+	RP_MAP_JOINS, /* its message's peer is the root */
+	RP_MAP_ROLES = 8
+};
+
+/* What ties a span to those of other ranks. It fits two registers. */
+struct rp_map_mark {
+	uint64_t comm;
+	uint64_t number_and_role;
+};
+
+static inline struct rp_map_mark
+rp_map_mark(enum rp_map_role role, uint64_t comm, uint64_t number)
+{
+	return (struct rp_map_mark){comm, number * RP_MAP_ROLES + role};
+}
+
+/* A span that has ended or, without a node, one more message of the span that ends next. */
 struct rp_map_event {
 	uint64_t start, end;
 	struct rp_map_message message;
+	struct rp_map_mark mark;
 	rp_ref node;
-	uint32_t left_open;
+	uint32_t spans_before; /* in its thread; wraps around */
 };
 
 /* A collective that was entered. Its node gives the name and the call site. */
@@ -163,6 +186,7 @@ struct rp_map_thread {
 	int32_t number;
 	bool in_use;
 	struct rp_map_activity activity;
+	uint64_t extras;                    /* events that were not spans */
 	_Atomic uint64_t head;              /* events written */
 	_Alignas(64) _Atomic uint64_t tail; /* events that trace-run has passed on */
 };

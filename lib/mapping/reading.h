@@ -1,11 +1,11 @@
-/* What scribe.c, which writes cost, and state.c, which writes MPI's state, share. */
+/* What scribe.c shares with events.c, which writes spans, and state.c, which writes MPI's state. */
 #ifndef MAPPING_READING_H
 #define MAPPING_READING_H
 
 #include "base/alloc.h"
 #include "mapping/scribe.h"
 
-enum { RECENT = 256 };
+enum { RECENT = 256, HAND_OVER_AT = 128 << 10 };
 
 struct node {
 	const struct rp_map_node *mapped;
@@ -19,7 +19,8 @@ struct thread {
 	struct rp_map_thread *mapped;
 	RP_ARRAY(struct node *) nodes; /* each after its parent */
 	rp_ref newest;
-	uint64_t written;
+	uint64_t written, skipped;    /* events; spans that someone else has written */
+	struct rp_buf sent, received; /* the further messages of the next span */
 	struct rp_str id;
 };
 
@@ -31,11 +32,23 @@ struct rp_scribe {
 	const struct node *recent[RECENT];
 	struct rp_arena arena;
 	struct rp_buf lines, text, name, place;
+	uint64_t comm;
+	struct rp_buf comm_text; /* of that key */
 	bool damaged, overtaken;
 };
 
 /* The object at REF, which must lie before BELOW; or NULL. */
 void *rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below);
+
+/* Take note of what the probe has added since the last call. */
+void rp_scribe_learn_threads(struct rp_scribe *scribe);
+void rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread);
+
+void rp_scribe_span(struct rp_scribe *scribe, struct thread *thread,
+                    const struct rp_map_event *event);
+
+/* A communicator's KEY as attrs have it; valid until the next call. */
+struct rp_str rp_scribe_comm(struct rp_scribe *scribe, uint64_t key);
 
 /* Writes a record whose attrs are in scribe->text, and empties that. A negative value is none. */
 void rp_scribe_write(struct rp_scribe *scribe, struct rp_fields fields);

@@ -4,12 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/demangle.h"
-#include "base/digits.h"
 #include "base/table.h"
 #include "mapping/reading.h"
 #include "mapping/ticks.h"
-
-enum { HAND_OVER_AT = 128 << 10, LOOK_AHEAD = 16 };
 
 static const char *const type_names[] = {"region", "for",   "reduce", "scan",
                                          "copy",   "fence", "mpi",    ""};
@@ -31,8 +28,13 @@ rp_scribe_destroy(struct rp_scribe *scribe)
 {
 	if (!scribe)
 		return;
-	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
-		free(((struct thread *)rp_table_at(scribe->threads, i))->nodes.v);
+	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
+		struct thread *thread = rp_table_at(scribe->threads, i);
+
+		free(thread->nodes.v);
+		rp_buf_free(&thread->sent);
+		rp_buf_free(&thread->received);
+	}
 	rp_table_destroy(scribe->threads);
 	rp_table_destroy(scribe->nodes);
 	rp_arena_free(&scribe->arena);
@@ -40,6 +42,7 @@ rp_scribe_destroy(struct rp_scribe *scribe)
 	rp_buf_free(&scribe->text);
 	rp_buf_free(&scribe->name);
 	rp_buf_free(&scribe->place);
+	rp_buf_free(&scribe->comm_text);
 	free(scribe);
 }
 
@@ -77,8 +80,8 @@ rp_map_id(const struct rp_map *map)
 	return id;
 }
 
-static void
-learn_threads(struct rp_scribe *scribe)
+void
+rp_scribe_learn_threads(struct rp_scribe *scribe)
 {
 	rp_ref newest = scribe->mapping->map->threads;
 	struct rp_map_thread *mapped;
@@ -152,8 +155,8 @@ describe(struct rp_scribe *scribe, struct node *node)
 	node->path = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
 }
 
-static void
-learn_nodes(struct rp_scribe *scribe, struct thread *thread)
+void
+rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread)
 {
 	rp_ref newest = thread->mapped->nodes;
 	RP_ARRAY(struct node *) fresh = {0};
@@ -178,9 +181,9 @@ learn_nodes(struct rp_scribe *scribe, struct thread *thread)
 void
 rp_scribe_prepare(struct rp_scribe *scribe)
 {
-	learn_threads(scribe);
+	rp_scribe_learn_threads(scribe);
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
-		learn_nodes(scribe, rp_table_at(scribe->threads, i));
+		rp_scribe_learn_nodes(scribe, rp_table_at(scribe->threads, i));
 }
 
 void
@@ -190,113 +193,6 @@ rp_scribe_hand_over(struct rp_scribe *scribe, size_t from)
 		return;
 	scribe->setup.write(scribe->setup.context, rp_buf_str(&scribe->lines));
 	scribe->lines.n = 0;
-}
-
-static inline char *
-put_text(char *to, struct rp_str text, char after)
-{
-	to = mempcpy(to, text.p, text.n);
-	*to = after;
-	return to + 1;
-}
-
-static inline char *
-put_number(char *to, int64_t number, char after)
-{
-	to = rp_put_digits(to, (uint64_t)number);
-	*to = after;
-	return to + 1;
-}
-
-/* Each attr ends with a space; the last of those becomes the newline. */
-static inline char *
-put_attr(char *to, struct rp_str key, int64_t number)
-{
-	return number < 0 ? to : put_number(put_text(to, key, '='), number, ' ');
-}
-
-/* A traced program waits for this when it is quicker than we are. */
-static void
-write_span(struct rp_scribe *scribe, const struct thread *thread, const struct rp_map_event *event)
-{
-	const struct rp_map_clock *clock = &scribe->mapping->map->clock;
-	const struct node **recent = &scribe->recent[event->node / 64 % RECENT];
-	int64_t start = rp_ticks_to_time(clock, event->start),
-	        end = rp_ticks_to_time(clock, event->end);
-	struct rp_buf *line = &scribe->lines;
-	char *to;
-
-	if ((!*recent || (*recent)->ref != event->node) &&
-	    !(*recent = rp_table_get(scribe->nodes, RP_KEY(event->node)))) {
-		scribe->damaged = true;
-		return;
-	}
-	to = rp_buf_room(line, thread->id.n + (*recent)->path.n + 8 * (size_t)RP_DIGITS_ROOM);
-	to = put_text(put_text(to, RP_STR("span"), '\t'), thread->id, '\t');
-	to = put_number(put_number(to, start, '\t'), RP_MAX(end - start, 0), '\t');
-	to = put_text(to, (*recent)->path.n ? (*recent)->path : RP_STR("-"), '\t');
-	to = put_attr(to, RP_STR("peer"), event->message.peer);
-	to = put_attr(to, RP_STR("tag"), event->message.tag);
-	to = put_attr(to, RP_STR("bytes"), event->message.bytes);
-	to = put_attr(to, RP_STR("open"), event->left_open ? 1 : -1);
-	if (to[-1] == '\t')
-		to = put_text(to, RP_STR("-"), ' ');
-	to[-1] = '\n';
-	line->n = (size_t)(to - line->p);
-	rp_scribe_hand_over(scribe, HAND_OVER_AT);
-}
-
-uint64_t
-rp_scribe_spans(struct rp_scribe *scribe)
-{
-	uint64_t count = 0;
-
-	learn_threads(scribe);
-	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
-		struct thread *thread = rp_table_at(scribe->threads, i);
-		const struct rp_map_event *ring = rp_scribe_follow(
-		    scribe, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
-		uint64_t head = thread->mapped->head, first = thread->written;
-
-		if (head - first > RP_MAP_EVENTS) {
-			scribe->overtaken = true;
-			first = head - RP_MAP_EVENTS;
-		}
-		learn_nodes(scribe, thread);
-		for (uint64_t next = first; ring && next != head; next++) {
-			if (head - next > LOOK_AHEAD) /* They are in another core's cache. */
-				__builtin_prefetch(&ring[(next + LOOK_AHEAD) % RP_MAP_EVENTS]);
-			write_span(scribe, thread, &ring[next % RP_MAP_EVENTS]);
-		}
-		scribe->overtaken |= thread->mapped->head - first > RP_MAP_EVENTS;
-		thread->written = head;
-		count += head - first;
-	}
-	rp_scribe_hand_over(scribe, 1);
-	return count;
-}
-
-void
-rp_scribe_release(struct rp_scribe *scribe)
-{
-	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
-		struct thread *thread = rp_table_at(scribe->threads, i);
-
-		thread->mapped->tail = thread->written;
-	}
-}
-
-bool
-rp_scribe_skip_span(struct rp_scribe *scribe, int32_t number)
-{
-	struct thread *thread;
-
-	learn_threads(scribe);
-	thread = rp_table_get(scribe->threads, RP_KEY(number));
-	if (!thread || thread->written == thread->mapped->head)
-		return false;
-	thread->written++;
-	return true;
 }
 
 void
@@ -319,7 +215,7 @@ time_of(const struct rp_scribe *scribe, const struct rp_map_node *mapped, uint64
 }
 
 static void
-write_profile(struct rp_scribe *scribe, const struct thread *thread, uint64_t end)
+write_profile(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
 {
 	for (size_t i = 0; i < thread->nodes.n; i++)
 		if (thread->nodes.v[i]->parent)
@@ -346,18 +242,19 @@ write_profile(struct rp_scribe *scribe, const struct thread *thread, uint64_t en
 }
 
 static void
-write_open_spans(struct rp_scribe *scribe, const struct thread *thread, uint64_t end)
+write_open_spans(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
 {
 	for (size_t i = thread->nodes.n; i-- > 0;) {
 		const struct node *node = thread->nodes.v[i];
 		struct rp_map_event event = {node->mapped->start,
 		                             end,
 		                             {RP_MAP_NO_BYTES, RP_MAP_NO_PEER, RP_MAP_NO_TAG},
+		                             rp_map_mark(RP_MAP_LEFT_OPEN, 0, 0),
 		                             node->ref,
-		                             true};
+		                             0};
 
 		if (event.start)
-			write_span(scribe, thread, &event);
+			rp_scribe_span(scribe, thread, &event);
 	}
 }
 

@@ -107,8 +107,7 @@ tell(struct telling *self, struct rp_fields fields, int32_t thread, const struct
 	struct rp_buf *attrs = &self->scribe->text;
 	struct rp_id id = rp_map_id(self->map);
 
-	rp_buf_printf(attrs, comm->key ? "%scomm=%016" PRIx64 : "%scomm=%" PRIx64,
-	              attrs->n ? " " : "", comm->key);
+	rp_attr_add_escaped(attrs, "comm", rp_scribe_comm(self->scribe, comm->key));
 	if (node && node->place.n)
 		rp_attr_add(attrs, "site", node->place);
 	if (self->snapshot.number)

@@ -120,6 +120,7 @@ measure(struct rp_map *map, const struct call *call, struct hidden *hidden, rp_w
 {
 	struct hidden *twin = map->sync_sends ? twin_of(call) : NULL;
 	struct rp_call under_way;
+	struct rp_map_message moved;
 	uint64_t end;
 	int result;
 
@@ -127,7 +128,11 @@ measure(struct rp_map *map, const struct call *call, struct hidden *hidden, rp_w
 	rp_pending_before(&under_way, &call->shape, args, twin || call->shape.synchronous);
 	result = pass_on(twin ? twin : hidden, args);
 	end = rp_ticks(map->clock.cycles);
-	rp_span_leave_mpi(end, rp_pending_after(&under_way, result == 0));
+	moved = rp_pending_after(&under_way, result == 0);
+	/* Threads that receive at once must end in the order of their messages' numbers. */
+	if (map->multiple && map->traces)
+		end = rp_ticks(map->clock.cycles);
+	rp_span_leave_mpi(end, moved, under_way.mark);
 	return result;
 }
 

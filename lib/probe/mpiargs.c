@@ -5,13 +5,6 @@
 
 _Static_assert(sizeof(MPI_Status) <= sizeof(struct rp_status_room), "a status fits its room");
 
-void
-rp_mpi_prepare(const struct rp_shape *shape, rp_word *args, struct rp_status_room *room)
-{
-	if ((MPI_Status *)args[shape->status] == MPI_STATUS_IGNORE)
-		args[shape->status] = (rp_word)room;
-}
-
 /* The number of ranks that a call on COMM can address. */
 static int
 count_peers(MPI_Comm comm, bool local)
@@ -90,9 +83,9 @@ bytes_of(const struct rp_shape *shape, const rp_word *args)
 }
 
 struct rp_map_message
-rp_mpi_received(const struct rp_shape *shape, const rp_word *args, const struct rp_map_comm *comm)
+rp_mpi_received(const void *mpi_status, const struct rp_map_comm *comm)
 {
-	const MPI_Status *status = (const MPI_Status *)args[shape->status];
+	const MPI_Status *status = mpi_status;
 	MPI_Count bytes = 0;
 
 	rp_mpi.Get_elements_x(status, rp_mpi.byte, &bytes);

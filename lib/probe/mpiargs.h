@@ -34,9 +34,10 @@ struct rp_shape {
 	uint8_t single; /* the type of a call that moves one element */
 	uint8_t buffer, in_place; /* the count that holds instead if that buffer is MPI_IN_PLACE */
 	uint8_t peer, tag, root, comm, window;
-	uint8_t status;  /* tells what was received */
-	uint8_t request; /* if it is the second, the first says how many there are */
-	uint8_t source;  /* of an exchange; its tag follows */
+	uint8_t status;   /* tells what was received */
+	uint8_t statuses; /* the same for requests, or for a call whose own bytes are others */
+	uint8_t request;  /* if it is the second, the first says how many there are */
+	uint8_t source;   /* of an exchange; its tag follows */
 	uint8_t op, made;
 	uint8_t flag; /* of a poll: not 0 if it found something */
 	uint8_t
@@ -45,20 +46,16 @@ struct rp_shape {
 	bool local; /* the spread is over the caller's own group of an intercommunicator */
 };
 
-/* Room for a status, for callers that ignore theirs. */
+/* Room for an MPI_Status. The wrappers cannot see mpi.h, which declares their names otherwise. */
 struct rp_status_room {
-	_Alignas(8) char bytes[64];
+	_Alignas(8) char bytes[32];
 };
-
-/* Before a call: may point its status to ROOM. */
-void rp_mpi_prepare(const struct rp_shape *shape, rp_word *args, struct rp_status_room *room);
 
 /* What the arguments say that the call moves, on the communicator COMM, which may be NULL. */
 struct rp_map_message rp_mpi_message(const struct rp_shape *shape, const rp_word *args,
                                      const struct rp_map_comm *comm);
 
 /* What a receive that has succeeded got. */
-struct rp_map_message rp_mpi_received(const struct rp_shape *shape, const rp_word *args,
-                                      const struct rp_map_comm *comm);
+struct rp_map_message rp_mpi_received(const void *mpi_status, const struct rp_map_comm *comm);
 
 #endif

@@ -14,7 +14,8 @@
 	X(Type_size_x) X(Get_elements_x) X(Comm_size) X(Comm_rank) X(Comm_remote_size) \
 	X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Win_get_group) \
 	X(Group_translate_ranks) X(Group_size) X(Group_free) X(Comm_create_keyval) \
-	X(Comm_get_attr) X(Comm_set_attr) X(Query_thread) X(Request_get_status)
+	X(Comm_get_attr) X(Comm_set_attr) X(Query_thread) X(Request_get_status) \
+	X(Test_cancelled)
 /* clang-format on */
 
 extern struct rp_mpi {

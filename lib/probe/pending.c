@@ -5,6 +5,7 @@
 #include "probe/pending.h"
 #include "probe/requests.h"
 #include "probe/spans.h"
+#include "probe/tally.h"
 
 /* Every MPI buffers a standard send this small. */
 enum { SURELY_BUFFERED = 256, SPINS_A_SWEEP = 256 };
@@ -199,6 +200,73 @@ begin(struct rp_call *call)
 	return RP_WAIT_ALL;
 }
 
+/* Gives the call room for the statuses at AT if its caller ignores them. */
+static inline void
+keep_statuses(struct rp_call *call, int at)
+{
+	if ((MPI_Status *)call->args[at] != MPI_STATUS_IGNORE)
+		return;
+	if (call->count > RP_FEW_REQUESTS && call->shape->index != 3)
+		call->many_statuses = rp_alloc((size_t)call->count, sizeof(*call->many_statuses));
+	call->args[at] = (rp_word)(call->many_statuses ? call->many_statuses : call->few_statuses);
+}
+
+/* Sends are numbered before they can arrive, whichever thread's call returns first. */
+static inline void
+begin_tracing(struct rp_call *call)
+{
+	const struct rp_shape *shape = call->shape;
+
+	if (shape->statuses)
+		keep_statuses(call, shape->statuses);
+	for (int i = 0; shape->act == RP_STARTS && i < call->count; i++) {
+		const struct rp_map_op *op = call->ops[i];
+
+		if (op && op->kind != RP_OP_RECEIVE)
+			rp_span_add_message(
+			    op->message,
+			    rp_tally(RP_MAP_SENDS, rp_probe_at(op->comm), op->message));
+	}
+	if (!call->comm)
+		return;
+	if (!shape->persistent &&
+	    (shape->act == RP_SENDS || shape->act == RP_BUFFERS || shape->act == RP_EXCHANGES))
+		call->mark = rp_tally(RP_MAP_SENDS, call->comm, call->op.message);
+	else if (shape->act == RP_JOINS && !call->comm->remote)
+		call->mark = rp_map_mark(RP_MAP_JOINS, call->comm->key, call->op.number);
+	else
+		call->mark = rp_map_mark(RP_MAP_ON_COMM, call->comm->key, 0);
+}
+
+/* Adds to the call's span the message of its status at INDEX. */
+static void
+trace_received(const struct rp_call *call, int index, const struct rp_map_comm *comm)
+{
+	const MPI_Status *status = (const MPI_Status *)call->args[call->shape->statuses] + index;
+	struct rp_map_message message;
+	int cancelled = 0;
+
+	if (call->shape->act == RP_WAITS)
+		rp_mpi.Test_cancelled(status, &cancelled);
+	if (cancelled)
+		return;
+	message = rp_mpi_received(status, comm);
+	rp_span_add_message(message, rp_tally(RP_MAP_RECEIVES, comm, message));
+}
+
+static inline void
+end_tracing(struct rp_call *call, struct rp_map_message *moved)
+{
+	const struct rp_shape *shape = call->shape;
+
+	if (shape->status)
+		call->mark = rp_tally(RP_MAP_RECEIVES, call->comm, *moved);
+	else if (shape->statuses)
+		trace_received(call, 0, call->comm);
+	else if (shape->root && !call->comm->remote)
+		moved->peer = rp_comm_peer(call->comm, (int)call->args[shape->root]);
+}
+
 void
 rp_pending_before(struct rp_call *call, const struct rp_shape *shape, rp_word *args,
                   bool synchronous)
@@ -209,6 +277,7 @@ rp_pending_before(struct rp_call *call, const struct rp_shape *shape, rp_word *a
 
 	call->shape = shape;
 	call->args = args;
+	call->mark = RP_NO_MARK;
 	if (!(call->thread = rp_span_thread(&node)))
 		return;
 	activity = &call->thread->activity;
@@ -219,6 +288,7 @@ rp_pending_before(struct rp_call *call, const struct rp_shape *shape, rp_word *a
 		return;
 	}
 	call->ops = call->few;
+	call->many_statuses = NULL;
 	call->count = 0;
 	call->comm = shape->comm ? rp_comm_find((MPI_Comm)args[shape->comm]) : NULL;
 	call->op.message = shape->window ? RP_NO_MESSAGE : rp_mpi_message(shape, args, call->comm);
@@ -228,8 +298,10 @@ rp_pending_before(struct rp_call *call, const struct rp_shape *shape, rp_word *a
 	call->op.new_record = 0;
 	activity->polled = call->op.posted = node_of(call)->start;
 	if (shape->status)
-		rp_mpi_prepare(shape, args, &call->status);
+		keep_statuses(call, shape->status);
 	wait = begin(call);
+	if (rp_mpi.traces)
+		begin_tracing(call);
 	activity->wait = shape->flag && (wait != RP_WAIT_UNKNOWN || shape->act == RP_PEEKS)
 	                     ? RP_WAIT_POLLING
 	                     : wait;
@@ -246,9 +318,9 @@ note_sent(struct rp_call *call, const struct rp_map_op *op)
 	describe(sent, op, op->synchronous ? RP_OP_NONE : RP_OP_SENT, op->message);
 }
 
-/* Returns whether there was something to finish. */
+/* Returns whether there was something to finish. STATUS is the index of its status, or -1. */
 static bool
-finish(struct rp_call *call, int index)
+finish(struct rp_call *call, int index, int status)
 {
 	struct rp_map_op *op = index >= 0 && index < call->count ? call->ops[index] : NULL, done;
 
@@ -262,6 +334,8 @@ finish(struct rp_call *call, int index)
 	rp_mpi_unlock();
 	if (done.kind == RP_OP_SEND)
 		note_sent(call, &done);
+	if (done.kind == RP_OP_RECEIVE && rp_mpi.traces && status >= 0)
+		trace_received(call, status, rp_probe_at(done.comm));
 	if (done.new_record)
 		rp_comm_attach(rp_probe_at(done.new_record), (MPI_Comm)done.new_comm);
 	return true;
@@ -277,7 +351,7 @@ finish_requests(struct rp_call *call)
 	bool any = false;
 
 	for (int i = 0; i < count; i++)
-		any |= finish(call, indices ? indices[i] : i);
+		any |= finish(call, indices ? indices[i] : i, i);
 	return any;
 }
 
@@ -355,10 +429,13 @@ conclude(struct rp_call *call, struct rp_map_message *moved)
 {
 	const struct rp_shape *shape = call->shape;
 
-	*moved = shape->status       ? rp_mpi_received(shape, call->args, call->comm)
+	*moved = shape->status
+	             ? rp_mpi_received((const void *)call->args[shape->status], call->comm)
 	         : shape->window     ? rp_mpi_message(shape, call->args, NULL)
 	         : shape->persistent ? RP_NO_MESSAGE
 	                             : call->op.message;
+	if (rp_mpi.traces && call->comm)
+		end_tracing(call, moved);
 	if (shape->made)
 		add_comm(call);
 	if (shape->act == RP_WAITS)
@@ -390,12 +467,16 @@ rp_pending_after(struct rp_call *call, bool succeeded)
 	/* A wait that fails still frees the requests that it ended. */
 	for (int i = 0; !succeeded && shape->act == RP_WAITS && i < call->count; i++)
 		if (requests_of(call)[i] == rp_mpi.no_request)
-			finish(call, i);
+			finish(call, i, -1);
 	if (!succeeded || (!in_vain && conclude(call, &moved))) {
 		call->thread->activity.wait = RP_WAIT_NOT;
 		call->thread->activity.progress++;
 	}
-	if (call->ops != call->few)
+	if (!succeeded)
+		call->mark = RP_NO_MARK;
+	if (call->ops != call->few) {
 		free(call->ops);
+		free(call->many_statuses);
+	}
 	return moved;
 }

@@ -13,7 +13,10 @@ struct rp_call {
 	struct rp_map_thread *thread; /* NULL if nothing is kept */
 	struct rp_map_comm *comm;
 	struct rp_map_op op;
-	struct rp_status_room status;
+	struct rp_map_mark mark; /* in a trace */
+
+	/* For a caller that ignores its statuses. */
+	struct rp_status_room few_statuses[RP_FEW_REQUESTS], *many_statuses;
 
 	/* The operations of the requests that it was given; NULL where there is none. */
 	struct rp_map_op **ops, *few[RP_FEW_REQUESTS];

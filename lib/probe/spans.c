@@ -11,6 +11,8 @@
 
 enum { LONGEST_NAME = 4000, FIRST_SLOTS = 64 };
 
+#define LEFT_OPEN rp_map_mark(RP_MAP_LEFT_OPEN, 0, 0)
+
 /* What a thread keeps to itself. */
 struct local {
 	struct rp_map_thread *thread;
@@ -61,26 +63,33 @@ await_room(struct rp_map_thread *thread)
 }
 
 static inline void
+append(struct rp_map_thread *thread, rp_ref node, uint64_t start, uint64_t end,
+       struct rp_map_message message, struct rp_map_mark mark)
+{
+	uint64_t head = atomic_load_explicit(&thread->head, memory_order_relaxed);
+
+	if (head >= local.room_until && !await_room(thread))
+		return;
+	local.ring[head % RP_MAP_EVENTS] = (struct rp_map_event){
+	    start, end, message, mark, node, (uint32_t)(head - thread->extras)};
+	__builtin_prefetch(&local.ring[(head + 8) % RP_MAP_EVENTS], 1);
+	thread->extras += !node;
+	atomic_store_explicit(&thread->head, head + 1, memory_order_release);
+}
+
+static inline void
 close_current(struct rp_map_thread *thread, uint64_t end, struct rp_map_message message,
-              bool left_open)
+              struct rp_map_mark mark)
 {
 	struct rp_map_node *node = node_at(thread->current);
 	uint64_t start = node->start;
 
-	if (local.ring) {
-		uint64_t head = atomic_load_explicit(&thread->head, memory_order_relaxed);
-
-		if (head < local.room_until || await_room(thread)) {
-			local.ring[head % RP_MAP_EVENTS] =
-			    (struct rp_map_event){start, end, message, thread->current, left_open};
-			__builtin_prefetch(&local.ring[(head + 8) % RP_MAP_EVENTS], 1);
-			atomic_store_explicit(&thread->head, head + 1, memory_order_release);
-		}
-	}
+	if (local.ring)
+		append(thread, thread->current, start, end, message, mark);
 	node->start = 0;
 	node->ticks += end > start ? end - start : 0;
 	node->bytes += (uint64_t)RP_MAX(message.bytes, 0);
-	node->left_open |= left_open;
+	node->left_open |= mark.number_and_role == RP_MAP_LEFT_OPEN;
 	thread->current = node->parent;
 	local.guess = &node->next_sibling;
 }
@@ -91,7 +100,7 @@ release(struct rp_map_thread *thread, uint64_t end)
 	local.ring = thread->events ? rp_probe_at(thread->events) : NULL;
 	local.room_until = 0;
 	while (thread->current != thread->root)
-		close_current(thread, end, RP_NO_MESSAGE, true);
+		close_current(thread, end, RP_NO_MESSAGE, LEFT_OPEN);
 	thread->in_use = false;
 	thread->activity.wait = RP_WAIT_NOT;
 }
@@ -355,31 +364,38 @@ unwind_to(enum rp_map_type type, uint64_t end)
 		return false;
 	}
 	while (local.thread->current != ref)
-		close_current(local.thread, end, RP_NO_MESSAGE, true);
+		close_current(local.thread, end, RP_NO_MESSAGE, LEFT_OPEN);
 	return true;
 }
 
 static inline void
-leave(enum rp_map_type type, uint64_t end, struct rp_map_message message)
+leave(enum rp_map_type type, uint64_t end, struct rp_map_message message, struct rp_map_mark mark)
 {
 	if (local.unrecorded)
 		local.unrecorded--;
 	else if (node_at(local.thread->current)->type == type || unwind_to(type, end))
-		close_current(local.thread, end, message, false);
+		close_current(local.thread, end, message, mark);
 }
 
 void
 rp_span_leave(enum rp_map_type type)
 {
 	if (local.thread || join())
-		leave(type, rp_ticks(local.cycles), RP_NO_MESSAGE);
+		leave(type, rp_ticks(local.cycles), RP_NO_MESSAGE, RP_NO_MARK);
 }
 
 void
-rp_span_leave_mpi(uint64_t end, struct rp_map_message message)
+rp_span_leave_mpi(uint64_t end, struct rp_map_message message, struct rp_map_mark mark)
 {
 	if (local.thread)
-		leave(RP_MAP_MPI, end, message);
+		leave(RP_MAP_MPI, end, message, mark);
+}
+
+void
+rp_span_add_message(struct rp_map_message message, struct rp_map_mark mark)
+{
+	if (local.ring && !local.unrecorded && message.peer >= 0)
+		append(local.thread, 0, 0, 0, message, mark);
 }
 
 struct rp_map_thread *

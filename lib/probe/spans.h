@@ -6,6 +6,7 @@
 #include "probe/probe.h"
 
 #define RP_NO_MESSAGE ((struct rp_map_message){RP_MAP_NO_BYTES, RP_MAP_NO_PEER, RP_MAP_NO_TAG})
+#define RP_NO_MARK rp_map_mark(RP_MAP_PLAIN, 0, 0)
 
 /* SITE is the return address of an MPI call, or NULL. */
 void rp_span_enter(enum rp_map_type type, const char *name, const void *site);
@@ -14,7 +15,10 @@ void rp_span_enter(enum rp_map_type type, const char *name, const void *site);
 void rp_span_leave(enum rp_map_type type);
 
 /* The same for an MPI call that returned at the tick END. */
-void rp_span_leave_mpi(uint64_t end, struct rp_map_message message);
+void rp_span_leave_mpi(uint64_t end, struct rp_map_message message, struct rp_map_mark mark);
+
+/* Gives the present MPI call one more message, if that has a peer. */
+void rp_span_add_message(struct rp_map_message message, struct rp_map_mark mark);
 
 /* The calling thread, or NULL. Sets *NODE to its innermost frame, or to 0 if that has no node. */
 struct rp_map_thread *rp_span_thread(rp_ref *node);
