@@ -87,6 +87,24 @@ mapping() {
 	diff <(calls run) <(calls profile)
 }
 
+@test "each way to send and receive names both ends of its message alike" {
+	mpi 3 trace-run -o run --trace -- "$APPS/messages"
+	ends() {
+		cat run/*.rp | awk -F'\t' -v side="$1" '$1 == "span" {
+			split($2, id, /rank=|\/thread/)
+			delete attr
+			for (n = split($6, words, /[ =]/); n > 1; n -= 2) attr[words[n - 1]] = words[n]
+			for (n = split(attr[side], list, ","); n; n--) {
+				if (split(list[n], m, ":") == 1) split(m[1] ":" attr["peer"] ":" attr["tag"] ":" attr["comm"] ":" attr["bytes"], m, ":")
+				print (side == "send" ? id[2] " " m[2] : m[2] " " id[2]), m[3], m[5], m[4], m[1]
+			} }' | sort
+	}
+	diff <(ends send) <(ends recv)
+	[ "$(ends recv | uniq | awk '$3 == $4 && $2 == ($1 + 2) % 3' | wc -l)" = $((3 * 134)) ]
+	[ "$(cat run/*.rp | grep -E '^span.*MPI_Bcast.*bytes=4 comm=[0-9a-f]{16} seq=1 root=2$' | cut -f6 | uniq -c | wc -l)" = 1 ]
+	[ "$(cat run/*.rp | grep -c '^span.*MPI_Barrier.*comm=0 seq=2$')" = 3 ]
+}
+
 @test "Fortran through mpif.h, use mpi and mpi_f08" {
 	for binding in 0 1 2; do
 		mpifort -g -DBINDING="$binding" -o bindings "$ROOT/test/apps/bindings.F90"

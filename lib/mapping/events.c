@@ -1,11 +1,11 @@
 /* Spans from the threads' rings. A traced program waits for this when it is quicker than we are. */
 #include <inttypes.h>
 
-#include "base/digits.h"
 #include "base/table.h"
 #include "mapping/reading.h"
 #include "mapping/ticks.h"
 
+enum { EIGHT_DIGITS = 100000000 };
 enum { LOOK_AHEAD = 16, ROOM_FOR_NUMBERS = 12 * RP_DIGITS_ROOM, LONGEST_LIST = RP_MAX_LINE / 4 };
 
 struct rp_str
@@ -21,30 +21,69 @@ rp_scribe_comm(struct rp_scribe *scribe, uint64_t key)
 	return rp_buf_str(&scribe->comm_text);
 }
 
-static inline char *
+static inline __attribute__((always_inline)) char *
 put_text(char *to, struct rp_str text, char after)
 {
-	to = mempcpy(to, text.p, text.n);
+	memcpy(to, text.p, text.n); /* Strict C would make a call of mempcpy. */
+	to[text.n] = after;
+	return to + text.n + 1;
+}
+
+/* Quicker for a TEXT that has a STRIDE of room after it, as ids and paths do. */
+static inline char *
+put_kept(char *to, struct rp_str text, char after)
+{
+	for (size_t at = 0; at < text.n; at += STRIDE)
+		memcpy(to + at, text.p + at, STRIDE);
+	to[text.n] = after;
+	return to + text.n + 1;
+}
+
+/* Inlined, so that each attr's usual size is predicted on its own. */
+static inline __attribute__((always_inline)) char *
+put_number(char *to, int64_t number, char after)
+{
+	if ((uint64_t)number < 10) {
+		*to++ = (char)('0' + number);
+	} else if ((uint64_t)number < EIGHT_DIGITS) {
+		uint64_t digits = rp_spread_digits((uint64_t)number);
+
+		to = rp_put_spread(to, digits, 8 - __builtin_ctzll(digits) / 8);
+	} else {
+		to = rp_put_digits(to, (uint64_t)number);
+	}
 	*to = after;
 	return to + 1;
 }
 
+/* The first eleven digits of a time since the epoch seldom change. */
 static inline char *
-put_number(char *to, int64_t number, char after)
+put_time(struct rp_scribe *scribe, char *to, uint64_t time)
 {
-	to = rp_put_digits(to, (uint64_t)number);
-	*to = after;
+	uint64_t era = time / EIGHT_DIGITS;
+
+	if (!era)
+		return put_number(to, (int64_t)time, '\t');
+	if (era != scribe->era) {
+		scribe->era = era;
+		scribe->era_length =
+		    (size_t)(rp_put_digits(scribe->era_text, era) - scribe->era_text);
+	}
+	memcpy(to, scribe->era_text, sizeof(scribe->era_text));
+	to = rp_put_spread(to + scribe->era_length, rp_spread_digits(time % EIGHT_DIGITS), 8);
+	*to = '\t';
 	return to + 1;
 }
 
 static inline char *
 put_comm(struct rp_scribe *scribe, char *to, uint64_t key, char after)
 {
-	return key ? put_text(to, rp_scribe_comm(scribe, key), after) : put_number(to, 0, after);
+	return key ? put_text(to, (struct rp_str){rp_scribe_comm(scribe, key).p, 16}, after)
+	           : put_number(to, 0, after);
 }
 
 /* Each attr ends with a space; the last of those becomes the newline. */
-static inline char *
+static inline __attribute__((always_inline)) char *
 put_attr(char *to, struct rp_str key, int64_t number)
 {
 	return number < 0 ? to : put_number(put_text(to, key, '='), number, ' ');
@@ -113,7 +152,7 @@ rp_scribe_span(struct rp_scribe *scribe, struct thread *thread, const struct rp_
 	int64_t start = rp_ticks_to_time(clock, event->start),
 	        end = rp_ticks_to_time(clock, event->end);
 	struct rp_buf *line = &scribe->lines;
-	char *to;
+	char *to, *attrs;
 
 	if ((!*recent || (*recent)->ref != event->node) &&
 	    !(*recent = rp_table_get(scribe->nodes, RP_KEY(event->node)))) {
@@ -122,13 +161,14 @@ rp_scribe_span(struct rp_scribe *scribe, struct thread *thread, const struct rp_
 	}
 	to = rp_buf_room(line, thread->id.n + (*recent)->path.n + thread->sent.n +
 	                           thread->received.n + ROOM_FOR_NUMBERS);
-	to = put_text(put_text(to, RP_STR("span"), '\t'), thread->id, '\t');
-	to = put_number(put_number(to, start, '\t'), RP_MAX(end - start, 0), '\t');
-	to = put_text(to, (*recent)->path.n ? (*recent)->path : RP_STR("-"), '\t');
+	to = put_kept(put_text(to, RP_STR("span"), '\t'), thread->id, '\t');
+	to = put_number(put_time(scribe, to, (uint64_t)start), RP_MAX(end - start, 0), '\t');
+	to = attrs = (*recent)->path.n ? put_kept(to, (*recent)->path, '\t')
+	                               : put_text(to, RP_STR("-"), '\t');
 	to = put_attrs(scribe, to, event);
 	to = put_list(put_list(to, RP_STR("send"), &thread->sent), RP_STR("recv"),
 	              &thread->received);
-	if (to[-1] == '\t')
+	if (to == attrs)
 		to = put_text(to, RP_STR("-"), ' ');
 	to[-1] = '\n';
 	line->n = (size_t)(to - line->p);

@@ -3,9 +3,10 @@
 #define MAPPING_READING_H
 
 #include "base/alloc.h"
+#include "base/digits.h"
 #include "mapping/scribe.h"
 
-enum { RECENT = 256, HAND_OVER_AT = 128 << 10 };
+enum { RECENT = 256, STRIDE = 32, HAND_OVER_AT = 128 << 10 };
 
 struct node {
 	const struct rp_map_node *mapped;
@@ -32,6 +33,9 @@ struct rp_scribe {
 	const struct node *recent[RECENT];
 	struct rp_arena arena;
 	struct rp_buf lines, text, name, place;
+	uint64_t era; /* of the last start: all but its last eight digits */
+	char era_text[RP_DIGITS_ROOM];
+	size_t era_length;
 	uint64_t comm;
 	struct rp_buf comm_text; /* of that key */
 	bool damaged, overtaken;

@@ -80,6 +80,16 @@ rp_map_id(const struct rp_map *map)
 	return id;
 }
 
+/* A copy of the scribe's text, with room to read a STRIDE past its end. */
+static struct rp_str
+keep_text(struct rp_scribe *scribe)
+{
+	struct rp_str text = rp_buf_str(&scribe->text);
+
+	return (struct rp_str){
+	    memcpy(rp_arena_alloc(&scribe->arena, text.n + STRIDE), text.p, text.n), text.n};
+}
+
 void
 rp_scribe_learn_threads(struct rp_scribe *scribe)
 {
@@ -98,7 +108,7 @@ rp_scribe_learn_threads(struct rp_scribe *scribe)
 		scribe->text.n = 0;
 		rp_id_format(&scribe->text, &id);
 		thread->mapped = mapped;
-		thread->id = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
+		thread->id = keep_text(scribe);
 	}
 	scribe->newest_thread = newest;
 }
@@ -152,7 +162,7 @@ describe(struct rp_scribe *scribe, struct node *node)
 	rp_path_add_raw(&scribe->text,
 	                (struct rp_frame){name_of(scribe, mapped), node->place,
 	                                  rp_str(type_names[RP_MIN(mapped->type, RP_MAP_LABEL)])});
-	node->path = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
+	node->path = keep_text(scribe);
 }
 
 void

@@ -1,6 +1,5 @@
 #include "probe/tally.h"
 #include "base/alloc.h"
-#include "base/hash.h"
 
 /* Some programs never use a tag twice, so a peer's tags and communicators share so many counts. */
 enum { COUNTS_A_PEER = 1 << 16, FIRST_SLOTS = 64 };
@@ -17,7 +16,7 @@ static struct {
 static inline struct count *
 slot_of(uint64_t key)
 {
-	size_t at = rp_mix(key, 0) & tally.mask;
+	size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 32 & tally.mask;
 
 	while (tally.slots[at].messages && tally.slots[at].key != key)
 		at = (at + 1) & tally.mask;
