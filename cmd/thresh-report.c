@@ -1,7 +1,6 @@
 #include <rankpipe/cli.h>
 
 #include "analysis/costs.h"
-#include "base/table.h"
 #include "report/times.h"
 
 static struct rp_profile_options folding = {
@@ -32,32 +31,6 @@ static const struct rp_command command = {
     .options = options,
 };
 
-/* The profile holds rows of the chosen metric only, but knows the names of all. */
-static bool
-find_metric(const struct rp_profile *profile, struct rp_intake *intake, uint32_t *metric)
-{
-	const uint64_t *seen = intake->seen;
-	struct rp_buf others = {0};
-	void **names;
-
-	if (!seen[RP_SPAN] && !seen[RP_SAMPLE] && !seen[RP_PROF] && !seen[RP_STAT])
-		return rp_intake_lacks(intake, "span, sample, prof or stat",
-		                       seen[RP_STACK] ? "stack-merge shows stacks" : NULL);
-	for (*metric = 0; *metric < rp_table_count(profile->metrics); ++*metric)
-		if (rp_stats_have(profile->stats, *metric))
-			return true;
-	names = rp_table_sorted(profile->metrics, NULL);
-	for (size_t i = 0; i < rp_table_count(profile->metrics); i++)
-		if (!rp_str_is(rp_table_key(names[i]), folding.metric)) {
-			rp_buf_adds(&others, others.n ? ", " : "; try --metric with one of: ");
-			rp_show(&others, rp_table_key(names[i]));
-		}
-	rp_error("found no records of the metric %s%s", folding.metric, rp_buf_cstr(&others));
-	rp_buf_free(&others);
-	free(names);
-	return false;
-}
-
 static bool
 report(const struct rp_profile *profile, uint32_t metric, struct rp_writer *out)
 {
@@ -87,7 +60,8 @@ main(int argc, char **argv)
 	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
 	out = rp_cli_output(&cli, RP_TEXT);
 	profile = rp_profile_read(rp_cli_input(&cli), &folding);
-	ok = profile && rp_profile_reduce(profile) && find_metric(profile, &cli.intake, &metric) &&
+	ok = profile && rp_profile_reduce(profile) &&
+	     rp_profile_find_metric(profile, &cli.intake, folding.metric, &metric) &&
 	     report(profile, metric, out);
 	rp_profile_destroy(profile);
 	return rp_cli_finish(&cli, ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE);

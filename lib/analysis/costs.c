@@ -53,6 +53,7 @@ struct collector {
 	struct rp_profile *profile;
 	const struct rp_profile_options *options;
 	struct rp_buf wanted; /* the metric, escaped */
+	bool wants_count;
 	pthread_mutex_t lock; /* over the profile */
 	struct worker *workers[RP_MAX_THREADS];
 
@@ -239,6 +240,12 @@ tally_span(struct collector *self, struct worker *worker, const struct rp_record
 	return true;
 }
 
+bool
+rp_metric_is_count(const char *metric)
+{
+	return rp_str_among(rp_str(metric), "calls bytes");
+}
+
 /* Picks the wanted metric. Counts in attrs belong to the path itself, like a prof's value. */
 static bool
 select_metric(const struct collector *self, struct extras *extras, enum rp_kind *kind,
@@ -248,7 +255,7 @@ select_metric(const struct collector *self, struct extras *extras, enum rp_kind 
 
 	if (rp_str_equal(extras->metric, wanted))
 		return true;
-	if (!rp_str_is(extras->metric, "time") || !rp_str_among(wanted, "calls bytes"))
+	if (!rp_str_is(extras->metric, "time") || !self->wants_count)
 		return false;
 	*value = rp_str_is(wanted, "calls") ? extras->calls : extras->bytes;
 	*kind = RP_PROF;
@@ -309,6 +316,21 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 	cell->amount = RP_MAX(cell->amount, rec->value);
 }
 
+/* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
+static void
+take_count(const struct collector *self, struct rp_stat *stat, struct extras *extras, bool is_root)
+{
+	struct rp_str wanted = rp_buf_str(&self->wanted);
+	rp_sum count = rp_str_is(wanted, "calls") ? stat->calls : stat->bytes;
+
+	if (!rp_str_is(extras->metric, "time") || (!count && !is_root))
+		return;
+	extras->metric = wanted;
+	stat->selfmax = count;
+	stat->selfrank = rp_rankset_count(&stat->ranks) == 1 ? stat->maxrank : -1;
+	stat->lacks_self = false;
+}
+
 static void
 add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
@@ -321,6 +343,8 @@ add_stat(struct collector *self, struct worker *worker, const struct rp_record *
 	if (rp_stat_parse(&stat, &direction, rec)) {
 		extras.metric = extras.metric.p ? extras.metric : RP_STR("time");
 		extras.unit = extras.unit.p ? extras.unit : RP_STR("");
+		if (self->wants_count && self->options->counts_from_stats && direction == RP_DOWN)
+			take_count(self, &stat, &extras, !rec->path.n);
 		metric = metric_of(self, worker, &extras);
 		rp_path_reduce(&worker->scratch, rec->path, self->options->places, false);
 		pthread_mutex_lock(&self->lock);
@@ -358,6 +382,12 @@ create_worker(int index)
 	return worker;
 }
 
+static bool
+is_state(enum rp_kind kind)
+{
+	return kind >= RP_STACK && kind <= RP_MSG;
+}
+
 static void
 add_record(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
@@ -373,7 +403,7 @@ add_record(struct collector *self, struct worker *worker, const struct rp_record
 		add_peak(self, rec);
 	else if ((rec->kind != RP_PROC ||
 	          rp_groups_add_record(self->profile->groups, worker->index, rec)) &&
-	         (options->pass_others || options->keep_others))
+	         (options->pass_others || (options->keep_others && !is_state(rec->kind))))
 		rp_buf_add(&worker->others, rec->line);
 }
 
@@ -500,8 +530,10 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	                         .owed_cells = rp_table_create(sizeof(struct rp_cell))};
 	bool ok;
 
-	if (options->metric)
+	if (options->metric) {
 		rp_escape(&self.wanted, rp_str(options->metric), RP_IN_ATTR);
+		self.wants_count = rp_metric_is_count(options->metric);
+	}
 	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
 	dismiss_workers(&self);
 	if (!ok) {
@@ -510,4 +542,31 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	}
 	rp_profile_arrange(profile);
 	return profile;
+}
+
+/* The profile holds rows of the chosen metric only, but knows the names of all. */
+bool
+rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake, const char *name,
+                       uint32_t *metric)
+{
+	const uint64_t *seen = intake->seen;
+	struct rp_buf others = {0};
+	void **names;
+
+	if (!seen[RP_SPAN] && !seen[RP_SAMPLE] && !seen[RP_PROF] && !seen[RP_STAT])
+		return rp_intake_lacks(intake, "span, sample, prof or stat",
+		                       seen[RP_STACK] ? "stack-merge shows stacks" : NULL);
+	for (*metric = 0; *metric < rp_table_count(profile->metrics); ++*metric)
+		if (rp_stats_have(profile->stats, *metric))
+			return true;
+	names = rp_table_sorted(profile->metrics, NULL);
+	for (size_t i = 0; i < rp_table_count(profile->metrics); i++)
+		if (!rp_str_is(rp_table_key(names[i]), name)) {
+			rp_buf_adds(&others, others.n ? ", " : "; try --metric with one of: ");
+			rp_show(&others, rp_table_key(names[i]));
+		}
+	rp_error("found no records of the metric %s%s", name, rp_buf_cstr(&others));
+	rp_buf_free(&others);
+	free(names);
+	return false;
 }

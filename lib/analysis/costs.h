@@ -13,7 +13,16 @@ struct rp_profile_options {
 	/* Whether stat, proc and peak records are taken in; if not, they count as others. */
 	bool over_ranks;
 
-	/* What becomes of all other records: they are written here as they come, or kept. */
+	/*
+	 * Lets "calls" and "bytes" also come from those attrs of stats of time. Of such rows only
+	 * the ranks, selfmax and selfrank mean anything.
+	 */
+	bool counts_from_stats;
+
+	/*
+	 * What becomes of all other records: they are written here as they come, or kept. Stacks
+	 * and MPI's state are not kept, since they grow with the ranks.
+	 */
 	struct rp_writer *pass_others;
 	bool keep_others;
 
@@ -23,7 +32,17 @@ struct rp_profile_options {
 	void *observer;
 };
 
+/* Whether METRIC is one of the two that also come from attrs. */
+bool rp_metric_is_count(const char *metric);
+
 /* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */
 struct rp_profile *rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options);
+
+/*
+ * Finds the one metric that a reduced PROFILE was read for, called NAME. If it has no rows, reports
+ * what the input has instead, and fails.
+ */
+bool rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake,
+                            const char *name, uint32_t *metric);
 
 #endif

@@ -1,6 +1,5 @@
 #include <rankpipe/diag.h>
 
-#include "analysis/fold.h"
 #include "analysis/stats.h"
 #include "base/number.h"
 
@@ -31,6 +30,8 @@ struct reducer {
 	uint32_t
 	    *reversed; /* for each node of the tree that goes down, its path read upward; or 0 */
 	rp_sum longest;
+	rp_rank_visitor *visit;
+	void *context;
 };
 
 struct rp_stats *
@@ -66,6 +67,23 @@ read_sum(const struct rp_record *rec, const char *key, rp_sum *sum)
 	       rp_reject(rec, "%s=%.*s is not a number from 0", key, RP_FMT(rp_str_head(text, 60)));
 }
 
+static bool
+read_self(struct rp_stat *stat, const struct rp_record *rec)
+{
+	int64_t rank;
+
+	if (!read_sum(rec, "selfmax", &stat->selfmax))
+		return false;
+	rank = !rec->path.n || stat->selfmax == stat->max || rp_rankset_count(&stat->ranks) == 1
+	           ? stat->maxrank
+	           : -1;
+	if (!rp_attr_number(rec, "selfrank", INT32_MAX, &rank))
+		return false;
+	stat->selfrank = (int32_t)rank;
+	stat->lacks_self = !rp_attr(rec->attrs, "selfmax").p;
+	return true;
+}
+
 bool
 rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct rp_record *rec)
 {
@@ -89,7 +107,7 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 		return false;
 	stat->maxrank = (int32_t)maxrank;
 	stat->longest = stat->max;
-	return read_sum(rec, "min", &stat->min) && read_sum(rec, "selfmax", &stat->selfmax) &&
+	return read_sum(rec, "min", &stat->min) && read_self(stat, rec) &&
 	       read_sum(rec, "calls", &stat->calls) && read_sum(rec, "bytes", &stat->bytes) &&
 	       read_sum(rec, "longest", &stat->longest);
 }
@@ -125,7 +143,12 @@ merge(struct rp_stats *stats, struct row_key key, const struct rp_stat *more)
 	}
 	stats->overflowed |= __builtin_add_overflow(row->sum, more->sum, &row->sum);
 	row->min = fresh ? more->min : RP_MIN(row->min, more->min);
-	row->selfmax = RP_MAX(row->selfmax, more->selfmax);
+	if (fresh || more->selfmax > row->selfmax ||
+	    (more->selfmax == row->selfmax && more->selfrank < row->selfrank)) {
+		row->selfmax = more->selfmax;
+		row->selfrank = more->selfrank;
+	}
+	row->lacks_self |= more->lacks_self;
 	row->calls = RP_MAX(row->calls, more->calls);
 	row->bytes = RP_MAX(row->bytes, more->bytes);
 	row->longest = RP_MAX(row->longest, more->longest);
@@ -201,16 +224,16 @@ merge_totals(struct reducer *self, const struct rp_lane *lane, enum rp_direction
 	for (size_t i = direction == RP_UP; i < totals->nodes.n; i++) {
 		uint32_t node = totals->nodes.v[i];
 		const struct rp_total *own = &totals->by_node.v[node];
-		struct rp_stat stat = {*lane->ranks,
-		                       0,
-		                       own->total,
-		                       own->total,
-		                       own->self,
-		                       own->calls,
-		                       own->bytes,
-		                       self->longest,
-		                       lane->ranks->v[0].first,
-		                       own->open};
+		struct rp_stat stat = {.ranks = *lane->ranks,
+		                       .max = own->total,
+		                       .min = own->total,
+		                       .selfmax = own->self,
+		                       .calls = own->calls,
+		                       .bytes = own->bytes,
+		                       .longest = self->longest,
+		                       .maxrank = lane->ranks->v[0].first,
+		                       .selfrank = lane->ranks->v[0].first,
+		                       .open = own->open};
 
 		self->stats->overflowed |= __builtin_mul_overflow(own->total, ranks, &stat.sum);
 		merge(self->stats, (struct row_key){lane->metric, direction, node}, &stat);
@@ -240,7 +263,10 @@ add_lane(void *context, const struct rp_lane *lane)
 			          &totals->by_node.v[totals->nodes.v[i]]);
 	}
 	if (lane->is_last) {
-		invert(self);
+		if (self->visit)
+			self->visit(self->context, lane->ranks, lane->metric, rank);
+		else
+			invert(self);
 		merge_totals(self, lane, RP_DOWN);
 		merge_totals(self, lane, RP_UP);
 		self->longest = 0;
@@ -282,10 +308,12 @@ check_ranks(const struct rp_stats *stats)
 	return rank < 0;
 }
 
-bool
-rp_profile_reduce(struct rp_profile *profile)
+static bool
+reduce(struct rp_profile *profile, rp_rank_visitor *visit, void *context)
 {
 	struct reducer self = {.stats = profile->stats,
+	                       .visit = visit,
+	                       .context = context,
 	                       .reversed =
 	                           rp_alloc(rp_tree_size(profile->paths), sizeof(uint32_t))};
 	bool ok = rp_fold(profile, add_lane, &self) && check_ranks(profile->stats);
@@ -295,6 +323,18 @@ rp_profile_reduce(struct rp_profile *profile)
 	free(self.reversed);
 	return ok && (!profile->stats->overflowed ||
 	              rp_error("a sum is out of range: it must fit 128 bits"));
+}
+
+bool
+rp_profile_reduce(struct rp_profile *profile)
+{
+	return reduce(profile, NULL, NULL);
+}
+
+bool
+rp_profile_reduce_down(struct rp_profile *profile, rp_rank_visitor *visit, void *context)
+{
+	return reduce(profile, visit, context);
 }
 
 const struct rp_tree *

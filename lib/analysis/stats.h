@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_STATS_H
 #define ANALYSIS_STATS_H
 
-#include "analysis/profile.h"
+#include "analysis/fold.h"
 
 /* A path from the outermost frame down, or from the frame where the cost arose up to its callers.
  */
@@ -14,7 +14,8 @@ struct rp_stat {
 	rp_sum selfmax, calls, bytes; /* each the largest on any rank */
 	rp_sum longest;               /* of the whole run: its longest thread or process */
 	int32_t maxrank;
-	bool open;
+	int32_t selfrank; /* that of selfmax, or -1: records tell it only in some cases */
+	bool open, lacks_self;
 };
 
 struct rp_stats;
@@ -30,6 +31,14 @@ void rp_stats_add(struct rp_stats *stats, uint32_t metric, enum rp_direction dir
 
 /* Adds the profile's threads to its stats. Fails if a rank would be counted twice in a path. */
 bool rp_profile_reduce(struct rp_profile *profile);
+
+/*
+ * The same without the tree that goes up, and with a call of VISIT for each metric of each set of
+ * ranks that are alike. Their threads are summed in TOTALS.
+ */
+typedef void rp_rank_visitor(void *context, const struct rp_rankset *ranks, uint32_t metric,
+                             const struct rp_totals *totals);
+bool rp_profile_reduce_down(struct rp_profile *profile, rp_rank_visitor *visit, void *context);
 
 const struct rp_tree *rp_stats_tree(const struct rp_stats *stats, enum rp_direction direction);
 

@@ -39,3 +39,28 @@ rp_quote_dot(struct rp_buf *out, struct rp_str text)
 	}
 	rp_buf_addc(out, '"');
 }
+
+void
+rp_quote_markdown(struct rp_buf *out, struct rp_str text)
+{
+	size_t fence = 1;
+	const char *pad;
+
+	for (size_t i = 0, ticks = 0; i < text.n; i++) {
+		ticks = text.p[i] == '`' ? ticks + 1 : 0;
+		fence += ticks == fence;
+	}
+	pad = fence > 1 || !text.n ? " " : "";
+	for (size_t i = 0; i < fence; i++)
+		rp_buf_addc(out, '`');
+	rp_buf_adds(out, pad);
+	for (size_t i = 0; i < text.n; i++) {
+		/* Renderers differ on whether a backslash can undo the one that escapes a bar. */
+		if (text.p[i] == '|')
+			rp_buf_adds(out, i && text.p[i - 1] == '\\' ? "x5c\\" : "\\");
+		rp_buf_addc(out, text.p[i]);
+	}
+	rp_buf_adds(out, pad);
+	for (size_t i = 0; i < fence; i++)
+		rp_buf_addc(out, '`');
+}

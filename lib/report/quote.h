@@ -10,4 +10,7 @@ void rp_quote_json(struct rp_buf *out, struct rp_str text);
 /* TEXT is as rp_show gives it, with newlines between its lines. */
 void rp_quote_dot(struct rp_buf *out, struct rp_str text);
 
+/* TEXT is as rp_show gives it. It becomes a code span, which may stand in a table. */
+void rp_quote_markdown(struct rp_buf *out, struct rp_str text);
+
 #endif
