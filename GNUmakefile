@@ -26,7 +26,8 @@ HAVE_OTF2 := $(call has_header,otf2/OTF2_Reader.h)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-MPI_SOURCES := $(wildcard lib/fanin/*.c lib/probe/*.c)
+MPI_FANIN := lib/fanin/world.c lib/fanin/post.c
+MPI_SOURCES := $(MPI_FANIN) $(wildcard lib/probe/*.c)
 DW_SOURCES := $(filter-out %/sites.c,$(wildcard lib/symbol/*.c lib/unwind/*.c))
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
@@ -89,7 +90,7 @@ endif
 # The assembler includes these.
 $(BUILD)/obj/lib/plot/embed.o: $(wildcard lib/plot/*.html lib/plot/*.css lib/plot/*.js)
 
-$(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(wildcard lib/fanin/*.c)) $(LIBRARY)
+$(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_FANIN)) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 

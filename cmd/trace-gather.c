@@ -1,14 +1,27 @@
-#include <unistd.h>
-
 #include <rankpipe/cli.h>
 
+#include "base/number.h"
 #include "fanin/gather.h"
+#include "record/operands.h"
+#include "sort/key.h"
 
-static struct rp_gather gather = {.fanout = 16};
+static struct rp_gather_options gather = {
+    .fanout = 16, .order = RP_BY_INPUT, .rank_timeout = 30 * RP_SECOND};
 
 static const struct rp_option options[] = {
+    {"each", 0, "CMD", rp_set_text, &gather.each, "filter every input where it lies"},
+    {"reduce", 0, "CMD", rp_set_text, &gather.reduce, "filter at every inner node of the tree"},
+    {"sorted", 0, "[=" RP_SORT_CHOICES "]", rp_set_choice, &gather.order,
+     "merge inputs that are in this order (default: id)"},
+    {"pipe", 0, "CMD", rp_set_text, &gather.pipe, "deliver to CMD on rank 0's host"},
     {"fanout", 0, "K", rp_set_count, &gather.fanout,
      "children of each rank in the tree (default: 16)"},
+    {"timeout", 0, "TIME", rp_set_duration, &gather.timeout,
+     "give up on an input or command that takes longer"},
+    {"rank-timeout", 0, "TIME", rp_set_duration, &gather.rank_timeout,
+     "give up on a silent gather rank (default: 30s)"},
+    {"progress", 0, NULL, rp_set_flag, &gather.shows_progress,
+     "show progress even without a terminal"},
     {0},
 };
 
@@ -17,29 +30,36 @@ static const struct rp_command command = {
     .operands = "PATTERN... | -- COMMAND [ARG...]",
     .summary =
         "Bring every rank's records to rank 0, from files or from a command on each rank.\n%r stands for a rank.",
-    .example = "mpirun -n 4 trace-gather 'run/rank-%r.rp' | trace-sort > run.rp",
+    .example = "mpirun -n 4 trace-gather --each trace-sort --sorted -o all.rp 'run/rank-%r.rp'",
     .options = options,
 };
+
+static void
+check_usage(struct rp_operands operands)
+{
+	if (!operands.count)
+		rp_usage_error("name the files, or a command after --");
+	if (gather.pipe && gather.output)
+		rp_usage_error("choose one of --pipe and --output");
+	if (gather.rank_timeout < RP_SECOND / 10 || gather.rank_timeout > 86400 * RP_SECOND)
+		rp_usage_error("--rank-timeout takes a time from 100ms to 24h");
+	if (gather.each && rp_pattern_has_rank(gather.each) && !operands.after_dashes)
+		for (int i = 0; i < operands.count; i++)
+			if (!rp_pattern_has_rank(operands.names[i]))
+				rp_usage_error("--each has %%r, but '%s' gives no rank",
+				               operands.names[i]);
+}
 
 int
 main(int argc, char **argv)
 {
 	struct rp_cli cli;
-	bool delivered;
-	int status;
 
 	rp_cli_start(&cli, &command, RP_CLI_WRITES | RP_CLI_READS, argc, argv);
-	if (!cli.operands.count)
-		rp_usage_error("name the files, or a command after --");
-	gather.world = rp_world_join(&argc, &argv);
 	gather.operands = cli.operands;
-	gather.intake = &cli.intake;
-	if (gather.world.rank == 0)
-		gather.out = rp_cli_output(&cli, RP_RECORDS);
-	delivered = rp_gather(&gather);
-	status = rp_cli_finish(&cli, delivered ? RP_EXIT_FINE : RP_EXIT_TROUBLE);
-	rp_world_leave(gather.world, !delivered, status);
-	if (!delivered)
-		_exit(status); /* A thread is still reading. */
-	return status;
+	gather.output = cli.output;
+	gather.skip_bad = cli.intake.skip_bad;
+	gather.accept_partial = cli.intake.accept_partial;
+	check_usage(cli.operands);
+	rp_gather(&gather);
 }

@@ -25,4 +25,7 @@ void rp_info(enum rp_verbosity level, const char *format, ...) RP_PRINTF(2);
 /* A line without the tool's name, from LEVEL on. */
 void rp_say(enum rp_verbosity level, const char *format, ...) RP_PRINTF(2);
 
+/* Adds this thread's diagnostics to LINES instead, until that is NULL. Returns the previous one. */
+struct rp_buf *rp_diag_divert(struct rp_buf *lines);
+
 #endif

@@ -7,6 +7,17 @@
 
 int rp_verbosity;
 
+static _Thread_local struct rp_buf *diverted;
+
+struct rp_buf *
+rp_diag_divert(struct rp_buf *lines)
+{
+	struct rp_buf *before = diverted;
+
+	diverted = lines;
+	return before;
+}
+
 /* LABEL follows the tool's name; without a label there is no name either. */
 static __attribute__((format(printf, 3, 0))) void
 emit(int level, const char *label, const char *format, va_list args)
@@ -21,7 +32,10 @@ emit(int level, const char *label, const char *format, va_list args)
 	rp_buf_vprintf(&text, format, args);
 	rp_buf_add_visible(&line, rp_buf_str(&text));
 	rp_buf_addc(&line, '\n');
-	rp_write_all(STDERR_FILENO, rp_buf_str(&line));
+	if (diverted)
+		rp_buf_add(diverted, rp_buf_str(&line));
+	else
+		rp_write_all(STDERR_FILENO, rp_buf_str(&line));
 	rp_buf_free(&text);
 	rp_buf_free(&line);
 	errno = saved;

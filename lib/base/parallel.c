@@ -1,6 +1,8 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include <rankpipe/diag.h>
+
 #include "base/alloc.h"
 #include "base/parallel.h"
 
@@ -22,6 +24,18 @@ rp_default_threads(void)
 	if (sched_getaffinity(0, sizeof(cores), &cores) != 0)
 		return USEFUL_THREADS; /* There are more than a cpu_set_t holds. */
 	return RP_MIN(CPU_COUNT(&cores), USEFUL_THREADS);
+}
+
+void
+rp_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+	int error = pthread_create(thread, NULL, body, argument);
+
+	if (error) {
+		rp_diag_divert(NULL);
+		rp_error("cannot start a thread: %s", strerror(error));
+		exit(RP_EXIT_TROUBLE);
+	}
 }
 
 void

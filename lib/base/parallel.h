@@ -11,6 +11,9 @@ enum { RP_MAX_THREADS = 256 };
 /* The cores in the affinity mask, up to the number that one stream can keep busy. */
 int rp_default_threads(void);
 
+/* For a thread that there is no doing without: like running out of memory, failure exits. */
+void rp_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
+
 /* Lets the holders of tickets 0, 1, 2, ... pass one at a time. */
 struct rp_turns {
 	pthread_mutex_t lock;

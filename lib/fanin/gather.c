@@ -1,238 +1,110 @@
-/*
- * Each rank forwards chunks of whole lines, its own and its children's, to its parent. Sends are
- * synchronous and few, so a slow consumer holds up the whole tree instead of filling its memory.
- */
-#include <mpi.h>
-#include <sched.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/eventfd.h>
 
 #include <rankpipe/diag.h>
 
-#include "base/clock.h"
-#include "base/launcher.h"
-#include "base/table.h"
-#include "fanin/assign.h"
-#include "fanin/feed.h"
+#include "base/host.h"
+#include "base/parallel.h"
+#include "fanin/gather.h"
+#include "fanin/post.h"
+#include "fanin/shape.h"
 
-enum { TAG_LINES = 1, TAG_DONE, SENDS = 2 };
+enum { FROM_CHILD = 2, TO_PARENT = 2 };
 
-/* Sleeping at once makes transfers that need both sides ten times slower. */
-#define POLL_BEFORE_SLEEP (2 * RP_MILLISECOND)
-#define LONGEST_SLEEP (5 * RP_MILLISECOND)
-
-struct relay {
-	const struct rp_gather *gather;
-	struct rp_feed *feed;
-	int parent, children; /* those that are not done */
-	struct rp_buf chunks[SENDS];
-	MPI_Request sends[SENDS];
-	bool children_first;
-	int64_t last_busy;
-
-	struct rp_intake below; /* how reading went under this rank */
-	struct rp_rankset lost;
-};
-
-struct rp_world
-rp_world_join(int *argc, char ***argv)
+/* Unlike ignoring, this is not handed down to commands. */
+static void
+let_write_fail(int signal)
 {
-	struct rp_buf environment = {0};
-	struct rp_world world = {0, 1, rp_launch_own(&environment).rank >= 0};
-	int provided;
-
-	rp_buf_free(&environment);
-	if (world.has_mpi) {
-		MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
-		MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
-		MPI_Comm_size(MPI_COMM_WORLD, &world.size);
-	}
-	return world;
+	(void)signal;
 }
 
+static int *
+plan_tree(struct rp_node *node, const char *names, size_t name_size)
+{
+	struct rp_roster *roster = &node->roster;
+	int size = node->world.size, *parents;
+
+	roster->host_names = rp_table_create(0);
+	roster->hosts = rp_alloc((size_t)size, sizeof(*roster->hosts));
+	for (int rank = 0; rank < size; rank++)
+		roster->hosts[rank] = (int)rp_table_index(
+		    rp_table_put(roster->host_names, rp_str(names + rank * name_size), NULL));
+	parents = rp_shape_tree(roster->hosts, size, node->task.options->fanout);
+	for (int rank = 1; rank < size; rank++)
+		rp_info(RP_DETAILED, "gather rank %d on %s sends to %d on %s", rank,
+		        names + rank * name_size, parents[rank], names + parents[rank] * name_size);
+	return parents;
+}
+
+static void
+take_place(struct rp_node *node)
+{
+	struct rp_world world = node->world;
+	char name[HOST_NAME_MAX + 1] = {0}, *names;
+	int *parents;
+
+	memccpy(name, rp_host_name(), '\0', HOST_NAME_MAX);
+	names = rp_world_collect(world, RP_KEY(name));
+	parents = names ? plan_tree(node, names, sizeof(name))
+	                : rp_alloc((size_t)world.size, sizeof(*parents));
+	rp_world_share(world, parents, world.size);
+	node->parent = parents[world.rank];
+	if (node->parent >= 0)
+		node->up = rp_channel_create(TO_PARENT, node->bell);
+	for (int rank = 0; rank < world.size; rank++)
+		if (parents[rank] == world.rank)
+			*RP_PUSH(node->children) =
+			    (struct rp_inlet){rank, rp_channel_create(FROM_CHILD, node->bell)};
+	free(parents);
+	free(names);
+}
+
+static void
+find_inputs(struct rp_node *node)
+{
+	struct rp_buf said = {0};
+
+	rp_diag_divert(&said);
+	node->roster.of_commands = node->task.options->operands.after_dashes;
+	if (!node->roster.of_commands)
+		node->account.counts.refused =
+		    !rp_assign_files(node->world, node->task.options, &node->hand, &node->roster);
+	else if (!node->up)
+		for (int rank = 0; rank < node->world.size; rank++)
+			rp_roster_add(&node->roster, rank, RP_STR(""));
+	rp_diag_divert(NULL);
+	rp_notes_add(&node->account.notes, rp_buf_str(&said), &(struct rp_rankset){0});
+	rp_buf_free(&said);
+	if (!node->up)
+		rp_info(RP_VERBOSE, "%zu inputs for %d ranks on %zu hosts", node->roster.ranks.n,
+		        node->world.size, rp_table_count(node->roster.host_names));
+}
+
+/* The node is never freed: threads that were left behind, and MPI, may use it to the end. */
 void
-rp_world_leave(struct rp_world world, bool abort, int status)
+rp_gather(const struct rp_gather_options *options)
 {
-	if (world.has_mpi && abort)
-		MPI_Abort(MPI_COMM_WORLD, status);
-	else if (world.has_mpi)
-		MPI_Finalize();
-}
+	static struct rp_node node = {.outlet.lock = PTHREAD_MUTEX_INITIALIZER};
+	pthread_t worker;
+	bool is_sound;
 
-static void
-add_intake(struct rp_intake *sum, const struct rp_intake *more)
-{
-	if (more->skipped &&
-	    (!sum->skipped || strverscmp(more->first_skipped, sum->first_skipped) < 0))
-		memcpy(sum->first_skipped, more->first_skipped, sizeof(sum->first_skipped));
-	sum->failed |= more->failed;
-	sum->incomplete += more->incomplete;
-	sum->skipped += more->skipped;
-}
-
-/* A child's last message is its intake, then the ranks that it has lost as text. */
-static bool
-receive(struct relay *relay, struct rp_buf *chunk)
-{
-	struct rp_intake intake;
-	MPI_Status status;
-	int arrived = 0, size;
-	char *bytes;
-
-	if (relay->children)
-		MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &arrived, &status);
-	if (!arrived)
-		return false;
-	MPI_Get_count(&status, MPI_BYTE, &size);
-	chunk->n = 0;
-	bytes = rp_buf_room(chunk, (size_t)size);
-	MPI_Recv(bytes, size, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, MPI_COMM_WORLD,
-	         MPI_STATUS_IGNORE);
-	chunk->n = (size_t)size;
-	if (status.MPI_TAG == TAG_DONE) {
-		memcpy(&intake, bytes, sizeof(intake));
-		add_intake(&relay->below, &intake);
-		rp_rankset_add_text(&relay->lost, rp_str_from(rp_buf_str(chunk), sizeof(intake)));
-		relay->children--;
-		chunk->n = 0;
-	}
-	return true;
-}
-
-/* The index of a chunk that is not being sent, or -1. */
-static int
-free_chunk(struct relay *relay)
-{
-	for (int i = 0; i < SENDS; i++) {
-		int done = relay->sends[i] == MPI_REQUEST_NULL;
-
-		if (!done)
-			MPI_Test(&relay->sends[i], &done, MPI_STATUS_IGNORE);
-		if (done)
-			return i;
-	}
-	return -1;
-}
-
-static void
-rest(struct relay *relay, bool for_feed)
-{
-	int64_t idle = rp_now() - relay->last_busy, nap = RP_MIN(idle / 8, LONGEST_SLEEP);
-
-	if (relay->gather->world.size > 1 && idle < POLL_BEFORE_SLEEP)
-		sched_yield();
-	else if (for_feed)
-		rp_feed_await(relay->feed, RP_MAX(nap, RP_MILLISECOND / 4));
-	else
-		rp_sleep(nap);
-}
-
-/* Own lines and children's take turns, so that neither starves the other. */
-static bool
-fill(struct relay *relay, struct rp_buf *chunk)
-{
-	relay->children_first = !relay->children_first;
-	return (relay->children_first && receive(relay, chunk)) ||
-	       rp_feed_take(relay->feed, chunk) || receive(relay, chunk);
-}
-
-static void
-start_send(struct relay *relay, int index, int tag)
-{
-	MPI_Issend(relay->chunks[index].p, (int)relay->chunks[index].n, MPI_BYTE, relay->parent,
-	           tag, MPI_COMM_WORLD, &relay->sends[index]);
-}
-
-static bool
-forward(struct relay *relay)
-{
-	struct rp_writer *out = relay->gather->out;
-
-	while (relay->children || !rp_feed_ended(relay->feed)) {
-		int index = free_chunk(relay);
-
-		if (index < 0 || !fill(relay, &relay->chunks[index])) {
-			rest(relay, index >= 0);
-			continue;
-		}
-		if (out && !(rp_write_text(out, rp_buf_str(&relay->chunks[index])) &&
-		             rp_writer_flush(out)))
-			return false;
-		if (!out && relay->chunks[index].n)
-			start_send(relay, index, TAG_LINES);
-		relay->last_busy = rp_now();
-	}
-	return true;
-}
-
-static void
-await_sends(struct relay *relay)
-{
-	for (int done = 0; !done;) {
-		MPI_Testall(SENDS, relay->sends, &done, MPI_STATUSES_IGNORE);
-		if (!done)
-			rest(relay, false);
-	}
-}
-
-static void
-report_to_parent(struct relay *relay)
-{
-	await_sends(relay);
-	relay->chunks[0].n = 0;
-	rp_buf_add(&relay->chunks[0], RP_KEY(relay->below));
-	rp_rankset_format(&relay->chunks[0], rp_rankset_tidy(&relay->lost), 0);
-	start_send(relay, 0, TAG_DONE);
-	await_sends(relay);
-}
-
-static void
-conclude(struct relay *relay)
-{
-	struct rp_intake *intake = relay->gather->intake;
-	struct rp_buf ranks = {0};
-
-	rp_rankset_phrase(&ranks, rp_rankset_tidy(&relay->lost),
-	                  rp_verbosity >= RP_DETAILED ? 0 : RP_USUAL_RANGES);
-	if (relay->lost.n)
-		rp_info(intake->accept_partial && !relay->below.failed ? RP_NORMAL : RP_QUIET,
-		        "records of %s are missing", rp_buf_cstr(&ranks));
-	rp_buf_free(&ranks);
-	add_intake(intake, &relay->below);
-}
-
-bool
-rp_gather(const struct rp_gather *gather)
-{
-	struct rp_world world = gather->world;
-	int64_t first_child = (int64_t)world.rank * gather->fanout + 1;
-	struct relay relay = {.gather = gather,
-	                      .parent = (world.rank - 1) / gather->fanout,
-	                      .children =
-	                          (int)RP_MAX(RP_MIN(world.size - first_child, gather->fanout), 0),
-	                      .sends = {MPI_REQUEST_NULL, MPI_REQUEST_NULL},
-	                      .last_busy = rp_now()};
-	struct rp_intake *own = rp_alloc(1, sizeof(*own));
-	rp_files *files = rp_alloc(1, sizeof(*files));
-
-	*own = *gather->intake;
-	if (gather->operands.after_dashes) {
-		relay.feed = rp_feed_command(own, gather->operands.names, world.rank);
-	} else {
-		relay.below.failed = !rp_assign_files(world, gather->operands, files);
-		relay.feed = rp_feed_files(own, files);
-	}
-	if (!forward(&relay))
-		return false; /* The feed's thread still runs, so what it uses must stay. */
-	rp_feed_destroy(relay.feed, &relay.lost);
-	add_intake(&relay.below, own);
-	if (world.rank == 0)
-		conclude(&relay);
-	else
-		report_to_parent(&relay);
-	for (int i = 0; i < SENDS; i++)
-		rp_buf_free(&relay.chunks[i]);
-	rp_rankset_free(&relay.lost);
-	rp_files_free(files);
-	free(files);
-	free(own);
-	return true;
+	node.task.options = options;
+	node.task.current_input = INT32_MAX;
+	node.world = rp_world_join(options->rank_timeout);
+	node.bell = eventfd(0, EFD_CLOEXEC);
+	signal(SIGPIPE, let_write_fail);
+	signal(SIGCHLD, SIG_DFL);
+	take_place(&node);
+	find_inputs(&node);
+	rp_world_settle(node.world);
+	if (!node.up)
+		node.progress = rp_progress_create(&node.roster, options->shows_progress);
+	rp_thread_start(&worker, rp_node_work, &node);
+	is_sound = rp_post_run(&node);
+	if (!is_sound && node.parent == 0)
+		rp_error("gather rank 0 stopped answering for --rank-timeout");
+	if (node.finished)
+		pthread_join(worker, NULL);
+	rp_world_leave(node.world, !is_sound, is_sound || !node.up ? node.status : RP_EXIT_TROUBLE);
 }

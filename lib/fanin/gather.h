@@ -1,32 +1,10 @@
-/* The fan-in: every rank's records, through a tree, to one writer at the root. */
+/* The fan-in: every rank's records, through a tree, to one place. See trace-gather(1). */
 #ifndef FANIN_GATHER_H
 #define FANIN_GATHER_H
 
-#include <rankpipe/options.h>
-#include <rankpipe/reader.h>
+#include "fanin/task.h"
 
-struct rp_world {
-	int rank, size;
-	bool has_mpi; /* false when no launcher started us */
-};
-
-struct rp_world rp_world_join(int *argc, char ***argv);
-
-/* With ABORT, ends the other ranks as well, with STATUS. */
-void rp_world_leave(struct rp_world world, bool abort, int status);
-
-struct rp_gather {
-	struct rp_world world;
-	struct rp_operands operands; /* patterns, or a command if they follow "--" */
-	int fanout;
-	struct rp_intake *intake;
-	struct rp_writer *out; /* at the root */
-};
-
-/*
- * All ranks call this. What went wrong anywhere ends up in the root's intake, and the rest still
- * arrives. Returns false if the root cannot write, and has left the others waiting.
- */
-bool rp_gather(const struct rp_gather *gather);
+/* All ranks call this. It starts and ends MPI, and exits; the root's status tells how it went. */
+_Noreturn void rp_gather(const struct rp_gather_options *options);
 
 #endif

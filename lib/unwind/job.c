@@ -89,7 +89,7 @@ join_job(struct host *host, struct process *process)
 	process->job = rp_table_put(host->jobs, rp_buf_str(&host->text), NULL);
 	if (!process->job->processes.n)
 		process->job->launcher = launcher;
-	process->job->is_ours |= process->pid == getpid() || process->pid == getppid();
+	process->job->is_ours |= strcmp(process->status.name, "trace-gather") == 0;
 	*RP_PUSH(process->job->processes) = process;
 }
 
@@ -97,6 +97,7 @@ static void
 survey(struct host *host)
 {
 	rp_pids pids = {0};
+	pid_t self = getpid();
 
 	rp_proc_list(&pids, 0);
 	for (size_t i = 0; i < pids.n; i++)
@@ -112,6 +113,10 @@ survey(struct host *host)
 		if (process->launch.rank >= 0)
 			join_job(host, process);
 	}
+	for (const struct process *up = rp_table_get(host->processes, RP_KEY(self)); up;
+	     up = up->parent)
+		if (up->job)
+			up->job->is_ours = true;
 	/* Under Slurm, mpirun's daemons are the ranks of a step. */
 	for (size_t i = 0; i < rp_table_count(host->jobs); i++) {
 		const struct job *job = rp_table_at(host->jobs, i);

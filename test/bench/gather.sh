@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Gathering four files, and a model of reducing a million ranks.
+
+mkdir run tiny
+for rank in 0 1 2 3; do
+	make-trace $((${SPANS:-5000000} / 4)) >run/rank-$rank.rp
+	make-trace 1 >tiny/rank-$rank.rp
+done
+expected=$(cat run/* | grep -v '^#' | cksum)
+start_up=$(best 9 mpi 4 trace-gather -o out 'tiny/rank-%r.rp')
+ours=$(best 9 mpi 4 trace-gather -o out 'run/rank-%r.rp')
+same trace-gather "$expected" "$(grep -v '^#' out | cksum)"
+row 'trace-gather less start-up' cat "$(awk "BEGIN { print $ours - $start_up }")" "$(best 9 cat run/*)" s '<=1.5'
+# shellcheck disable=SC2016
+theirs=$(best 1 mpi 4 sh -c 'cat run/rank-$OMPI_COMM_WORLD_RANK.rp')
+same 'mpirun cat' "$(cat run/* | wc -c)" "$(wc -c <out)"
+row 'trace-gather with start-up' 'mpirun cat' "$ours" "$theirs" s '>=15'
+rm -r run tiny
+
+for kind in stacks profile; do
+	replay-tree $kind "${RANKS:-1048576}" >reduced.rp 2>model
+	read -r path bytes <model
+	if [ $kind = stacks ]; then
+		last=$(best 3 stack-merge reduced.rp)
+		same 'the model' "${RANKS:-1048576}" "$(awk '/Branch/ && $3 <= $5 && !done { sum += $6; done = $3 == $5 + 0 } END { print sum }' <(stack-merge --places none --mpi-frames none reduced.rp))"
+	else
+		last=$(best 3 thresh-report reduced.rp)
+		same 'the model' "rank=0-$((${RANKS:-1048576} - 1))" "$(grep ^stat reduced.rp | cut -f2 | uniq)"
+	fi
+	row "model: $kind of a million" '1 s' "$(awk "BEGIN { print $path + $last }")" 1 s '<=1'
+	printf '%-28s %-20s %8.4g %8s MB\n' '  of which reach the root' '' "$(awk "BEGIN { print $bytes / 1e6 }")" ''
+done
