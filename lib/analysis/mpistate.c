@@ -63,17 +63,6 @@ check(const struct rp_record *rec)
 	       rp_attr_number(rec, "seq", INT64_MAX, &number);
 }
 
-static void
-collect(void *groups, int worker, struct rp_block *block)
-{
-	struct rp_record rec;
-
-	while (rp_next(block, &rec))
-		if (rec.kind == RP_PROC || rec.kind == RP_STACK ||
-		    (rec.kind >= RP_COMM && rec.kind <= RP_MSG && check(&rec)))
-			rp_groups_add_record(groups, worker, &rec);
-}
-
 static struct rp_party *
 party_of(struct rp_mpi_state *state, struct rp_str text)
 {
@@ -299,17 +288,29 @@ find_classes(struct loader *self)
 	free(sets.v);
 }
 
-bool
-rp_mpi_state_read(struct rp_mpi_state *state, struct rp_reader *in, struct rp_intake *intake)
+void
+rp_mpi_state_start(struct rp_mpi_state *state)
 {
-	struct loader self = {.state = state};
-
 	*state = (struct rp_mpi_state){.groups = rp_groups_create(),
 	                               .comms = rp_table_create(sizeof(struct rp_comm)),
 	                               .parties = rp_table_create(sizeof(struct rp_party))};
 	rp_groups_keep_condition(state->groups);
-	if (!rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = state->groups}))
-		return false;
+}
+
+bool
+rp_mpi_state_add(struct rp_mpi_state *state, int worker, const struct rp_record *rec)
+{
+	if (rec->kind >= RP_COMM && rec->kind <= RP_MSG)
+		return check(rec) && rp_groups_add_record(state->groups, worker, rec);
+	return (rec->kind != RP_PROC && rec->kind != RP_STACK) ||
+	       rp_groups_add_record(state->groups, worker, rec);
+}
+
+bool
+rp_mpi_state_finish(struct rp_mpi_state *state)
+{
+	struct loader self = {.state = state};
+
 	rp_groups_finish(state->groups);
 	rp_census_take(&state->census, state->groups);
 	load_facts(&self);
@@ -318,8 +319,26 @@ rp_mpi_state_read(struct rp_mpi_state *state, struct rp_reader *in, struct rp_in
 	for (int i = 0; i < TRAITS; i++)
 		rp_rankset_free(&self.traits[i]);
 	free(self.parting.v);
-	return self.judgeable || rp_intake_lacks(intake, "current comm, coll or msg",
-	                                         "MPI's state is kept only under trace-run");
+	return self.judgeable;
+}
+
+static void
+collect(void *state, int worker, struct rp_block *block)
+{
+	struct rp_record rec;
+
+	while (rp_next(block, &rec))
+		rp_mpi_state_add(state, worker, &rec);
+}
+
+bool
+rp_mpi_state_read(struct rp_mpi_state *state, struct rp_reader *in, struct rp_intake *intake)
+{
+	rp_mpi_state_start(state);
+	return rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = state}) &&
+	       (rp_mpi_state_finish(state) ||
+	        rp_intake_lacks(intake, "current comm, coll or msg",
+	                        "MPI's state is kept only under trace-run"));
 }
 
 void

@@ -70,6 +70,14 @@ struct rp_mpi_state {
 bool rp_mpi_state_read(struct rp_mpi_state *state, struct rp_reader *in, struct rp_intake *intake);
 void rp_mpi_state_free(struct rp_mpi_state *state);
 
+/*
+ * Reading in steps, for a caller with a pass of its own. Adding ignores other kinds and gives false
+ * for a bad line. Finishing tells whether there is state to judge.
+ */
+void rp_mpi_state_start(struct rp_mpi_state *state);
+bool rp_mpi_state_add(struct rp_mpi_state *state, int worker, const struct rp_record *rec);
+bool rp_mpi_state_finish(struct rp_mpi_state *state);
+
 /* How many collectives of any kind the class has entered on COMM. */
 int64_t rp_class_collectives(const struct rp_class *class, const struct rp_comm *comm);
 

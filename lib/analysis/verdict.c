@@ -1,6 +1,24 @@
 #include "analysis/verdict.h"
 #include "base/table.h"
 
+const char *const rp_verdict_names[] = {"none", "stalled", "deadlock", "mismatch"};
+
+const char *
+rp_verdict_meaning(const struct rp_verdict *verdict)
+{
+	switch (verdict->kind) {
+	case RP_MISMATCH:
+		return "members of a communicator disagree on a collective";
+	case RP_DEADLOCK:
+		return verdict->has_cycle ? "ranks wait for each other in a cycle"
+		                          : "ranks wait for one that has finished";
+	case RP_STALLED:
+		return "ranks are held up by others that may yet go on";
+	default:
+		return "no rank is held up";
+	}
+}
+
 void
 rp_show_where(struct rp_buf *out, const struct rp_fact *fact)
 {

@@ -27,6 +27,12 @@ struct rp_verdict {
 void rp_judge(struct rp_verdict *verdict, const struct rp_mpi_state *state);
 void rp_verdict_free(struct rp_verdict *verdict);
 
+/* "none", "stalled", "deadlock" or "mismatch". */
+extern const char *const rp_verdict_names[];
+
+/* What the verdict means, as a clause. */
+const char *rp_verdict_meaning(const struct rp_verdict *verdict);
+
 /* The findings of a table, culprits first and then by rank. The caller frees the array. */
 struct rp_finding **rp_findings_sorted(const struct rp_table *findings);
 

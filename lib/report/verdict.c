@@ -6,29 +6,11 @@
 
 enum { MOST_LINES = 8, MOST_COMMS = 4 };
 
-const char *const rp_verdict_names[] = {"none", "stalled", "deadlock", "mismatch"};
-
 struct printer {
 	const struct rp_mpi_state *state;
 	int ranges;
 	struct rp_buf text;
 };
-
-static const char *
-meaning(const struct rp_verdict *verdict)
-{
-	switch (verdict->kind) {
-	case RP_MISMATCH:
-		return "members of a communicator disagree on a collective";
-	case RP_DEADLOCK:
-		return verdict->has_cycle ? "ranks wait for each other in a cycle"
-		                          : "ranks wait for one that has finished";
-	case RP_STALLED:
-		return "ranks are held up by others that may yet go on";
-	default:
-		return "no rank is held up";
-	}
-}
 
 /* Which findings a section shows. */
 enum choice { CULPRITS, OTHERS, ALL };
@@ -135,7 +117,7 @@ rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict,
 	struct printer self = {state, ranges, {0}};
 
 	rp_buf_printf(&self.text, "Verdict: %s: %s.\n", rp_verdict_names[verdict->kind],
-	              meaning(verdict));
+	              rp_verdict_meaning(verdict));
 	if (verdict->culprits.n) {
 		rp_buf_adds(&self.text, "Culprits: ");
 		rp_rankset_phrase(&self.text, &verdict->culprits, ranges);

@@ -10,7 +10,4 @@ void rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict,
 void rp_print_verdict_json(struct rp_writer *out, const struct rp_verdict *verdict);
 void rp_print_wait_graph(struct rp_writer *out, const struct rp_verdict *verdict, int ranges);
 
-/* "none", "stalled", "deadlock" or "mismatch". */
-extern const char *const rp_verdict_names[];
-
 #endif

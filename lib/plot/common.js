@@ -1,0 +1,158 @@
+'use strict';
+// What the pictures share. Users' text only ever reaches the page as textContent.
+
+/**
+ * @template {Element} T
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @param {new () => T} type
+ * @returns {T}
+ */
+function pick(root, selector, type) {
+	const found = root.querySelector(selector);
+	if (!(found instanceof type))
+		throw new Error(`the page lacks ${selector}`);
+	return found;
+}
+
+/**
+ * @param {string} tag
+ * @param {string} className
+ * @param {...(Node | string)} children
+ * @returns {HTMLElement}
+ */
+function make(tag, className, ...children) {
+	const element = document.createElement(tag);
+	element.className = className;
+	element.append(...children);
+	return element;
+}
+
+/**
+ * Gives ELEMENT a position or a size, in pixels.
+ * @param {HTMLElement} element
+ * @param {{left?: number, top?: number, width?: number, height?: number}} box
+ * @returns {HTMLElement}
+ */
+function place(element, box) {
+	for (const [side, pixels] of Object.entries(box))
+		element.style.setProperty(side, `${pixels}px`);
+	return element;
+}
+
+/** @type {(value: number, low: number, high: number) => number} */
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
+/** @type {(number: number) => string} */
+const rounded = number => number >= 999.5 ? number.toFixed(0) : String(Number(number.toPrecision(3)));
+
+/**
+ * As rp_say_amount words it.
+ * @param {number} amount
+ * @param {string} unit empty for seconds
+ * @returns {string}
+ */
+function formatAmount(amount, unit) {
+	let step = 0;
+	if (unit) {
+		for (; amount >= 999.5 && step < 6; step++)
+			amount /= 1000;
+		return `${rounded(amount)}${' kMGTPE'[step].trim()} ${unit}`;
+	}
+	for (; amount > 0 && amount < 0.9995 && step < 3; step++)
+		amount *= 1000;
+	return `${rounded(amount)} ${['s', 'ms', 'µs', 'ns'][step]}`;
+}
+
+const tip = {
+	element: pick(document, '#tip', HTMLElement),
+
+	/**
+	 * Shows the tooltip beside a point of the window.
+	 * @param {number} x
+	 * @param {number} y
+	 * @param {string} title
+	 * @param {string} details
+	 */
+	show(x, y, title, details) {
+		const {element} = this, {clientWidth, clientHeight} = document.documentElement;
+		element.replaceChildren(make('b', '', title), details);
+		element.hidden = false;
+		place(element, {left: 0, top: 0});
+		const {offsetWidth: width, offsetHeight: height} = element;
+		place(element, {
+			left: clamp(x + 14, 4, clientWidth - width - 20),
+			top: Math.max(y + 18 + height < clientHeight ? y + 18 : y - 14 - height, 4),
+		});
+	},
+
+	hide() {
+		this.element.hidden = true;
+	},
+};
+
+const search = {
+	input: pick(document, '#search', HTMLInputElement),
+	wanted: '',
+
+	/**
+	 * Each shows the matches in its picture, and returns their names.
+	 * @type {(() => string[])[]}
+	 */
+	listeners: [],
+
+	/** @param {string} name */
+	matches(name) {
+		return this.wanted !== '' && name.toLowerCase().includes(this.wanted);
+	},
+
+	/** @param {string} text */
+	run(text) {
+		if (this.input.value !== text)
+			this.input.value = text;
+		this.wanted = text.trim().toLowerCase();
+		const count = new Set(this.listeners.flatMap(listener => listener())).size;
+		pick(document, '#found', HTMLElement).textContent =
+			this.wanted ? `${count || 'no'} ${count === 1 ? 'name matches' : 'names match'}` : '';
+	},
+};
+
+/**
+ * A colour of the style sheet, as it is now.
+ * @param {string} name
+ * @returns {string} like #0072b2
+ */
+function colourOf(name) {
+	return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/**
+ * Fills the section's legend with the colours of a scale.
+ * @param {HTMLElement} section
+ * @param {string} scale
+ * @param {{legendTitle: string, legend: string[]}} data
+ */
+function drawLegend(section, scale, {legendTitle, legend}) {
+	pick(section, '.legend', HTMLElement).replaceChildren(
+		make('span', 'note', legendTitle),
+		...legend.map((label, i) => make('span', '', make('i', `swatch ${scale}${i}`), label)));
+}
+
+/**
+ * Calls DRAW whenever ELEMENT has got another width, or the page other colours.
+ * @param {HTMLElement} element
+ * @param {() => void} draw
+ */
+function keepDrawn(element, draw) {
+	let width = element.clientWidth;
+	addEventListener('resize', () => {
+		if (element.clientWidth !== width)
+			draw();
+		width = element.clientWidth;
+	});
+	matchMedia('screen and (prefers-color-scheme: dark)').addEventListener('change', draw);
+	draw();
+}
+
+/** @type {(event: KeyboardEvent) => boolean} */
+const isBrowsersKey = event => event.ctrlKey || event.metaKey || event.altKey;

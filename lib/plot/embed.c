@@ -1,0 +1,15 @@
+/* The page's files, as strings. The assembler reads them, from the top of the source tree. */
+#include "plot/pictures.h"
+
+#define INCLUDE(file) ".incbin \"lib/plot/" file "\"\n"
+#define EMBED(name, includes)                                                                      \
+	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" includes                    \
+	        ".byte 0\n.popsection\n")
+
+EMBED(rp_page_html, INCLUDE("page.html"));
+EMBED(rp_page_css, INCLUDE("page.css"));
+
+/* One script, in which each file may use what those before it define. */
+#define PICTURES                                                                                   \
+	INCLUDE("flame.js") INCLUDE("timeline.js") INCLUDE("heatmap.js") INCLUDE("waits.js")
+EMBED(rp_page_script, INCLUDE("common.js") INCLUDE("chart.js") PICTURES INCLUDE("page.js"));

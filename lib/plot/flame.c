@@ -1,0 +1,232 @@
+#include <math.h>
+
+#include "plot/pictures.h"
+#include "plot/svg.h"
+
+enum { BOX_HEIGHT = 22, PADDING = 4, LEAST_LABEL = 3 };
+
+/* A colour's step begins at each of these percentages. */
+static const double imbalance_steps[] = {5, 10, 25, 50, 100}, change_steps[] = {2, 10, 25, 50};
+
+static const char *const imbalance_labels[] = {"under 5%", "5–10%",   "10–25%",
+                                               "25–50%",   "50–100%", "100% or more"};
+static const char *const change_labels[] = {"−50%", "−25%", "−10%", "−2%",        "same",
+                                            "+2%",  "+10%", "+25%", "+50% or new"};
+
+static const struct rp_scale *
+scale_of(const struct rp_flame *flame)
+{
+	return flame->is_comparison ? &rp_difference_scale : &rp_imbalance_scale;
+}
+
+static const char *
+legend_title(const struct rp_flame *flame)
+{
+	return flame->is_comparison ? "Change, at least:" : "Slowest rank above the average by:";
+}
+
+static const char *
+legend_label(const struct rp_flame *flame, int colour)
+{
+	return flame->is_comparison ? change_labels[colour] : imbalance_labels[colour];
+}
+
+/* The margin keeps a figure that is exactly at a step in it, however the division rounds. */
+static int
+step_of(double percent, const double *steps, size_t count)
+{
+	size_t step = 0;
+
+	while (step < count && percent >= steps[step] - 1e-9)
+		step++;
+	return (int)step;
+}
+
+static double
+change_of(const struct rp_box *box)
+{
+	return box->was > 0 ? 100 * (box->amount / box->was - 1) : box->amount > 0 ? INFINITY : 0;
+}
+
+static int
+colour_of(const struct rp_flame *flame, const struct rp_box *box)
+{
+	int step;
+
+	if (!flame->is_comparison)
+		return step_of(box->imbalance, imbalance_steps, RP_COUNT(imbalance_steps));
+	step = step_of(fabs(change_of(box)), change_steps, RP_COUNT(change_steps));
+	return change_of(box) < 0 ? RP_NEUTRAL - step : RP_NEUTRAL + step;
+}
+
+static void
+say_box(struct rp_pen *pen, const struct rp_box *box)
+{
+	if (box->depth)
+		rp_say_frame(pen, box->frame);
+	else
+		rp_words(pen, "whole run");
+}
+
+/* What follows the name in a box that has the room. */
+static void
+say_figure(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+{
+	if (!flame->is_comparison)
+		rp_say_amount(pen, flame, box->amount);
+	else if (box->was > 0 && box->amount > 0)
+		rp_words(pen, "%s%.*f%%", change_of(box) < 0 ? "−" : "+", fabs(change_of(box)) < 10,
+		         fabs(change_of(box)));
+	else
+		rp_buf_adds(&pen->text, box->amount > 0 ? "new" : box->was > 0 ? "gone" : "same");
+}
+
+static void
+say_change(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+{
+	size_t from;
+
+	rp_words(pen, "now ");
+	rp_say_amount(pen, flame, box->amount);
+	rp_words(pen, ", was ");
+	rp_say_amount(pen, flame, box->was);
+	rp_words(pen, ": ");
+	say_figure(pen, flame, box);
+	if (box->rank >= 0)
+		rp_words(pen, "\nslowest is rank %d", box->rank);
+	if (box->verdict.n) {
+		rp_words(pen, "\nverdict: ");
+		from = pen->text.n;
+		rp_say_name(pen, box->verdict);
+		rp_limit_text(pen, from, 20);
+	}
+}
+
+static void
+say_cost(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+{
+	rp_words(pen, "average ");
+	rp_say_amount(pen, flame, box->amount);
+	if (box->depth && flame->boxes.v->amount > 0)
+		rp_words(pen, ", %.3g%% of the run", 100 * box->amount / flame->boxes.v->amount);
+	if (box->rank < 0)
+		return;
+	rp_words(pen, "\nmaximum ");
+	rp_say_amount(pen, flame, box->most);
+	rp_words(pen, " on rank %d, %.0f%% above the average\n", box->rank, box->imbalance);
+	rp_say_counted(pen, box->ranks, "rank");
+	if (box->calls) {
+		rp_words(pen, ", up to ");
+		rp_say_counted(pen, box->calls, "call");
+	}
+}
+
+static void
+say_details(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+{
+	(flame->is_comparison ? say_change : say_cost)(pen, flame, box);
+}
+
+void
+rp_say_flame(struct rp_pen *pen, const struct rp_flame *flame)
+{
+	rp_words(pen, "Callers stand above what they call. Width is ");
+	if (!flame->is_comparison)
+		rp_words(pen, "the average ");
+	rp_say_name(pen, flame->metric);
+	if (flame->is_comparison) {
+		rp_words(pen, " now, and colour is its change.");
+	} else {
+		rp_words(pen, " of ");
+		rp_say_counted(pen, pen->survey->breakdown.ranks, "rank");
+		rp_words(pen, ", and colour is imbalance.");
+	}
+	if (flame->left_out) {
+		rp_words(pen, " Left out as too small: ");
+		rp_say_counted(pen, flame->left_out, "path");
+		rp_words(pen, ".");
+	}
+}
+
+static void
+draw_label(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box, size_t room)
+{
+	size_t name;
+
+	say_box(pen, box);
+	name = pen->text.n;
+	rp_words(pen, " · ");
+	say_figure(pen, flame, box);
+	if (rp_text_width(pen) > room)
+		pen->text.n = name;
+	rp_keep_start(pen, room);
+}
+
+static void
+draw_box(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box, int top)
+{
+	double all = RP_SVG_WIDTH - 2 * RP_SVG_MARGIN, x = RP_SVG_MARGIN + box->x * all,
+	       width = box->width * all, y = top + (double)box->depth * BOX_HEIGHT,
+	       room = (width - 2 * PADDING) / RP_SVG_CHAR;
+	uint32_t fill = scale_of(flame)->light[colour_of(flame, box)];
+
+	say_box(pen, box);
+	rp_words(pen, "\n");
+	say_details(pen, flame, box);
+	rp_put_between(pen, "<g><title>", "</title>");
+	rp_svg_rect(pen, x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1, fill);
+	if (room >= LEAST_LABEL) {
+		draw_label(pen, flame, box, (size_t)room);
+		rp_svg_text(pen, x + PADDING, y + BOX_HEIGHT / 2.0, RP_FROM,
+		            rp_ink_on(fill) ? "#fff" : "#000");
+	}
+	rp_put(pen, "</g>\n");
+}
+
+void
+rp_draw_flame(struct rp_pen *pen)
+{
+	const struct rp_survey *survey = pen->survey;
+	const struct rp_flame *flame = survey->has_changes ? &survey->change_flame : &survey->flame;
+	struct rp_legend legend = {RP_SVG_MARGIN, 0};
+	int top;
+
+	rp_say_flame(pen, flame);
+	top = rp_svg_begin(pen, flame->is_comparison ? "What changed" : "Call tree");
+	for (size_t i = 0; i < flame->boxes.n; i++)
+		draw_box(pen, flame, &flame->boxes.v[i], top);
+	legend.y = top + ((int)flame->depth + 1) * BOX_HEIGHT + RP_SVG_LINE + 4;
+	rp_buf_adds(&pen->text, legend_title(flame));
+	rp_svg_legend_title(pen, &legend);
+	for (int i = 0; i < scale_of(flame)->count; i++) {
+		rp_buf_adds(&pen->text, legend_label(flame, i));
+		rp_svg_legend_entry(pen, &legend, scale_of(flame)->light[i]);
+	}
+	rp_svg_end(pen, legend.y);
+}
+
+void
+rp_flame_json(struct rp_pen *pen, const struct rp_flame *flame)
+{
+	rp_put(pen, "{\"scale\":\"%s\",\"legendTitle\":\"%s\",\"legend\":[", scale_of(flame)->name,
+	       legend_title(flame));
+	for (int i = 0; i < scale_of(flame)->count; i++)
+		rp_put(pen, "%s\"%s\"", i ? "," : "", legend_label(flame, i));
+	rp_put(pen, "],\"boxes\":[");
+	for (size_t i = 0; i < flame->boxes.n; i++) {
+		const struct rp_box *box = &flame->boxes.v[i];
+
+		rp_put(pen, "%s\n[%u,%.9g,%.6g,%d,", i ? "," : "", box->parent, box->x, box->width,
+		       colour_of(flame, box));
+		say_box(pen, box);
+		rp_put_json(pen);
+		rp_put(pen, ",");
+		say_figure(pen, flame, box);
+		rp_put_json(pen);
+		rp_put(pen, ",");
+		say_details(pen, flame, box);
+		rp_put_json(pen);
+		rp_put(pen, "]");
+	}
+	rp_put(pen, "]}");
+}

@@ -1,0 +1,37 @@
+#include "plot/plot.h"
+#include "plot/pictures.h"
+
+/* A page is finer than it first shows, so that there is something to zoom into. */
+enum { PAGE_CELLS = 1 << 23, PAGE_COLUMNS = 1 << 18, PAGE_HEAT_COLUMNS = 1024 };
+
+static size_t
+page_columns(size_t lines)
+{
+	size_t columns = PAGE_COLUMNS;
+
+	while (columns * lines > PAGE_CELLS)
+		columns /= 2;
+	return columns;
+}
+
+void
+rp_plot_prepare(struct rp_survey_options *options)
+{
+	bool is_page = options->picture == RP_PAGE;
+
+	options->timeline_columns = is_page ? page_columns : rp_timeline_svg_columns;
+	options->heatmap_columns = is_page ? PAGE_HEAT_COLUMNS : RP_HEATMAP_SVG_COLUMNS;
+}
+
+void
+rp_plot(struct rp_writer *out, const struct rp_survey *survey)
+{
+	static void (*const draw[])(struct rp_pen *) = {rp_draw_flame, rp_draw_timeline,
+	                                                rp_draw_heatmap, rp_draw_page};
+	struct rp_pen pen = {.survey = survey};
+
+	draw[survey->options->picture](&pen);
+	rp_write_buf(out, &pen.out);
+	rp_buf_free(&pen.out);
+	rp_buf_free(&pen.text);
+}

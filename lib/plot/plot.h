@@ -1,0 +1,12 @@
+/* Drawing a survey: one picture as SVG, or all that it has as a page. See trace-plot(1). */
+#ifndef PLOT_PLOT_H
+#define PLOT_PLOT_H
+
+#include "analysis/survey.h"
+
+/* Sets how fine the survey must be for the picture that the options name. */
+void rp_plot_prepare(struct rp_survey_options *options);
+
+void rp_plot(struct rp_writer *out, const struct rp_survey *survey);
+
+#endif
