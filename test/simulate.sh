@@ -6,6 +6,7 @@ trials=$1 ranks=$2
 shift 2
 declare -A alarms caught
 for ((seed = 1; seed <= trials; seed++)); do
+	rm -f {base,same,slow}-?.rp {same,slow}.txt
 	read -r rank path < <(random-runs "$seed" "$ranks" 10)
 	for floor; do
 		status=0

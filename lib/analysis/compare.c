@@ -3,19 +3,16 @@
 
 #include "analysis/compare.h"
 #include "analysis/ranktest.h"
+#include "analysis/waiting.h"
 #include "tree/names.h"
 
 const char *const rp_blame_names[RP_BLAMES] = {"cause",  "worse", "waiting", "uncertain",
                                                "better", NULL,    "ignored"};
 const char *const rp_presence_names[RP_PRESENCES] = {NULL, "appeared", "vanished"};
 
-/* Keeps a change that is exactly at its limit, and drops one that is only rounding. */
-static const double margin = 1e-14;
-
 enum direction { UP, DOWN, DIRECTIONS };
 
 struct node {
-	bool in_mpi, has_children;
 	bool judged[RP_OWN + 1];
 	double moved[RP_PRESENCES]; /* the cost of the children that appeared, or vanished */
 
@@ -62,10 +59,8 @@ floor_of(const struct judge *self, uint32_t node)
 static bool
 exceeds(const struct judge *self, uint32_t node, double change, double was)
 {
-	double limit =
-	    fmax(rp_limit_of(self->limits, node)->threshold / 100 * was, floor_of(self, node));
-
-	return change > margin * fabs(was) && change >= limit * (1 - margin);
+	return rp_limit_is_reached(rp_limit_of(self->limits, node), change, was,
+	                           self->result->length.was);
 }
 
 static enum rp_presence
@@ -85,7 +80,7 @@ static void
 describe(struct judge *self, uint32_t index)
 {
 	struct rp_change *change = &self->result->changes[index];
-	struct node *node = &self->nodes[index], *parent = &self->nodes[parent_of(self, index)];
+	struct rp_change *parent = &self->result->changes[parent_of(self, index)];
 
 	*change = (struct rp_change){
 	    .node = index,
@@ -99,10 +94,10 @@ describe(struct judge *self, uint32_t index)
 		change->lacks_own |= rp_run_cost(&self->runs->all.v[i], index)->lacks_own;
 	if (index == RP_ROOT)
 		return;
-	node->in_mpi = parent->in_mpi ||
-	               rp_frame_is_mpi(rp_frame_split(rp_tree_frame(self->runs->paths, index)));
+	change->in_mpi = parent->in_mpi ||
+	                 rp_frame_is_mpi(rp_frame_split(rp_tree_frame(self->runs->paths, index)));
 	parent->has_children = true;
-	parent->moved[change->presence] += fabs(rp_growth(change->total));
+	self->nodes[parent->node].moved[change->presence] += fabs(rp_growth(change->total));
 }
 
 /* An MPI call is judged as a whole, and so is a path that only one side has. */
@@ -112,7 +107,7 @@ choose_figures(struct judge *self, uint32_t index)
 	const struct rp_change *change = &self->result->changes[index],
 	                       *above = &self->result->changes[parent_of(self, index)];
 	struct node *node = &self->nodes[index];
-	bool is_part = self->nodes[above->node].in_mpi || above->presence != RP_IN_BOTH;
+	bool is_part = above->in_mpi || above->presence != RP_IN_BOTH;
 
 	if (change->blame == RP_IGNORED)
 		return;
@@ -120,8 +115,8 @@ choose_figures(struct judge *self, uint32_t index)
 		node->judged[RP_OWN] = change->own.was || change->own.now;
 	} else if (!is_part || rp_limit_starts_at(self->limits, index)) {
 		node->judged[RP_TOTAL] = true;
-		node->judged[RP_OWN] = node->has_children && !node->in_mpi && !change->lacks_own &&
-		                       change->presence == RP_IN_BOTH;
+		node->judged[RP_OWN] = change->has_children && !change->in_mpi &&
+		                       !change->lacks_own && change->presence == RP_IN_BOTH;
 	}
 }
 
@@ -135,13 +130,13 @@ needs_test(const struct judge *self, uint32_t node, const double *series)
 		least = fmin(least, series[i]);
 		most = fmax(most, series[i]);
 	}
-	return most > least && most - least >= floor_of(self, node) * (1 - margin);
+	return most > least && most - least >= floor_of(self, node) * (1 - RP_ROUNDING);
 }
 
 static bool
 is_significant(const struct rp_comparison *result, double p)
 {
-	return p * (double)RP_MAX(result->tests, 1) <= result->alpha * (1 + margin);
+	return p * (double)RP_MAX(result->tests, 1) <= result->alpha * (1 + RP_ROUNDING);
 }
 
 static void
@@ -195,8 +190,7 @@ blame(struct rp_change *change, enum rp_blame blame, enum rp_figure figure, stru
 	change->figure = figure;
 	change->shown = shift;
 	change->p = p;
-	if (figure != RP_WORK)
-		*(figure == RP_OWN ? &change->own : &change->total) = shift;
+	*(figure == RP_OWN ? &change->own : &change->total) = shift;
 }
 
 /* Returns whether the claim holds. One that only lacks significance may leave the path uncertain.
@@ -281,67 +275,6 @@ report_to_parent(struct judge *self, const struct rp_change *change)
 		parent->explained[way] += node->explained[way];
 }
 
-static double
-work_growth(const struct judge *self, uint32_t node)
-{
-	return self->result->changes[node].blame == RP_IGNORED
-	           ? 0
-	           : rp_growth(rp_evidence_growth(self->evidence, node));
-}
-
-/* Blames the deepest path whose work grew by AMOUNT on some rank; of several, that which grew most.
- */
-static void
-name_cause(struct judge *self, double amount)
-{
-	bool *found_below = rp_alloc(self->size, sizeof(bool));
-	struct rp_change *cause = NULL;
-
-	for (uint32_t i = self->size; i-- > 0;) {
-		uint32_t node = self->result->steps[i].node;
-		double growth = work_growth(self, node);
-
-		if (!found_below[node] && growth >= amount &&
-		    (!cause || growth >= work_growth(self, cause->node)))
-			cause = &self->result->changes[node];
-		found_below[parent_of(self, node)] |= found_below[node] || growth >= amount;
-	}
-	if (cause && cause->blame != RP_WORSE && cause->blame != RP_BETTER)
-		blame(cause, RP_CAUSE, self->nodes[cause->node].has_children ? RP_WORK : RP_TOTAL,
-		      rp_evidence_growth(self->evidence, cause->node), 0);
-	free(found_below);
-}
-
-/* A call that also grew on the rank that waits least has itself become slower. */
-static void
-find_waiting(struct judge *self)
-{
-	double blamed = 0, grown = 0, unexplained = 0;
-
-	for (uint32_t i = 0; i < self->size; i++) {
-		const struct rp_change *change =
-		    &self->result->changes[self->result->steps[i].node];
-
-		if (change->blame == RP_WORSE && !self->nodes[change->node].in_mpi)
-			blamed += fmax(rp_growth(change->shown), work_growth(self, change->node));
-		grown = fmax(grown, work_growth(self, change->node));
-	}
-	for (uint32_t node = 0; node < self->size; node++) {
-		struct rp_change *change = &self->result->changes[node];
-		double half = rp_growth(change->shown) / 2;
-
-		change->follows = change->blame == RP_WORSE && self->nodes[node].in_mpi &&
-		                  half <= fmax(blamed, grown);
-		if (change->follows && rp_growth(rp_evidence_shift(self->evidence, node, RP_LEAST,
-		                                                   RP_BY_RUN)) < half) {
-			change->blame = RP_WAITING;
-			unexplained = fmax(unexplained, half > blamed ? half : 0);
-		}
-	}
-	if (unexplained > 0)
-		name_cause(self, unexplained);
-}
-
 /* Rows start in the order of their paths, which breaks ties. */
 static int
 compare_rows(const void *a, const void *b, void *context)
@@ -371,7 +304,9 @@ list_rows(struct judge *self)
 
 		position[change->node] = i;
 		result->regressions += change->blame == RP_WORSE || change->blame == RP_WAITING;
-		if (change->blame == RP_IGNORED && rp_limit_starts_at(self->limits, change->node))
+		if (change->blame == RP_IGNORED &&
+		    (i == 0 || result->changes[parent_of(self, change->node)].blame != RP_IGNORED ||
+		     rp_limit_starts_at(self->limits, change->node)))
 			*RP_PUSH(result->ignored) = change;
 		if (change->blame < RP_UNBLAMED ||
 		    (change->presence != RP_IN_BOTH && judged[change->figure]))
@@ -418,7 +353,7 @@ rp_compare(struct rp_comparison *result, struct rp_limits *limits)
 			report_to_parent(&self, &result->changes[result->steps[i].node]);
 	}
 	if (runs->is_time)
-		find_waiting(&self);
+		rp_find_waiting(result, self.evidence, limits);
 	list_rows(&self);
 	rp_evidence_destroy(self.evidence);
 	free(self.nodes);

@@ -25,7 +25,7 @@ extern const char *const rp_blame_names[RP_BLAMES], *const rp_presence_names[RP_
 struct rp_change {
 	uint32_t node;
 	struct rp_shift total, own;
-	bool lacks_own;
+	bool lacks_own, has_children, in_mpi;
 	enum rp_presence presence;
 
 	enum rp_blame blame;

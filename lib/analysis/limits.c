@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fnmatch.h>
+#include <math.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -30,6 +31,14 @@ struct rp_limits {
 	const struct rp_tree *paths;
 	uint32_t *rule_of; /* each node */
 };
+
+bool
+rp_limit_is_reached(const struct rp_limit *limit, double change, double was, double run)
+{
+	double least = fmax(limit->threshold / 100 * was, limit->floor / 100 * run);
+
+	return change > RP_ROUNDING * fabs(was) && change >= least * (1 - RP_ROUNDING);
+}
 
 void
 rp_path_show(struct rp_buf *out, struct rp_str path, char separator)

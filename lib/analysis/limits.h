@@ -10,6 +10,12 @@ struct rp_limit {
 	bool ignore;
 };
 
+/* The margin that keeps a change exactly at its limit, and drops one that is only rounding. */
+#define RP_ROUNDING 1e-14
+
+/* Whether CHANGE counts, in a path that WAS so much of a RUN. */
+bool rp_limit_is_reached(const struct rp_limit *limit, double change, double was, double run);
+
 /* A percentage from 0, like "150" or "2.5%". */
 bool rp_limit_parse(struct rp_str text, double *percent);
 

@@ -1,7 +1,7 @@
 /*
  * random-runs SEED RANKS RUNS: writes base-N.rp, same-N.rp and slow-N.rp, each RUNS times. They
  * have 200 paths with 5% of Gaussian noise on each rank. In slow-N.rp one path takes 20% longer on
- * one rank; prints that rank and path. It is one of the first few, which hold 8% of the run each,
+ * one rank; prints that rank and path. It is one of the first few, which hold 10% of the run each,
  * so that the slowdown is above trace-diff's floor.
  */
 #include <math.h>
@@ -10,7 +10,7 @@
 
 #include "../unit/check.h"
 
-enum { PATHS = 200, HEAVY = 8, PHASES = 10 };
+enum { PATHS = 200, HEAVY = 6, PHASES = 10 };
 
 struct job {
 	int ranks, slow_rank, slow_path;
@@ -71,7 +71,7 @@ main(int argc, char **argv)
 	job.slow_rank = pick(job.ranks);
 	job.slow_path = pick(HEAVY);
 	for (int path = 0; path < PATHS; path++)
-		job.costs[path] = path < HEAVY ? 8e8 : 2 * uniform() * 36e8 / (PATHS - HEAVY);
+		job.costs[path] = path < HEAVY ? 1e9 : 2 * uniform() * 4e9 / (PATHS - HEAVY);
 	for (int run = 0; run < argument(argv, 3); run++) {
 		write_run(&job, "base", run, 1);
 		write_run(&job, "same", run, 1);
