@@ -1,8 +1,8 @@
-# Goals: all (the default), deps, demo, test, bench, lint, format, clean. See rankpipe-hacking(7).
+# Goals: all (the default), deps, demo, test, check-cluster, bench, lint, format, clean. See rankpipe-hacking(7).
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-MPICC ?= mpicc
+export MPICC ?= mpicc
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
 ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Iinclude -Ilib $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LIBS = -lz -ldl -lm
@@ -40,15 +40,15 @@ HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c tes
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all demo test check-cluster bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard cmd/*.c))
 
 all: $(if $(HAVE_MPI),$(TOOLS),$(filter-out $(MPI_TOOLS),$(TOOLS)))
 	$(if $(HAVE_MPI),,@echo "$(MPICC) was not found, so what needs MPI is not built; make deps installs it.")
 
-# Everything is built again once an optional library has been installed.
-CONFIG := $(BUILD)/obj/with-dw$(HAVE_DW)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
+# Everything is built again once an optional library has been installed, or for another MPI.
+CONFIG := $(BUILD)/obj/with-mpi$(subst /,_,$(HAVE_MPI))-dw$(HAVE_DW)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
 $(CONFIG):
 	@mkdir -p $(@D) && rm -f $(@D)/with-* && touch $@
 
@@ -98,7 +98,7 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_FANIN)) $(LIB
 PROBE_LTO := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto)
 PROBE_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS)) -fPIC -fvisibility=hidden -ffunction-sections $(PROBE_LTO)
 
-$(BUILD)/probe/%.o: %.c
+$(BUILD)/probe/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
 	$(CC) $(PROBE_CFLAGS) $(MPI_INCLUDES) -MMD -MP -c -o $@ $<
 
@@ -113,7 +113,7 @@ $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # These stand for users' programs, so they are built plainly whatever CFLAGS says.
-$(BUILD)/test/apps/%: test/apps/%.c
+$(BUILD)/test/apps/%: test/apps/%.c $(CONFIG)
 	@mkdir -p $(@D)
 	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) -o $@ $<
 
@@ -123,12 +123,16 @@ demo: all $(BUILD)/test/apps/heat $(BUILD)/test/apps/hang
 test: all $(HELPERS) $(APPS)
 	@test/run.sh $(BUILD) $(TESTS)
 
+check-cluster: all $(HELPERS) $(APPS)
+	@test/run.sh $(BUILD) test/cluster
+	@$(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
+
 bench: all $(HELPERS) $(APPS)
 	@test/bench/run.sh $(BUILD) $(BENCH)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES)
-	shellcheck -x .ci/run $(wildcard test/*.sh test/*.bash test/*.bats test/bench/*.sh)
+	shellcheck -x .ci/run $(wildcard test/*.sh test/*.bash test/*.bats test/bench/*.sh test/cluster/*)
 	mandoc -Tlint -Wwarning man/*
 
 $(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(C_FILES))

@@ -2,7 +2,7 @@
 # Loaded by every bats file. Each test runs in an empty directory of its own.
 
 bats_require_minimum_version 1.5.0
-ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 DATA=${RANKPIPE_TEST_DATA:-$ROOT/../shared/data}
 # shellcheck source=test/env.sh
@@ -102,7 +102,7 @@ start() {
 
 # start_job RANKS COMMAND...
 start_job() {
-	start "${MPIRUN[@]}" --timeout 200 -n "$@"
+	start "${MPIRUN[@]}" -n "$@"
 }
 
 teardown() {
@@ -122,7 +122,12 @@ need_ptrace() {
 	[ "$scope" = 0 ] || [ "$scope$(id -u)" = 10 ] || skip "kernel.yama.ptrace_scope is $scope"
 }
 
+need_open_mpi() {
+	has_open_mpi || skip "this needs Open MPI, for $1"
+}
+
 need_lammps() {
+	need_open_mpi "Debian's LAMMPS"
 	has_lammps || skip 'lammps and lammps-examples are not installed'
 }
 

@@ -7,8 +7,9 @@ packages=(gcc make libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2-trace-dev 
 [ $# -gt 0 ] || set -- test
 for goal; do
 	case $goal in
-	test) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg) ;;
+	test | check-cluster) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg) ;;&
 	bench) packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq) ;;
+	check-cluster) packages+=(iproute2 util-linux slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev) ;;
 	lint | format) packages+=(clang-format clang-tidy shellcheck mandoc) ;;
 	esac
 	case $goal in

@@ -4,9 +4,23 @@
 BUILD=$(cd "$BUILD" && pwd)
 export BUILD PATH="$BUILD/bin:$BUILD/test/bench:$BUILD/test/data:$PATH" LC_ALL=C
 
-MPIRUN=(mpirun --oversubscribe --mca mpi_yield_when_idle 1)
-if [ "$(id -u)" = 0 ]; then
-	MPIRUN+=(--allow-run-as-root)
+# The other programs of the MPI that was built against lie beside its mpicc, under like names.
+export MPICC=${MPICC:-mpicc}
+mpicc() { command "$MPICC" "$@"; }
+mpicxx() { command "${MPICC%mpicc*}mpicxx${MPICC##*mpicc}" "$@"; }
+mpifort() { command "${MPICC%mpicc*}mpifort${MPICC##*mpicc}" "$@"; }
+MPIRUN=("${MPICC%mpicc*}mpirun${MPICC##*mpicc}")
+
+# No job outlives a test that was itself killed.
+export MPIEXEC_TIMEOUT=600
+
+has_open_mpi() {
+	[[ $(readlink -f "$(command -v "${MPIRUN[0]}")") =~ (orterun|prterun|ompi|openmpi) ]]
+}
+
+if has_open_mpi; then
+	MPIRUN+=(--oversubscribe --mca mpi_yield_when_idle 1)
+	[ "$(id -u)" != 0 ] || MPIRUN+=(--allow-run-as-root)
 fi
 
 # mpi RANKS COMMAND...
@@ -16,8 +30,9 @@ mpi() {
 
 MELT=/usr/share/lammps/examples/melt/in.melt
 
+# Debian builds it with Open MPI.
 has_lammps() {
-	command -v lmp >/dev/null && [ -e "$MELT" ]
+	has_open_mpi && command -v lmp >/dev/null && [ -e "$MELT" ]
 }
 
 has_kokkos() {

@@ -55,6 +55,7 @@ load gather
 }
 
 @test "the ranks of a host join before hosts do" {
+	need_open_mpi 'its choice of transport'
 	unshare -ru true 2>/dev/null || skip 'host names cannot be changed here'
 	# shellcheck disable=SC2016
 	try 'mpi 8 --mca btl self,tcp --mca btl_tcp_if_include lo unshare -ru sh -c '\''hostname h$((OMPI_COMM_WORLD_RANK % 3)) && exec trace-gather -vv --fanout 2 -- true'\'

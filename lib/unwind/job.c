@@ -172,19 +172,25 @@ choose(struct host *host, struct wish wish)
 	return count;
 }
 
-/* srun's ranks are not its children, so it stands for the Slurm job that it runs in. */
+/*
+ * A Slurm job's id is bound to be a pid too on some of its hosts, so the job comes first. srun's
+ * ranks are not its children, so it stands for the Slurm job that it runs in.
+ */
 static size_t
 choose_named(struct host *host, const char *name)
 {
 	struct rp_str step = rp_str(name), number = rp_str_cut(&step, '.');
+	const char *own_job = getenv("SLURM_JOB_ID");
 	const struct process *launcher;
 	size_t count = 0;
 	pid_t pid = 0;
 
-	if (!step.n && rp_parse_index(number, &pid) && pid)
-		count = choose(host, (struct wish){.launcher = pid});
-	if (!count && number.n)
+	if (number.n)
 		count = choose(host, (struct wish){.slurm_job = number, .slurm_step = step});
+	if (own_job && rp_str_is(number, own_job))
+		return count;
+	if (!count && !step.n && rp_parse_index(number, &pid) && pid)
+		count = choose(host, (struct wish){.launcher = pid});
 	launcher = rp_table_get(host->processes, RP_KEY(pid));
 	if (!count && launcher && launcher->launch.slurm_job.n &&
 	    strcmp(launcher->status.name, "srun") == 0)
@@ -252,7 +258,9 @@ list_jobs(struct host *host, size_t count)
 			continue;
 		add_members(host, job, &members);
 		program = job->processes.v[0];
-		if (launch->by_slurm && launch->slurm_job.n && launch->slurm_step.n)
+		if (launch->slurm_job.n && launch->slurm_step.n &&
+		    (launch->by_slurm ||
+		     (job->launcher && strcmp(job->launcher->status.name, "slurmstepd") == 0)))
 			rp_say(RP_QUIET, "  --job %s.%s: %zu ranks of %s", launch->slurm_job.p,
 			       launch->slurm_step.p, members.n, program->status.name);
 		else

@@ -22,11 +22,12 @@ for kind in stacks profile; do
 	read -r path bytes <model
 	if [ $kind = stacks ]; then
 		last=$(best 3 stack-merge reduced.rp)
-		same 'the model' "${RANKS:-1048576}" "$(awk '/Branch/ && $3 <= $5 && !done { sum += $6; done = $3 == $5 + 0 } END { print sum }' <(stack-merge --places none --mpi-frames none reduced.rp))"
+		reached=$(stack-merge --places none --mpi-frames none reduced.rp | grep -o '\[.*]')
 	else
 		last=$(best 3 thresh-report reduced.rp)
-		same 'the model' "rank=0-$((${RANKS:-1048576} - 1))" "$(grep ^stat reduced.rp | cut -f2 | uniq)"
+		reached=[$(grep ^stat reduced.rp | cut -f2 | uniq | cut -d= -f2)]
 	fi
+	same 'the model' "[0-$((${RANKS:-1048576} - 1))]" "$reached"
 	row "model: $kind of a million" '1 s' "$(awk "BEGIN { print $path + $last }")" 1 s '<=1'
 	printf '%-28s %-20s %8.4g %8s MB\n' '  of which reach the root' '' "$(awk "BEGIN { print $bytes / 1e6 }")" ''
 done

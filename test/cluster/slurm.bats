@@ -1,0 +1,91 @@
+# shellcheck disable=SC2016
+load hosts
+
+setup_file() {
+	start_hosts
+	export SLURM_CONF=$CLUSTER/slurm.conf
+	echo CgroupPlugin=cgroup/v1 >"$CLUSTER/cgroup.conf"
+	cat >"$SLURM_CONF" <<-EOF
+		ClusterName=test
+		SlurmctldHost=h0
+		AuthInfo=socket=$TMPDIR/munge
+		MpiDefault=pmix
+		ProctrackType=proctrack/linuxproc
+		SelectType=select/cons_tres
+		SlurmdParameters=config_overrides
+		StateSaveLocation=$TMPDIR/state
+		SlurmdSpoolDir=$TMPDIR/spool
+		SlurmctldPidFile=$TMPDIR/slurmctld.pid
+		SlurmdPidFile=$TMPDIR/slurmd.pid
+		SlurmctldLogFile=$TMPDIR/slurmctld.log
+		SlurmdLogFile=$TMPDIR/slurmd.log
+		TmpFS=$TMPDIR
+		NodeName=h[0-3] CPUs=8
+		PartitionName=all Nodes=ALL Default=YES
+	EOF
+	mungekey --create --keyfile "$CLUSTER/key"
+	everywhere "munged --force --key-file $CLUSTER/key --socket $TMPDIR/munge --pid-file munged.pid \
+		--log-file munged.log --seed-file munged.seed" 3>&-
+	on h0 slurmctld 3>&-
+	everywhere slurmd 3>&-
+	eventually all_idle
+}
+
+all_idle() {
+	[ "$(on h0 'sinfo -h -o %D,%t')" = 4,idle ]
+}
+
+is_ready() {
+	[ "$(grep -cs ready "$CLUSTER/h0/ready")" = "$1" ]
+}
+
+# submit NODES RANKS_A_NODE: a batch job that hangs, as $ID.
+submit() {
+	rm -f "$CLUSTER/h0/ready"
+	ID=$(on h0 "sbatch --parsable -N $1 --ntasks-per-node $2 -o ready --wrap 'srun $APPS/hang'")
+	eventually is_ready $(($1 * $2))
+}
+
+teardown() {
+	on h0 'scancel --signal KILL --user root; scancel --user root'
+	eventually all_idle
+}
+
+# grab NODES: the recipe in the manual.
+grab() {
+	on h0 "srun --jobid $ID --overlap -N $1 --ntasks-per-node=1 \
+		trace-gather --reduce 'stack-merge -r' -- stack-grab --job $ID | stack-merge"
+}
+
+@test "srun finds a batch job that hangs on a single node" {
+	submit 1 8
+	try 'grab 1'
+	shows_hang 8
+}
+
+@test "srun finds a batch job that hangs on four nodes" {
+	submit 4 3
+	try 'grab 4'
+	shows_hang 12
+	says_nothing
+}
+
+@test "within an allocation, srun needs neither the job nor the nodes" {
+	cat >"$CLUSTER/session" <<-EOF
+		srun -n 12 $APPS/hang >ready &
+		until [ \$(grep -c ready ready) = 12 ]; do sleep 0.1; done
+		srun --overlap --ntasks-per-node=1 trace-gather --reduce 'stack-merge -r' -- stack-grab --job \$SLURM_JOB_ID | stack-merge
+	EOF
+	try 'on h0 "salloc -N 4 --ntasks-per-node 3 sh $CLUSTER/session"'
+	shows_hang 12
+}
+
+@test "under srun, a gather rank that is killed is named, and the rest arrives" {
+	echo '[ $1 != 2 ] || { kill -KILL $(pgrep -x trace-gather) && sleep 300; }; printf "prof\t-\t-\t1\ta\n"' >"$CLUSTER/emit"
+	run on h0 "srun -N 4 trace-gather --rank-timeout 5 -o all.rp -- sh $CLUSTER/emit %r"
+	[[ $status != 0 && $status != 124 ]]
+	has "$output" 'gather rank [2] on h2 stopped answering'
+	[ "$(grep -o 'rank=.' "$CLUSTER/h0/all.rp.partial" | xargs)" = 'rank=0 rank=1 rank=3' ]
+	eventually no_process trace-gather
+	eventually no_process rankpipe-guard
+}
