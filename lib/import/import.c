@@ -17,10 +17,19 @@ static const struct format {
 	rp_importer *import;
 	bool is_backtrace;
 } formats[] = {
-    {"rp", rp_import_rank_file, false},    {"hpctoolkit", rp_import_hpctoolkit, false},
-    {"hpcrun", rp_import_hpcrun, false},   {"otf2", rp_import_otf2, false},
-    {"gdb", rp_import_gdb, true},          {"eu-stack", rp_import_eu_stack, true},
-    {"padb", rp_import_padb, true},        {"padb-queue", rp_import_padb_queue, false},
+    {"rp", rp_import_rank_file, false},
+    {"hpctoolkit", rp_import_hpctoolkit, false},
+    {"hpcrun", rp_import_hpcrun, false},
+    {"otf2", rp_import_otf2, false},
+    {"chrome", rp_import_chrome, false},
+    {"perf", rp_import_perf, false},
+    {"folded", rp_import_folded, false},
+    {"space-time-stack", rp_import_space_time_stack, false},
+    {"csv", rp_import_csv, false},
+    {"gdb", rp_import_gdb, true},
+    {"eu-stack", rp_import_eu_stack, true},
+    {"padb", rp_import_padb, true},
+    {"padb-queue", rp_import_padb_queue, false},
     {"mapping", rp_import_mapping, false},
 };
 
@@ -144,6 +153,7 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	rp_warn_of_ranks("trace-run has not finished", &import.recovered,
 	                 "; their records come from the probe's mapping");
 	rp_table_destroy(import.claims);
+	rp_buf_free(&import.perf_clock);
 	rp_files_free(&files);
 	return ok;
 }

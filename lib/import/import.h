@@ -8,13 +8,16 @@
 #include "record/source.h"
 
 struct rp_import_options {
-	int format; /* an index into RP_FORMAT_CHOICES */
-	int rank;   /* of input that does not say, or -1 */
+	int format;   /* an index into RP_FORMAT_CHOICES */
+	int rank;     /* of input that does not say, or -1 */
+	int size;     /* of a job whose report does not say, or 0 */
+	int64_t unit; /* the nanoseconds in a count or a timestamp of 1, or 0 */
 	bool profile, loops;
 };
 
 /* "auto", then the table of formats in its order. */
-#define RP_FORMAT_CHOICES "auto|rp|hpctoolkit|hpcrun|otf2|gdb|eu-stack|padb|padb-queue|mapping"
+#define RP_FORMAT_CHOICES                                                                          \
+	"auto|rp|hpctoolkit|hpcrun|otf2|chrome|perf|folded|space-time-stack|csv|gdb|eu-stack|padb|padb-queue|mapping"
 
 /* Imports each operand in turn. One with "%r" in it stands for a file for each rank. */
 bool rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
@@ -33,6 +36,7 @@ struct rp_import {
 	bool is_one_of_many; /* its name matched a pattern with "%r" */
 
 	/* Kept from one file to the next. */
+	struct rp_buf perf_clock;    /* the event that is time */
 	int32_t next_rank;           /* for a process whose rank nothing says */
 	struct rp_table *claims;     /* by rank */
 	struct rp_rankset stackless; /* ranks whose file was a backtrace without any stack */
@@ -48,7 +52,8 @@ struct rp_rank_claim {
 typedef bool rp_importer(struct rp_import *import);
 
 rp_importer rp_import_records, rp_import_hpctoolkit, rp_import_gdb, rp_import_eu_stack,
-    rp_import_padb, rp_import_padb_queue, rp_import_mapping, rp_import_hpcrun, rp_import_otf2;
+    rp_import_padb, rp_import_padb_queue, rp_import_mapping, rp_import_hpcrun, rp_import_otf2,
+    rp_import_chrome, rp_import_perf, rp_import_folded, rp_import_space_time_stack, rp_import_csv;
 
 /* Records, with what is still in the mapping if trace-run did not finish them. */
 rp_importer rp_import_rank_file;

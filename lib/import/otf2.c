@@ -21,6 +21,7 @@ rp_import_otf2(struct rp_import *import)
 
 #include "base/number.h"
 #include "base/table.h"
+#include "import/shared.h"
 
 /* A communicator as the current rank sees it. */
 struct comm {
@@ -580,13 +581,6 @@ import_ranks(struct importer *self)
 	        rp_error("%s: the archive has no visits to regions", archive->anchor));
 }
 
-static void
-warn_of(const struct importer *self, uint64_t count, const char *what)
-{
-	if (count)
-		rp_warn("%s: %s: %" PRIu64, self->archive.anchor, what, count);
-}
-
 bool
 rp_import_otf2(struct rp_import *import)
 {
@@ -597,13 +591,14 @@ rp_import_otf2(struct rp_import *import)
 	bool ok = rp_otf2_open(&self.archive, import) && import_ranks(&self);
 
 	if (ok) {
-		warn_of(&self, self.unclosed,
-		        "regions never left, which last to their thread's last event");
-		warn_of(&self, self.stray_leaves,
-		        "regions left but never entered, which are left out");
-		warn_of(&self, self.samples, "samples, which are left out");
-		warn_of(&self, self.unfinished_receives,
-		        "receives with no recorded end, whose messages have only a sender");
+		rp_warn_of_count(import, self.unclosed,
+		                 "regions never left, which last to their thread's last event");
+		rp_warn_of_count(import, self.stray_leaves,
+		                 "regions left but never entered, which are left out");
+		rp_warn_of_count(import, self.samples, "samples, which are left out");
+		rp_warn_of_count(
+		    import, self.unfinished_receives,
+		    "receives with no recorded end, whose messages have only a sender");
 	}
 	rp_otf2_close(&self.archive);
 	rp_table_destroy(self.threads);

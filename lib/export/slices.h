@@ -1,0 +1,13 @@
+/* Joining samples into spans: one for each stretch in which a frame stays on its thread's stack. */
+#ifndef EXPORT_SLICES_H
+#define EXPORT_SLICES_H
+
+#include "sort/stage.h"
+
+/*
+ * Empties SAMPLES into SPANS. Each sample keeps its length, so totals stay the same. One that
+ * overlaps the one before it, or follows within half its length, is moved to where that ends.
+ */
+bool rp_join_samples(struct rp_stage *samples, struct rp_stage *spans);
+
+#endif

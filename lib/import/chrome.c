@@ -1,0 +1,392 @@
+/*
+ * Chrome's trace events as spans. They may come in any order and have no paths, so begins and ends
+ * are sorted and paired, and then all intervals are sorted and nested.
+ */
+#include <rankpipe/diag.h>
+
+#include "base/demangle.h"
+#include "base/number.h"
+#include "import/chrometracks.h"
+#include "import/shared.h"
+#include "sort/stage.h"
+#include "tree/labels.h"
+#include "tree/names.h"
+#include "tree/nesting.h"
+
+/* In the stage of edges, the kind says which it is, and the value is the track's steps back. */
+#define BEGIN RP_SAMPLE
+#define END RP_PROF
+#define UNFINISHED RP_STACK
+
+/* Among the spans, a path that is known whole has this before it, in place of an empty frame. */
+#define WHOLE "|;"
+
+struct begun {
+	int64_t time;
+	rp_sum steps_back;
+	struct rp_buf frame, attrs;
+};
+
+struct importer {
+	struct rp_import *import;
+	struct rp_chrome_event event;
+	struct rp_tracks tracks;
+	struct rp_stage *edges, *spans;
+	struct rp_buf frame, attrs, scratch;
+	uint64_t count, stray_ends, unfinished, others;
+
+	/* Of the track that a stage is visiting. */
+	struct rp_track *track;
+	RP_ARRAY(struct begun) begun;
+	struct rp_nesting nesting;
+	int64_t base_time;
+};
+
+static struct rp_str
+text_of(const struct importer *self, enum rp_chrome_member member)
+{
+	return rp_chrome_text(&self->event, member);
+}
+
+/* Kokkos Tools writes nanoseconds where the format has microseconds. */
+static bool
+is_from_kokkos(const struct importer *self)
+{
+	return rp_chrome_has(&self->event, RP_CHROME_ARG_DUMMY) &&
+	       rp_str_starts(text_of(self, RP_CHROME_CAT), "[");
+}
+
+static bool
+read_time(const struct importer *self, enum rp_chrome_member member, int64_t *ns)
+{
+	int64_t unit = self->import->options->unit;
+
+	return rp_parse_real(text_of(self, member),
+	                     unit                   ? unit
+	                     : is_from_kokkos(self) ? 1
+	                                            : 1000,
+	                     ns);
+}
+
+static void
+describe_foreign(struct importer *self, struct rp_frame *frame)
+{
+	int64_t bytes;
+
+	if (!rp_str_among(frame->type, RP_FRAME_TYPES))
+		frame->type.n = 0;
+	if (!frame->type.n && rp_name_mpi_call(&self->scratch, frame->name))
+		frame->type = RP_STR("mpi");
+	else if (is_from_kokkos(self) && rp_demangle_type(&self->scratch, frame->name))
+		frame->name = rp_buf_str(&self->scratch);
+	if (rp_parse_int64(text_of(self, RP_CHROME_ARG_BYTES), &bytes) && bytes >= 0)
+		rp_attr_add_number(&self->attrs, "bytes", bytes);
+}
+
+static void
+describe(struct importer *self)
+{
+	struct rp_frame frame = {text_of(self, RP_CHROME_NAME), text_of(self, RP_CHROME_ARG_PLACE),
+	                         text_of(self, RP_CHROME_CAT)};
+
+	self->frame.n = self->attrs.n = self->scratch.n = 0;
+	if (rp_str_skip(&frame.type, "["))
+		rp_str_chop(&frame.type, "]");
+	if (!rp_chrome_has(&self->event, RP_CHROME_OURS))
+		describe_foreign(self, &frame);
+	else if (rp_str_is(frame.type, "function"))
+		frame.type.n = 0;
+	rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
+	if (rp_chrome_has(&self->event, RP_CHROME_ARG_PATH)) {
+		rp_path_add(&self->frame, (struct rp_frame){0});
+		rp_path_mend(&self->frame, text_of(self, RP_CHROME_ARG_PATH));
+		return;
+	}
+	frame.name = frame.name.n ? frame.name : RP_STR(RP_UNNAMED);
+	rp_path_add_raw(&self->frame, frame);
+}
+
+static bool
+add_span(struct importer *self, struct rp_track *track, int64_t start, int64_t end,
+         struct rp_str frame, struct rp_str attrs)
+{
+	int64_t length;
+
+	if (__builtin_sub_overflow(end, start, &length))
+		return rp_error("%s: an interval is longer than 64 bits of nanoseconds",
+		                self->import->path);
+	if (length && track->last_end > track->last_start)
+		track->children_first += (start <= track->last_start && end >= track->last_end) -
+		                         (start >= track->last_start && end <= track->last_end);
+	track->last_start = start;
+	track->last_end = end;
+	self->count++;
+	return rp_stage_add(self->spans,
+	                    &(struct rp_fields){RP_SPAN, true, true, start, length,
+	                                        rp_str(track->stage_id), frame, attrs});
+}
+
+static bool
+take_interval(struct importer *self, char phase, const char **fault)
+{
+	int64_t time, length = -1;
+	struct rp_track *track;
+
+	if (!read_time(self, RP_CHROME_TS, &time))
+		*fault = "an event's ts is missing, no number or out of range";
+	else if (phase == 'X' && rp_chrome_has(&self->event, RP_CHROME_DUR) &&
+	         !read_time(self, RP_CHROME_DUR, &length))
+		*fault = "an event's dur is no number or out of range";
+	if (*fault)
+		return true;
+	track = rp_track_of(&self->tracks, &self->event);
+	track->is_used = true;
+	track->latest = RP_MAX(track->latest, rp_end_of(time, RP_MAX(length, 0)));
+	describe(self);
+	if (length >= 0)
+		return add_span(self, track, time, rp_end_of(time, length),
+		                rp_buf_str(&self->frame), rp_buf_str(&self->attrs));
+	track->steps_back += time < track->last_edge;
+	track->last_edge = time;
+	return rp_stage_add(self->edges,
+	                    &(struct rp_fields){phase == 'B'   ? BEGIN
+	                                        : phase == 'E' ? END
+	                                                       : UNFINISHED,
+	                                        true, true, time, track->steps_back,
+	                                        rp_str(track->stage_id), rp_buf_str(&self->frame),
+	                                        rp_buf_str(&self->attrs)});
+}
+
+/* trace-export keeps the proc records so, since run time and ranks come from them. */
+static bool
+take_proc(struct importer *self, const char **fault)
+{
+	struct rp_fields proc = {RP_PROC, .id = text_of(self, RP_CHROME_ARG_ID)};
+	int64_t length = 0, base = 0;
+	struct rp_id id;
+
+	proc.timed = read_time(self, RP_CHROME_TS, &proc.time);
+	proc.valued = read_time(self, RP_CHROME_DUR, &length);
+	proc.value = length;
+	rp_parse_int64(text_of(self, RP_CHROME_BASE_TIME), &base);
+	proc.time = rp_end_of(proc.time, base);
+	self->attrs.n = 0;
+	rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
+	proc.attrs = rp_buf_str(&self->attrs);
+	return (*fault = rp_id_parse(&id, proc.id)) || rp_write_fields(self->import->out, &proc);
+}
+
+/* These repeat the time of other events: clang's totals, and PyTorch's span of the whole trace. */
+static bool
+is_summary(const struct importer *self)
+{
+	return (rp_chrome_has(&self->event, RP_CHROME_ARG_AVERAGE) &&
+	        rp_str_starts(text_of(self, RP_CHROME_NAME), "Total ")) ||
+	       (rp_str_is(text_of(self, RP_CHROME_PID), "Spans") &&
+	        rp_str_is(text_of(self, RP_CHROME_CAT), "Trace"));
+}
+
+static bool
+take_event(void *context, const struct rp_chrome_event *event, const char **fault)
+{
+	struct importer *self = context;
+	struct rp_str phase = text_of(self, RP_CHROME_PH);
+
+	if (phase.n != 1) {
+		*fault = rp_chrome_has(event, RP_CHROME_TS)
+		             ? "an event's ph is missing or not one letter"
+		             : NULL;
+		return true;
+	}
+	if (*phase.p == 'X' || *phase.p == 'B' || *phase.p == 'E')
+		return is_summary(self) || take_interval(self, *phase.p, fault);
+	if (*phase.p == 'M' && rp_str_is(text_of(self, RP_CHROME_NAME), "rankpipe_proc"))
+		return take_proc(self, fault);
+	if (*phase.p == 'M')
+		rp_tracks_describe(&self->tracks, event);
+	self->others += *phase.p == 'b' || *phase.p == 'S' || *phase.p == 'P';
+	return true;
+}
+
+static void
+begin(struct importer *self, const struct rp_fields *edge)
+{
+	struct begun *begun = RP_PUSH(self->begun);
+
+	*begun = (struct begun){.time = edge->time, .steps_back = edge->value};
+	rp_buf_add(&begun->frame, edge->path);
+	rp_buf_add(&begun->attrs, edge->attrs);
+}
+
+/* With no EDGE, it never ended. */
+static bool
+end(struct importer *self, size_t index, const struct rp_fields *edge)
+{
+	struct begun begun = self->begun.v[index];
+	bool ok;
+
+	memmove(&self->begun.v[index], &self->begun.v[index + 1],
+	        (--self->begun.n - index) * sizeof(begun));
+	if (!edge)
+		rp_attr_add_number(&begun.attrs, "open", 1);
+	else if (!begun.attrs.n)
+		rp_buf_add(&begun.attrs, edge->attrs);
+	self->unfinished += !edge;
+	self->track->last_end = INT64_MIN;
+	self->track->children_first++;
+	ok = add_span(self, self->track, begun.time, edge ? edge->time : self->track->latest,
+	              rp_buf_str(&begun.frame), rp_buf_str(&begun.attrs));
+	rp_buf_free(&begun.frame);
+	rp_buf_free(&begun.attrs);
+	return ok;
+}
+
+static bool
+end_all(struct importer *self)
+{
+	bool ok = true;
+
+	while (ok && self->begun.n)
+		ok = end(self, self->begun.n - 1, NULL);
+	return ok;
+}
+
+/*
+ * One past the index of what EDGE ends, or 0: the latest begin of its name, if it has one. Events
+ * of one moment are known to be in order only if time did not step back between them.
+ */
+static size_t
+find_begin(const struct importer *self, const struct rp_fields *edge)
+{
+	struct rp_str name = rp_frame_split(edge->path).name;
+	size_t n = self->begun.n;
+
+	for (; n > 0; n--) {
+		const struct begun *begun = &self->begun.v[n - 1];
+
+		if ((begun->time < edge->time || begun->steps_back == edge->value) &&
+		    (rp_str_is(name, RP_UNNAMED) ||
+		     rp_str_equal(name, rp_frame_split(rp_buf_str(&begun->frame)).name)))
+			break;
+	}
+	return n;
+}
+
+/* The format does not need an end's name to agree, so one that found no begin takes any. */
+static bool
+end_leftover(struct importer *self, struct rp_fields edge)
+{
+	size_t n = self->begun.n;
+
+	for (size_t i = n; i > 0 && self->begun.v[i - 1].time == edge.time; i--)
+		if (rp_str_equal(rp_frame_split(edge.path).name,
+		                 rp_frame_split(rp_buf_str(&self->begun.v[i - 1].frame)).name))
+			return end(self, i - 1, &edge);
+	edge.path = RP_STR(RP_UNNAMED);
+	edge.value = -1;
+	n = find_begin(self, &edge) ? find_begin(self, &edge) : n;
+	self->stray_ends += !n;
+	return !n || end(self, n - 1, &edge);
+}
+
+static bool
+pair_edges(void *context, struct rp_fields *edges, size_t count)
+{
+	struct importer *self = context;
+	struct rp_track *track = rp_track_staged_as(&self->tracks, edges->id);
+	bool ok = track == self->track || end_all(self);
+	size_t left = 0, n;
+
+	self->track = track;
+	for (size_t i = 0; ok && i < count; i++) {
+		if (edges[i].kind != END)
+			begin(self, &edges[i]);
+		if (edges[i].kind == UNFINISHED)
+			ok = end(self, self->begun.n - 1, NULL);
+		else if (edges[i].kind == END && (n = find_begin(self, &edges[i])))
+			ok = end(self, n - 1, &edges[i]);
+		else if (edges[i].kind == END)
+			edges[left++] = edges[i];
+	}
+	for (size_t i = 0; ok && i < left; i++)
+		ok = end_leftover(self, edges[i]);
+	return ok && (self->begun.n <= RP_MAX_DEPTH || rp_refuse_depth(self->import));
+}
+
+static bool
+write_span(struct importer *self, struct rp_fields *span)
+{
+	struct rp_str whole = span->path;
+
+	span->path = rp_nesting_add(&self->nesting, span->time, span->time + (int64_t)span->value,
+	                            span->path);
+	if (rp_str_skip(&whole, WHOLE) || rp_str_skip(&whole, "|"))
+		rp_nesting_correct(&self->nesting, span->path = whole);
+	if (span->path.n > RP_MAX_DEPTH && self->nesting.open.n > RP_MAX_DEPTH)
+		return rp_refuse_depth(self->import);
+	span->id = rp_buf_str(&self->track->id);
+	span->time = rp_end_of(span->time, self->base_time);
+	return rp_write_fields(self->import->out, span);
+}
+
+/* Of spans with equal times, the parent is the one that this thread's writer would have put so. */
+static bool
+nest_spans(void *context, struct rp_fields *spans, size_t count)
+{
+	struct importer *self = context;
+	struct rp_track *track = rp_track_staged_as(&self->tracks, spans->id);
+	bool backward = track->children_first > 0 && spans->value > 0;
+
+	if (track != self->track)
+		self->nesting.open.n = 0;
+	self->track = track;
+	for (size_t i = 0; i < count; i++)
+		if (!write_span(self, &spans[backward ? count - 1 - i : i]))
+			return false;
+	return true;
+}
+
+static bool
+convert(struct importer *self)
+{
+	const struct rp_import *import = self->import;
+
+	if (!rp_chrome_read(self->import, &self->event, take_event, self) ||
+	    !rp_stage_visit(self->edges, pair_edges, self) || !end_all(self))
+		return false;
+	rp_warn_of_count(import, self->unfinished,
+	                 "events that never end, and last to their thread's last");
+	rp_warn_of_count(import, self->stray_ends, "ends without a begin, which are left out");
+	rp_warn_of_count(import, self->others,
+	                 "asynchronous events and samples, which are left out");
+	if (!self->count)
+		return rp_found_nothing(import, "X or B events");
+	rp_parse_int64(text_of(self, RP_CHROME_BASE_TIME), &self->base_time);
+	rp_tracks_number(&self->tracks, self->import, &self->event);
+	return rp_stage_visit(self->spans, nest_spans, self);
+}
+
+bool
+rp_import_chrome(struct rp_import *import)
+{
+	struct importer self = {
+	    .import = import, .edges = rp_stage_create(), .spans = rp_stage_create()};
+	bool ok;
+
+	rp_tracks_open(&self.tracks);
+	ok = convert(&self);
+	for (size_t i = 0; i < self.begun.n; i++) {
+		rp_buf_free(&self.begun.v[i].frame);
+		rp_buf_free(&self.begun.v[i].attrs);
+	}
+	free(self.begun.v);
+	rp_nesting_free(&self.nesting);
+	rp_stage_destroy(self.edges);
+	rp_stage_destroy(self.spans);
+	rp_tracks_close(&self.tracks);
+	rp_chrome_event_free(&self.event);
+	rp_buf_free(&self.frame);
+	rp_buf_free(&self.attrs);
+	rp_buf_free(&self.scratch);
+	return ok;
+}

@@ -1,0 +1,139 @@
+/* The CSV that trace-export writes, also after a spreadsheet or a database has written it again. */
+#include <rankpipe/diag.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "import/input.h"
+#include "import/shared.h"
+#include "tree/labels.h"
+
+/* The other columns repeat parts of these. */
+static const char *const wanted[RP_COLUMNS] = {"kind", "id", "time", "value", "path", "attrs"};
+
+struct importer {
+	struct rp_import *import;
+	size_t width, places[RP_COLUMNS]; /* from 1 */
+	struct rp_buf cells[RP_COLUMNS], cell, path, attrs, line;
+	char separator;
+};
+
+/* Takes a cell and its separator off *LINE. Says in *MORE whether another follows. */
+static bool
+take_cell(struct importer *self, struct rp_str *line, bool *more)
+{
+	bool quoted = rp_str_skip(line, "\"");
+	const char *end;
+
+	self->cell.n = 0;
+	while (quoted) {
+		if (!(end = memchr(line->p, '"', line->n)))
+			return false;
+		rp_buf_add(&self->cell, rp_str_between(line->p, end));
+		*line = rp_str_between(end + 1, line->p + line->n);
+		if ((quoted = rp_str_skip(line, "\"")))
+			rp_buf_addc(&self->cell, '"');
+	}
+	*more = memchr(line->p, self->separator, line->n);
+	rp_buf_add(&self->cell, rp_str_cut(line, self->separator));
+	return true;
+}
+
+static bool
+take_header(struct importer *self, struct rp_str line)
+{
+	self->separator = rp_str_find(line, ";") ? ';' : ',';
+	for (bool more = true; more && take_cell(self, &line, &more);) {
+		self->width++;
+		for (int i = 0; i < RP_COLUMNS; i++)
+			if (rp_str_is(rp_str_trim(rp_buf_str(&self->cell)), wanted[i]))
+				self->places[i] = self->width;
+	}
+	for (int i = 0; i < RP_COLUMNS; i++)
+		if (!self->places[i])
+			return rp_error("%s: the header has no column '%s'", self->import->path,
+			                wanted[i]);
+	return true;
+}
+
+static const char *
+split_row(struct importer *self, struct rp_str line)
+{
+	size_t count = 0;
+
+	for (bool more = true; more;) {
+		if (!take_cell(self, &line, &more))
+			return "a quote is not closed";
+		count++;
+		for (int i = 0; i < RP_COLUMNS; i++)
+			if (self->places[i] == count) {
+				self->cells[i].n = 0;
+				rp_buf_add(&self->cells[i], rp_str_trim(rp_buf_str(&self->cell)));
+			}
+	}
+	return count == self->width ? NULL : "the row does not have as many cells as the header";
+}
+
+static const char *
+check_row(const struct rp_str *cells)
+{
+	struct rp_id id;
+	int64_t time;
+	rp_sum value;
+
+	if (cells[RP_COLUMN_TIME].n && !rp_parse_int64(cells[RP_COLUMN_TIME], &time))
+		return "the time is not a 64-bit integer; a spreadsheet may have rounded it";
+	if (cells[RP_COLUMN_VALUE].n && !rp_parse_sum(cells[RP_COLUMN_VALUE], &value))
+		return "the value is not an integer; a spreadsheet may have rounded it";
+	if (!cells[RP_COLUMN_KIND].n ||
+	    strspn(cells[RP_COLUMN_KIND].p, "abcdefghijklmnopqrstuvwxyz0123456789_-") <
+	        cells[RP_COLUMN_KIND].n)
+		return "the kind is not a word";
+	return cells[RP_COLUMN_ID].n ? rp_id_parse(&id, cells[RP_COLUMN_ID]) : NULL;
+}
+
+static bool
+take_line(void *context, struct rp_str line, struct rp_place place)
+{
+	struct importer *self = context;
+	struct rp_str cells[RP_COLUMNS];
+	const char *fault;
+	size_t blank = 0;
+
+	while (blank < line.n && strchr(",; \t", line.p[blank]))
+		blank++;
+	if (blank == line.n)
+		return true;
+	if (!self->width)
+		return take_header(self, line);
+	fault = split_row(self, line);
+	for (int i = 0; i < RP_COLUMNS; i++)
+		cells[i] = (struct rp_str){rp_buf_cstr(&self->cells[i]), self->cells[i].n};
+	if (fault || (fault = check_row(cells)))
+		return rp_intake_bad_line(self->import->intake, place, fault);
+	self->path.n = self->attrs.n = 0;
+	rp_path_mend(&self->path, cells[RP_COLUMN_PATH]);
+	rp_attrs_mend(&self->attrs, cells[RP_COLUMN_ATTRS]);
+	cells[RP_COLUMN_PATH] = rp_buf_str(&self->path);
+	cells[RP_COLUMN_ATTRS] = rp_buf_str(&self->attrs);
+	for (int i = 0; i < RP_COLUMNS; i++) {
+		rp_buf_add(&self->line, cells[i].n ? cells[i] : RP_STR("-"));
+		rp_buf_addc(&self->line, i + 1 < RP_COLUMNS ? '\t' : '\n');
+	}
+	return rp_write_buf(self->import->out, &self->line);
+}
+
+bool
+rp_import_csv(struct rp_import *import)
+{
+	struct importer self = {.import = import};
+	bool ok = rp_read_lines(import, take_line, &self) &&
+	          (self.width || rp_found_nothing(import, "header"));
+
+	for (int i = 0; i < RP_COLUMNS; i++)
+		rp_buf_free(&self.cells[i]);
+	rp_buf_free(&self.cell);
+	rp_buf_free(&self.path);
+	rp_buf_free(&self.attrs);
+	rp_buf_free(&self.line);
+	return ok;
+}

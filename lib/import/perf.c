@@ -1,0 +1,525 @@
+/*
+ * The text of perf script. A sample is a heading, and then its frames, innermost first:
+ *
+ *	COMMAND [PID/]TID [[CPU]] [SECONDS:] [PERIOD] [EVENT:] [ADDRESS SYMBOL (MODULE)]
+ *	<tab>ADDRESS SYMBOL[+0xOFFSET] [(MODULE)]
+ *	  [FILE:LINE]
+ */
+#include <inttypes.h>
+
+#include <rankpipe/diag.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "base/table.h"
+#include "import/input.h"
+#include "import/shared.h"
+
+enum { FRAME_MEMORY = 8 << 20, LONGEST_COMMAND = 16 };
+
+struct heading {
+	struct rp_str command, event, rest;
+	int32_t pid, tid; /* or -1 */
+	bool timed;
+	int64_t time, period; /* the second may be -1 */
+};
+
+struct process {
+	int32_t rank, threads;
+};
+
+/* A line of the input, as a frame. */
+struct known_frame {
+	struct rp_str frame;
+	bool was_outermost;
+	struct known_frame *next; /* its caller last time, which it most likely is again */
+};
+
+struct importer {
+	struct rp_import *import;
+	struct rp_table *processes, *threads, *events, *frames;
+	struct rp_arena names, frame_text;
+	struct rp_buf path, scratch;
+	uint64_t count, lost;
+	bool has_cpu_clock;
+
+	/* The sample being read. */
+	struct rp_fields sample;
+	bool in_sample, in_chain, skipping;
+	bool needs_more; /* it has had neither a frame, a tracepoint's text nor an empty line */
+	RP_ARRAY(struct rp_str) stack;
+	struct known_frame *recent;
+	struct rp_place place;
+};
+
+static struct rp_str
+take_word(struct rp_str *text)
+{
+	size_t start = 0, end;
+	struct rp_str word;
+
+	while (start < text->n && (text->p[start] == ' ' || text->p[start] == '\t'))
+		start++;
+	for (end = start; end < text->n && text->p[end] != ' ' && text->p[end] != '\t';)
+		end++;
+	word = (struct rp_str){text->p + start, end - start};
+	*text = rp_str_from(*text, end);
+	return word;
+}
+
+static bool
+take_id(struct rp_str *word, int32_t *id)
+{
+	*id = -1;
+	return rp_str_skip(word, "-1") || rp_take_index(word, id);
+}
+
+static bool
+read_ids(struct rp_str word, struct heading *heading)
+{
+	heading->pid = -1;
+	if (!take_id(&word, &heading->tid))
+		return false;
+	if (rp_str_skip(&word, "/")) {
+		heading->pid = heading->tid;
+		return take_id(&word, &heading->tid) && !word.n;
+	}
+	return !word.n;
+}
+
+/* An address may have only digits too, but a symbol follows that. */
+static bool
+is_period(struct rp_str word, struct rp_str rest)
+{
+	struct rp_str next = take_word(&rest);
+	uint64_t address;
+
+	return word.n && rp_is_digit(*word.p) &&
+	       (!next.n || next.p[next.n - 1] == ':' || (rp_take_hex(&next, &address) && !next.n));
+}
+
+/* What follows the ids. Fails unless that has a time or an event. */
+static bool
+read_fields(struct rp_str text, struct heading *heading)
+{
+	struct rp_str word = take_word(&text), bare;
+
+	if (rp_str_starts(word, "[") && rp_str_ends(word, "]"))
+		word = take_word(&text);
+	bare = word;
+	heading->timed =
+	    rp_str_chop(&bare, ":") && rp_parse_scaled(bare, RP_SECOND, &heading->time);
+	if (heading->timed)
+		word = take_word(&text);
+	heading->period = -1;
+	heading->rest = rp_str_between(word.p, text.p + text.n);
+	if (is_period(word, text) && rp_parse_int64(word, &heading->period)) {
+		heading->rest = text;
+		word = take_word(&text);
+	}
+	heading->event = RP_STR("");
+	if (word.n > 1 && rp_str_chop(&word, ":")) {
+		heading->event = word;
+		heading->rest = text;
+	}
+	return heading->timed || heading->event.n;
+}
+
+/* A command may hold spaces and numbers, so the ids are the last number before the other fields. */
+static bool
+read_heading(struct rp_str line, struct heading *heading)
+{
+	struct rp_str rest = line, word;
+	struct heading attempt;
+	bool found = false;
+
+	while ((word = take_word(&rest)).n && !(found && heading->timed) &&
+	       !rp_str_ends(word, ":")) {
+		if (!read_ids(word, &attempt) || !read_fields(rest, &attempt) ||
+		    (found && !attempt.timed))
+			continue;
+		attempt.command = rp_str_trim(rp_str_between(line.p, word.p));
+		*heading = attempt;
+		found = true;
+	}
+	return found;
+}
+
+/* The same where perf was asked for few fields: no ids, or nothing but the command and ids. */
+static bool
+read_short_heading(struct rp_str line, struct heading *heading)
+{
+	struct rp_str rest = line, word;
+
+	*heading = (struct heading){.pid = -1, .tid = -1, .period = -1};
+	for (struct rp_str before = rest; (word = take_word(&rest)).n; before = rest) {
+		heading->command = rp_str_trim(rp_str_between(line.p, word.p));
+		if (heading->command.n > LONGEST_COMMAND)
+			return false;
+		if (read_fields(before, heading))
+			return true;
+		heading->period = -1;
+		heading->rest = rest;
+		if (heading->command.n && read_ids(word, heading) && rp_str_trim(rest).n == 0)
+			return true;
+		heading->pid = heading->tid = -1;
+	}
+	return false;
+}
+
+static struct process *
+process_of(struct importer *self, const struct heading *heading)
+{
+	int32_t key = self->import->rank >= 0 ? -1 : heading->pid;
+	bool fresh;
+	struct process *process = rp_table_put(self->processes, RP_KEY(key), &fresh);
+
+	if (fresh)
+		process->rank = rp_claim_rank(self->import, self->import->rank);
+	return process;
+}
+
+/* Thread 0 is kept for the main thread, if the text tells which that is. */
+static struct rp_str
+id_of(struct importer *self, const struct heading *heading)
+{
+	int32_t key[] = {heading->pid, heading->tid}, number;
+	bool fresh, has_main = heading->pid >= 0 && self->import->rank < 0;
+	struct rp_str *text = rp_table_put(self->threads, RP_KEY(key), &fresh);
+	struct process *process;
+	struct rp_id id = {0};
+
+	if (!fresh)
+		return *text;
+	process = process_of(self, heading);
+	number = !has_main                      ? process->threads++
+	         : heading->pid == heading->tid ? 0
+	                                        : ++process->threads;
+	rp_id_set(&id, RP_RANK, process->rank);
+	rp_id_set(&id, RP_THREAD, number);
+	if (has_main)
+		rp_id_set_physical(&id, RP_RANK, process->rank, (uint64_t)heading->pid);
+	if (heading->tid >= 0)
+		rp_id_set_physical(&id, RP_THREAD, number, (uint64_t)heading->tid);
+	self->scratch.n = 0;
+	rp_id_format(&self->scratch, &id);
+	*text = rp_arena_copy(&self->names, rp_buf_str(&self->scratch));
+	rp_write_label(self->import->out, *text, heading->command);
+	return *text;
+}
+
+static bool
+is_clock(struct rp_str event, const char *name)
+{
+	return rp_str_skip(&event, name) && (!event.n || *event.p == ':' || *event.p == '/');
+}
+
+/* Only one clock is time, or the same moments would count twice. */
+static void
+name_metric(struct importer *self, struct rp_buf *attrs, struct rp_str event, bool has_period)
+{
+	bool cpu_clock = is_clock(event, "cpu-clock"),
+	     clock = cpu_clock || is_clock(event, "task-clock");
+	bool in_ns = clock && (has_period || self->import->options->unit);
+	struct rp_buf *main_clock = &self->import->perf_clock;
+
+	if (!event.n) {
+		if (has_period || !self->import->options->unit)
+			rp_attr_add(attrs, "metric", rp_str(has_period ? "period" : "samples"));
+		return;
+	}
+	if (in_ns && !main_clock->n && (cpu_clock || !self->has_cpu_clock))
+		rp_buf_add(main_clock, event);
+	if (in_ns && rp_str_equal(event, rp_buf_str(main_clock))) {
+		rp_attr_add(attrs, "event", event);
+		return;
+	}
+	rp_attr_add(attrs, "metric", event);
+	if (clock)
+		rp_attr_add(attrs, "unit", rp_str(in_ns ? "ns" : "samples"));
+}
+
+struct event {
+	struct rp_str attrs;
+	int64_t period; /* where the heading has none */
+};
+
+static const struct event *
+event_of(struct importer *self, const struct heading *heading)
+{
+	bool fresh;
+	struct event *event = rp_table_put(self->events, heading->event, &fresh);
+	bool timely = !heading->event.n || is_clock(heading->event, "cpu-clock") ||
+	              is_clock(heading->event, "task-clock");
+
+	if (fresh) {
+		self->scratch.n = 0;
+		name_metric(self, &self->scratch, heading->event, heading->period >= 0);
+		event->attrs = rp_arena_copy(&self->names, rp_buf_str(&self->scratch));
+		event->period =
+		    timely && self->import->options->unit ? self->import->options->unit : 1;
+	}
+	return event;
+}
+
+/* Removes a final " (MODULE)", whose path may hold brackets too. A function's own have no space
+ * before. */
+static struct rp_str
+take_module(struct rp_str *text)
+{
+	size_t at = text->n;
+	struct rp_str module;
+	int depth = 0;
+
+	if (!rp_str_ends(*text, ")"))
+		return RP_STR("");
+	do {
+		at--;
+		depth += (text->p[at] == ')') - (text->p[at] == '(');
+	} while (at > 0 && depth > 0);
+	if (depth || (at > 0 && text->p[at - 1] != ' '))
+		return RP_STR("");
+	module = (struct rp_str){text->p + at + 1, text->n - at - 2};
+	*text = rp_str_trim(rp_str_head(*text, at));
+	rp_str_chop(&module, " (deleted)");
+	return rp_str_among(module, "[unknown] inlined") ? RP_STR("") : rp_str_basename(module);
+}
+
+static bool
+read_frame(struct importer *self, struct rp_str line, struct rp_str *frame)
+{
+	struct rp_str word = take_word(&line), name = rp_str_trim(line),
+	              module = take_module(&name);
+	struct rp_str bare = rp_place_module(name);
+	struct rp_buf place = {0};
+	uint64_t address;
+
+	if (!rp_take_hex(&word, &address) || word.n)
+		return false;
+	if (bare.n < name.n && name.p[bare.n] == '+')
+		name = bare;
+	if (!name.n || rp_str_is(name, "[unknown]")) {
+		name = RP_STR(RP_UNNAMED);
+		if (module.n && address >> 32 == 0)
+			rp_buf_printf(&place, "%.*s+0x%" PRIx64, RP_FMT(module), address);
+		else
+			rp_buf_printf(&place, "%.*s@%03" PRIx64, RP_FMT(module), address & 0xfff);
+	}
+	self->scratch.n = 0;
+	rp_path_add_raw(&self->scratch, (struct rp_frame){name, rp_buf_str(&place), {0}});
+	*frame = rp_arena_copy(&self->frame_text, rp_buf_str(&self->scratch));
+	rp_buf_free(&place);
+	return true;
+}
+
+static bool
+push_frame(struct importer *self, struct rp_str line)
+{
+	struct known_frame *known = self->recent ? self->recent->next : NULL;
+
+	if (!known || !rp_same_bytes(rp_table_key(known), line))
+		known = rp_table_put(self->frames, line, NULL);
+	if (!known->frame.n && !read_frame(self, line, &known->frame))
+		return false;
+	if (self->recent)
+		self->recent->next = known;
+	self->recent = known;
+	*RP_PUSH(self->stack) = known->frame;
+	return true;
+}
+
+/* What -F +srcline puts under a frame; "module[address]" and "??:0" where it is not known. */
+static void
+set_place(struct importer *self, struct rp_str line)
+{
+	struct rp_str *frame = &self->stack.v[self->stack.n - 1];
+	const char *colon;
+	int32_t number;
+
+	rp_str_chop(&line, " (inlined)");
+	colon = rp_str_find_last(line, ":");
+	if (!colon || colon == line.p ||
+	    !rp_parse_index(rp_str_between(colon + 1, line.p + line.n), &number) || !number)
+		return;
+	self->scratch.n = 0;
+	rp_buf_add(&self->scratch, rp_frame_split(*frame).name);
+	rp_buf_addc(&self->scratch, '|');
+	rp_escape(&self->scratch, rp_str_basename(line), RP_IN_FRAME);
+	*frame = rp_arena_copy(&self->frame_text, rp_buf_str(&self->scratch));
+}
+
+static bool
+end_sample(struct importer *self)
+{
+	bool was_in_sample = self->in_sample;
+
+	self->in_sample = self->in_chain = self->skipping = false;
+	if (!was_in_sample)
+		return true;
+	if (!self->stack.n)
+		*RP_PUSH(self->stack) = RP_STR(RP_UNNAMED);
+	for (self->path.n = 0; self->stack.n > 0; rp_buf_addc(&self->path, ';'))
+		rp_buf_add(&self->path, self->stack.v[--self->stack.n]);
+	self->sample.path = (struct rp_str){self->path.p, self->path.n - 1};
+	if (self->recent)
+		self->recent->was_outermost = true;
+	self->recent = NULL;
+	if (rp_table_bytes(self->frames) + self->frame_text.bytes > FRAME_MEMORY) {
+		rp_table_clear(self->frames);
+		rp_arena_free(&self->frame_text);
+	}
+	self->count++;
+	return rp_write_fields(self->import->out, &self->sample);
+}
+
+/* With --skip-bad the whole sample goes. */
+static bool
+bad_line(struct importer *self, const char *why)
+{
+	self->in_sample = false;
+	self->skipping = true;
+	self->stack.n = 0;
+	return rp_intake_bad_line(self->import->intake, self->place, why);
+}
+
+static bool
+begin_sample(struct importer *self, const struct heading *heading)
+{
+	struct rp_str rest = rp_str_trim(heading->rest);
+	const struct event *event;
+
+	if (!end_sample(self))
+		return false;
+	if (rp_str_starts(heading->event, "PERF_RECORD_") || rp_str_starts(rest, "PERF_RECORD_")) {
+		self->lost += rp_str_starts(rest, "PERF_RECORD_LOST");
+		return self->skipping = true;
+	}
+	event = event_of(self, heading);
+	self->sample = (struct rp_fields){heading->timed ? RP_SAMPLE : RP_PROF,
+	                                  heading->timed,
+	                                  true,
+	                                  heading->time,
+	                                  heading->period >= 0 ? heading->period : event->period,
+	                                  id_of(self, heading),
+	                                  .attrs = event->attrs};
+	self->in_sample = true;
+	self->needs_more = !rest.n;
+
+	/* A tracepoint's text stands here too. */
+	if (rest.n &&
+	    (rp_str_ends(rest, ")") || !rp_str_find(heading->event, ":") || heading->period > 1))
+		push_frame(self, rest);
+	return true;
+}
+
+static bool
+take_frame(struct importer *self, struct rp_str line)
+{
+	if (self->skipping)
+		return true;
+	if (!self->in_sample)
+		return bad_line(self, "a frame stands under no heading");
+	if (!self->in_chain)
+		self->stack.n = 0;
+	self->in_chain = true;
+	if (self->stack.n == RP_MAX_DEPTH)
+		return bad_line(self, "the path is deeper than the limit of 65536 frames");
+	return push_frame(self, line) ||
+	       bad_line(
+	           self,
+	           "the frame is not ADDRESS SYMBOL (MODULE); give perf script -F the field ip");
+}
+
+static bool
+take_line(void *context, struct rp_str line, struct rp_place place)
+{
+	struct importer *self = context;
+	struct heading heading;
+	struct rp_str text;
+
+	self->place = place;
+	if (line.n > 1 && line.p[0] == '\t' && line.p[line.n - 1] == ')')
+		return take_frame(self, line);
+	if (!(text = rp_str_trim(line)).n) {
+		self->needs_more = false;
+		return !(self->in_chain || self->skipping) || end_sample(self);
+	}
+	if (line.p[0] == '\t')
+		return take_frame(self, text);
+	if (read_heading(text, &heading) && !rp_str_starts(line, "# "))
+		return begin_sample(self, &heading);
+	if (line.p[0] == '#')
+		return true;
+	if (self->stack.n && rp_str_starts(line, "  ") && line.p[2] != ' ') {
+		set_place(self, text);
+		return true;
+	}
+	if (self->in_sample && line.p[0] == ' ') /* An editor has made spaces of the tab. */
+		return take_frame(self, text);
+	if (read_short_heading(text, &heading))
+		return begin_sample(self, &heading);
+	return (self->in_chain || end_sample(self)) &&
+	       bad_line(
+	           self,
+	           "the line is no heading of perf script, like COMMAND TID TIME: PERIOD EVENT:");
+}
+
+/* perf ends each call chain with an empty line, but editors drop the last. */
+static bool
+is_cut_short(const struct importer *self)
+{
+	const struct known_frame *last = self->recent;
+
+	if (!self->in_sample || !rp_table_count(self->frames))
+		return false;
+	if (!last)
+		return self->needs_more;
+	if (rp_str_ends(rp_table_key(rp_table_at(self->frames, 0)), ")") &&
+	    !rp_str_ends(rp_table_key(last), ")"))
+		return true;
+	return self->in_chain && last->next && !last->was_outermost;
+}
+
+static bool
+end_input(struct importer *self)
+{
+	if (is_cut_short(self)) {
+		rp_intake_cut_short(self->import->intake, self->place,
+		                    "the last sample is cut short");
+		return true;
+	}
+	if (self->in_chain && !self->recent->was_outermost)
+		rp_warn("%s: no empty line ends the last sample; the file may be cut short",
+		        self->import->path);
+	return end_sample(self);
+}
+
+bool
+rp_import_perf(struct rp_import *import)
+{
+	struct importer self = {.import = import,
+	                        .processes = rp_table_create(sizeof(struct process)),
+	                        .threads = rp_table_create(sizeof(struct rp_str)),
+	                        .events = rp_table_create(sizeof(struct event)),
+	                        .frames = rp_table_create(sizeof(struct known_frame))};
+	bool ok;
+
+	self.has_cpu_clock =
+	    import->source &&
+	    rp_str_find(rp_str_head(rp_source_peek(import->source, 1 << 16), 1 << 16),
+	                " cpu-clock");
+	ok = rp_read_lines(import, take_line, &self) && end_input(&self) &&
+	     (self.count || rp_found_nothing(import, "samples"));
+	rp_warn_of_count(import, self.lost, "times that perf lost samples");
+	rp_table_destroy(self.processes);
+	rp_table_destroy(self.threads);
+	rp_table_destroy(self.events);
+	rp_table_destroy(self.frames);
+	rp_arena_free(&self.names);
+	rp_arena_free(&self.frame_text);
+	rp_buf_free(&self.path);
+	rp_buf_free(&self.scratch);
+	free(self.stack.v);
+	return ok;
+}
