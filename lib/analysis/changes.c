@@ -14,10 +14,12 @@ rp_changes_add(struct rp_changes *changes, const struct rp_record *rec)
 {
 	struct rp_str was = rp_attr(rec->attrs, "was"), metric = rp_attr(rec->attrs, "metric");
 	struct rp_path_change change = {
-	    .rank = rp_id_has_rank(rec->id) ? rec->id->part[RP_RANK].logical : -1, .recorded = true};
+	    .rank = rp_id_has_rank(rec->id) ? rec->id->part[RP_RANK].logical : -1,
+	    .recorded = true};
 	uint32_t node;
 
-	if (!rec->valued || rec->value < 0 || !was.n || !rp_parse_sum(was, &change.was) || change.was < 0)
+	if (!rec->valued || rec->value < 0 || !was.n || !rp_parse_sum(was, &change.was) ||
+	    change.was < 0)
 		return "a diff needs a value and a was attr, both numbers from 0";
 	metric = metric.n ? metric : RP_STR("time");
 	if (!changes->paths) {

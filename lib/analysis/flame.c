@@ -98,7 +98,8 @@ lay_out(struct rp_flame *flame, double run)
 	whole = flame->boxes.v->width;
 	taken = rp_alloc(flame->boxes.n, sizeof(*taken));
 	flame->boxes.v->width = 1;
-	for (struct rp_box *box = flame->boxes.v + 1; box < flame->boxes.v + flame->boxes.n; box++) {
+	for (struct rp_box *box = flame->boxes.v + 1; box < flame->boxes.v + flame->boxes.n;
+	     box++) {
 		box->width /= whole;
 		box->x = flame->boxes.v[box->parent].x + taken[box->parent];
 		taken[box->parent] += box->width;
@@ -197,14 +198,15 @@ rp_flame_of_changes(struct rp_flame *flame, const struct rp_changes *changes,
                     const struct rp_breakdown_options *options)
 {
 	const struct rp_tree *tree = changes->paths;
-	struct comparison self = {changes, options, rp_alloc(changes->by_node.n, sizeof(struct sides))};
+	struct comparison self = {changes, options,
+	                          rp_alloc(changes->by_node.n, sizeof(struct sides))};
 	struct rp_step *steps;
 
-	*flame = (struct rp_flame){
-	    .is_comparison = true,
-	    .is_time = rp_str_is(changes->metric, "time") || rp_str_is(changes->unit, "ns"),
-	    .metric = changes->metric,
-	    .unit = changes->unit};
+	*flame = (struct rp_flame){.is_comparison = true,
+	                           .is_time = rp_str_is(changes->metric, "time") ||
+	                                      rp_str_is(changes->unit, "ns"),
+	                           .metric = changes->metric,
+	                           .unit = changes->unit};
 	sum_sides(&self, flame->is_time ? 1e-9 : 1);
 	steps = rp_tree_walk_some(tree, passes, by_now, &self);
 	for (const struct rp_step *step = steps; step->node != RP_NO_NODE; step++) {

@@ -13,8 +13,8 @@ struct rp_box {
 	uint32_t node, depth, parent; /* the parent's index; the root's is 0 */
 	double x, width;              /* as shares of the root's */
 	double amount;                /* the average over ranks; in a comparison, the value now */
-	double most;                  /* the maximum; in a comparison, the larger of now and before */
-	int32_t rank;                 /* that has the maximum, or -1 */
+	double most;  /* the maximum; in a comparison, the larger of now and before */
+	int32_t rank; /* that has the maximum, or -1 */
 
 	double imbalance; /* percent */
 	int64_t ranks;    /* that have the path */

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/binning.h"
 #include "analysis/fold.h"
 #include "analysis/heatmap.h"
 #include "tree/names.h"
@@ -98,9 +99,10 @@ choose_rows(struct builder *self, double run, double threshold)
 	for (size_t i = 0; i < candidates.n && map->rows.n < RP_MOST_HEAT_ROWS; i++) {
 		struct node *node = &self->nodes[candidates.v[i].node];
 
-		if (map->rows.n >= FEW_ROWS && (double)candidates.v[i].max * self->scale < run * MINOR)
- break;
- node->row = (uint32_t)map->rows.n;
+		if (map->rows.n >= FEW_ROWS &&
+		    (double)candidates.v[i].max * self->scale < run * MINOR)
+			break;
+		node->row = (uint32_t)map->rows.n;
 		*RP_PUSH(map->rows) =
 		    (struct rp_heat_row){.kind = node->role == OWN ? RP_OWN_COST : RP_WITH_CALLEES,
 		                         .node = candidates.v[i].node};
@@ -137,8 +139,8 @@ static void
 end_ranks(struct builder *self, const struct rp_lane *lane)
 {
 	for (uint32_t i = 0; i < lane->ranks->n; i++)
-		*RP_PUSH(self->stretches) = (struct stretch){lane->ranks->v[i].first,
-		                                             lane->ranks->v[i].last, self->amounts.n};
+		*RP_PUSH(self->stretches) = (struct stretch){
+		    lane->ranks->v[i].first, lane->ranks->v[i].last, self->amounts.n};
 	self->sums[0] = self->threads - self->in_mpi;
 	for (size_t i = 0; i < self->map->rows.n; i++) {
 		*RP_PUSH(self->amounts) = (double)self->sums[i] * self->scale;
@@ -220,7 +222,8 @@ find_middle(struct builder *self, size_t index)
 		int64_t count = ranks_in(&self->stretches.v[i]), low = (ranks - 1) / 2 - before,
 		        high = ranks / 2 - before;
 
-		row->median += amount * ((low >= 0 && low < count) + (high >= 0 && high < count)) / 2;
+		row->median +=
+		    amount * ((low >= 0 && low < count) + (high >= 0 && high < count)) / 2;
 		row->average += amount * (double)count / (double)ranks;
 		before += count;
 	}
@@ -249,7 +252,6 @@ add_to_column(struct builder *self, const struct stretch *stretch, int32_t rank,
 			*kept = cell;
 		keep_farther(kept, cell, row->median);
 		keep_farther(&row->farthest, cell, row->median);
-		
 	}
 }
 
@@ -292,7 +294,7 @@ fill_rows(struct builder *self, size_t most_columns)
 
 	for (size_t i = 0; i < self->stretches.n; i++)
 		map->ranks += ranks_in(&self->stretches.v[i]);
-	map->per_column = (map->ranks + (int64_t)most_columns - 1) / (int64_t)most_columns;
+	map->per_column = rp_bin_size(map->ranks, (int64_t)most_columns);
 	for (size_t i = 0; i < map->rows.n; i++) {
 		find_middle(self, i);
 		map->rows.v[i].cells = cells + i * most_columns;
@@ -311,7 +313,8 @@ rp_heatmap_build(struct rp_heatmap *map, const struct rp_profile *profile, uint3
 {
 	struct rp_group_list procs = breakdown->census.procs;
 	struct builder self = {map, profile, metric, breakdown->is_time ? 1e-9 : 1,
-	                       .nodes = rp_alloc(rp_tree_size(profile->paths), sizeof(struct node))};
+	                       .nodes =
+	                           rp_alloc(rp_tree_size(profile->paths), sizeof(struct node))};
 
 	*map = (struct rp_heatmap){.tree = profile->paths,
 	                           .full_scale = breakdown->total * LEAST_SCALE};
@@ -324,8 +327,9 @@ rp_heatmap_build(struct rp_heatmap *map, const struct rp_profile *profile, uint3
 	rp_fold(profile, add_lane, &self);
 	rp_sort(map->hosts.v, map->hosts.n, sizeof(*map->hosts.v), by_rank_and_host, NULL);
 	for (size_t i = 1; i < map->hosts.n; i++)
-map->has_several_hosts |= !rp_str_equal(map->hosts.v[i].host, map->hosts.v->host);
-if (self.stretches.n) fill_rows(&self, most_columns);
+		map->has_several_hosts |= !rp_str_equal(map->hosts.v[i].host, map->hosts.v->host);
+	if (self.stretches.n)
+		fill_rows(&self, most_columns);
 	free(self.stretches.v);
 	free(self.amounts.v);
 	free(self.nodes);

@@ -17,7 +17,7 @@ struct rp_heat_row {
 	uint32_t node;
 	double average, median;
 	struct rp_heat_cell farthest; /* from the median */
-	struct rp_heat_cell *cells;        /* for each column, its rank that is farthest */
+	struct rp_heat_cell *cells;   /* for each column, its rank that is farthest */
 };
 
 struct rp_rank_range {
@@ -27,16 +27,17 @@ struct rp_rank_range {
 
 struct rp_heatmap {
 	const struct rp_tree *tree;
-	RP_ARRAY(struct rp_heat_row) rows;     /* one for all paths, then the costliest first */
-	RP_ARRAY(struct rp_interval) columns;  /* of the ranks that have cost; none without those */
-	RP_ARRAY(struct rp_rank_range) hosts;  /* ascending */
+	RP_ARRAY(struct rp_heat_row) rows;    /* one for all paths, then the costliest first */
+	RP_ARRAY(struct rp_interval) columns; /* of the ranks that have cost; none without those */
+	RP_ARRAY(struct rp_rank_range) hosts; /* ascending */
 	bool has_several_hosts;
-int64_t ranks, per_column;
+	int64_t ranks, per_column;
 	double full_scale; /* the largest distance from a median, or more if that is small */
 	struct rp_arena names;
 };
 
-/* PROFILE is reduced, and BREAKDOWN is that of its METRIC with OPTIONS. Both must outlive the map. */
+/* PROFILE is reduced, and BREAKDOWN is that of its METRIC with OPTIONS. Both must outlive the map.
+ */
 void rp_heatmap_build(struct rp_heatmap *map, const struct rp_profile *profile, uint32_t metric,
                       const struct rp_breakdown *breakdown,
                       const struct rp_breakdown_options *options, size_t most_columns);

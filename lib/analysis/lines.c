@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/binning.h"
 #include "analysis/fold.h"
 #include "analysis/lines.h"
 #include "base/table.h"
@@ -245,13 +246,14 @@ rp_lines_choose(struct rp_lines *lines, const struct rp_profile *profile,
 	    .peers = {{.by_node = rp_alloc(nodes, sizeof(struct moments))},
 	              {.by_node = rp_alloc(nodes, sizeof(struct moments))}},
 	    .idleness = rp_alloc(nodes, sizeof(uint8_t)),
-	    .least_deviation = 1 + NEGLIGIBLE * (double)((rp_sum)extent->last.time - extent->first.time)};
+	    .least_deviation =
+	        1 + NEGLIGIBLE * (double)((rp_sum)extent->last.time - extent->first.time)};
 
 	*lines = (struct rp_lines){.line_of = rp_alloc(profile->threads.n, sizeof(uint32_t)),
 	                           .holders = rp_alloc(nodes, sizeof(uint32_t))};
 	survey_threads(&self, lines, with_idle);
 	lines->threads = self.shown.n;
-	lines->per_line = self.shown.n > most ? (self.shown.n + most - 1) / most : 1;
+	lines->per_line = (size_t)rp_bin_size((int64_t)self.shown.n, (int64_t)most);
 	deal(&self, lines, extent);
 	find_odd(lines);
 	for (int i = 0; i < 2; i++) {

@@ -67,8 +67,8 @@ rp_show_absent_ranks(struct rp_buf *out, const struct rp_forest *forest, int ran
 void
 rp_show_absentees(struct rp_buf *out, const struct rp_forest *forest, int ranges)
 {
-if (forest->idle_threads)
+	if (forest->idle_threads)
 		rp_buf_printf(out, "Hidden: %" PRId64 " idle thread%s (--full shows all)\n",
 		              forest->idle_threads, forest->idle_threads == 1 ? "" : "s");
-rp_show_absent_ranks(out, forest, ranges);
+	rp_show_absent_ranks(out, forest, ranges);
 }

@@ -72,11 +72,12 @@ read_first(struct rp_survey *survey, struct rp_reader *in, struct rp_extent *ext
 
 	if (self.wants_extent)
 		rp_reader_expect_rewind(in);
-	survey->profile = rp_profile_read(in, &(struct rp_profile_options){.places = options->places,
-	                                                                   .metric = options->metric,
-	                                                                   .over_ranks = true,
-	                                                                   .observe = observe,
-	                                                                   .observer = &self});
+	survey->profile =
+	    rp_profile_read(in, &(struct rp_profile_options){.places = options->places,
+	                                                     .metric = options->metric,
+	                                                     .over_ranks = true,
+	                                                     .observe = observe,
+	                                                     .observer = &self});
 	for (struct notes *notes = self.notes; notes < self.notes + RP_MAX_THREADS; notes++) {
 		rp_extent_merge(extent, &notes->extent);
 		note_program(&survey->program, rp_buf_str(&notes->program));
@@ -157,7 +158,8 @@ lacks_metric(const struct rp_survey *survey)
 			rp_buf_adds(&others, others.n ? ", " : "; try --metric with one of: ");
 			rp_show(&others, rp_table_key(names[i]));
 		}
-	rp_error("found no records of the metric %s%s", survey->options->metric, rp_buf_cstr(&others));
+	rp_error("found no records of the metric %s%s", survey->options->metric,
+	         rp_buf_cstr(&others));
 	rp_buf_free(&others);
 	free(names);
 	return false;
@@ -173,19 +175,23 @@ check_support(const struct rp_survey *survey, struct rp_intake *intake, bool has
 		return rp_error("all threads are idle; --idle shows them");
 	if (picture == RP_TIMELINE)
 		return survey->has_timeline ||
-		       rp_intake_lacks(intake, intake->seen[RP_SPAN] || intake->seen[RP_SAMPLE]
-		                                   ? "timed span or sample" : "span or sample",
-		                       advice ? advice : "a timeline needs a trace, as from trace-run --trace");
+		       rp_intake_lacks(
+		           intake,
+		           intake->seen[RP_SPAN] || intake->seen[RP_SAMPLE] ? "timed span or sample"
+		                                                            : "span or sample",
+		           advice ? advice : "a timeline needs a trace, as from trace-run --trace");
 	if (has_costs && !survey->has_cost)
 		return lacks_metric(survey);
 	if (picture == RP_HEATMAP)
 		return survey->has_heatmap ||
 		       rp_intake_lacks(intake, "span, sample or prof",
 		                       advice ? advice : "a heatmap needs the cost of each rank");
-	return survey->has_cost || survey->has_changes || survey->has_stacks || survey->has_verdict ||
+	return survey->has_cost || survey->has_changes || survey->has_stacks ||
+	       survey->has_verdict ||
 	       rp_intake_lacks(intake,
-	                       picture == RP_FLAME ? "span, sample, prof, stat or diff"
-	                                           : "span, sample, prof, stat, diff, stack or comm",
+	                       picture == RP_FLAME
+	                           ? "span, sample, prof, stat or diff"
+	                           : "span, sample, prof, stat, diff, stack or comm",
 	                       picture == RP_FLAME ? advice : NULL);
 }
 

@@ -9,17 +9,24 @@
 #include "base/parallel.h"
 #include "base/table.h"
 
+/*
+ * Among enough spans of a path, the longest is marked if it takes MEAN_RATIO times the mean of the
+ * others or NEXT_RATIO times the next. A path is rare if it has at most one in RARE_RATIO of all
+ * spans, and a span is short if SHORT_RATIO of them would fit the trace.
+ */
 enum {
-	LONG_RATIO = 5,    /* a span is long if it takes this many times its path's others, */
-	LONG_AMONG = 8,    /* of which there must be so many */
-	RARE_RATIO = 100,  /* a path is rare if it has at most one in so many spans, */
-	SHORT_RATIO = 250, /* and its span short if so many would fit the trace */
-	MOST_MARKS = 5     /* of either sort */
+	ENOUGH_SPANS = 9,
+	MEAN_RATIO = 5,
+	NEXT_RATIO = 2,
+	RARE_RATIO = 100,
+	SHORT_RATIO = 250,
+	MOST_MARKS = 5 /* of either sort */
 };
 
 /* What is known of the spans of one path. */
 struct spans {
 	struct rp_mark longest;
+	int64_t next; /* the length of the second longest */
 	rp_sum sum;
 	uint64_t count;
 };
@@ -63,7 +70,8 @@ rp_timeline_start(struct rp_timeline *timeline, const struct rp_profile *profile
 	rp_lines_choose(&timeline->lines, profile, extent, RP_MOST_LINES, with_idle);
 }
 
-/* Steps of the golden ratio move each instant within its column, so no loop keeps time with them. */
+/* Steps of the golden ratio move each instant within its column, so no loop keeps time with them.
+ */
 static uint64_t *
 choose_instants(const struct rp_timeline *timeline)
 {
@@ -140,10 +148,25 @@ outlasts(const struct rp_mark *a, const struct rp_mark *b)
 static inline void
 add_spans(struct spans *spans, const struct spans *more)
 {
+	int64_t shorter = RP_MIN(spans->longest.length, more->longest.length),
+	        next = RP_MAX(spans->next, more->next);
+
+	spans->next = RP_MAX(next, shorter);
 	if (outlasts(&more->longest, &spans->longest))
 		spans->longest = more->longest;
 	spans->sum += more->sum;
 	spans->count += more->count;
+}
+
+static inline void
+add_span(struct spans *spans, struct rp_mark span)
+{
+	if (span.length >= spans->next) {
+		add_spans(spans, &(struct spans){span, 0, span.length, 1});
+	} else {
+		spans->sum += span.length;
+		spans->count++;
+	}
 }
 
 static inline void
@@ -159,8 +182,8 @@ add_record(const struct sampler *self, struct worker *worker, const struct rp_re
 	line = lines->line_of[rp_table_index(thread)];
 	path = path_of(self, worker, rec);
 	if (rec->kind == RP_SPAN)
-		add_spans(&path->spans, &(struct spans){{thread, line, path->node, 0, rec->time, rec->value, -1},
-		                                        rec->value, 1});
+		add_span(&path->spans,
+		         (struct rp_mark){thread, line, path->node, 0, rec->time, rec->value, -1});
 	if (thread != lines->all.v[line].thread)
 		return;
 	if (rec->valued)
@@ -258,10 +281,11 @@ deserves_mark(const struct rp_timeline *timeline, struct spans *spans, uint64_t 
 {
 	struct rp_mark *mark = &spans->longest;
 
-	if (spans->count > LONG_AMONG) {
+	if (spans->count >= ENOUGH_SPANS) {
 		double usual = (double)(spans->sum - mark->length) / (double)(spans->count - 1);
 
-		if (mark->length && (double)mark->length >= LONG_RATIO * usual) {
+		if (mark->length && ((double)mark->length >= MEAN_RATIO * usual ||
+		                     mark->length / NEXT_RATIO >= spans->next)) {
 			mark->usual = usual;
 			return true;
 		}

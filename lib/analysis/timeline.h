@@ -14,7 +14,7 @@ enum { RP_IDLE_PATH, RP_OTHER_PATH, RP_FIRST_PATH };
 
 struct rp_timeline_path {
 	uint32_t node, depth;
-	uint32_t parent;     /* its index, or RP_IDLE_PATH */
+	uint32_t parent;      /* its index, or RP_IDLE_PATH */
 	uint64_t cells, peak; /* its own: on all lines, and on the line that has most */
 };
 
@@ -44,7 +44,8 @@ struct rp_timeline {
 void rp_timeline_start(struct rp_timeline *timeline, const struct rp_profile *profile,
                        const struct rp_extent *extent, bool with_idle);
 
-/* Fills in COLUMNS cells a line from IN, which is rewound after the profile was read with PLACES. */
+/* Fills in COLUMNS cells a line from IN, which is rewound after the profile was read with PLACES.
+ */
 bool rp_timeline_read(struct rp_timeline *timeline, const struct rp_profile *profile,
                       struct rp_reader *in, enum rp_places places, size_t columns);
 void rp_timeline_free(struct rp_timeline *timeline);
@@ -63,7 +64,8 @@ struct rp_colouring {
 /* Colours go to the regions that take most of any one line. The caller frees of_path. */
 struct rp_colouring rp_timeline_colour(const struct rp_timeline *timeline, uint32_t depth);
 
-/* The least depth at which no region takes two thirds of the picture, or else comes closest to that. */
+/* The least depth at which no region takes two thirds of the picture, or else comes closest to
+ * that. */
 uint32_t rp_timeline_telling_depth(const struct rp_timeline *timeline);
 
 /* Depths beyond this are only used when asked for. */

@@ -74,11 +74,13 @@ say_figure(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box
 {
 	if (!flame->is_comparison)
 		rp_say_amount(pen, flame, box->amount);
+	else if (fabs(change_of(box)) < 0.05)
+		rp_words(pen, "same");
 	else if (box->was > 0 && box->amount > 0)
 		rp_words(pen, "%s%.*f%%", change_of(box) < 0 ? "−" : "+", fabs(change_of(box)) < 10,
 		         fabs(change_of(box)));
 	else
-		rp_buf_adds(&pen->text, box->amount > 0 ? "new" : box->was > 0 ? "gone" : "same");
+		rp_buf_adds(&pen->text, box->amount > 0 ? "new" : "gone");
 }
 
 static void

@@ -3,7 +3,7 @@
 #include "plot/pictures.h"
 #include "plot/svg.h"
 
-enum { LEFT = 330, WIDTH = 3 * RP_HEATMAP_SVG_COLUMNS, ROW = 24, TICKS = 16, HOST_BYTES = 40 };
+enum { LEFT = 310, WIDTH = 640, ROW = 24, TICKS = 16, HOST_BYTES = 40 };
 
 /* Distances from the median like 1, 2, 5 and 10, of which the last is below the full scale. */
 static double
@@ -133,14 +133,14 @@ draw_row(struct rp_pen *pen, const struct rp_heat_row *row, int y)
 	say_row(pen, row);
 	rp_put_between(pen, "<g><title>", "</title>");
 	say_row(pen, row);
-	rp_keep_end(pen, (LEFT - RP_SVG_MARGIN) / RP_SVG_CHAR + 2);
+	rp_keep_end(pen, (LEFT - RP_SVG_MARGIN) / RP_SVG_CHAR + 1);
 	rp_svg_text(pen, LEFT - 8, y + ROW / 2.0 - 1, RP_UP_TO, RP_INK);
 	rp_put(pen, "</g>\n");
 	rp_say_amount(pen, &pen->survey->flame, row->median);
 	rp_keep_start(pen, 9);
 	rp_svg_text(pen, LEFT + WIDTH + 60, y + ROW / 2.0 - 1, RP_UP_TO, RP_MUTED);
 	say_farthest(pen, row);
-	rp_keep_start(pen, (RP_SVG_WIDTH - LEFT - WIDTH - 72) / RP_SVG_CHAR + 3);
+	rp_keep_start(pen, (RP_SVG_WIDTH - LEFT - WIDTH - 72) / RP_SVG_CHAR);
 	rp_svg_text(pen, LEFT + WIDTH + 72, y + ROW / 2.0 - 1, RP_FROM, RP_INK);
 }
 

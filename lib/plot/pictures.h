@@ -10,7 +10,7 @@ void rp_draw_timeline(struct rp_pen *pen);
 void rp_draw_heatmap(struct rp_pen *pen);
 void rp_draw_page(struct rp_pen *pen);
 
-enum { RP_HEATMAP_SVG_COLUMNS = 224 };
+enum { RP_HEATMAP_SVG_COLUMNS = 256 };
 size_t rp_timeline_svg_columns(size_t lines);
 
 /* The JSON from which the page's script draws. That of a timeline fills at most ROOM bytes. */

@@ -210,7 +210,11 @@ draw_mark(struct rp_pen *pen, const struct rp_colouring *colouring, struct layou
 	if (width < 2 || mark->thread != timeline->lines.all.v[mark->line].thread)
 		rp_svg_rect(pen, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
 		            rp_region_scale.light[colouring->of_path[mark->path]]);
-	draw_pin(pen, x - 2 * PIN > LEFT ? x - PIN : x + fmax(width, 2) + PIN, y, index + 1);
+	draw_pin(pen,
+	         width > 4 * PIN      ? x + width / 2
+	         : x - 2 * PIN > LEFT ? x - PIN
+	                              : x + fmax(width, 2) + PIN,
+	         y, index + 1);
 	rp_put(pen, "</g>\n");
 }
 

@@ -211,6 +211,12 @@ class Timeline {
 		}
 	}
 
+	/** @param {Mark} mark */
+	isInView({line, x, width}) {
+		const {across, down} = this.chart;
+		return line >= down.low && line < down.high && x + width >= across.low && x <= across.high;
+	}
+
 	/** @param {CanvasRenderingContext2D} context */
 	drawMarks(context) {
 		const {chart, data} = this, pins = chart.part('.pins');
@@ -218,7 +224,7 @@ class Timeline {
 		data.marks.forEach((mark, i) => {
 			const left = chart.left(mark.x), width = chart.left(mark.x + mark.width) - left;
 			const [top, height] = this.extentOf(mark.line);
-			if (top < 0 || top >= chart.height || left + width < 0 || left > chart.width)
+			if (!this.isInView(mark))
 				return;
 			if ((width < 2 || mark.width * data.columns < 2 || !mark.onLine) && this.colours[mark.path] < FADED) {
 				context.fillStyle = colourOf(`region${this.colours[mark.path]}`);
@@ -229,12 +235,15 @@ class Timeline {
 	}
 
 	/**
-	 * A pin stands before its span, or after it at the chart's edge.
+	 * A pin stands on a wide span, and before a narrow one if there is room.
 	 * @param {Mark} mark
 	 */
 	pinLeft(mark) {
-		const {chart} = this, left = chart.left(mark.x);
-		return left > PIN_SIZE ? left - PIN_SIZE : Math.min(chart.left(mark.x + mark.width) + 2, chart.width - PIN_SIZE);
+		const {chart} = this, left = Math.max(chart.left(mark.x), 0);
+		const right = Math.min(chart.left(mark.x + mark.width), chart.width);
+		if (right - left > 2 * PIN_SIZE)
+			return (left + right - PIN_SIZE) / 2;
+		return left > PIN_SIZE ? left - PIN_SIZE : right + 2;
 	}
 
 	drawLabels() {
@@ -278,7 +287,7 @@ class Timeline {
 	 */
 	describe(x, line) {
 		const {chart, data} = this, [thread, first, last] = data.lines[line], frames = [];
-		const mark = data.marks.find(mark => Math.abs(chart.top(mark.line) - chart.top(line)) < 9 &&
+		const mark = data.marks.find(mark => this.isInView(mark) && Math.abs(chart.top(mark.line) - chart.top(line)) < 9 &&
 			Math.abs(chart.left(x) - this.pinLeft(mark) - PIN_SIZE / 2) < PIN_SIZE);
 		let path = this.cells[line * data.columns + Math.floor(x * data.columns)];
 		do

@@ -1,0 +1,219 @@
+load common
+
+PICTURES=(flame timeline heatmap page)
+
+# The tooltips of an SVG, one a line.
+tips() {
+	tr '\n' '|' | grep -oP '(?<=<title>)[^<]*' | sed 's/|/; /g'
+}
+
+# The texts of an SVG, one a line.
+texts() {
+	grep -oP '>\K[^<]+(?=</text>)'
+}
+
+# box_of TOOLTIP_START: the width and colour of that box of a flame graph.
+box_of() {
+	tr '\n' ' ' | grep -oP "<title>$1 [^<]*</title><rect [^>]*" | sed -E 's/.*width="([^"]*)".*fill="([^"]*)".*/\1 \2/'
+}
+
+sections() {
+	grep -oP '(?<=<section id=")\w+' | xargs
+}
+
+uneven() {
+	records <<-'EOF'
+		span  rank=0/thread=0  0  4000000  solve||region  -
+		span  rank=0/thread=0  0  1000000  solve||region;axpy||for  -
+		span  rank=1/thread=0  0  4000000  solve||region  -
+		span  rank=1/thread=0  0  3000000  solve||region;axpy||for  -
+	EOF
+}
+
+@test "flame: each box has its average, maximum and slowest rank, and the colour of its imbalance" {
+	uneven | trace-plot flame -o flame.svg
+	try 'tips <flame.svg'
+	output_is <<-'EOF'
+		whole run; average 4 ms; maximum 4 ms on rank 0, 0% above the average; 2 ranks
+		solve; average 4 ms, 100% of the run; maximum 4 ms on rank 0, 0% above the average; 2 ranks, up to 1 call
+		axpy; average 2 ms, 50% of the run; maximum 3 ms on rank 1, 50% above the average; 2 ranks, up to 1 call
+	EOF
+	[ "$(box_of solve <flame.svg)" = '1231 #e3e9f0' ]
+	[ "$(box_of axpy <flame.svg)" = '615 #c2431c' ]
+	uneven | trace-fold --ranks | trace-plot flame | cmp - flame.svg
+	lacks "$(uneven | trace-plot flame --depth 1)" axpy
+	lacks "$(uneven | trace-plot flame --threshold 80)" axpy
+	has "$(uneven | trace-plot flame --metric calls)" 'average 2 calls'
+}
+
+@test "flame: the slowest ranks of a random trace are thresh-report's" {
+	need jq
+	make-trace 20000 >in.rp
+	diff <(trace-plot flame in.rp | tips | sed -E '1d; s/^([^ ;]*).* on rank ([0-9]+),.*/\1 \2/') \
+		<(thresh-report --json in.rp | jq -r '.. | objects | select(has("slowest-rank")) | "\(.name) \(."slowest-rank")"')
+}
+
+@test "flame: a solve on one rank of 100,000 is wide enough to see" {
+	records 'prof  rank=0-99999  -  1000  smooth  -' 'prof  rank=4711  -  500  coarse  -' | trace-plot flame >flame.svg
+	has "$(tips <flame.svg)" 'maximum 500 ns on rank 4711'
+	[[ $(box_of coarse <flame.svg) == 3.9*' #8c1d1d' ]]
+}
+
+@test "flame: trace-diff's records are coloured by change" {
+	records 'prof  rank=0  -  1000000000  '{slower,faster,same,old}'  -' >base.rp
+	records 'prof  rank=0  -  '{'1300000000  slower','850000000  faster','1000000000  same','900000000  young'}'  -' >new.rp
+	trace-diff --records base.rp new.rp >diff.rp || [ $? = 1 ]
+	trace-plot flame diff.rp >flame.svg
+	try "tips <flame.svg | cut -d';' -f1,2"
+	output_is <<-'EOF'
+		whole run; now 4.05 s, was 4 s: +1.2%
+		slower; now 1.3 s, was 1 s: +30%
+		same; now 1 s, was 1 s: same
+		young; now 900 ms, was 0 s: new
+		faster; now 850 ms, was 1 s: −15%
+		old; now 0 s, was 1 s: gone
+	EOF
+	[ "$(for name in faster same slower young; do box_of "$name" <flame.svg; done | cut -d' ' -f2 | xargs)" = '#82b8de #ececea #df6a33 #a52a16' ]
+	[ "$(trace-plot page diff.rp | sections)" = change ]
+	try -2 'trace-plot flame diff.rp diff.rp'
+	says 'diff.rp:2: these diff records are of two comparisons'
+	try -2 "records 'diff  -  -  5  a  was=x' | trace-plot flame"
+	says 'stdin:1: a diff needs a value and a was attr'
+}
+
+@test "timeline: lines in rank order, a real axis, and the regions of a depth" {
+	records 'span  rank='{10,2/thread=1,2}'  2000000000  1000000000  step  -' \
+		'span  rank=2  2250000000  500000000  step;solve  -' >in.rp
+	try 'trace-plot timeline --depth 2 in.rp | texts | xargs'
+	has "$output" 'rank 2 rank 2 thread 1 rank 10 2 s 2.1 s 2.2 s'
+	has "$output" '3 s time Region at depth 2: step solve'
+	has "$(trace-plot timeline --depth 2 in.rp)" $'<title>solve</title>\n<path stroke-width="34" d="M256 17h512"/>\n</g>'
+	lacks "$(trace-plot timeline --depth 1 in.rp)" solve
+	has "$(sed 's/\t2\([0-9]\{9\}\)/\t1700000002\1/' in.rp | trace-plot timeline | texts | xargs)" 'rank 10 0 s 0.1 s'
+}
+
+@test "timeline: a sample without a value lasts until the next" {
+	records 'sample  rank=0  '{'0  -  a','1000  -  b','3000  -  -','4000  -  a'}'  -' >open.rp
+	records 'sample  rank=0  '{'0  1000  a','1000  2000  b','3000  1000  -'}'  -' >valued.rp
+	trace-plot timeline open.rp >open.svg
+	has "$(cat open.svg)" 'd="M256 17h512"'
+	trace-plot timeline valued.rp | cmp - open.svg
+	try -2 'tac open.rp | trace-plot timeline'
+	says trace-sort
+}
+
+@test "timeline: idle threads are left out unless asked for" {
+	records 'sample  rank=0/thread='{'0  0  100  work','1  0  100  -','2  0  100  progress_engine;epoll_wait','3  0  100  work'}'  -' >in.rp
+	try 'trace-plot timeline in.rp | texts'
+	has "$output" 'Left out: 2 idle threads of rank [0] (--idle shows all).'
+	has "$output" $'rank 0\nrank 0 thread 3\n'
+	has "$(trace-plot timeline --idle in.rp | texts)" $'rank 0\nrank 0 thread 1\nrank 0 thread 2\nrank 0 thread 3\n'
+	try -2 'grep thread=1 in.rp | trace-plot timeline'
+	says 'all threads are idle'
+}
+
+@test "binning never hides a slow rank, wherever it is" {
+	for slow in 0 1 2503 4999; do
+		make-job 5000 2 "$slow" "$slow" >in.rp
+		has "$(trace-plot timeline in.rp | grep -A1 'l7-4v8z' | texts)" "rank $slow"
+		trace-plot heatmap in.rp >heatmap.svg
+		grep -q "ms, rank $slow on $(printf nid%04d $((slow / 32)))<" heatmap.svg
+		[ "$(grep -oP 'fill="#(a52a16|df6a33)"><title>\Krank \d+' heatmap.svg | sort -u)" = "rank $slow" ]
+	done
+}
+
+@test "binning never hides one long span, one rare span or one late thread" {
+	make-job 2000 20 | grep -v '^#' >in.rp
+	records 'span  rank=1501/thread=0  50000000  1  step||region;assemble||region;page fault  -' >>in.rp
+	awk 'BEGIN { for (i = 0; i < 2000; i++) printf "span\trank=%d/thread=0\t9\t%d\tstep||region;assemble||region;lock\t-\n", i, i == 777 ? 30 : 10 }' >>in.rp
+	try 'trace-plot timeline in.rp | tips'
+	has "$output" 'rank 1501: page fault took 1 ns, and no other thread has it'
+	has "$output" 'rank 777: lock took 30 ns, usually 10 ns'
+	awk 'BEGIN { for (i = 0; i < 4000; i++) printf "span\trank=%d\t%d\t1000\twork\t-\n", i, i == 1235 ? 1000 : 0 }' >late.rp
+	has "$(trace-plot timeline late.rp)" 'd="M256 308.5h256"'
+}
+
+@test "heatmap: a slow node stands out, also from sets of ranks that are never expanded" {
+	try 'make-job 128 2 64 95 | trace-plot heatmap'
+	[ "$(grep -oP 'fill="#(a52a16|df6a33)"><title>rank \d+ on \K\w+' <<<"$output" | sort | uniq -c | xargs)" = '64 nid0002' ]
+	records 'prof  rank=0-2147483647  -  1000  a;MPI_Send  -' 'prof  rank=5  -  2000  a;MPI_Send;poll  -' >in.rp
+	try 'trace-plot heatmap in.rp | texts'
+	has "$output" $'a › MPI_Send\n1 µs\n+2 µs, rank 5\n'
+}
+
+@test "a page has the sections that its records support" {
+	[ "$(uneven | trace-plot page | sections)" = 'flame timeline heatmap imbalance' ]
+	[ "$(uneven | trace-fold | trace-plot page | sections)" = 'flame heatmap imbalance' ]
+	[ "$(uneven | trace-fold --ranks | trace-plot page | sections)" = 'flame imbalance' ]
+	[ "$(uneven | head -n 2 | trace-plot page | sections)" = 'flame timeline' ]
+	[ "$(make-stacks 100 | trace-plot page | sections)" = stacks ]
+}
+
+@test "a page's verdict is deadlock-report's on random hangs" {
+	for seed in {1..30}; do
+		random-hang "$seed" >in.rp
+		trace-plot page in.rp >page.html
+		deadlock-report in.rp >report || true
+		grep -q "class=\"verdict $(sed -nE 's/^Verdict: ([a-z]+).*/\1/p' report)\"" page.html
+		[ "$(sed -nE 's/^<p>Culprits: <b>([^]]*\]).*/\1/p' page.html)" = "$(sed -n 's/^Culprits: //p' report)" ]
+	done
+}
+
+@test "records that do not support a picture are named" {
+	while IFS=: read -r input picture cause; do
+		try -2 "$input | trace-plot $picture -o out"
+		says "$cause"
+		[ ! -e out ]
+	done <<-'EOF'
+		make-stacks 4:flame:trace-plot page shows stacks
+		uneven | trace-fold:timeline:trace-run --trace
+		uneven | trace-fold --ranks:heatmap:the cost of each rank
+		uneven:page --metric joules:no records of the metric joules
+		uneven:timeline --metric calls:always of the metric time
+		records 'proc  rank=0  0  5  -  -':page:the input has 1 proc records
+		uneven:pie:flame, timeline, heatmap or page
+	EOF
+}
+
+@test "a picture of part of a run says so" {
+	{ echo '#rankpipe 1 begin' && uneven && records bad 'proc  rank=0  0  5  -  size=3 state=killed' 'span  rank=1/thread=0  0  1  io  open=1'; } >in.rp
+	for picture in "${PICTURES[@]}"; do
+		try -2 "trace-plot $picture --skip-bad in.rp -o out"
+		says 'skipped 1 bad line'
+		[ ! -e out ]
+		for gap in 'Incomplete input' 'Skipped: 1 bad line' 'Killed: rank [0]' 'in none of the figures: rank [2]' 'counted until then: io'; do
+			grep -qF "$gap" out.partial
+		done
+		try -2 "trace-plot $picture in.rp"
+		says 'in.rp:6: '
+	done
+}
+
+@test "a picture depends neither on the order of records nor on threads, pipes or gzip" {
+	make-trace 30000 700 3 | grep -v '^#' >in.rp
+	shuf --random-source=in.rp in.rp | gzip -1 >shuffled.rp.gz
+	for picture in "${PICTURES[@]}"; do
+		trace-plot "$picture" --threads 1 in.rp >expected
+		zcat shuffled.rp.gz | trace-plot "$picture" --threads 4 | cmp - expected
+	done
+	trace-plot page shuffled.rp.gz | cmp - expected
+}
+
+@test "no file reaches 5 MB, however crowded the trace" {
+	random-crowd 1024 600 8 1 >dense.rp
+	random-crowd 1024 30 20000 300 >wordy.rp
+	awk 'BEGIN { for (i = 0; i < 3000; i++) { printf "stack\trank=%d\t-\t-\t", i; for (j = 0; j < 25; j++) printf "<%d%0300d;", i, 0; print "f\t-" } }' >>wordy.rp
+	awk 'BEGIN { for (i = 0; i < 4000; i++) printf "diff\t-\t-\t5\t<%d%0300d|%0300d\twas=1\n", i, 0, 0 }' >>wordy.rp
+	awk 'BEGIN { printf "span\trank=0\t0\t9\tf"; for (i = 1; i < 65536; i++) printf ";f"; print "\t-" }' >deep.rp
+	for job in 'timeline dense.rp' 'page '{dense,wordy,deep}.rp {flame,heatmap}' wordy.rp'; do
+		try "trace-plot $job -t 0 -o out"
+		[ "$(wc -c <out)" -lt 5000000 ]
+	done
+}
+
+@test "memory does not follow the records" {
+	plain_build_only 'keep freed memory'
+	few=$(make-job 64 200 | peak_kb trace-plot page)
+	many=$(make-job 64 4000 | peak_kb trace-plot page)
+	[ "$many" -lt $((few + 16000)) ]
+}
