@@ -18,6 +18,7 @@ $(GOALS): deps
 	@:
 else
 
+IS_GCC := $(findstring Free Software,$(shell $(CC) --version))
 HAVE_MPI := $(shell command -v $(MPICC))
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
 HAVE_DW := $(call has_header,elfutils/libdwfl.h)
@@ -95,7 +96,7 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_FANIN)) $(LIB
 	$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
-PROBE_LTO := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto)
+PROBE_LTO := $(if $(IS_GCC),-flto=auto)
 PROBE_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS)) -fPIC -fvisibility=hidden -ffunction-sections $(PROBE_LTO)
 
 $(BUILD)/probe/%.o: %.c $(CONFIG)
@@ -112,10 +113,11 @@ $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
-# These stand for users' programs, so they are built plainly whatever CFLAGS says.
+# These stand for users' programs, so they are built plainly whatever CFLAGS says. gcc takes MPICH's
+# MPI_STATUSES_IGNORE for an array of no elements.
 $(BUILD)/test/apps/%: test/apps/%.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) -o $@ $<
+	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(if $(IS_GCC),-Wno-stringop-overflow) -o $@ $<
 
 demo: all $(BUILD)/test/apps/heat $(BUILD)/test/apps/hang
 	@test/demo.sh $(BUILD)

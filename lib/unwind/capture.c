@@ -13,10 +13,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "unwind/capture.h"
 
 /* Frames further out are read later, from the running process; they change least. */
 enum { COPIED = 128 << 10, RED_ZONE = 128, TRACER_STACK = 128 << 10 };
+
+enum { SEIZE_TRIES = 100, SEIZE_PAUSE = 3 * RP_MILLISECOND };
 
 size_t
 rp_peek(pid_t tid, uint64_t address, void *to, size_t size)
@@ -83,6 +86,24 @@ await_stop(pid_t tid, int *signal)
 	return 0;
 }
 
+/* A thread has one tracer at a time, and another stack-grab is done with it in a moment. */
+static bool
+seize(pid_t tid)
+{
+	struct rp_proc_status status;
+	int unexplained = 0;
+
+	for (int tries = 0; ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0; tries++) {
+		if (errno != EPERM || tries == SEIZE_TRIES || unexplained == 3)
+			return false;
+		if (rp_proc_status(&status, tid) && status.tracer)
+			rp_sleep(SEIZE_PAUSE);
+		else
+			unexplained++;
+	}
+	return true;
+}
+
 static void *
 trace(void *context)
 {
@@ -92,8 +113,7 @@ trace(void *context)
 	int64_t stopped;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0 ||
-	    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0) {
+	if (!seize(tid) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0) {
 		capture->error = errno;
 		return NULL;
 	}
