@@ -329,49 +329,49 @@ median_length(const struct rp_runs *runs, enum rp_side side)
 }
 
 void
-rp_compare(struct rp_comparison *result, struct rp_limits *limits)
+rp_compare(struct rp_comparison *comparison, struct rp_limits *limits)
 {
-	const struct rp_runs *runs = result->runs;
+	const struct rp_runs *runs = comparison->runs;
 	uint32_t size = rp_tree_size(runs->paths);
 	struct judge self = {
-	    result, runs, limits, rp_evidence_gather(runs), rp_alloc(size, sizeof(struct node)),
+	    comparison, runs, limits, rp_evidence_gather(runs), rp_alloc(size, sizeof(struct node)),
 	    size};
 
 	rp_limits_apply(limits, runs->paths);
-	result->length =
+	comparison->length =
 	    (struct rp_shift){median_length(runs, RP_BASE), median_length(runs, RP_NEW), -1};
-	result->changes = rp_alloc(size, sizeof(*result->changes));
-	result->steps = rp_tree_walk(runs->paths, NULL, NULL);
+	comparison->changes = rp_alloc(size, sizeof(*comparison->changes));
+	comparison->steps = rp_tree_walk(runs->paths, NULL, NULL);
 	for (uint32_t i = 0; i < size; i++)
-		describe(&self, result->steps[i].node);
+		describe(&self, comparison->steps[i].node);
 	for (uint32_t node = 0; node < size; node++)
 		choose_figures(&self, node);
 	plan_tests(&self);
 	for (uint32_t i = size; i-- > 0;) {
-		judge_path(&self, &result->changes[result->steps[i].node]);
+		judge_path(&self, &comparison->changes[comparison->steps[i].node]);
 		if (i > 0)
-			report_to_parent(&self, &result->changes[result->steps[i].node]);
+			report_to_parent(&self, &comparison->changes[comparison->steps[i].node]);
 	}
 	if (runs->is_time)
-		rp_find_waiting(result, self.evidence, limits);
+		rp_find_waiting(comparison, self.evidence, limits);
 	list_rows(&self);
 	rp_evidence_destroy(self.evidence);
 	free(self.nodes);
 }
 
 void
-rp_comparison_free(struct rp_comparison *result)
+rp_comparison_free(struct rp_comparison *comparison)
 {
-	free(result->changes);
-	free(result->steps);
-	free(result->rows.v);
-	free(result->ignored.v);
+	free(comparison->changes);
+	free(comparison->steps);
+	free(comparison->rows.v);
+	free(comparison->ignored.v);
 }
 
 const char *
-rp_comparison_result(const struct rp_comparison *result)
+rp_comparison_result(const struct rp_comparison *comparison)
 {
-	return result->runs->incomplete ? "incomplete"
-	       : result->regressions    ? "regression"
-	                                : "pass";
+	return comparison->runs->incomplete ? "incomplete"
+	       : comparison->regressions    ? "regression"
+	                                    : "pass";
 }

@@ -175,29 +175,30 @@ rp_evidence_gather(const struct rp_runs *runs)
 }
 
 void
-rp_evidence_destroy(struct rp_evidence *self)
+rp_evidence_destroy(struct rp_evidence *evidence)
 {
-	free(self->nodes);
-	free(self->series);
-	free(self->scratch);
-	free(self);
+	free(evidence->nodes);
+	free(evidence->series);
+	free(evidence->scratch);
+	free(evidence);
 }
 
 int
-rp_evidence_views(const struct rp_evidence *self)
+rp_evidence_views(const struct rp_evidence *evidence)
 {
-	return self->series ? RP_VIEWS : 1;
+	return evidence->series ? RP_VIEWS : 1;
 }
 
 const double *
-rp_evidence_series(const struct rp_evidence *self, uint32_t node, enum rp_figure figure,
+rp_evidence_series(const struct rp_evidence *evidence, uint32_t node, enum rp_figure figure,
                    enum rp_view view)
 {
 	if (view == RP_BY_RANK)
-		return series_of(self, node, figure);
-	for (size_t run = 0; run < self->count; run++)
-		self->scratch[run] = rp_run_cost(&self->runs->all.v[run], node)->amount[figure];
-	return self->scratch;
+		return series_of(evidence, node, figure);
+	for (size_t run = 0; run < evidence->count; run++)
+		evidence->scratch[run] =
+		    rp_run_cost(&evidence->runs->all.v[run], node)->amount[figure];
+	return evidence->scratch;
 }
 
 /* The rank that most often has the figure on a side; of several, the lowest. */
@@ -222,24 +223,24 @@ usual_rank(const struct rp_evidence *self, uint32_t node, enum rp_figure figure,
 }
 
 struct rp_shift
-rp_evidence_shift(const struct rp_evidence *self, uint32_t node, enum rp_figure figure,
+rp_evidence_shift(const struct rp_evidence *evidence, uint32_t node, enum rp_figure figure,
                   enum rp_view view)
 {
 	struct rp_shift shift;
 
 	if (view == RP_BY_RANK)
-		return self->nodes[node].slowest[figure].shift;
-	rp_evidence_series(self, node, figure, view);
-	shift = medians(self, self->scratch, -1);
+		return evidence->nodes[node].slowest[figure].shift;
+	rp_evidence_series(evidence, node, figure, view);
+	shift = medians(evidence, evidence->scratch, -1);
 	if (figure < RP_FIGURES_OF_RANK)
 		shift.rank =
-		    usual_rank(self, node, figure, shift.now || !shift.was ? RP_NEW : RP_BASE);
+		    usual_rank(evidence, node, figure, shift.now || !shift.was ? RP_NEW : RP_BASE);
 	return shift;
 }
 
 struct rp_shift
-rp_evidence_growth(const struct rp_evidence *self, uint32_t node)
+rp_evidence_growth(const struct rp_evidence *evidence, uint32_t node)
 {
-	return self->nodes ? self->nodes[node].growth
-	                   : rp_evidence_shift(self, node, RP_WORK, RP_BY_RUN);
+	return evidence->nodes ? evidence->nodes[node].growth
+	                       : rp_evidence_shift(evidence, node, RP_WORK, RP_BY_RUN);
 }

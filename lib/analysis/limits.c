@@ -188,16 +188,16 @@ rp_limits_read(const char *file, const char *metric, struct rp_limit usual)
 }
 
 void
-rp_limits_destroy(struct rp_limits *self)
+rp_limits_destroy(struct rp_limits *limits)
 {
-	if (!self)
+	if (!limits)
 		return;
-	for (size_t i = 0; i < self->rules.n; i++)
-		free(self->rules.v[i].wildcard);
-	free(self->rules.v);
-	free(self->rule_of);
-	rp_buf_free(&self->text);
-	free(self);
+	for (size_t i = 0; i < limits->rules.n; i++)
+		free(limits->rules.v[i].wildcard);
+	free(limits->rules.v);
+	free(limits->rule_of);
+	rp_buf_free(&limits->text);
+	free(limits);
 }
 
 char *
@@ -242,35 +242,36 @@ match(struct rp_limits *self, uint32_t node, const char *shown)
 }
 
 void
-rp_limits_apply(struct rp_limits *self, const struct rp_tree *paths)
+rp_limits_apply(struct rp_limits *limits, const struct rp_tree *paths)
 {
 	struct rp_buf path = {0}, shown = {0};
 
-	self->paths = paths;
-	self->rule_of = rp_alloc(rp_tree_size(paths), sizeof(*self->rule_of));
-	match(self, RP_ROOT, NULL);
-	for (uint32_t node = 1; node < rp_tree_size(paths) && self->rules.n > 1; node++) {
+	limits->paths = paths;
+	limits->rule_of = rp_alloc(rp_tree_size(paths), sizeof(*limits->rule_of));
+	match(limits, RP_ROOT, NULL);
+	for (uint32_t node = 1; node < rp_tree_size(paths) && limits->rules.n > 1; node++) {
 		shown.n = 0;
 		rp_buf_addc(&shown, ';');
 		rp_path_show(&shown, rp_tree_path(paths, node, &path), ';');
-		match(self, node, rp_buf_cstr(&shown));
+		match(limits, node, rp_buf_cstr(&shown));
 	}
-	for (size_t i = 0; i < self->rules.n; i++)
-		if (self->rules.v[i].line && !self->rules.v[i].used)
-			rp_warn("%s:%u: no path matches '%.*s'", self->file, self->rules.v[i].line,
-			        RP_FMT(rp_str_head(self->rules.v[i].pattern, 200)));
+	for (size_t i = 0; i < limits->rules.n; i++)
+		if (limits->rules.v[i].line && !limits->rules.v[i].used)
+			rp_warn("%s:%u: no path matches '%.*s'", limits->file,
+			        limits->rules.v[i].line,
+			        RP_FMT(rp_str_head(limits->rules.v[i].pattern, 200)));
 	rp_buf_free(&path);
 	rp_buf_free(&shown);
 }
 
 const struct rp_limit *
-rp_limit_of(const struct rp_limits *self, uint32_t node)
+rp_limit_of(const struct rp_limits *limits, uint32_t node)
 {
-	return &self->rules.v[self->rule_of[node]].limit;
+	return &limits->rules.v[limits->rule_of[node]].limit;
 }
 
 bool
-rp_limit_starts_at(const struct rp_limits *self, uint32_t node)
+rp_limit_starts_at(const struct rp_limits *limits, uint32_t node)
 {
-	return self->rule_of[node] != inherited(self, node);
+	return limits->rule_of[node] != inherited(limits, node);
 }

@@ -100,7 +100,9 @@ check_together(struct rp_runs *self, const struct rp_intake *intake)
 	const struct rp_run *first = self->all.v, *other = NULL;
 
 	self->by_rank = true;
-	for (const struct rp_run *run = first; run < first + self->all.n; run++) {
+	for (size_t i = 0; i < self->all.n; i++) {
+		const struct rp_run *run = &self->all.v[i];
+
 		if (!other && rp_rankset_compare(&run->ranks, &first->ranks) != 0)
 			other = run;
 		self->by_rank &= !other && !run->has_stats;
@@ -117,24 +119,24 @@ check_together(struct rp_runs *self, const struct rp_intake *intake)
 }
 
 bool
-rp_runs_read(struct rp_runs *self, const rp_run_names names[RP_SIDES],
+rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
              const struct rp_runs_options *options, struct rp_intake *intake)
 {
-	*self = (struct rp_runs){.options = *options,
+	*runs = (struct rp_runs){.options = *options,
 	                         .paths = rp_tree_create(),
 	                         .count = {names[RP_BASE].n, names[RP_NEW].n},
 	                         .is_count = rp_metric_is_count(options->metric)};
 	for (int side = 0; side < RP_SIDES; side++)
 		for (size_t i = 0; i < names[side].n; i++)
-			if (!read_run(self, names[side].v[i], intake))
+			if (!read_run(runs, names[side].v[i], intake))
 				return false;
-	return check_together(self, intake);
+	return check_together(runs, intake);
 }
 
 void
-rp_runs_free(struct rp_runs *self)
+rp_runs_free(struct rp_runs *runs)
 {
-	for (struct rp_run *run = self->all.v; self->all.n > 0; self->all.n--, run++) {
+	for (struct rp_run *run = runs->all.v; runs->all.n > 0; runs->all.n--, run++) {
 		for (size_t i = 0; i < run->peers.n; i++)
 			rp_rankset_free(&run->peers.v[i].ranks);
 		rp_rankset_free(&run->ranks);
@@ -143,9 +145,9 @@ rp_runs_free(struct rp_runs *self)
 		free(run->peers.v);
 		free(run->shares.v);
 	}
-	free(self->all.v);
-	rp_tree_destroy(self->paths);
-	rp_buf_free(&self->unit);
+	free(runs->all.v);
+	rp_tree_destroy(runs->paths);
+	rp_buf_free(&runs->unit);
 }
 
 const struct rp_cost *

@@ -94,15 +94,15 @@ judge_call(const struct finder *self, struct rp_change *call, struct work work)
 }
 
 void
-rp_find_waiting(struct rp_comparison *result, const struct rp_evidence *evidence,
+rp_find_waiting(struct rp_comparison *comparison, const struct rp_evidence *evidence,
                 const struct rp_limits *limits)
 {
-	struct finder self = {result, evidence, limits, result->runs->paths};
+	struct finder self = {comparison, evidence, limits, comparison->runs->paths};
 	struct work work = measure_work(&self);
 	double longest = 0;
 
 	for (uint32_t node = 0; node < rp_tree_size(self.paths); node++) {
-		struct rp_change *change = &result->changes[node];
+		struct rp_change *change = &comparison->changes[node];
 
 		if (change->blame == RP_WORSE && change->in_mpi)
 			judge_call(&self, change, work);
