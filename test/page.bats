@@ -58,6 +58,12 @@ browse() {
 	browse hang,colours page.html
 }
 
+@test "a busy timeline is an image in its SVG, with each region's share of the pixels" {
+	need_browser
+	random-crowd 300 1000 4 1 | trace-plot timeline -o timeline.svg
+	browse image timeline.svg
+}
+
 @test "LAMMPS" {
 	need_browser
 	need_lammps

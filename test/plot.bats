@@ -92,6 +92,13 @@ uneven() {
 	has "$(sed 's/\t2\([0-9]\{9\}\)/\t1700000002\1/' in.rp | trace-plot timeline | texts | xargs)" 'rank 10 0 s 0.1 s'
 }
 
+@test "timeline: GPU streams have lines, and a slow worker is compared with workers" {
+	records 'span  rank=0/gpudevice=0/gpucontext=1/gpustream='{7,8}'  0  5  kernel  -' >in.rp
+	has "$(trace-plot timeline in.rp | texts)" $'rank 0 gpu 0.1.7\nrank 0 gpu 0.1.8\n'
+	awk 'BEGIN { for (i = 0; i < 4000; i++) printf "span\trank=%d/thread=%d\t0\t%d\twork\t-\n", i / 4, i % 4, i % 4 ? i == 2002 ? 200 : 100 : 900 }' >in.rp
+	[ "$(trace-plot timeline in.rp | grep -A2 'l7-4v8z' | texts | xargs)" = 'rank 500 thread 2' ]
+}
+
 @test "timeline: a sample without a value lasts until the next" {
 	records 'sample  rank=0  '{'0  -  a','1000  -  b','3000  -  -','4000  -  a'}'  -' >open.rp
 	records 'sample  rank=0  '{'0  1000  a','1000  2000  b','3000  1000  -'}'  -' >valued.rp
@@ -157,6 +164,19 @@ uneven() {
 		grep -q "class=\"verdict $(sed -nE 's/^Verdict: ([a-z]+).*/\1/p' report)\"" page.html
 		[ "$(sed -nE 's/^<p>Culprits: <b>([^]]*\]).*/\1/p' page.html)" = "$(sed -n 's/^Culprits: //p' report)" ]
 	done
+}
+
+@test "a page's stack tree names the culprits within a branch, and keeps the odd one of many" {
+	records >in.rp <<-'EOF'
+		comm  rank=0-2  -  3  w  comm=w members=0-2
+		msg  rank=0,2  -  8  pending_receive  comm=w peer=1 tag=0 wait=all
+		msg  rank=1  -  8  pending_receive  comm=w peer=0 tag=0 wait=all
+		stack  rank=0-2  -  -  main;MPI_Recv  -
+	EOF
+	has "$(trace-plot page in.rp)" '3 ranks</span> <span class="badge">culprit: ranks [0-1]</span>'
+	awk 'BEGIN { for (i = 0; i < 2001; i++) printf "stack\trank=%d\t-\t-\tmain;f%d\t-\n", i, i / 10 }' | trace-plot page >page.html
+	grep -F '<b>rank [2000]</b> <span class="badge">odd group' page.html
+	grep -F 'And 82 smaller branches' page.html
 }
 
 @test "records that do not support a picture are named" {

@@ -3,6 +3,7 @@
 #include "analysis/binning.h"
 #include "analysis/fold.h"
 #include "analysis/heatmap.h"
+#include "analysis/lines.h"
 #include "tree/names.h"
 
 /* The scale is at least this share of the run, so that ranks that are all alike look alike. */
@@ -128,9 +129,7 @@ add_node_as_host(struct rp_heatmap *map, const struct rp_lane *lane)
 	if (!node.present)
 		return;
 	rp_buf_adds(&name, "node ");
-	rp_buf_add_number(&name, node.logical != RP_UNNUMBERED ? (rp_sum)node.logical
-	                         : node.negative               ? (rp_sum)(int64_t)node.physical
-	                                                       : (rp_sum)node.physical);
+	rp_buf_add_number(&name, rp_part_number(node));
 	add_host(map, lane->ranks, rp_arena_copy(&map->names, rp_buf_str(&name)));
 	rp_buf_free(&name);
 }

@@ -13,7 +13,7 @@ enum { IDLE_RATIO = 100 };
 enum { EDGE_ODDNESS = 5 };
 
 /* Of odd lines that are within one part in so many of all, only the oddest is pointed out. */
-enum { NEIGHBOURHOOD = 24 };
+enum { NEIGHBOURHOOD = 16 };
 
 /* Differences below this share of the trace make no thread odd. */
 #define NEGLIGIBLE 0.001

@@ -30,6 +30,15 @@ void rp_lines_choose(struct rp_lines *lines, const struct rp_profile *profile,
                      const struct rp_extent *extent, size_t most, bool with_idle);
 void rp_lines_free(struct rp_lines *lines);
 
+/* What people call a part of an id: its logical number, or else its physical one. */
+static inline rp_sum
+rp_part_number(struct rp_id_part part)
+{
+	if (part.logical != RP_UNNUMBERED)
+		return part.logical;
+	return part.negative ? (rp_sum)(int64_t)part.physical : (rp_sum)part.physical;
+}
+
 /* The thread that ID is a spelling of, or NULL. */
 const struct rp_thread *rp_find_thread(const struct rp_profile *profile, const struct rp_id *id,
                                        struct rp_buf *scratch);

@@ -207,7 +207,7 @@ rp_timeline_telling_depth(const struct rp_timeline *timeline)
 	     depth <= RP_MIN(timeline->depth, RP_USUAL_DEPTHS) && least > TELLING_SHARE; depth++) {
 		struct rp_colouring colouring = rp_timeline_colour(timeline, depth);
 
-		if (colouring.largest_share < least) {
+		if (colouring.largest_share <= least) {
 			least = colouring.largest_share;
 			best = depth;
 		}

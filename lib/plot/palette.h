@@ -8,6 +8,9 @@
 
 enum { RP_MOST_SWATCHES = 9, RP_NEUTRAL = 4 };
 
+/* What an SVG is drawn on. */
+#define RP_PAPER 0xffffffU
+
 struct rp_scale {
 	const char *name; /* on the page, the third colour is var(--NAME2) */
 	int count;

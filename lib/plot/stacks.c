@@ -73,6 +73,24 @@ choose_groups(struct drawing *self, size_t most)
 	return starts.n - RP_MIN(starts.n, most);
 }
 
+/* It names its ranks unless they are all of the group's. */
+static void
+draw_badge(struct rp_pen *pen, const struct rp_branch *end, bool is_culprit)
+{
+	struct rp_rankset ranks = {0};
+
+	rp_rankset_add_set(&ranks, &end->here);
+	if (is_culprit)
+		rp_rankset_intersect(rp_rankset_tidy(&ranks), &pen->survey->verdict.culprits);
+	rp_buf_adds(&pen->text, is_culprit ? "culprit" : "odd group");
+	if (rp_rankset_count(rp_rankset_tidy(&ranks)) < end->count) {
+		rp_words(pen, ": ");
+		rp_rankset_phrase(&pen->text, &ranks, RP_USUAL_RANGES);
+	}
+	rp_put_between(pen, " <span class=\"badge\">", "</span>");
+	rp_rankset_free(&ranks);
+}
+
 static void
 draw_header(struct drawing *self, size_t first, size_t last)
 {
@@ -92,8 +110,7 @@ draw_header(struct drawing *self, size_t first, size_t last)
 		rp_put_between(pen, " <span class=\"note\">", "</span>");
 	}
 	if (mark.is_culprit || mark.is_odd)
-		rp_put(pen, " <span class=\"badge\">%s</span>",
-		       mark.is_culprit ? "culprit" : "odd group");
+		draw_badge(pen, &self->tree->branches.v[last], mark.is_culprit);
 	rp_put(pen, "</summary>\n");
 }
 

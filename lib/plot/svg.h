@@ -11,7 +11,6 @@
 /* In pixels. A character's width is generous, since the font is the viewer's. */
 enum { RP_SVG_WIDTH = 1280, RP_SVG_MARGIN = 24, RP_SVG_LINE = 18, RP_SVG_CHAR = 7 };
 
-#define RP_PAPER 0xffffffU
 #define RP_INK "#1c2128"
 #define RP_MUTED "#59636e"
 #define RP_RULE "#b8c0c9"

@@ -1,10 +1,14 @@
 /* A timeline as SVG. Each pixel shows one cell, so the file cannot outgrow the picture. */
 #include <math.h>
 
+#include "plot/raster.h"
 #include "plot/svg.h"
 #include "plot/timeline.h"
 
 enum { LEFT = 148, WIDTH = 1024, TALLEST_LINE = 36, TICKS = 10, PIN = 8 };
+
+/* Beyond this, viewers are slow to draw the strokes, and an image takes their place. */
+enum { MOST_STROKE_BYTES = 400000 };
 
 /* A line is `pitch` high, of which `rows` are drawn. It has `across` cells a row. */
 struct layout {
@@ -49,50 +53,6 @@ stack_cells(uint8_t *rows, const uint32_t *cells, const uint8_t *colours, struct
 	}
 }
 
-/* Adds the row's runs of COLOUR as one stroke, HEIGHT thick. */
-static void
-stroke_row(struct rp_buf *out, const uint8_t *row, int across, uint8_t colour, int y, int height)
-{
-	int pen_at = -1;
-
-	for (int first = 0, end = 0; first < across; first = end) {
-		while (end < across && row[end] == row[first])
-			end++;
-		if (row[first] != colour)
-			continue;
-		if (pen_at < 0) {
-			rp_buf_adds(out, "<path ");
-			if (height > 1)
-				rp_buf_printf(out, "stroke-width=\"%d\" ", height);
-			rp_buf_printf(out, "d=\"M%d %g", first, y + height / 2.0);
-		} else {
-			rp_buf_addc(out, 'm');
-			rp_buf_add_number(out, first - pen_at);
-			rp_buf_adds(out, " 0");
-		}
-		rp_buf_addc(out, 'h');
-		rp_buf_add_number(out, end - first);
-		pen_at = end;
-	}
-	if (pen_at >= 0)
-		rp_buf_adds(out, "\"/>\n");
-}
-
-static void
-stroke_line(struct rp_buf *strokes, const uint8_t *rows, struct layout layout, int y)
-{
-	size_t size = (size_t)layout.across;
-
-	for (int first = 0, end = 0; first < layout.rows; first = end) {
-		while (end < layout.rows &&
-		       memcmp(rows + end * size, rows + first * size, size) == 0)
-			end++;
-		for (int colour = 0; colour < RP_NO_COLOUR; colour++)
-			stroke_row(&strokes[colour], rows + first * size, layout.across,
-			           (uint8_t)colour, y + first, end - first);
-	}
-}
-
 static void
 say_region(struct rp_pen *pen, const struct rp_colouring *colouring, size_t colour)
 {
@@ -102,39 +62,75 @@ say_region(struct rp_pen *pen, const struct rp_colouring *colouring, size_t colo
 		rp_say_counted(pen, colouring->others, "other");
 }
 
+/* Returns false if that takes too many. */
+static bool
+draw_strokes(struct rp_pen *pen, const struct rp_colouring *colouring,
+             const struct rp_raster *raster)
+{
+	size_t limit = pen->out.n + MOST_STROKE_BYTES;
+
+	for (size_t i = 0; i < colouring->count + (colouring->others > 0) && pen->out.n <= limit;
+	     i++) {
+		uint8_t colour = i < colouring->count ? (uint8_t)i : RP_OTHER_COLOUR;
+
+		rp_put(pen, "<g stroke=\"#%06x\">", rp_region_scale.light[colour]);
+		say_region(pen, colouring, i);
+		rp_put_between(pen, "<title>", "</title>\n");
+		rp_raster_strokes(&pen->out, raster, colour);
+		rp_put(pen, "</g>\n");
+	}
+	return pen->out.n <= limit;
+}
+
 static void
 draw_lines(struct rp_pen *pen, const struct rp_colouring *colouring, struct layout layout)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
-	struct rp_buf strokes[RP_NO_COLOUR] = {0};
-	uint8_t *rows = rp_alloc(timeline->columns, sizeof(*rows));
+	size_t lines = timeline->lines.all.n, size = (size_t)layout.pitch * (size_t)layout.across,
+	       start;
+	struct rp_raster raster = {&rp_region_scale, layout.across, (int)lines * layout.pitch,
+	                           rp_alloc(lines, size)};
 
-	for (size_t i = 0; i < timeline->lines.all.n; i++) {
-		stack_cells(rows, timeline->cells + i * timeline->columns, colouring->of_path,
-		            layout);
-		stroke_line(strokes, rows, layout, (int)i * layout.pitch);
-	}
+	memset(raster.pixels, RP_NO_COLOUR, lines * size);
+	for (size_t i = 0; i < lines; i++)
+		stack_cells(raster.pixels + i * size, timeline->cells + i * timeline->columns,
+		            colouring->of_path, layout);
 	rp_put(
 	    pen,
 	    "<g transform=\"translate(%d %d) scale(%d 1)\" fill=\"none\" shape-rendering=\"crispEdges\">\n",
 	    LEFT, layout.top, WIDTH / layout.across);
-	for (size_t colour = 0; colour < RP_NO_COLOUR; colour++) {
-		if (!strokes[colour].n)
-			continue;
-		rp_put(pen, "<g stroke=\"#%06x\">", rp_region_scale.light[colour]);
-		say_region(pen, colouring, colour);
-		rp_put_between(pen, "<title>", "</title>\n");
-		rp_put(pen, "%s</g>\n", rp_buf_cstr(&strokes[colour]));
-		rp_buf_free(&strokes[colour]);
+	start = pen->out.n;
+	if (!draw_strokes(pen, colouring, &raster)) {
+		pen->out.n = start;
+		rp_raster_image(&pen->out, &raster);
 	}
 	rp_put(pen, "</g>\n");
-	free(rows);
+	free(raster.pixels);
 }
 
 static double
 middle_of(struct layout layout, size_t line)
 {
 	return layout.top + (double)line * layout.pitch + layout.rows / 2.0;
+}
+
+/* What follows the rank goes on a second line. */
+static void
+point_out(struct rp_pen *pen, const struct rp_thread *thread, double y)
+{
+	char *name, *rest;
+
+	rp_put(pen, "<path d=\"M%d %gl7-4v8z\" fill=\"" RP_INK "\"/>\n", LEFT + WIDTH + 2, y);
+	rp_say_thread(pen, thread);
+	name = rp_strdup(rp_buf_str(&pen->text));
+	rest = strchr(strchr(name, ' ') + 1, ' ');
+	pen->text.n = rest ? (size_t)(rest - name) : pen->text.n;
+	rp_svg_text(pen, LEFT + WIDTH + 12, y, RP_FROM, RP_INK);
+	if (rest) {
+		rp_buf_adds(&pen->text, rest + 1);
+		rp_svg_text(pen, LEFT + WIDTH + 12, y + 12, RP_FROM, RP_INK);
+	}
+	free(name);
 }
 
 static void
@@ -150,15 +146,9 @@ draw_labels(struct rp_pen *pen, struct layout layout)
 		rp_keep_start(pen, (LEFT - 8) / RP_SVG_CHAR + 1);
 		rp_svg_text(pen, LEFT - 8, middle_of(layout, i), RP_UP_TO, RP_MUTED);
 	}
-	for (uint32_t i = 0; i < lines->odd_count; i++) {
-		double y = middle_of(layout, lines->odd[i]);
-
-		rp_put(pen, "<path d=\"M%d %gl7-4v8z\" fill=\"" RP_INK "\"/>\n", LEFT + WIDTH + 2,
-		       y);
-		rp_say_thread(pen, lines->all.v[lines->odd[i]].thread);
-		rp_keep_start(pen, (RP_SVG_WIDTH - LEFT - WIDTH - 12) / RP_SVG_CHAR + 1);
-		rp_svg_text(pen, LEFT + WIDTH + 12, y, RP_FROM, RP_INK);
-	}
+	for (uint32_t i = 0; i < lines->odd_count; i++)
+		point_out(pen, lines->all.v[lines->odd[i]].thread,
+		          middle_of(layout, lines->odd[i]));
 }
 
 static void

@@ -7,7 +7,7 @@
 /* In pixels, unless it has few lines or more than that. */
 enum { RP_TIMELINE_HEIGHT = 512 };
 
-/* "rank 3 thread 1"; without "thread 0". */
+/* "rank 3 thread 1" or "rank 3 gpu 0.1.7"; without "thread 0". */
 void rp_say_thread(struct rp_pen *pen, const struct rp_thread *thread);
 void rp_say_mark(struct rp_pen *pen, const struct rp_mark *mark);
 

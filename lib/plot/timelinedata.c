@@ -1,4 +1,5 @@
 /* A timeline for timeline.js. */
+#include "plot/raster.h"
 #include "plot/timeline.h"
 
 /* Numbers are two digits of base 64. */
@@ -9,11 +10,8 @@ _Static_assert(2 * RP_MOST_TIMELINE_PATHS <= BASE * BASE, "a path and a flag fit
 static void
 add_digits(struct rp_buf *out, size_t number)
 {
-	static const char digits[] =
-	    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-	rp_buf_addc(out, digits[number / BASE]);
-	rp_buf_addc(out, digits[number % BASE]);
+	rp_buf_addc(out, RP_BASE64_DIGITS[number / BASE]);
+	rp_buf_addc(out, RP_BASE64_DIGITS[number % BASE]);
 }
 
 /* Each run is twice its path, plus one if its length follows. Gives up once past LIMIT bytes. */

@@ -3,18 +3,10 @@
 /* A trace that starts later than this many times its length has a clock that means nothing. */
 enum { FAR_START = 1000, ID_BYTES = 80 };
 
-static void
-say_part(struct rp_pen *pen, enum rp_part kind, struct rp_id_part part)
-{
-	rp_words(pen, "%s ", rp_part_names[kind]);
-	rp_buf_add_number(&pen->text, part.logical != RP_UNNUMBERED ? (rp_sum)part.logical
-	                              : part.negative               ? (rp_sum)(int64_t)part.physical
-	                                                            : (rp_sum)part.physical);
-}
-
 void
 rp_say_thread(struct rp_pen *pen, const struct rp_thread *thread)
 {
+	const char *gpu = " gpu ";
 	size_t from = pen->text.n;
 
 	rp_words(pen, "rank%s ", rp_rankset_count(&thread->ranks) == 1 ? "" : "s");
@@ -22,10 +14,11 @@ rp_say_thread(struct rp_pen *pen, const struct rp_thread *thread)
 	for (int kind = RP_THREAD; kind < RP_PARTS; kind++) {
 		struct rp_id_part part = thread->id.part[kind];
 
-		if (part.present && (part.logical || kind == RP_GPUSTREAM)) {
-			rp_words(pen, " ");
-			say_part(pen, kind, part);
-		}
+		if (!part.present || (kind == RP_THREAD && !part.logical))
+			continue;
+		rp_buf_adds(&pen->text, kind == RP_THREAD ? " thread " : gpu);
+		rp_buf_add_number(&pen->text, rp_part_number(part));
+		gpu = kind == RP_THREAD ? gpu : ".";
 	}
 	rp_limit_text(pen, from, ID_BYTES);
 }

@@ -84,3 +84,18 @@ exports.colours = async (page, {browser}) => {
 	await page.setViewportSize({width: 500, height: 800});
 	await page.waitForFunction(() => document.documentElement.scrollWidth <= 500);
 };
+
+/** Four regions that are equally likely. */
+exports.image = async page => {
+	const shares = await page.evaluate(async () => {
+		const image = new Image(), counts = {};
+		image.src = document.querySelector('image').href.baseVal;
+		await image.decode();
+		const context = new OffscreenCanvas(image.width, image.height).getContext('2d');
+		context.drawImage(image, 0, 0);
+		const pixels = new Uint32Array(context.getImageData(0, 0, image.width, image.height).data.buffer);
+		pixels.forEach(pixel => counts[pixel] = (counts[pixel] ?? 0) + 1);
+		return Object.values(counts).map(count => (count / pixels.length).toFixed(2));
+	});
+	assert.deepEqual(shares, ['0.25', '0.25', '0.25', '0.25']);
+};
