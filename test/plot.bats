@@ -129,6 +129,12 @@ uneven() {
 	done
 }
 
+@test "binning never hides a slow rank among servers that do something else" {
+	awk 'BEGIN { for (i = 0; i < 8000; i++) printf "span\trank=%d\t0\t%d\t%s\t-\n", i, i == 4321 ? 140 : i % 8 ? 100 : 200, i % 8 ? "solve" : "serve" }' >in.rp
+	[ "$(trace-plot timeline in.rp | grep -A1 'l7-4v8z' | texts)" = 'rank 4321' ]
+	has "$(trace-plot heatmap in.rp | texts)" $'solve\n100 ns\n+40 ns, rank 4321\n'
+}
+
 @test "binning never hides one long span, one rare span or one late thread" {
 	make-job 2000 20 | grep -v '^#' >in.rp
 	records 'span  rank=1501/thread=0  50000000  1  step||region;assemble||region;page fault  -' >>in.rp

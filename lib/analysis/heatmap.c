@@ -228,10 +228,16 @@ find_middle(struct builder *self, size_t index)
 	}
 }
 
+static double
+distance(double amount, double median)
+{
+	return amount > median ? RP_SLOW_WEIGHT * (amount - median) : median - amount;
+}
+
 static void
 keep_farther(struct rp_heat_cell *kept, struct rp_heat_cell cell, double median)
 {
-	if (kept->rank < 0 || fabs(cell.amount - median) > fabs(kept->amount - median))
+	if (kept->rank < 0 || distance(cell.amount, median) > distance(kept->amount, median))
 		*kept = cell;
 }
 

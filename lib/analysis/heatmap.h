@@ -6,6 +6,9 @@
 
 enum { RP_MOST_HEAT_ROWS = 24 };
 
+/* Above the median a rank counts as this many times as far, so that idle ones hide no slow one. */
+enum { RP_SLOW_WEIGHT = 4 };
+
 /* Amounts are in seconds for time. */
 struct rp_heat_cell {
 	double amount;

@@ -15,11 +15,15 @@ enum { EDGE_ODDNESS = 5 };
 /* Of odd lines that are within one part in so many of all, only the oddest is pointed out. */
 enum { NEIGHBOURHOOD = 16 };
 
-/* Differences below this share of the trace make no thread odd. */
+/* As shares of the trace: a difference that makes no thread odd, and a lead that does in a crowd.
+ */
 #define NEGLIGIBLE 0.001
+#define FAR_AHEAD 0.02
+enum { CROWD = 100 };
 
 struct moments {
 	double sum, squares;
+	double most, next; /* the two largest */
 	size_t holders;
 };
 
@@ -39,7 +43,7 @@ struct chooser {
 	struct rp_totals totals; /* of one thread; `self` is the sum of its records */
 	uint8_t *idleness;       /* by node */
 	struct rp_buf path, tidy;
-	double least_deviation;
+	double length; /* of the trace */
 };
 
 const struct rp_thread *
@@ -106,6 +110,16 @@ is_idle(struct chooser *self, const struct rp_thread *thread)
 }
 
 static void
+add_moment(struct moments *moments, double amount)
+{
+	moments->sum += amount;
+	moments->squares += amount * amount;
+	moments->next = fmax(moments->next, fmin(moments->most, amount));
+	moments->most = fmax(moments->most, amount);
+	moments->holders++;
+}
+
+static void
 enlist(struct chooser *self, struct rp_lines *lines, const struct rp_thread *thread)
 {
 	struct peers *peers = &self->peers[is_main(thread)];
@@ -116,22 +130,23 @@ enlist(struct chooser *self, struct rp_lines *lines, const struct rp_thread *thr
 		uint32_t node = self->totals.nodes.v[i];
 		double amount = (double)self->totals.by_node.v[node].self;
 
-		peers->by_node[node].sum += amount;
-		peers->by_node[node].squares += amount * amount;
-		peers->by_node[node].holders++;
+		add_moment(&peers->by_node[node], amount);
 		lines->holders[node]++;
 	}
 }
 
+/* Other odd threads widen the deviation, so one that leads all by far gets the most there can be.
+ */
 static double
 deviations(const struct chooser *self, const struct peers *peers, uint32_t node)
 {
 	const struct moments *moments = &peers->by_node[node];
-	double mean = moments->sum / (double)peers->count,
-	       variance = moments->squares / (double)peers->count - mean * mean;
+	double amount = (double)self->totals.by_node.v[node].self, count = (double)peers->count,
+	       mean = moments->sum / count, variance = moments->squares / count - mean * mean;
 
-	return fabs((double)self->totals.by_node.v[node].self - mean) /
-	       (sqrt(fmax(variance, 0)) + self->least_deviation);
+	if (peers->count >= CROWD && amount - moments->next > FAR_AHEAD * self->length)
+		return sqrt(count);
+	return fabs(amount - mean) / (sqrt(fmax(variance, 0)) + NEGLIGIBLE * self->length);
 }
 
 /* How far the thread is from its peers, in the path where it is farthest. */
@@ -241,13 +256,12 @@ rp_lines_choose(struct rp_lines *lines, const struct rp_profile *profile,
                 const struct rp_extent *extent, size_t most, bool with_idle)
 {
 	uint32_t nodes = rp_tree_size(profile->paths);
-	struct chooser self = {
-	    .profile = profile,
-	    .peers = {{.by_node = rp_alloc(nodes, sizeof(struct moments))},
-	              {.by_node = rp_alloc(nodes, sizeof(struct moments))}},
-	    .idleness = rp_alloc(nodes, sizeof(uint8_t)),
-	    .least_deviation =
-	        1 + NEGLIGIBLE * (double)((rp_sum)extent->last.time - extent->first.time)};
+	struct chooser self = {.profile = profile,
+	                       .peers = {{.by_node = rp_alloc(nodes, sizeof(struct moments))},
+	                                 {.by_node = rp_alloc(nodes, sizeof(struct moments))}},
+	                       .idleness = rp_alloc(nodes, sizeof(uint8_t)),
+	                       .length =
+	                           1 + (double)((rp_sum)extent->last.time - extent->first.time)};
 
 	*lines = (struct rp_lines){.line_of = rp_alloc(profile->threads.n, sizeof(uint32_t)),
 	                           .holders = rp_alloc(nodes, sizeof(uint32_t))};

@@ -64,8 +64,8 @@ struct rp_colouring {
 /* Colours go to the regions that take most of any one line. The caller frees of_path. */
 struct rp_colouring rp_timeline_colour(const struct rp_timeline *timeline, uint32_t depth);
 
-/* The least depth at which no region takes two thirds of the picture, or else comes closest to
- * that. */
+/* The least depth at which no region takes two thirds of the picture, or else the deepest that
+ * comes closest to that. */
 uint32_t rp_timeline_telling_depth(const struct rp_timeline *timeline);
 
 /* Depths beyond this are only used when asked for. */

@@ -99,9 +99,9 @@ rp_say_heatmap(struct rp_pen *pen)
 	rp_say_name(pen, survey->flame.metric);
 	rp_words(pen, " of their own.");
 	if (survey->heatmap.per_column > 1) {
-		rp_words(pen, " Each column shows the one of ");
+		rp_words(pen, " Each column shows the slowest of ");
 		rp_say_counted(pen, survey->heatmap.per_column, "rank");
-		rp_words(pen, " that is farthest from the median.");
+		rp_words(pen, ", or one far below the median.");
 	}
 	if (survey->heatmap.ranks < survey->breakdown.ranks) {
 		rp_words(pen, "\nLeft out, with no cost of their own in the input: ");
@@ -199,7 +199,7 @@ rp_draw_heatmap(struct rp_pen *pen)
 	y = rp_svg_begin(pen, "Ranks against paths") + 8;
 	rp_words(pen, "median");
 	rp_svg_text(pen, LEFT + WIDTH + 60, y - 10, RP_UP_TO, RP_MUTED);
-	rp_words(pen, "farthest from it");
+	rp_words(pen, "outlier");
 	rp_svg_text(pen, LEFT + WIDTH + 72, y - 10, RP_FROM, RP_MUTED);
 	rp_put(pen, "<g shape-rendering=\"crispEdges\">\n");
 	for (size_t i = 0; i < map->rows.n; y += i++ ? ROW : ROW + 6)
@@ -244,7 +244,8 @@ rp_heatmap_json(struct rp_pen *pen)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 
-	rp_put(pen, "{\"legendTitle\":\"" LEGEND_TITLE "\",\"unit\":");
+	rp_put(pen,
+	       "{\"slowWeight\":%d,\"legendTitle\":\"" LEGEND_TITLE "\",\"unit\":", RP_SLOW_WEIGHT);
 	if (!pen->survey->flame.is_time)
 		rp_say_unit(pen, &pen->survey->flame);
 	rp_put_json(pen);

@@ -14,6 +14,7 @@
  * @typedef {object} HeatmapData
  * @property {string} legendTitle
  * @property {string[]} legend
+ * @property {number} slowWeight
  * @property {string} unit
  * @property {[number, number, string, string][]} columns the first and last rank, and their hosts
  * @property {HeatRow[]} rows
@@ -32,7 +33,7 @@ class Heatmap {
 		this.chart = new Chart(section, this, new Extent(data.columns.length, 8, true),
 			new Extent(rows, rows, true), rows * HEAT_PITCH);
 		place(this.chart.part('.left'), {width: roomFor(data.rows.map(row => row.name))});
-		place(this.chart.part('.right'), {width: 64 + roomFor(['farthest from it', ...data.rows.map(row => row.farthest)])});
+		place(this.chart.part('.right'), {width: 64 + roomFor(['outlier', ...data.rows.map(row => row.farthest)])});
 		search.listeners.push(() => {
 			this.chart.draw();
 			return data.rows.flatMap(row => row.name.split(' › ')).filter(name => search.matches(name));
@@ -54,9 +55,11 @@ class Heatmap {
 	cellAt({amounts, median}, column) {
 		const {low, high} = this.chart.across, first = column - (column - low) % this.merged;
 		const end = Math.min(first + this.merged, high);
+		/** @param {number} i */
+		const distance = i => Math.max(this.data.slowWeight * (amounts[i] - median), median - amounts[i]);
 		let farthest = first;
 		for (let i = first; i < end; i++)
-			if (Math.abs(amounts[i] - median) > Math.abs(amounts[farthest] - median))
+			if (distance(i) > distance(farthest))
 				farthest = i;
 		return {first, end, farthest};
 	}
@@ -93,7 +96,7 @@ class Heatmap {
 			figures[y].title = row.farthest;
 			names[y].className = figures[y].className = this.isDim(row) ? 'dim' : '';
 		});
-		const heading = make('div', 'note', make('span', 'median', 'median'), 'farthest from it');
+		const heading = make('div', 'note', make('span', 'median', 'median'), 'outlier');
 		chart.part('.left').replaceChildren(...names);
 		chart.part('.right').replaceChildren(place(heading, {top: -10}), ...figures);
 	}
@@ -137,7 +140,7 @@ class Heatmap {
 			`rank ${rank}${host && ` on ${host}`}: ${formatAmount(amount, unit)}`,
 			`${formatAmount(Math.abs(amount - row.median), unit)} ${amount < row.median ? 'below' : 'above'} ` +
 				`the median of ${formatAmount(row.median, unit)}`,
-			to > from ? `the farthest of ranks ${from} to ${to}` : '',
+			to > from ? `the most unusual of ranks ${from} to ${to}` : '',
 		].filter(Boolean).join('\n')];
 	}
 }
