@@ -106,3 +106,9 @@ answers() {
 	answers cxx-omp '\[0-1,3\] main(:16)? PMPI_Barrier \[2\] main(:15)? app::Grid<double>::operator\(\)(:10)? .* std::mutex::lock'
 	answers lammps-stop '\[0,3\] \S*reverse_comm PMPI_Wait \[1-2\] \S*reverse_comm PMPI_Send \[4-7\] \S* \S*forward_comm PMPI_Send'
 }
+
+@test "trace-cat does not advise itself" {
+	printf '%s\n' 'Thread 1 (LWP 7):' '#0  main () at app.c:3' >bt.txt
+	try -2 'trace-cat --format rp bt.txt'
+	says_exactly 'trace-cat: bt.txt: looks like a backtrace from gdb; leave out --format'
+}

@@ -92,3 +92,11 @@ expected() {
 	try 'stack-merge --at 80% run.rp'
 	has "$output" 'main() at ping-pong.c:'
 }
+
+@test "real measurements match their expected figures" {
+	need_data hpctoolkit
+	for name in small.m loops-cuda-nvidia-t.m; do
+		diff <(expected "$name" | sort) <(figures "$DATA/hpctoolkit/$name" 2>/dev/null |
+			sed 's/held_ns	<idle>/idle_ns	-/; s/held_ns	??/busy_ns	-/' | grep -v '	0$' | sort)
+	done
+}

@@ -7,9 +7,9 @@
 #include "analysis/messages.h"
 #include "base/number.h"
 #include "base/table.h"
+#include "base/utf8.h"
 #include "export/export.h"
 #include "export/slices.h"
-#include "report/quote.h"
 #include "tree/labels.h"
 #include "tree/nesting.h"
 
@@ -151,6 +151,28 @@ add_time(struct exporter *self, const char *key, rp_sum ns)
 	rp_buf_add(&self->line, (struct rp_str){digits, fraction ? sizeof(digits) : 0});
 }
 
+/* What is not printable UTF-8 gets the escapes of records, so any bytes can be told again. */
+static void
+add_string(struct rp_buf *line, struct rp_str text)
+{
+	rp_buf_addc(line, '"');
+	while (text.n) {
+		size_t n = 0;
+
+		while (n < text.n && text.p[n] >= ' ' && text.p[n] < 0x7f && text.p[n] != '"' &&
+		       text.p[n] != '\\')
+			n++;
+		if (!n && (*text.p == '"' || *text.p == '\\'))
+			rp_buf_addc(line, '\\');
+		if (n || (n = rp_printable_length(text)))
+			rp_buf_add(line, rp_str_head(text, n));
+		else
+			rp_buf_printf(line, "\\\\x%02x", (unsigned char)*text.p);
+		text = rp_str_from(text, n ? n : 1);
+	}
+	rp_buf_addc(line, '"');
+}
+
 static void
 begin_event(struct exporter *self, const char *phase, int32_t pid, uint32_t tid, struct rp_str name)
 {
@@ -161,16 +183,7 @@ begin_event(struct exporter *self, const char *phase, int32_t pid, uint32_t tid,
 	rp_buf_adds(&self->line, ",\"tid\":");
 	rp_buf_add_number(&self->line, tid);
 	rp_buf_adds(&self->line, ",\"name\":");
-	rp_quote_json(&self->line, name);
-}
-
-/* Escaped text stays so, and what is not UTF-8 is escaped too, so that nothing is lost. */
-static void
-add_escaped(struct exporter *self, struct rp_str text)
-{
-	self->text.n = 0;
-	rp_buf_add_visible(&self->text, text);
-	rp_quote_json(&self->line, rp_buf_str(&self->text));
+	add_string(&self->line, name);
 }
 
 static void
@@ -178,13 +191,13 @@ add_arg(struct exporter *self, struct rp_str key, struct rp_str value)
 {
 	if (self->line.p[self->line.n - 1] != '{')
 		rp_buf_addc(&self->line, ',');
-	add_escaped(self, key);
+	add_string(&self->line, key);
 	rp_buf_addc(&self->line, ':');
 	if (rp_is_integer(value) && value.n < 16 &&
 	    (value.n == 1 || (value.p[0] != '0' && value.p[0] != '-')))
 		rp_buf_add(&self->line, value);
 	else
-		add_escaped(self, value);
+		add_string(&self->line, value);
 }
 
 static bool
@@ -216,7 +229,7 @@ write_names(struct exporter *self, const char *what, const struct track *track,
 	}
 	begin_event(self, "M", track->pid, track->tid, rp_str(event));
 	rp_buf_adds(&self->line, ",\"args\":{\"name\":");
-	rp_quote_json(&self->line, rp_buf_str(&self->name));
+	add_string(&self->line, rp_buf_str(&self->name));
 	self->name.n = 0;
 	rp_id_format(&self->name, &track->id);
 	if (is_thread)
@@ -323,7 +336,7 @@ static bool
 write_slice(struct exporter *self, const struct rp_fields *span)
 {
 	const struct track *track = rp_table_get(self->tracks, span->id);
-	const char *last = rp_str_find_last(span->path, ";");
+	const char *last = memrchr(span->path.p, ';', span->path.n);
 	struct rp_str text =
 	    last ? rp_str_between(last + 1, span->path.p + span->path.n) : span->path;
 	struct rp_frame frame = rp_frame_split(text);
@@ -337,7 +350,7 @@ write_slice(struct exporter *self, const struct rp_fields *span)
 	                                        rp_end_of(span->time, (int64_t)span->value), text));
 	begin_event(self, "X", track->pid, track->tid, rp_buf_str(&self->name));
 	rp_buf_adds(&self->line, ",\"cat\":");
-	add_escaped(self, frame.type.n ? frame.type : RP_STR("function"));
+	add_string(&self->line, frame.type.n ? frame.type : RP_STR("function"));
 	add_time(self, ",\"ts\":", (rp_sum)span->time - self->base);
 	add_time(self, ",\"dur\":", span->value);
 	rp_buf_adds(&self->line, ",\"args\":{");

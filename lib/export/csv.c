@@ -53,7 +53,7 @@ add_number(struct rp_buf *row, bool present, struct rp_str digits)
 static void
 add_row(void *unused, const struct rp_record *rec, struct rp_buf *row)
 {
-	const char *last = rec->path.n ? rp_str_find_last(rec->path, ";") : NULL;
+	const char *last = rec->path.n ? memrchr(rec->path.p, ';', rec->path.n) : NULL;
 	struct rp_str metric = rp_attr(rec->attrs, "metric"), id = rec->column[RP_COLUMN_ID];
 
 	(void)unused;

@@ -141,6 +141,7 @@ take_interval(struct importer *self, char phase, const char **fault)
 		return true;
 	track = rp_track_of(&self->tracks, &self->event);
 	track->is_used = true;
+	track->has_complete_events |= phase == 'X';
 	track->latest = RP_MAX(track->latest, rp_end_of(time, RP_MAX(length, 0)));
 	describe(self);
 	if (length >= 0)
@@ -218,6 +219,22 @@ begin(struct importer *self, const struct rp_fields *edge)
 	rp_buf_add(&begun->attrs, edge->attrs);
 }
 
+/* Times cannot tell whether what has no length is inside a span that ends just then, or after it.
+ */
+static void
+give_whole_path(struct importer *self, struct rp_buf *frame, size_t depth)
+{
+	self->scratch.n = 0;
+	rp_buf_adds(&self->scratch, WHOLE);
+	for (size_t i = 0; i < depth; i++) {
+		rp_buf_add(&self->scratch, rp_buf_str(&self->begun.v[i].frame));
+		rp_buf_addc(&self->scratch, ';');
+	}
+	rp_buf_add(&self->scratch, rp_buf_str(frame));
+	frame->n = 0;
+	rp_buf_add(frame, rp_buf_str(&self->scratch));
+}
+
 /* With no EDGE, it never ended. */
 static bool
 end(struct importer *self, size_t index, const struct rp_fields *edge)
@@ -231,6 +248,8 @@ end(struct importer *self, size_t index, const struct rp_fields *edge)
 		rp_attr_add_number(&begun.attrs, "open", 1);
 	else if (!begun.attrs.n)
 		rp_buf_add(&begun.attrs, edge->attrs);
+	if (edge && edge->time == begun.time && !self->track->has_complete_events)
+		give_whole_path(self, &begun.frame, index);
 	self->unfinished += !edge;
 	self->track->last_end = INT64_MIN;
 	self->track->children_first++;
@@ -251,42 +270,45 @@ end_all(struct importer *self)
 	return ok;
 }
 
+static struct rp_str
+name_of(struct rp_str frame)
+{
+	return rp_str_cut(&frame, '|');
+}
+
 /*
- * One past the index of what EDGE ends, or 0: the latest begin of its name, if it has one. Events
+ * One past the index of the latest begin with this NAME, or with any if that is empty; or 0. Events
  * of one moment are known to be in order only if time did not step back between them.
  */
 static size_t
-find_begin(const struct importer *self, const struct rp_fields *edge)
+latest_begin(const struct importer *self, const struct rp_fields *edge, struct rp_str name)
 {
-	struct rp_str name = rp_frame_split(edge->path).name;
-	size_t n = self->begun.n;
+	size_t unsure = 0;
 
-	for (; n > 0; n--) {
+	for (size_t n = self->begun.n; n > 0; n--) {
 		const struct begun *begun = &self->begun.v[n - 1];
 
-		if ((begun->time < edge->time || begun->steps_back == edge->value) &&
-		    (rp_str_is(name, RP_UNNAMED) ||
-		     rp_str_equal(name, rp_frame_split(rp_buf_str(&begun->frame)).name)))
-			break;
+		if (name.n && !rp_str_equal(name, name_of(rp_buf_str(&begun->frame))))
+			continue;
+		if (begun->time < edge->time || begun->steps_back == edge->value)
+			return n;
+		unsure = RP_MAX(unsure, n);
 	}
-	return n;
+	return unsure;
 }
 
-/* The format does not need an end's name to agree, so one that found no begin takes any. */
-static bool
-end_leftover(struct importer *self, struct rp_fields edge)
+/* The format does not need an end's name to agree. Gives 0 if its begin is among the LATER edges.
+ */
+static size_t
+find_begin(const struct importer *self, const struct rp_fields *edge, size_t later)
 {
-	size_t n = self->begun.n;
+	struct rp_str name = name_of(edge->path);
+	size_t n = rp_str_is(name, RP_UNNAMED) ? 0 : latest_begin(self, edge, name);
 
-	for (size_t i = n; i > 0 && self->begun.v[i - 1].time == edge.time; i--)
-		if (rp_str_equal(rp_frame_split(edge.path).name,
-		                 rp_frame_split(rp_buf_str(&self->begun.v[i - 1].frame)).name))
-			return end(self, i - 1, &edge);
-	edge.path = RP_STR(RP_UNNAMED);
-	edge.value = -1;
-	n = find_begin(self, &edge) ? find_begin(self, &edge) : n;
-	self->stray_ends += !n;
-	return !n || end(self, n - 1, &edge);
+	for (size_t i = 1; !n && i <= later && self->track->steps_back; i++)
+		if (edge[i].kind == BEGIN && rp_str_equal(name, name_of(edge[i].path)))
+			return 0;
+	return n ? n : latest_begin(self, edge, RP_STR(""));
 }
 
 static bool
@@ -295,7 +317,7 @@ pair_edges(void *context, struct rp_fields *edges, size_t count)
 	struct importer *self = context;
 	struct rp_track *track = rp_track_staged_as(&self->tracks, edges->id);
 	bool ok = track == self->track || end_all(self);
-	size_t left = 0, n;
+	size_t early = 0, n;
 
 	self->track = track;
 	for (size_t i = 0; ok && i < count; i++) {
@@ -303,13 +325,16 @@ pair_edges(void *context, struct rp_fields *edges, size_t count)
 			begin(self, &edges[i]);
 		if (edges[i].kind == UNFINISHED)
 			ok = end(self, self->begun.n - 1, NULL);
-		else if (edges[i].kind == END && (n = find_begin(self, &edges[i])))
+		else if (edges[i].kind == END && (n = find_begin(self, &edges[i], count - i - 1)))
 			ok = end(self, n - 1, &edges[i]);
 		else if (edges[i].kind == END)
-			edges[left++] = edges[i];
+			edges[early++] = edges[i];
 	}
-	for (size_t i = 0; ok && i < left; i++)
-		ok = end_leftover(self, edges[i]);
+	for (size_t i = 0; ok && i < early; i++) {
+		n = track->steps_back ? find_begin(self, &edges[i], 0) : 0;
+		self->stray_ends += !n;
+		ok = !n || end(self, n - 1, &edges[i]);
+	}
 	return ok && (self->begun.n <= RP_MAX_DEPTH || rp_refuse_depth(self->import));
 }
 
@@ -335,7 +360,8 @@ nest_spans(void *context, struct rp_fields *spans, size_t count)
 {
 	struct importer *self = context;
 	struct rp_track *track = rp_track_staged_as(&self->tracks, spans->id);
-	bool backward = track->children_first > 0 && spans->value > 0;
+	bool backward = track->children_first >= 0 && spans->value > 0 &&
+	                !rp_chrome_has(&self->event, RP_CHROME_OURS);
 
 	if (track != self->track)
 		self->nesting.open.n = 0;

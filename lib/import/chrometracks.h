@@ -11,7 +11,7 @@ struct rp_track {
 	struct rp_buf name;
 	struct rp_buf id;  /* its own, once numbered */
 	char stage_id[24]; /* until then */
-	bool is_used;
+	bool is_used, has_complete_events;
 
 	/* Of the events so far. */
 	int64_t latest, last_start, last_end, last_edge;

@@ -13,11 +13,8 @@ rp_import_otf2(struct rp_import *import)
 }
 
 #else
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/number.h"
 #include "base/table.h"
@@ -421,34 +418,18 @@ read_events(struct importer *self, uint64_t *count)
 	return ok;
 }
 
-enum part { ABSENT, CUT, WHOLE };
-
-/* The library takes what is missing of a file for data, so its last two bytes are checked first. */
-static enum part
+static enum rp_otf2_part
 check_part(struct importer *self, const struct rp_otf2_location *location, const char *suffix,
            bool needed)
 {
-	char *path = rp_format("%s/%" PRIu64 "%s", self->archive.stem, location->ref, suffix),
-	     end[2];
-	OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_POSIX;
-	OTF2_Compression compression = OTF2_COMPRESSION_NONE;
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	enum part state = fd < 0 ? ABSENT : CUT;
-	struct stat st;
+	char *path = rp_format("%s/%" PRIu64 "%s", self->archive.stem, location->ref, suffix);
+	enum rp_otf2_part state = rp_otf2_check_part(&self->archive, path);
 
-	OTF2_Reader_GetFileSubstrate(self->archive.reader, &substrate);
-	OTF2_Reader_GetCompression(self->archive.reader, &compression);
-	if (substrate != OTF2_SUBSTRATE_POSIX || compression != OTF2_COMPRESSION_NONE ||
-	    (fd >= 0 && fstat(fd, &st) == 0 && pread(fd, end, 2, st.st_size - 2) == 2 &&
-	     memcmp(end, "\2\1", 2) == 0))
-		state = WHOLE;
-	if (state == CUT || (state == ABSENT && needed))
+	if (state == RP_OTF2_CUT || (state == RP_OTF2_ABSENT && needed))
 		rp_intake_cut_short(self->import->intake, (struct rp_place){path, 0},
-		                    state == CUT
+		                    state == RP_OTF2_CUT
 		                        ? "the file is cut short, so its thread is left out"
 		                        : "the file is missing");
-	if (fd >= 0)
-		close(fd);
 	free(path);
 	return state;
 }
@@ -476,15 +457,17 @@ open_threads(struct importer *self, const struct rp_otf2_location *location, siz
 	int32_t numbers[2] = {0};
 
 	for (; count > 0; count--, location++) {
-		enum part definitions = check_part(self, location, ".def", false);
+		enum rp_otf2_part definitions = check_part(self, location, ".def", false);
 		int32_t number = numbers[location->is_gpu]++;
 		struct thread *thread;
 		struct rp_id id = {0};
 
-		if (definitions == CUT || rp_table_get(self->threads, RP_KEY(location->ref)) ||
-		    check_part(self, location, ".evt", location->claimed_events > 0) != WHOLE)
+		if (definitions == RP_OTF2_CUT ||
+		    rp_table_get(self->threads, RP_KEY(location->ref)) ||
+		    check_part(self, location, ".evt", location->claimed_events > 0) !=
+		        RP_OTF2_WHOLE)
 			continue;
-		if (!open_location(self, location, definitions == WHOLE))
+		if (!open_location(self, location, definitions == RP_OTF2_WHOLE))
 			return false;
 		thread = rp_table_put(self->threads, RP_KEY(location->ref), NULL);
 		thread->ref = location->ref;

@@ -3,6 +3,7 @@
 #ifdef RP_READS_OTF2
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -168,6 +169,38 @@ rp_otf2_fail(struct rp_otf2 *archive, const char *what)
 {
 	return rp_error("%s: damaged archive: cannot read %s%s%s", archive->anchor, what,
 	                archive->complaint.n ? ": " : "", rp_buf_cstr(&archive->complaint));
+}
+
+enum rp_otf2_part
+rp_otf2_check_part(const struct rp_otf2 *archive, const char *path)
+{
+	OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_POSIX;
+	OTF2_Compression compression = OTF2_COMPRESSION_NONE;
+	char end[2] = {0};
+	bool is_whole;
+	int fd;
+
+	OTF2_Reader_GetFileSubstrate(archive->reader, &substrate);
+	OTF2_Reader_GetCompression(archive->reader, &compression);
+	if (substrate != OTF2_SUBSTRATE_POSIX || compression != OTF2_COMPRESSION_NONE)
+		return RP_OTF2_WHOLE;
+	if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+		return RP_OTF2_ABSENT;
+	is_whole =
+	    lseek(fd, -2, SEEK_END) >= 0 && read(fd, end, 2) == 2 && memcmp(end, "\2\1", 2) == 0;
+	close(fd);
+	return is_whole ? RP_OTF2_WHOLE : RP_OTF2_CUT;
+}
+
+static bool
+has_whole_definitions(const struct rp_otf2 *self)
+{
+	char *path = rp_format("%s.def", self->stem);
+	bool ok = rp_otf2_check_part(self, path) != RP_OTF2_CUT ||
+	          rp_error("%s: damaged archive: the file is cut short", path);
+
+	free(path);
+	return ok;
 }
 
 static bool
@@ -440,7 +473,7 @@ rp_otf2_open(struct rp_otf2 *archive, struct rp_import *import)
 	                            .nodes = rp_table_create(sizeof(struct rp_str))};
 	ok = rp_input_is_named(import, "an OTF2 archive") &&
 	     find_anchor(archive, import, directory) && find_parts(archive, import, directory) &&
-	     open_reader(archive) && read_definitions(archive);
+	     open_reader(archive) && has_whole_definitions(archive) && read_definitions(archive);
 	free(directory);
 	if (ok) {
 		name_regions(archive);

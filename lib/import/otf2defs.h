@@ -65,6 +65,11 @@ void rp_otf2_close(struct rp_otf2 *archive);
 /* Says that reading WHAT failed, and what the library made of it. Returns false. */
 bool rp_otf2_fail(struct rp_otf2 *archive, const char *what);
 
+enum rp_otf2_part { RP_OTF2_ABSENT, RP_OTF2_CUT, RP_OTF2_WHOLE };
+
+/* The library takes what is missing of a file for data, so this looks at its last two bytes. */
+enum rp_otf2_part rp_otf2_check_part(const struct rp_otf2 *archive, const char *path);
+
 /* Raw text; empty if it is not defined. */
 struct rp_str rp_otf2_string(const struct rp_otf2 *archive, uint32_t ref);
 

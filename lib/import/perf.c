@@ -441,7 +441,10 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	self->place = place;
 	if (line.n > 1 && line.p[0] == '\t' && line.p[line.n - 1] == ')')
 		return take_frame(self, line);
-	if (!(text = rp_str_trim(line)).n) {
+	if (!(text = rp_str_trim(line)).n &&
+	    rp_str_starts(line, "\t")) /* It may be the start of a frame. */
+		return true;
+	if (!text.n) {
 		self->needs_more = false;
 		return !(self->in_chain || self->skipping) || end_sample(self);
 	}
@@ -465,7 +468,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	           "the line is no heading of perf script, like COMMAND TID TIME: PERIOD EVENT:");
 }
 
-/* perf ends each call chain with an empty line, but editors drop the last. */
+/* perf ends each call chain with an empty line. Editors drop the last, so a likely root will do. */
 static bool
 is_cut_short(const struct importer *self)
 {
@@ -478,7 +481,9 @@ is_cut_short(const struct importer *self)
 	if (rp_str_ends(rp_table_key(rp_table_at(self->frames, 0)), ")") &&
 	    !rp_str_ends(rp_table_key(last), ")"))
 		return true;
-	return self->in_chain && last->next && !last->was_outermost;
+	return self->in_chain && self->count && !last->was_outermost &&
+	       !rp_str_among(last->frame,
+	                     "main _start __libc_start_* start_thread clone* __clone*");
 }
 
 static bool
@@ -486,11 +491,11 @@ end_input(struct importer *self)
 {
 	if (is_cut_short(self)) {
 		rp_intake_cut_short(self->import->intake, self->place,
-		                    "the last sample is cut short");
+		                    "the last sample is cut short: no empty line ends it");
 		return true;
 	}
-	if (self->in_chain && !self->recent->was_outermost)
-		rp_warn("%s: no empty line ends the last sample; the file may be cut short",
+	if (self->in_chain && !self->count)
+		rp_warn("%s: no empty line ends the only sample; the file may be cut short",
 		        self->import->path);
 	return end_sample(self);
 }
