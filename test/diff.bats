@@ -156,6 +156,17 @@ straggler() {
 	rows_are 'worse 50 ns 80 ns +60.0% +30.0% 1 (outside all measured paths)'
 }
 
+@test "saved reports of other tools are baselines, and a rank that they do not tell is not named" {
+	printf 'main;a 100\nmain;b 100\n' | trace-cat -o old.rp
+	printf 'main;a 100\nmain;b 150\n' | trace-cat -o new.rp
+	try -1 'trace-diff --metric samples old.rp new.rp'
+	rows_are 'worse 100 150 +50.0% +25.0% 0 main/b'
+	records 'stat  rank=0-3  -  40  a  max=10' >old.rp
+	records 'stat  rank=0-3  -  50  a  max=20' >new.rp
+	try -1 'trace-fold --ranks new.rp | trace-diff old.rp -'
+	rows_are 'worse 10 ns 20 ns +100.0% +100.0% - a'
+}
+
 @test "limits beside the baseline loosen, tighten and ignore, also for callers" {
 	profile base.rp '0 main;io;write 300' '0 main;halo;pack[x] 300' '0 main;relax 400'
 	profile new.rp '0 main;io;write 900' '0 main;halo;pack[x] 450' '0 main;relax 412'

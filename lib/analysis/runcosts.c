@@ -91,7 +91,7 @@ find_own_rank(struct meter *self, uint32_t node, const struct rp_stat *stat)
 		rp_path_add(&self->path, rp_frame_split(rp_tree_frame(tree, node)));
 	node = rp_tree_find(rp_stats_tree(stats, RP_UP), rp_buf_str(&self->path));
 	up = rp_stats_row(stats, self->metric, RP_UP, node);
-	return up && up->max == stat->selfmax ? up->maxrank : -1;
+	return up && !up->lacks_rank && up->max == stat->selfmax ? up->maxrank : -1;
 }
 
 static void
@@ -106,12 +106,13 @@ take_maxima(struct meter *self, uint32_t index, const struct rp_stat *stat, stru
 {
 	const struct node *node = &self->nodes[index];
 	enum rp_figure work = node->has_mpi ? RP_OWN : RP_TOTAL;
+	int32_t rank = stat->lacks_rank ? -1 : stat->maxrank;
 
-	set_figure(cost, RP_TOTAL, (double)stat->max, stat->maxrank);
+	set_figure(cost, RP_TOTAL, (double)stat->max, rank);
 	if (!stat->lacks_self)
 		set_figure(cost, RP_OWN, (double)stat->selfmax, find_own_rank(self, index, stat));
 	else if (!node->has_children)
-		set_figure(cost, RP_OWN, (double)stat->max, stat->maxrank);
+		set_figure(cost, RP_OWN, (double)stat->max, rank);
 	else
 		cost->lacks_own = true;
 	if (!node->is_mpi)

@@ -97,14 +97,15 @@ check_among_others(struct rp_runs *self, const struct rp_run *run, const struct 
 static bool
 check_together(struct rp_runs *self, const struct rp_intake *intake)
 {
-	const struct rp_run *first = self->all.v, *other = NULL;
+	const struct rp_run *first = self->all.v;
+	size_t other = 0; /* a run whose ranks are not those of the first */
 
 	self->by_rank = true;
 	for (size_t i = 0; i < self->all.n; i++) {
 		const struct rp_run *run = &self->all.v[i];
 
 		if (!other && rp_rankset_compare(&run->ranks, &first->ranks) != 0)
-			other = run;
+			other = i;
 		self->by_rank &= !other && !run->has_stats;
 	}
 	for (size_t i = 0; i < self->all.n; i++)
@@ -114,7 +115,7 @@ check_together(struct rp_runs *self, const struct rp_intake *intake)
 		rp_warn("the runs have different numbers of ranks: %" PRId64 " in %s, %" PRId64
 		        " in %s",
 		        rp_rankset_count(&first->ranks), first->name,
-		        rp_rankset_count(&other->ranks), other->name);
+		        rp_rankset_count(&first[other].ranks), first[other].name);
 	return true;
 }
 

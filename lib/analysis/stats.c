@@ -79,7 +79,8 @@ read_self(struct rp_stat *stat, const struct rp_record *rec)
 	           : -1;
 	if (!rp_attr_number(rec, "selfrank", INT32_MAX, &rank))
 		return false;
-	stat->selfrank = (int32_t)rank;
+	stat->lacks_rank = rp_rankset_count(&stat->ranks) > 1 && !rp_attr(rec->attrs, "maxrank").p;
+	stat->selfrank = stat->lacks_rank ? -1 : (int32_t)rank;
 	stat->lacks_self = !rp_attr(rec->attrs, "selfmax").p;
 	return true;
 }
@@ -149,6 +150,7 @@ merge(struct rp_stats *stats, struct row_key key, const struct rp_stat *more)
 		row->selfrank = more->selfrank;
 	}
 	row->lacks_self |= more->lacks_self;
+	row->lacks_rank |= more->lacks_rank;
 	row->calls = RP_MAX(row->calls, more->calls);
 	row->bytes = RP_MAX(row->bytes, more->bytes);
 	row->longest = RP_MAX(row->longest, more->longest);

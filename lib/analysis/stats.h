@@ -15,7 +15,8 @@ struct rp_stat {
 	rp_sum longest;               /* of the whole run: its longest thread or process */
 	int32_t maxrank;
 	int32_t selfrank; /* that of selfmax, or -1: records tell it only in some cases */
-	bool open, lacks_self;
+	bool open;
+	bool lacks_self, lacks_rank; /* a record had no selfmax, or several ranks and no maxrank */
 };
 
 struct rp_stats;

@@ -114,12 +114,14 @@ write_stat(struct scribe *self, uint32_t metric, enum rp_direction direction, ui
 	attrs->n = 0;
 	rp_profile_add_metric_attrs(attrs, self->profile, metric);
 	rp_attr_add_number(attrs, "max", stat->max);
-	rp_attr_add_number(attrs, "maxrank", stat->maxrank);
+	if (!stat->lacks_rank)
+		rp_attr_add_number(attrs, "maxrank", stat->maxrank);
 	rp_attr_add_number(attrs, "min", stat->min);
 	if (direction == RP_DOWN && !stat->lacks_self)
 		rp_attr_add_number(attrs, "selfmax", stat->selfmax);
 	/* For other paths, the tree that goes up has it. */
-	if (node == RP_ROOT && stat->selfmax && stat->selfrank != stat->maxrank)
+	if (node == RP_ROOT && stat->selfmax && stat->selfrank >= 0 &&
+	    stat->selfrank != stat->maxrank)
 		rp_attr_add_number(attrs, "selfrank", stat->selfrank);
 	if (node == RP_ROOT)
 		rp_attr_add_number(attrs, "longest", stat->longest);
