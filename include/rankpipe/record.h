@@ -87,6 +87,19 @@ bool rp_attr_next(struct rp_str *attrs, struct rp_str *key, struct rp_str *value
 /* The escaped value of KEY. Its p is NULL if there is no such attr. */
 struct rp_str rp_attr(struct rp_str attrs, const char *key);
 
+/* Whether a cost with these ATTRS is time, and not some other metric. */
+bool rp_attrs_mean_time(struct rp_str attrs);
+
+/* How long a timed proc, or a span or sample of time, lasts; 0 for all else. */
+static inline int64_t
+rp_record_duration(const struct rp_record *rec)
+{
+	bool lasts =
+	    rec->kind == RP_PROC || (rec->kind <= RP_SAMPLE && rp_attrs_mean_time(rec->attrs));
+
+	return lasts && rec->timed && rec->value > 0 ? rec->value : 0;
+}
+
 /*
  * Reads a numeric attr into *NUMBER, which stays as it is if there is none. One that is no number
  * from 0 to MOST makes the record a bad line (see rp_reject) and gives false.
@@ -118,6 +131,10 @@ void rp_fields_format(struct rp_buf *out, const struct rp_fields *fields);
 
 /* Adds the line of REC, with RANK in its id if that has none and RANK is not negative. */
 void rp_record_format_ranked(struct rp_buf *out, const struct rp_record *rec, int32_t rank);
+
+/* Adds a line of the kind, id, path and attrs of REC, with TIME and VALUE where it has such. */
+void rp_record_format_retimed(struct rp_buf *out, const struct rp_record *rec, int64_t time,
+                              int64_t value);
 
 /* Adds the line of REC with another id. */
 void rp_record_format_as(struct rp_buf *out, const struct rp_record *rec, struct rp_str id);

@@ -242,6 +242,7 @@ struct rp_map {
 	uint64_t started, ended;              /* the present owner; ended is 0 until it exits */
 	uint64_t earlier;                     /* ticks of earlier owners */
 	uint64_t left_out, leaving_out_since; /* MPI's start-up and shut-down */
+	uint64_t start_up;                    /* the first of those, for the present owner */
 	uint64_t resident;                    /* bytes at most */
 	bool finalized;                       /* or on the way */
 	_Atomic uint32_t mishaps[RP_MAP_MISHAPS];

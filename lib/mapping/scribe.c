@@ -319,13 +319,13 @@ write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char 
 	rp_scribe_add_condition(scribe, &scribe->text, snapshot);
 	if (snapshot.number)
 		rp_attr_add_number(&scribe->text, "snap", snapshot.number);
-	rp_scribe_write(scribe,
-	                (struct rp_fields){.kind = RP_PROC,
-	                                   .id = id,
-	                                   .timed = true,
-	                                   .time = rp_ticks_to_time(&map->clock, start),
-	                                   .value = rp_ticks_to_ns(
-	                                       &map->clock, ticks - RP_MIN(ticks, map->left_out))});
+	rp_scribe_write(
+	    scribe, (struct rp_fields){.kind = RP_PROC,
+	                               .id = id,
+	                               .timed = true,
+	                               .time = rp_ticks_to_time(&map->clock, start + map->start_up),
+	                               .value = rp_ticks_to_ns(
+	                                   &map->clock, ticks - RP_MIN(ticks, map->left_out))});
 }
 
 /* A dead mapping's last sign of life may be a span that began after trace-run last looked. */

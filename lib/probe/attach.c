@@ -117,7 +117,7 @@ take_over(struct rp_map *map)
 	map->started =
 	    now - (uint64_t)(((__uint128_t)(rp_now() - loaded) << 32) / RP_MAX(clock.scale, 1));
 	map->started = RP_MAX(map->started, map->clock.origin);
-	map->ended = map->leaving_out_since = 0;
+	map->ended = map->leaving_out_since = map->start_up = 0;
 	map->finalized = false;
 	map->comms = map->ops = 0;
 	if (readlink("/proc/self/exe", exe, sizeof(exe) - 1) > 0)

@@ -74,7 +74,7 @@ static int
 start_or_end(struct rp_map *map, const struct call *call, struct hidden *hidden,
              const rp_word *args)
 {
-	uint64_t since = map->leaving_out_since = rp_ticks(map->clock.cycles);
+	uint64_t since = map->leaving_out_since = rp_ticks(map->clock.cycles), taken;
 	bool starts = call->shape.role == RP_STARTS_MPI;
 	int threads = starts ? count_threads() : 0, result;
 
@@ -86,7 +86,9 @@ start_or_end(struct rp_map *map, const struct call *call, struct hidden *hidden,
 		rp_pending_start(map);
 	}
 	rp_pending_progress();
-	map->left_out += rp_ticks(map->clock.cycles) - since;
+	taken = rp_ticks(map->clock.cycles) - since;
+	map->left_out += taken;
+	map->start_up += starts ? taken : 0;
 	map->leaving_out_since = 0;
 	return result;
 }

@@ -41,6 +41,17 @@ rp_attr(struct rp_str attrs, const char *key)
 }
 
 bool
+rp_attrs_mean_time(struct rp_str attrs)
+{
+	struct rp_str metric;
+
+	if (attrs.n <= strlen("metric=") || !rp_str_find(attrs, "metric="))
+		return true;
+	metric = rp_attr(attrs, "metric");
+	return !metric.p || rp_str_is(metric, "time");
+}
+
+bool
 rp_attr_number(const struct rp_record *rec, const char *key, int64_t most, int64_t *number)
 {
 	struct rp_str text = rp_attr(rec->attrs, key);
@@ -140,6 +151,21 @@ rp_fields_format(struct rp_buf *out, const struct rp_fields *fields)
 	add_number(out, fields->valued, fields->value);
 	add_text(out, fields->path, '\t');
 	add_text(out, fields->attrs, '\n');
+}
+
+void
+rp_record_format_retimed(struct rp_buf *out, const struct rp_record *rec, int64_t time,
+                         int64_t value)
+{
+	add_text(out, rec->column[RP_COLUMN_KIND], '\t');
+	add_text(out, rec->column[RP_COLUMN_ID], '\t');
+	add_number(out, rec->timed, time);
+	if (value == rec->value && rec->kind != RP_SAMPLE) /* It may be wider than 64 bits. */
+		add_text(out, rec->column[RP_COLUMN_VALUE], '\t');
+	else
+		add_number(out, rec->valued, value);
+	add_text(out, rec->path, '\t');
+	add_text(out, rec->attrs, '\n');
 }
 
 void

@@ -1,0 +1,40 @@
+#include <rankpipe/cli.h>
+
+#include "report/inventory.h"
+
+static bool check;
+
+static const struct rp_option options[] = {
+    {"check", 'c', NULL, rp_set_flag, &check, "exit 1 if there is any fault"},
+    {0},
+};
+
+static const struct rp_command command = {
+    .name = "trace-stat",
+    .operands = "[FILE...]",
+    .summary = "Say what a stream holds, what is wrong with it, and which tool mends that.",
+    .example = "trace-stat --check run",
+    .options = options,
+};
+
+int
+main(int argc, char **argv)
+{
+	enum rp_exit status = RP_EXIT_TROUBLE;
+	struct rp_inventory *inventory;
+	struct rp_cli cli;
+
+	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
+	cli.intake.accept_partial |= check; /* Truncation is then a finding like the others. */
+	rp_cli_output(&cli, RP_TEXT);
+	inventory = rp_inventory_read(rp_cli_input(&cli), &cli.intake);
+	if (inventory && !inventory->records && !rp_inventory_has_faults(inventory)) {
+		rp_error("the input has no records");
+	} else if (inventory) {
+		rp_print_inventory(cli.out, inventory);
+		status =
+		    check && rp_inventory_has_faults(inventory) ? RP_EXIT_FINDING : RP_EXIT_FINE;
+	}
+	rp_inventory_destroy(inventory);
+	return rp_cli_finish(&cli, status);
+}
