@@ -40,6 +40,7 @@ DW_TOOLS := $(BUILD)/bin/stack-grab
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
+JS_FILES := $(wildcard lib/*/*.js test/*/*.js)
 
 .PHONY: all demo test check-cluster bench lint format clean
 .DELETE_ON_ERROR:
@@ -126,14 +127,16 @@ test: all $(HELPERS) $(APPS)
 	@test/run.sh $(BUILD) $(TESTS)
 
 check-cluster: all $(HELPERS) $(APPS)
-	@test/run.sh $(BUILD) test/cluster
-	@$(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
+	@JOBS=1 test/run.sh $(BUILD) test/cluster/*.bats
+	@JOBS=1 $(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
 
 bench: all $(HELPERS) $(APPS)
 	@test/bench/run.sh $(BUILD) $(BENCH)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
-	clang-format --dry-run -Werror $(C_FILES)
+	clang-format --dry-run -Werror $(C_FILES) $(JS_FILES)
+	build/node/node_modules/.bin/tsc --allowJs --checkJs --strict --noEmit --target es2022 \
+		--lib es2022,dom,dom.iterable lib/plot/*.js
 	shellcheck -x .ci/run $(wildcard test/*.sh test/*.bash test/*.bats test/bench/*.sh test/cluster/*)
 	mandoc -Tlint -Wwarning man/*
 
@@ -143,7 +146,7 @@ $(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@touch $@
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format -i $(C_FILES) $(JS_FILES)
 
 clean:
 	rm -rf $(BUILD)

@@ -2,11 +2,9 @@
 # Loaded by every bats file. Each test runs in an empty directory of its own.
 
 bats_require_minimum_version 1.5.0
-ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-BUILD=${BUILD:-$ROOT/build}
-DATA=${RANKPIPE_TEST_DATA:-$ROOT/../shared/data}
 # shellcheck source=test/env.sh
-. "$ROOT/test/env.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/env.sh"
+DATA=${RANKPIPE_TEST_DATA:-$ROOT/../shared/data}
 export APPS=$BUILD/test/apps
 
 setup() {
@@ -105,10 +103,18 @@ start_job() {
 	start "${MPIRUN[@]}" -n "$@"
 }
 
+descendants() {
+	local child
+	for child in $(pgrep -P "$1"); do
+		descendants "$child"
+		echo "$child"
+	done
+}
+
 teardown() {
 	local pid
 	for pid in "${STARTED[@]}"; do
-		pkill -KILL -P "$pid" || true
+		descendants "$pid" | xargs -r kill -KILL 2>/dev/null || true
 		kill "$pid" 2>/dev/null || true
 		kill -CONT "$pid" 2>/dev/null || true
 		wait "$pid" || true

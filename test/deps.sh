@@ -1,36 +1,65 @@
 #!/usr/bin/env bash
-# deps.sh [GOAL...]: installs the Debian packages that those make goals need and that are missing.
-# With none it is `test`. The goal `peers` adds the heavy programs without which some tests skip.
+# deps.sh [GOAL...]: installs what those make goals need and is missing. With none it is `test`.
+# The goal `peers` adds the heavy programs without which some tests skip. What Debian lacks goes
+# into build/, from npm and, if there is a micromamba, from conda-forge.
 set -eu
-
-packages=(gcc make libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6 libopenmpi-dev openmpi-bin)
+cd "$(dirname "$0")/.."
 [ $# -gt 0 ] || set -- test
-for goal; do
-	case $goal in
-	test | check-cluster) packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg) ;;&
-	bench) packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq) ;;
-	check-cluster) packages+=(iproute2 util-linux slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev) ;;
-	lint | format) packages+=(clang-format clang-tidy shellcheck mandoc) ;;
-	esac
-	case $goal in
-	bench | peers) packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc) ;;
-	esac
-done
+goals=" $* "
 
-if ! command -v apt-get >/dev/null; then
-	echo "This is not Debian or Ubuntu. Install your system's equivalents of:"
-	printf '  %s\n' "${packages[@]}"
-	exit 0
-fi
+wants() {
+	for goal; do
+		[[ $goals != *" $goal "* ]] || return 0
+	done
+	return 1
+}
 
-missing=()
-for package in "${packages[@]}"; do
-	dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
-done
-[ ${#missing[@]} -gt 0 ] || exit 0
+packages=(gcc make pkg-config libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
+	libopenmpi-dev openmpi-bin)
+! wants test check-cluster || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg)
+! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev)
+! wants bench || packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq pigz)
+! wants lint format || packages+=(clang-format clang-tidy shellcheck mandoc)
+! wants bench peers || packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc chromium)
+! wants peers || packages+=(clang linux-perf python3)
+! wants bench peers lint || command -v npm >/dev/null || packages+=(nodejs npm)
 
-echo "Installing ${missing[*]}"
-root=(env DEBIAN_FRONTEND=noninteractive)
-[ "$(id -u)" = 0 ] || root=(sudo "${root[@]}")
-"${root[@]}" apt-get -qq update || echo "Could not update the package lists; trying those that are there."
-"${root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}"
+from_debian() {
+	local missing=() root=(env DEBIAN_FRONTEND=noninteractive)
+
+	if ! command -v apt-get >/dev/null; then
+		echo "This is not Debian or Ubuntu. Install your system's equivalents of:"
+		printf '  %s\n' "${packages[@]}"
+		return
+	fi
+	for package in "${packages[@]}"; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	echo "Installing ${missing[*]}"
+	[ "$(id -u)" = 0 ] || root=(sudo "${root[@]}")
+	"${root[@]}" apt-get -qq update || echo "Could not update the package lists; trying those that are there."
+	"${root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}"
+}
+
+from_npm() {
+	[ "$(cat build/node/wanted 2>/dev/null)" != "$*" ] || return 0
+	echo "Installing $* into build/node"
+	npm install --silent --no-audit --no-fund --ignore-scripts --save-exact --prefix build/node "$@"
+	echo "$*" >build/node/wanted
+}
+
+duckdb_from_conda() {
+	if command -v duckdb >/dev/null || [ -x build/conda/bin/duckdb ]; then
+		return
+	elif command -v micromamba >/dev/null; then
+		echo 'Installing duckdb-cli into build/conda'
+		micromamba create -q -y -p "$PWD/build/conda" -c conda-forge duckdb-cli
+	else
+		echo "There is neither duckdb nor a micromamba to install it with; what needs it will be left out."
+	fi
+}
+
+from_debian
+! wants bench peers lint || from_npm playwright-core@1.66.1 speedscope@1.25.0 typescript@7.1.2
+! wants bench peers || duckdb_from_conda

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Sourced by everything that starts MPI jobs. BUILD is the build directory.
 
-BUILD=$(cd "$BUILD" && pwd)
-export BUILD PATH="$BUILD/bin:$BUILD/test/bench:$BUILD/test/data:$PATH" LC_ALL=C
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$(cd "${BUILD:-$ROOT/build}" && pwd)
+export BUILD PATH="$BUILD/bin:$BUILD/test/bench:$BUILD/test/data:$PATH:$ROOT/build/conda/bin" LC_ALL=C
 
 # The other programs of the MPI that was built against lie beside its mpicc, under like names.
 export MPICC=${MPICC:-mpicc}

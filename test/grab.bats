@@ -1,3 +1,4 @@
+# Runs alone, since stack-grab is also tried without naming a job.
 load common
 
 setup() {
@@ -12,6 +13,11 @@ shows() {
 	for text; do grep -qF -- "$text" tree || return; done
 }
 
+# That MPI starts in each rank.
+mpi_threads() {
+	if has_open_mpi; then echo 2; else echo 1; fi
+}
+
 is_in_state() {
 	[[ $(ps -o stat= -p "$1") == "$2"* ]]
 }
@@ -21,12 +27,11 @@ is_in_state() {
 	eventually shows \
 		"[0-1] main() at $(line_of hang.c '	exchange(rank);') exchange() at $(line_of hang.c MPI_Recv) PMPI_Recv()" \
 		"[2-16] main() at $(line_of hang.c '	sync_all();') sync_all() at $(line_of hang.c MPI_Barrier) PMPI_Barrier()" \
-		"Odd group: ranks [0-1] on $(uname -n), in PMPI_Recv from exchange" 'Hidden: 34 idle threads'
+		"Odd group: ranks [0-1] on $(uname -n), in PMPI_Recv from exchange" "Hidden: $((17 * $(mpi_threads))) idle threads"
 	[ "$(grep -c '^proc.*size=17 .*exe=[^ ]*/hang state=running' stacks.rp)" = 17 ]
 	mv tree first
 	shows main
 	cmp first tree
-	pkill -KILL -P "$(pgrep -d, -P "$JOB")"
 }
 
 @test "Fortran" {
@@ -39,7 +44,7 @@ is_in_state() {
 	mpicxx -g -O1 -fopenmp -DOMPI_SKIP_MPICXX -o locked "$ROOT/test/apps/locked.cpp"
 	start_job 4 ./locked
 	eventually shows "[0-1,3] main() at $(line_of locked.cpp MPI_Barrier) PMPI_Barrier()" \
-		'app::Grid<double>::operator()' 'std::mutex::lock() at std_mutex.h' 'Hidden: 15 idle threads'
+		'app::Grid<double>::operator()' 'std::mutex::lock() at std_mutex.h' "Hidden: $((7 + 4 * $(mpi_threads))) idle threads"
 }
 
 @test "a stripped binary that has been deleted, and one with a separate debug file" {
@@ -125,6 +130,19 @@ sleeper() {
 	eventually is_in_state "$healthy" t
 	try -2 "stack-grab $healthy"
 	says "process $JOB, perhaps a debugger, traces it already"
+}
+
+@test "two at once take turns, and a Slurm job's id counts before an equal pid" {
+	sleeper PMI_RANK=5
+	first=$JOB
+	stack-grab --count 300 --interval 0 "$first" >a.rp 2>a.err &
+	stack-grab --count 300 --interval 0 "$first" >b.rp 2>b.err
+	wait $!
+	[ "$(cat a.rp b.rp | grep -c ^stack)" = 600 ]
+	sleeper SLURM_JOB_ID="$first" SLURM_STEP_ID=0 SLURM_PROCID=3
+	try "stack-grab --job $first"
+	has "$output" /rank=3/
+	lacks "$output" /rank=5/
 }
 
 @test "another user's process is not permitted, and the message says why" {

@@ -29,7 +29,7 @@ written() {
 
 @test "the scaling study in rankpipe(7) runs as shown, and redoes only what changed" {
 	sed -n '/^\.Ss A scaling study/,/^\.Ed/p' "$ROOT/man/rankpipe.7" | sed '1,/^\.Bd/d; $d; s/\\e/\\/g' >Makefile
-	[ -s Makefile ] || skip 'rankpipe(7) has no scaling study'
+	[ -s Makefile ]
 	printf '#!/bin/sh\nexec "%s" init +step barrier - finalize\n' "$APPS/steps" >app
 	chmod +x app
 	study() { make -j4 MPIRUN="$LAUNCH" CHECK_METRICS=calls "$@" </dev/null; }

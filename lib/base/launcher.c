@@ -1,8 +1,10 @@
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/launcher.h"
 #include "base/number.h"
+#include "base/procfs.h"
 
 /* Slurm's come last: under it, mpirun's ranks inherit those of their daemon. */
 static const char *const rank_names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK",     "PMIX_RANK",
@@ -64,12 +66,54 @@ rp_launch_parse(struct rp_str environment)
 	return launch;
 }
 
+/* The process by which MPICH's mpirun has started us, or 0. */
+static pid_t
+hydra_proxy(void)
+{
+	struct rp_proc_status status;
+
+	for (pid_t pid = getppid(); pid > 0 && rp_proc_status(&status, pid); pid = status.parent)
+		if (strcmp(status.name, "hydra_pmi_proxy") == 0)
+			return pid;
+	return 0;
+}
+
+/* That mpirun names no job, but each host's proxy is told the one port to report to. */
+static void
+add_hydra_job(struct rp_buf *environment)
+{
+	struct rp_buf words = {0};
+
+	rp_proc_read(&words, hydra_proxy(), "cmdline");
+	for (struct rp_str rest = rp_buf_str(&words); rest.n;)
+		if (rp_str_is(rp_str_cut(&rest, '\0'), "--control-port")) {
+			struct rp_str port = rp_str_cut(&rest, '\0');
+
+			rp_buf_printf(environment, "PMI_JOBID=%.*s%c", RP_FMT(port), '\0');
+		}
+	rp_buf_free(&words);
+}
+
 struct rp_launch
 rp_launch_own(struct rp_buf *space)
 {
 	for (char **entry = environ; *entry; entry++)
 		rp_buf_add(space, (struct rp_str){*entry, strlen(*entry) + 1});
+	if (getenv("PMI_RANK") && !getenv("PMI_JOBID"))
+		add_hydra_job(space);
 	return rp_launch_parse(rp_buf_str(space));
+}
+
+void
+rp_launcher_fail(int status)
+{
+	const char *text = getenv("PMI_FD");
+	char *request = rp_format("cmd=abort exitcode=%d\n", status);
+	int32_t fd;
+
+	if (text && rp_parse_index(rp_str(text), &fd) && hydra_proxy())
+		send(fd, request, strlen(request), MSG_NOSIGNAL);
+	free(request);
 }
 
 bool

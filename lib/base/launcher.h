@@ -23,6 +23,12 @@ struct rp_launch rp_launch_own(struct rp_buf *space);
 /* The value of NAME in such an environment; its p is NULL if there is none. */
 struct rp_str rp_environment_get(struct rp_str environment, const char *name);
 
+/*
+ * For a rank that is about to exit without MPI_Finalize. MPICH's mpirun passes STATUS on only if it
+ * is told so, and then ends the job at once.
+ */
+void rp_launcher_fail(int status);
+
 /* Whether the "NAME=value" ENTRY would make an MPI program take itself for part of our job. */
 bool rp_is_launcher_variable(const char *entry);
 
