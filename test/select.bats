@@ -189,3 +189,8 @@ total() {
 	awk 'BEGIN { for (i = 0; i < 400000; i++) printf "span\trank=0\t%d\t1\tmain;step %d of a long run, with a name to match\t-\n", i, i }' >in.rp
 	[ "$(peak_kb trace-select --threads 2 --from 10% --rename ' [0-9]+=' <(cat in.rp))" -lt 30000 ]
 }
+
+@test "the names of threads go with their records" {
+	framed 'label  rank=0/thread=1  -  -  worker  -' 'span  rank=0/thread=1  0  9  w  -' >in.rp
+	trace-select --match '^w$' --from 0 in.rp | cmp - in.rp
+}

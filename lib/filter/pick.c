@@ -48,6 +48,8 @@ is_cost(enum rp_kind kind)
 static inline bool
 is_frame_of_reference(const struct rp_record *rec)
 {
+	if (rec->kind == RP_UNKNOWN)
+		return rp_str_is(rec->column[RP_COLUMN_KIND], "label");
 	return rec->kind == RP_PROC ||
 	       (rec->kind > RP_PROF && rec->kind <= RP_DIFF && !rec->path.n);
 }
