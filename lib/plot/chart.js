@@ -2,61 +2,61 @@
 
 /** The part of an axis that is in view, from `low` to `high` of `size`. */
 class Extent {
-	/**
-	 * @param {number} size
-	 * @param {number} least the narrowest view
-	 * @param {boolean} isWhole whether the view starts and ends at whole numbers
-	 */
-	constructor(size, least, isWhole) {
-		this.size = this.high = size;
-		this.low = 0;
-		this.least = Math.min(least, size);
-		this.isWhole = isWhole;
-	}
+    /**
+     * @param {number} size
+     * @param {number} least the narrowest view
+     * @param {boolean} isWhole whether the view starts and ends at whole numbers
+     */
+    constructor(size, least, isWhole) {
+        this.size = this.high = size;
+        this.low = 0;
+        this.least = Math.min(least, size);
+        this.isWhole = isWhole;
+    }
 
-	get length() {
-		return this.high - this.low;
-	}
+    get length() {
+        return this.high - this.low;
+    }
 
-	/**
-	 * @param {number} low
-	 * @param {number} high
-	 */
-	show(low, high) {
-		const round = this.isWhole ? Math.round : Number;
-		const length = clamp(round(high - low), this.least, this.size);
-		this.low = clamp(round((low + high - length) / 2), 0, this.size - length);
-		this.high = this.low + length;
-	}
+    /**
+     * @param {number} low
+     * @param {number} high
+     */
+    show(low, high) {
+        const round = this.isWhole ? Math.round : Number;
+        const length = clamp(round(high - low), this.least, this.size);
+        this.low = clamp(round((low + high - length) / 2), 0, this.size - length);
+        this.high = this.low + length;
+    }
 
-	/**
-	 * @param {number} factor above 1 to come closer
-	 * @param {number} fixed what stays in its place
-	 */
-	zoom(factor, fixed) {
-		const share = clamp(1 / factor, this.least / this.length, this.size / this.length);
-		this.show(fixed - (fixed - this.low) * share, fixed + (this.high - fixed) * share);
-	}
+    /**
+     * @param {number} factor above 1 to come closer
+     * @param {number} fixed what stays in its place
+     */
+    zoom(factor, fixed) {
+        const share = clamp(1 / factor, this.least / this.length, this.size / this.length);
+        this.show(fixed - (fixed - this.low) * share, fixed + (this.high - fixed) * share);
+    }
 
-	/**
-	 * Pans no more than it takes to have AT in view.
-	 * @param {number} at
-	 */
-	follow(at) {
-		const from = this.isWhole ? Math.floor(at) : at, to = this.isWhole ? from + 1 : at;
-		const shift = Math.min(from - this.low, 0) + Math.max(to - this.high, 0);
-		this.show(this.low + shift, this.high + shift);
-	}
+    /**
+     * Pans no more than it takes to have AT in view.
+     * @param {number} at
+     */
+    follow(at) {
+        const from = this.isWhole ? Math.floor(at) : at, to = this.isWhole ? from + 1 : at;
+        const shift = Math.min(from - this.low, 0) + Math.max(to - this.high, 0);
+        this.show(this.low + shift, this.high + shift);
+    }
 
-	/** @param {number} at */
-	shareOf(at) {
-		return (at - this.low) / this.length;
-	}
+    /** @param {number} at */
+    shareOf(at) {
+        return (at - this.low) / this.length;
+    }
 
-	/** @param {number} share */
-	at(share) {
-		return this.low + clamp(share, 0, 1 - 1e-9) * this.length;
-	}
+    /** @param {number} share */
+    at(share) {
+        return this.low + clamp(share, 0, 1 - 1e-9) * this.length;
+    }
 }
 
 /**
@@ -72,205 +72,215 @@ const roomFor = labels => Math.max(0, ...labels.map(label => label.length)) * 7.
  */
 
 class Chart {
-	/**
-	 * @param {HTMLElement} section
-	 * @param {Picture} picture
-	 * @param {Extent} across
-	 * @param {Extent} down
-	 * @param {number} height
-	 */
-	constructor(section, picture, across, down, height) {
-		this.section = section;
-		this.picture = picture;
-		this.across = across;
-		this.down = down;
-		this.height = height;
-		this.width = 0;
-		this.plot = place(this.part('.plot'), {height});
-		this.canvas = pick(section, 'canvas', HTMLCanvasElement);
-		this.cursor = this.part('.cursor');
-		this.point = {x: across.size / 2, y: 0.5};
-		/** @type {{x: number, y: number} | undefined} */
-		this.anchor = undefined;
-	}
+    /**
+     * @param {HTMLElement} section
+     * @param {Picture} picture
+     * @param {Extent} across
+     * @param {Extent} down
+     * @param {number} height
+     */
+    constructor(section, picture, across, down, height) {
+        this.section = section;
+        this.picture = picture;
+        this.across = across;
+        this.down = down;
+        this.height = height;
+        this.width = 0;
+        this.plot = place(this.part('.plot'), {height});
+        this.canvas = pick(section, 'canvas', HTMLCanvasElement);
+        this.cursor = this.part('.cursor');
+        this.point = {x: across.size / 2, y: 0.5};
+        /** @type {{x: number, y: number} | undefined} */
+        this.anchor = undefined;
+    }
 
-	/** @param {string} selector */
-	part(selector) {
-		return pick(this.section, selector, HTMLElement);
-	}
+    /** @param {string} selector */
+    part(selector) {
+        return pick(this.section, selector, HTMLElement);
+    }
 
-	start() {
-		const {plot} = this;
-		plot.addEventListener('pointerdown', event => this.grab(event));
-		plot.addEventListener('pointermove', event => this.move(event));
-		plot.addEventListener('pointerup', () => this.release());
-		plot.addEventListener('wheel', event => this.scroll(event), {passive: false});
-		plot.addEventListener('keydown', event => this.press(event));
-		plot.addEventListener('focus', () => plot.matches(':focus-visible') && this.showCursor());
-		for (const name of ['pointerleave', 'pointercancel', 'blur'])
-			plot.addEventListener(name, () => this.leave());
-		this.part('.in').addEventListener('click', () => this.zoom(2, this.middle()));
-		this.part('.out').addEventListener('click', () => this.zoom(0.5, this.middle()));
-		this.part('.reset').addEventListener('click', () => this.zoom(0, this.middle()));
-		keepDrawn(plot, () => this.draw());
-	}
+    start() {
+        const {plot} = this;
+        plot.addEventListener('pointerdown', event => this.grab(event));
+        plot.addEventListener('pointermove', event => this.move(event));
+        plot.addEventListener('pointerup', () => this.release());
+        plot.addEventListener('wheel', event => this.scroll(event), {passive: false});
+        plot.addEventListener('keydown', event => this.press(event));
+        plot.addEventListener('focus', () => plot.matches(':focus-visible') && this.showCursor());
+        for (const name of ['pointerleave', 'pointercancel', 'blur'])
+            plot.addEventListener(name, () => this.leave());
+        this.part('.in').addEventListener('click', () => this.zoom(2, this.middle()));
+        this.part('.out').addEventListener('click', () => this.zoom(0.5, this.middle()));
+        this.part('.reset').addEventListener('click', () => this.zoom(0, this.middle()));
+        keepDrawn(plot, () => this.draw());
+    }
 
-	draw() {
-		const {canvas, across, down} = this, context = canvas.getContext('2d');
-		const isWhole = across.length === across.size && down.length === down.size;
-		canvas.width = this.width = Math.max(this.plot.clientWidth, 1);
-		canvas.height = this.height;
-		if (context)
-			this.picture.draw(context);
-		this.part('.out').ariaDisabled = this.part('.reset').ariaDisabled = String(isWhole);
-		this.part('.in').ariaDisabled = String(across.length <= across.least * 1.001 && down.length === down.least);
-	}
+    draw() {
+        const {canvas, across, down} = this, context = canvas.getContext('2d');
+        const isWhole = across.length === across.size && down.length === down.size;
+        canvas.width = this.width = Math.max(this.plot.clientWidth, 1);
+        canvas.height = this.height;
+        if (context)
+            this.picture.draw(context);
+        this.part('.out').ariaDisabled = this.part('.reset').ariaDisabled = String(isWhole);
+        this.part('.in').ariaDisabled =
+            String(across.length <= across.least * 1.001 && down.length === down.least);
+    }
 
-	/** @param {number} x */
-	left(x) {
-		return this.across.shareOf(x) * this.width;
-	}
+    /** @param {number} x */
+    left(x) {
+        return this.across.shareOf(x) * this.width;
+    }
 
-	/** @param {number} row */
-	top(row) {
-		return Math.round(this.down.shareOf(row) * this.height);
-	}
+    /** @param {number} row */
+    top(row) {
+        return Math.round(this.down.shareOf(row) * this.height);
+    }
 
-	middle() {
-		return {x: this.across.at(0.5), y: this.down.at(0.5)};
-	}
+    middle() {
+        return {x: this.across.at(0.5), y: this.down.at(0.5)};
+    }
 
-	/**
-	 * @param {number} factor 0 for all
-	 * @param {{x: number, y: number}} fixed
-	 */
-	zoom(factor, fixed) {
-		this.across.zoom(factor, fixed.x);
-		this.down.zoom(factor, fixed.y);
-		this.draw();
-	}
+    /**
+     * @param {number} factor 0 for all
+     * @param {{x: number, y: number}} fixed
+     */
+    zoom(factor, fixed) {
+        this.across.zoom(factor, fixed.x);
+        this.down.zoom(factor, fixed.y);
+        this.draw();
+    }
 
-	/** @param {PointerEvent} event */
-	grab(event) {
-		if (event.button !== 0)
-			return;
-		this.move(event);
-		this.anchor = this.point;
-		this.plot.setPointerCapture(event.pointerId);
-	}
+    /** @param {PointerEvent} event */
+    grab(event) {
+        if (event.button !== 0)
+            return;
+        this.move(event);
+        this.anchor = this.point;
+        this.plot.setPointerCapture(event.pointerId);
+    }
 
-	/** @param {MouseEvent} event */
-	move(event) {
-		const {left, top} = this.plot.getBoundingClientRect(), {anchor} = this;
-		const {x, y} = this.point = {
-			x: this.across.at((event.clientX - left) / this.width),
-			y: this.down.at((event.clientY - top) / this.height),
-		};
-		tip.show(event.clientX, event.clientY, ...this.picture.describe(x, Math.floor(y)));
-		this.cursor.hidden = !anchor;
-		if (anchor)
-			this.frame('cursor range', [anchor.x, x], this.draggedRows(anchor));
-	}
+    /** @param {MouseEvent} event */
+    move(event) {
+        const {left, top} = this.plot.getBoundingClientRect(), {anchor} = this;
+        const {x, y} = this.point = {
+            x: this.across.at((event.clientX - left) / this.width),
+            y: this.down.at((event.clientY - top) / this.height),
+        };
+        tip.show(event.clientX, event.clientY, ...this.picture.describe(x, Math.floor(y)));
+        this.cursor.hidden = !anchor;
+        if (anchor)
+            this.frame('cursor range', [anchor.x, x], this.draggedRows(anchor));
+    }
 
-	/**
-	 * A drag that is nearly level keeps the rows as they are.
-	 * @param {{y: number}} anchor
-	 * @returns {[number, number]}
-	 */
-	draggedRows(anchor) {
-		const {down} = this, low = Math.min(anchor.y, this.point.y), high = Math.max(anchor.y, this.point.y);
-		const isLevel = down.least === down.size || this.top(high) - this.top(low) < 20;
-		return isLevel ? [down.low, down.high] : [Math.floor(low), Math.ceil(high)];
-	}
+    /**
+     * A drag that is nearly level keeps the rows as they are.
+     * @param {{y: number}} anchor
+     * @returns {[number, number]}
+     */
+    draggedRows(anchor) {
+        const {down} = this, low = Math.min(anchor.y, this.point.y),
+              high = Math.max(anchor.y, this.point.y);
+        const isLevel = down.least === down.size || this.top(high) - this.top(low) < 20;
+        return isLevel ? [down.low, down.high] : [Math.floor(low), Math.ceil(high)];
+    }
 
-	release() {
-		const {anchor, point} = this;
-		if (!anchor)
-			return;
-		this.leave();
-		if (Math.abs(this.left(point.x) - this.left(anchor.x)) < 5)
-			return this.zoom(4, point);
-		this.down.show(...this.draggedRows(anchor));
-		this.across.show(Math.min(anchor.x, point.x), Math.max(anchor.x, point.x));
-		this.draw();
-	}
+    release() {
+        const {anchor, point} = this;
+        if (!anchor)
+            return;
+        this.leave();
+        if (Math.abs(this.left(point.x) - this.left(anchor.x)) < 5)
+            return this.zoom(4, point);
+        this.down.show(...this.draggedRows(anchor));
+        this.across.show(Math.min(anchor.x, point.x), Math.max(anchor.x, point.x));
+        this.draw();
+    }
 
-	leave() {
-		this.anchor = undefined;
-		this.cursor.hidden = true;
-		tip.hide();
-	}
+    leave() {
+        this.anchor = undefined;
+        this.cursor.hidden = true;
+        tip.hide();
+    }
 
-	/**
-	 * The wheel zooms with Ctrl, as a pinch does, and pans sideways. Else it scrolls the page.
-	 * @param {WheelEvent} event
-	 */
-	scroll(event) {
-		const {across} = this, shift = event.deltaX / this.width * across.length;
-		if (!event.ctrlKey && Math.abs(event.deltaX) <= Math.abs(event.deltaY))
-			return;
-		event.preventDefault();
-		this.move(event);
-		across.show(across.low + shift, across.high + shift);
-		this.zoom(event.ctrlKey ? 2 ** clamp(-event.deltaY / 50, -1, 1) : 1, this.point);
-	}
+    /**
+     * The wheel zooms with Ctrl, as a pinch does, and pans sideways. Else it scrolls the page.
+     * @param {WheelEvent} event
+     */
+    scroll(event) {
+        const {across} = this, shift = event.deltaX / this.width * across.length;
+        if (!event.ctrlKey && Math.abs(event.deltaX) <= Math.abs(event.deltaY))
+            return;
+        event.preventDefault();
+        this.move(event);
+        across.show(across.low + shift, across.high + shift);
+        this.zoom(event.ctrlKey ? 2 ** clamp(-event.deltaY / 50, -1, 1) : 1, this.point);
+    }
 
-	/** @param {KeyboardEvent} event */
-	press(event) {
-		const {across, down, point} = this, leap = event.shiftKey ? 16 : 1;
-		const step = leap * (across.isWhole ? 1 : across.length / 100);
-		/** @type {Record<string, [number, number]>} */
-		const moves = {
-			ArrowLeft: [-step, 0], ArrowRight: [step, 0], ArrowUp: [0, -leap], ArrowDown: [0, leap],
-			Home: [-across.size, 0], End: [across.size, 0],
-		};
-		/** @type {Record<string, number>} */
-		const zooms = {'+': 2, '=': 2, 'Enter': 2, '-': 0.5, 'Escape': 0};
-		if (isBrowsersKey(event) || !(event.key in moves || event.key in zooms))
-			return;
-		event.preventDefault();
-		const [right, below] = moves[event.key] ?? [0, 0];
-		point.x = clamp(point.x + right, 0, across.size * (1 - 1e-9));
-		point.y = clamp(point.y + below, 0.5, down.size - 0.5);
-		across.follow(point.x);
-		down.follow(point.y);
-		this.zoom(zooms[event.key] ?? 1, point);
-		this.showCursor();
-	}
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const {across, down, point} = this, leap = event.shiftKey ? 16 : 1;
+        const step = leap * (across.isWhole ? 1 : across.length / 100);
+        /** @type {Record<string, [number, number]>} */
+        const moves = {
+            ArrowLeft: [-step, 0],
+            ArrowRight: [step, 0],
+            ArrowUp: [0, -leap],
+            ArrowDown: [0, leap],
+            Home: [-across.size, 0],
+            End: [across.size, 0],
+        };
+        /** @type {Record<string, number>} */
+        const zooms = {'+': 2, '=': 2, 'Enter': 2, '-': 0.5, 'Escape': 0};
+        if (isBrowsersKey(event) || !(event.key in moves || event.key in zooms))
+            return;
+        event.preventDefault();
+        const [right, below] = moves[event.key] ?? [0, 0];
+        point.x = clamp(point.x + right, 0, across.size * (1 - 1e-9));
+        point.y = clamp(point.y + below, 0.5, down.size - 0.5);
+        across.follow(point.x);
+        down.follow(point.y);
+        this.zoom(zooms[event.key] ?? 1, point);
+        this.showCursor();
+    }
 
-	showCursor() {
-		const {across, down} = this;
-		this.point = {x: across.at(across.shareOf(this.point.x)), y: down.at(down.shareOf(this.point.y))};
-		const {x} = this.point, row = Math.floor(this.point.y), column = Math.floor(x);
-		this.frame('cursor', across.isWhole ? [column, column + 1] : [x, x], [row, row + 1]);
-		this.cursor.scrollIntoView({block: 'nearest'});
-		const {left, bottom} = this.cursor.getBoundingClientRect();
-		tip.show(left, bottom - 10, ...this.picture.describe(x, row));
-	}
+    showCursor() {
+        const {across, down} = this;
+        this.point = {
+            x: across.at(across.shareOf(this.point.x)),
+            y: down.at(down.shareOf(this.point.y))
+        };
+        const {x} = this.point, row = Math.floor(this.point.y), column = Math.floor(x);
+        this.frame('cursor', across.isWhole ? [column, column + 1] : [x, x], [row, row + 1]);
+        this.cursor.scrollIntoView({block: 'nearest'});
+        const {left, bottom} = this.cursor.getBoundingClientRect();
+        tip.show(left, bottom - 10, ...this.picture.describe(x, row));
+    }
 
-	/**
-	 * @param {string} className
-	 * @param {[number, number]} xs
-	 * @param {[number, number]} rows
-	 */
-	frame(className, xs, [first, end]) {
-		const left = this.left(Math.min(...xs)), top = this.top(first);
-		this.cursor.className = className;
-		this.cursor.hidden = false;
-		place(this.cursor, {
-			left: left - 1,
-			top: top - 1,
-			width: this.left(Math.max(...xs)) - left + 3,
-			height: this.top(end) - top + 2,
-		});
-	}
+    /**
+     * @param {string} className
+     * @param {[number, number]} xs
+     * @param {[number, number]} rows
+     */
+    frame(className, xs, [first, end]) {
+        const left = this.left(Math.min(...xs)), top = this.top(first);
+        this.cursor.className = className;
+        this.cursor.hidden = false;
+        place(this.cursor, {
+            left: left - 1,
+            top: top - 1,
+            width: this.left(Math.max(...xs)) - left + 3,
+            height: this.top(end) - top + 2,
+        });
+    }
 
-	/**
-	 * A label beside the middle of a row.
-	 * @param {number} row
-	 * @param {...(Node | string)} content
-	 */
-	beside(row, ...content) {
-		return place(make('div', '', ...content), {top: (this.top(row) + this.top(row + 1)) / 2 - 1});
-	}
+    /**
+     * A label beside the middle of a row.
+     * @param {number} row
+     * @param {...(Node | string)} content
+     */
+    beside(row, ...content) {
+        return place(
+            make('div', '', ...content), {top: (this.top(row) + this.top(row + 1)) / 2 - 1});
+    }
 }

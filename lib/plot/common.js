@@ -9,10 +9,10 @@
  * @returns {T}
  */
 function pick(root, selector, type) {
-	const found = root.querySelector(selector);
-	if (!(found instanceof type))
-		throw new Error(`the page lacks ${selector}`);
-	return found;
+    const found = root.querySelector(selector);
+    if (!(found instanceof type))
+        throw new Error(`the page lacks ${selector}`);
+    return found;
 }
 
 /**
@@ -22,10 +22,10 @@ function pick(root, selector, type) {
  * @returns {HTMLElement}
  */
 function make(tag, className, ...children) {
-	const element = document.createElement(tag);
-	element.className = className;
-	element.append(...children);
-	return element;
+    const element = document.createElement(tag);
+    element.className = className;
+    element.append(...children);
+    return element;
 }
 
 /**
@@ -35,16 +35,17 @@ function make(tag, className, ...children) {
  * @returns {HTMLElement}
  */
 function place(element, box) {
-	for (const [side, pixels] of Object.entries(box))
-		element.style.setProperty(side, `${pixels}px`);
-	return element;
+    for (const [side, pixels] of Object.entries(box))
+        element.style.setProperty(side, `${pixels}px`);
+    return element;
 }
 
 /** @type {(value: number, low: number, high: number) => number} */
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 /** @type {(number: number) => string} */
-const rounded = number => number >= 999.5 ? number.toFixed(0) : String(Number(number.toPrecision(3)));
+const rounded = number =>
+    number >= 999.5 ? number.toFixed(0) : String(Number(number.toPrecision(3)));
 
 /**
  * As rp_say_amount words it.
@@ -53,68 +54,68 @@ const rounded = number => number >= 999.5 ? number.toFixed(0) : String(Number(nu
  * @returns {string}
  */
 function formatAmount(amount, unit) {
-	let step = 0;
-	if (unit) {
-		for (; amount >= 999.5 && step < 6; step++)
-			amount /= 1000;
-		return `${rounded(amount)}${' kMGTPE'[step].trim()} ${unit}`;
-	}
-	for (; amount > 0 && amount < 0.9995 && step < 3; step++)
-		amount *= 1000;
-	return `${rounded(amount)} ${['s', 'ms', 'µs', 'ns'][step]}`;
+    let step = 0;
+    if (unit) {
+        for (; amount >= 999.5 && step < 6; step++)
+            amount /= 1000;
+        return `${rounded(amount)}${' kMGTPE'[step].trim()} ${unit}`;
+    }
+    for (; amount > 0 && amount < 0.9995 && step < 3; step++)
+        amount *= 1000;
+    return `${rounded(amount)} ${['s', 'ms', 'µs', 'ns'][step]}`;
 }
 
 const tip = {
-	element: pick(document, '#tip', HTMLElement),
+    element: pick(document, '#tip', HTMLElement),
 
-	/**
-	 * Shows the tooltip beside a point of the window.
-	 * @param {number} x
-	 * @param {number} y
-	 * @param {string} title
-	 * @param {string} details
-	 */
-	show(x, y, title, details) {
-		const {element} = this, {clientWidth, clientHeight} = document.documentElement;
-		element.replaceChildren(make('b', '', title), details);
-		element.hidden = false;
-		place(element, {left: 0, top: 0});
-		const {offsetWidth: width, offsetHeight: height} = element;
-		place(element, {
-			left: clamp(x + 14, 4, clientWidth - width - 20),
-			top: Math.max(y + 18 + height < clientHeight ? y + 18 : y - 14 - height, 4),
-		});
-	},
+    /**
+     * Shows the tooltip beside a point of the window.
+     * @param {number} x
+     * @param {number} y
+     * @param {string} title
+     * @param {string} details
+     */
+    show(x, y, title, details) {
+        const {element} = this, {clientWidth, clientHeight} = document.documentElement;
+        element.replaceChildren(make('b', '', title), details);
+        element.hidden = false;
+        place(element, {left: 0, top: 0});
+        const {offsetWidth: width, offsetHeight: height} = element;
+        place(element, {
+            left: clamp(x + 14, 4, clientWidth - width - 20),
+            top: Math.max(y + 18 + height < clientHeight ? y + 18 : y - 14 - height, 4),
+        });
+    },
 
-	hide() {
-		this.element.hidden = true;
-	},
+    hide() {
+        this.element.hidden = true;
+    },
 };
 
 const search = {
-	input: pick(document, '#search', HTMLInputElement),
-	wanted: '',
+    input: pick(document, '#search', HTMLInputElement),
+    wanted: '',
 
-	/**
-	 * Each shows the matches in its picture, and returns their names.
-	 * @type {(() => string[])[]}
-	 */
-	listeners: [],
+    /**
+     * Each shows the matches in its picture, and returns their names.
+     * @type {(() => string[])[]}
+     */
+    listeners: [],
 
-	/** @param {string} name */
-	matches(name) {
-		return this.wanted !== '' && name.toLowerCase().includes(this.wanted);
-	},
+    /** @param {string} name */
+    matches(name) {
+        return this.wanted !== '' && name.toLowerCase().includes(this.wanted);
+    },
 
-	/** @param {string} text */
-	run(text) {
-		if (this.input.value !== text)
-			this.input.value = text;
-		this.wanted = text.trim().toLowerCase();
-		const count = new Set(this.listeners.flatMap(listener => listener())).size;
-		pick(document, '#found', HTMLElement).textContent =
-			this.wanted ? `${count || 'no'} ${count === 1 ? 'name matches' : 'names match'}` : '';
-	},
+    /** @param {string} text */
+    run(text) {
+        if (this.input.value !== text)
+            this.input.value = text;
+        this.wanted = text.trim().toLowerCase();
+        const count = new Set(this.listeners.flatMap(listener => listener())).size;
+        pick(document, '#found', HTMLElement).textContent =
+            this.wanted ? `${count || 'no'} ${count === 1 ? 'name matches' : 'names match'}` : '';
+    },
 };
 
 /**
@@ -123,7 +124,7 @@ const search = {
  * @returns {string} like #0072b2
  */
 function colourOf(name) {
-	return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+    return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
 /**
@@ -133,9 +134,10 @@ function colourOf(name) {
  * @param {{legendTitle: string, legend: string[]}} data
  */
 function drawLegend(section, scale, {legendTitle, legend}) {
-	pick(section, '.legend', HTMLElement).replaceChildren(
-		make('span', 'note', legendTitle),
-		...legend.map((label, i) => make('span', '', make('i', `swatch ${scale}${i}`), label)));
+    pick(section, '.legend', HTMLElement)
+        .replaceChildren(
+            make('span', 'note', legendTitle),
+            ...legend.map((label, i) => make('span', '', make('i', `swatch ${scale}${i}`), label)));
 }
 
 /**
@@ -144,14 +146,14 @@ function drawLegend(section, scale, {legendTitle, legend}) {
  * @param {() => void} draw
  */
 function keepDrawn(element, draw) {
-	let width = element.clientWidth;
-	addEventListener('resize', () => {
-		if (element.clientWidth !== width)
-			draw();
-		width = element.clientWidth;
-	});
-	matchMedia('screen and (prefers-color-scheme: dark)').addEventListener('change', draw);
-	draw();
+    let width = element.clientWidth;
+    addEventListener('resize', () => {
+        if (element.clientWidth !== width)
+            draw();
+        width = element.clientWidth;
+    });
+    matchMedia('screen and (prefers-color-scheme: dark)').addEventListener('change', draw);
+    draw();
 }
 
 /** @type {(event: KeyboardEvent) => boolean} */

@@ -26,137 +26,142 @@
 const BOX_PITCH = 25;
 
 class Flame {
-	/**
-	 * @param {HTMLElement} section
-	 * @param {FlameData} data
-	 */
-	constructor(section, data) {
-		this.element = pick(section, '.flame', HTMLElement);
-		this.resetButton = pick(section, '.reset', HTMLElement);
-		this.scale = data.scale;
-		/** @type {Box[]} */
-		this.boxes = [];
-		for (const [index, x, width, colour, name, figure, details] of data.boxes) {
-			const parent = this.boxes.at(index), depth = parent ? parent.depth + 1 : 0;
-			const element = make('div', '');
-			this.boxes.push({parent, depth, x, width, colour, name, figure, details, element, shown: false});
-		}
-		this.top = this.current = this.boxes[0];
-		this.boxes.forEach(box => this.listen(box));
-		this.element.addEventListener('keydown', event => this.press(event));
-		this.element.addEventListener('pointerleave', () => tip.hide());
-		this.resetButton.addEventListener('click', () => this.zoom(this.boxes[0]));
-		search.listeners.push(() => {
-			this.draw();
-			return this.boxes.map(box => box.name).filter(name => search.matches(name));
-		});
-		drawLegend(section, data.scale, data);
-		keepDrawn(this.element, () => this.draw());
-	}
+    /**
+     * @param {HTMLElement} section
+     * @param {FlameData} data
+     */
+    constructor(section, data) {
+        this.element = pick(section, '.flame', HTMLElement);
+        this.resetButton = pick(section, '.reset', HTMLElement);
+        this.scale = data.scale;
+        /** @type {Box[]} */
+        this.boxes = [];
+        for (const [index, x, width, colour, name, figure, details] of data.boxes) {
+            const parent = this.boxes.at(index), depth = parent ? parent.depth + 1 : 0;
+            const element = make('div', '');
+            this.boxes.push(
+                {parent, depth, x, width, colour, name, figure, details, element, shown: false});
+        }
+        this.top = this.current = this.boxes[0];
+        this.boxes.forEach(box => this.listen(box));
+        this.element.addEventListener('keydown', event => this.press(event));
+        this.element.addEventListener('pointerleave', () => tip.hide());
+        this.resetButton.addEventListener('click', () => this.zoom(this.boxes[0]));
+        search.listeners.push(() => {
+            this.draw();
+            return this.boxes.map(box => box.name).filter(name => search.matches(name));
+        });
+        drawLegend(section, data.scale, data);
+        keepDrawn(this.element, () => this.draw());
+    }
 
-	/** @param {Box} box */
-	listen(box) {
-		const {element} = box;
-		element.setAttribute('role', 'treeitem');
-		element.setAttribute('aria-level', String(box.depth + 1));
-		element.setAttribute('aria-label', box.name);
-		element.addEventListener('click', () => this.zoom(box));
-		element.addEventListener('pointermove', event => tip.show(event.clientX, event.clientY, box.name, box.details));
-		element.addEventListener('blur', () => tip.hide());
-		element.addEventListener('focus', () => element.matches(':focus-visible') && this.describe(box));
-	}
+    /** @param {Box} box */
+    listen(box) {
+        const {element} = box;
+        element.setAttribute('role', 'treeitem');
+        element.setAttribute('aria-level', String(box.depth + 1));
+        element.setAttribute('aria-label', box.name);
+        element.addEventListener('click', () => this.zoom(box));
+        element.addEventListener(
+            'pointermove', event => tip.show(event.clientX, event.clientY, box.name, box.details));
+        element.addEventListener('blur', () => tip.hide());
+        element.addEventListener(
+            'focus', () => element.matches(':focus-visible') && this.describe(box));
+    }
 
-	/** @param {Box} box */
-	describe(box) {
-		box.element.scrollIntoView({block: 'nearest'});
-		const {left, bottom} = box.element.getBoundingClientRect();
-		tip.show(left, bottom - 12, box.name, box.details);
-	}
+    /** @param {Box} box */
+    describe(box) {
+        box.element.scrollIntoView({block: 'nearest'});
+        const {left, bottom} = box.element.getBoundingClientRect();
+        tip.show(left, bottom - 12, box.name, box.details);
+    }
 
-	/**
-	 * Gives BOX the whole width.
-	 * @param {Box} box
-	 */
-	zoom(box) {
-		const hadFocus = this.element.contains(document.activeElement);
-		this.top = this.current = box;
-		this.draw();
-		if (hadFocus)
-			box.element.focus();
-	}
+    /**
+     * Gives BOX the whole width.
+     * @param {Box} box
+     */
+    zoom(box) {
+        const hadFocus = this.element.contains(document.activeElement);
+        this.top = this.current = box;
+        this.draw();
+        if (hadFocus)
+            box.element.focus();
+    }
 
-	/** The top box, its callers, and what is under it and wide enough to see. */
-	choose() {
-		const above = new Set();
-		for (let box = this.top.parent; box; box = box.parent)
-			above.add(box);
-		const under = new Set([this.top]);
-		for (const box of this.boxes) {
-			if (box.parent && under.has(box.parent))
-				under.add(box);
-			box.shown = above.has(box) || box === this.top ||
-				(under.has(box) && (box.width > this.top.width / 4000 || search.matches(box.name)));
-		}
-		return this.boxes.filter(box => box.shown);
-	}
+    /** The top box, its callers, and what is under it and wide enough to see. */
+    choose() {
+        const above = new Set();
+        for (let box = this.top.parent; box; box = box.parent)
+            above.add(box);
+        const under = new Set([this.top]);
+        for (const box of this.boxes) {
+            if (box.parent && under.has(box.parent))
+                under.add(box);
+            box.shown = above.has(box) || box === this.top ||
+                (under.has(box) && (box.width > this.top.width / 4000 || search.matches(box.name)));
+        }
+        return this.boxes.filter(box => box.shown);
+    }
 
-	draw() {
-		const shown = this.choose(), {top} = this;
-		const depth = Math.max(...shown.map(box => box.depth));
-		this.element.replaceChildren(place(make('div', ''), {height: (depth + 1) * BOX_PITCH}));
-		const all = this.element.clientWidth, scale = all / (top.width || 1);
-		if (!this.current.shown)
-			this.current = top;
-		for (const box of shown) {
-			const isWhole = box.depth <= top.depth;
-			this.drawBox(box, isWhole ? 0 : (box.x - top.x) * scale, isWhole ? all : box.width * scale);
-		}
-		this.element.append(...shown.map(box => box.element));
-		this.resetButton.ariaDisabled = String(!top.parent);
-	}
+    draw() {
+        const shown = this.choose(), {top} = this;
+        const depth = Math.max(...shown.map(box => box.depth));
+        this.element.replaceChildren(place(make('div', ''), {height: (depth + 1) * BOX_PITCH}));
+        const all = this.element.clientWidth, scale = all / (top.width || 1);
+        if (!this.current.shown)
+            this.current = top;
+        for (const box of shown) {
+            const isWhole = box.depth <= top.depth;
+            this.drawBox(
+                box, isWhole ? 0 : (box.x - top.x) * scale, isWhole ? all : box.width * scale);
+        }
+        this.element.append(...shown.map(box => box.element));
+        this.resetButton.ariaDisabled = String(!top.parent);
+    }
 
-	/**
-	 * @param {Box} box
-	 * @param {number} left
-	 * @param {number} width
-	 */
-	drawBox(box, left, width) {
-		const {element} = box, isMatch = search.matches(box.name);
-		const label = `${box.name} · ${box.figure}`;
-		element.className = `box ${this.scale}${box.colour}`;
-		element.classList.toggle('roomy', width > 3);
-		element.classList.toggle('above', box.depth < this.top.depth);
-		element.classList.toggle('match', isMatch);
-		element.classList.toggle('dim', search.wanted !== '' && !isMatch);
-		element.textContent = width < 28 ? '' : width > label.length * 7.5 + 12 ? label : box.name;
-		element.tabIndex = box === this.current ? 0 : -1;
-		place(element, {left, top: box.depth * BOX_PITCH, width: Math.max(width, isMatch ? 3 : 1)});
-	}
+    /**
+     * @param {Box} box
+     * @param {number} left
+     * @param {number} width
+     */
+    drawBox(box, left, width) {
+        const {element} = box, isMatch = search.matches(box.name);
+        const label = `${box.name} · ${box.figure}`;
+        element.className = `box ${this.scale}${box.colour}`;
+        element.classList.toggle('roomy', width > 3);
+        element.classList.toggle('above', box.depth < this.top.depth);
+        element.classList.toggle('match', isMatch);
+        element.classList.toggle('dim', search.wanted !== '' && !isMatch);
+        element.textContent = width < 28 ? '' : width > label.length * 7.5 + 12 ? label : box.name;
+        element.tabIndex = box === this.current ? 0 : -1;
+        place(element, {left, top: box.depth * BOX_PITCH, width: Math.max(width, isMatch ? 3 : 1)});
+    }
 
-	/** @param {KeyboardEvent} event */
-	press(event) {
-		const {current} = this, row = this.boxes.filter(box => box.shown && box.depth === current.depth);
-		/** @type {Record<string, Box | undefined>} */
-		const moves = {
-			ArrowUp: current.parent,
-			ArrowDown: this.boxes.find(box => box.shown && box.parent === current),
-			ArrowLeft: row[row.indexOf(current) - 1],
-			ArrowRight: row[row.indexOf(current) + 1],
-		};
-		if (isBrowsersKey(event))
-			return;
-		if (event.key === 'Enter' || event.key === ' ')
-			this.zoom(current);
-		else if (event.key === 'Escape')
-			this.zoom(this.boxes[0]);
-		else if (event.key in moves)
-			this.current = moves[event.key] ?? current;
-		else
-			return;
-		event.preventDefault();
-		current.element.tabIndex = -1;
-		this.current.element.tabIndex = 0;
-		this.current.element.focus();
-		this.describe(this.current);
-	}
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const {current} = this,
+              row = this.boxes.filter(box => box.shown && box.depth === current.depth);
+        /** @type {Record<string, Box | undefined>} */
+        const moves = {
+            ArrowUp: current.parent,
+            ArrowDown: this.boxes.find(box => box.shown && box.parent === current),
+            ArrowLeft: row[row.indexOf(current) - 1],
+            ArrowRight: row[row.indexOf(current) + 1],
+        };
+        if (isBrowsersKey(event))
+            return;
+        if (event.key === 'Enter' || event.key === ' ')
+            this.zoom(current);
+        else if (event.key === 'Escape')
+            this.zoom(this.boxes[0]);
+        else if (event.key in moves)
+            this.current = moves[event.key] ?? current;
+        else
+            return;
+        event.preventDefault();
+        current.element.tabIndex = -1;
+        this.current.element.tabIndex = 0;
+        this.current.element.focus();
+        this.describe(this.current);
+    }
 }

@@ -2,21 +2,24 @@
 const assert = require('assert/strict');
 const {launch, open} = require('./browser.js');
 
-const scenarios = {...require('./pictures.js'), ...require('./looks.js')};
+const scenarios = {
+    ...require('./pictures.js'),
+    ...require('./looks.js')
+};
 
 async function main(names, file, ...rest) {
-	const browser = await launch(), pages = [];
-	const visit = async path => pages[pages.push(await open(browser, path)) - 1];
-	try {
-		for (const name of names.split(','))
-			await scenarios[name](await visit(file), {rest, visit, browser});
-		assert.deepEqual(pages.flatMap(page => page.troubles), []);
-	} finally {
-		await browser.close();
-	}
+    const browser = await launch(), pages = [];
+    const visit = async path => pages[pages.push(await open(browser, path)) - 1];
+    try {
+        for (const name of names.split(','))
+            await scenarios[name](await visit(file), {rest, visit, browser});
+        assert.deepEqual(pages.flatMap(page => page.troubles), []);
+    } finally {
+        await browser.close();
+    }
 }
 
 main(...process.argv.slice(2)).catch(error => {
-	console.error(error);
-	process.exitCode = 1;
+    console.error(error);
+    process.exitCode = 1;
 });
