@@ -147,25 +147,6 @@ examine(struct rp_survey *survey)
 }
 
 static bool
-lacks_metric(const struct rp_survey *survey)
-{
-	const struct rp_table *metrics = survey->profile->metrics;
-	void **names = rp_table_sorted(metrics, NULL);
-	struct rp_buf others = {0};
-
-	for (size_t i = 0; i < rp_table_count(metrics); i++)
-		if (!rp_str_is(rp_table_key(names[i]), survey->options->metric)) {
-			rp_buf_adds(&others, others.n ? ", " : "; try --metric with one of: ");
-			rp_show(&others, rp_table_key(names[i]));
-		}
-	rp_error("found no records of the metric %s%s", survey->options->metric,
-	         rp_buf_cstr(&others));
-	rp_buf_free(&others);
-	free(names);
-	return false;
-}
-
-static bool
 check_support(const struct rp_survey *survey, struct rp_intake *intake, bool has_costs)
 {
 	const char *advice = intake->seen[RP_STACK] ? "trace-plot page shows stacks" : NULL;
@@ -181,7 +162,8 @@ check_support(const struct rp_survey *survey, struct rp_intake *intake, bool has
 		                                                            : "span or sample",
 		           advice ? advice : "a timeline needs a trace, as from trace-run --trace");
 	if (has_costs && !survey->has_cost)
-		return lacks_metric(survey);
+		return rp_profile_find_metric(survey->profile, intake, survey->options->metric,
+		                              &(uint32_t){0});
 	if (picture == RP_HEATMAP)
 		return survey->has_heatmap ||
 		       rp_intake_lacks(intake, "span, sample or prof",

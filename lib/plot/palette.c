@@ -6,12 +6,12 @@
 /* The luminance at which black and white have the same contrast. */
 #define MIDDLE_GREY 0.179
 
-/* Okabe and Ito's colours. */
+/* After Okabe and Ito, with a green that is farther from the blue in tritanopia. */
 const struct rp_scale rp_region_scale = {
     "region",
     9,
-    {0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0x2b2b35, 0xc9ccd1},
-    {0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0xf2f2f7, 0x4a4d52}};
+    {0x0072b2, 0xe69f00, 0x1fa463, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0x2b2b35, 0xc9ccd1},
+    {0x0072b2, 0xe69f00, 0x1fa463, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0xf2f2f7, 0x4a4d52}};
 
 const struct rp_scale rp_imbalance_scale = {
     "imbalance",

@@ -77,7 +77,7 @@ async function seeSwatches(page, decoder) {
 
 /** No two colours of a scale come close in Chromium's simulation of each colour blindness. */
 async function checkBlindness(page, decoder) {
-    const session = await page.context().newCDPSession(page), views = new Set();
+    const session = await page.context().newCDPSession(page), views = new Set(), alike = [];
     for (const type of ['protanopia', 'deuteranopia', 'tritanopia']) {
         await session.send('Emulation.setEmulatedVisionDeficiency', {type});
         const seen = await seeSwatches(page, decoder);
@@ -85,11 +85,11 @@ async function checkBlindness(page, decoder) {
         SWATCHES.forEach((one, i) => SWATCHES.slice(0, i).forEach((other, j) => {
             const distance =
                 Math.hypot(...seen[i].map((value, channel) => value - seen[j][channel]));
-            assert.ok(
-                one.slice(0, -1) !== other.slice(0, -1) || distance >= 30,
-                `${type}: ${one} and ${other}: ${distance}`);
+            if (one.slice(0, -1) === other.slice(0, -1) && distance < 30)
+                alike.push(`${type}: ${one} and ${other}: ${distance}`);
         }));
     }
+    assert.deepEqual(alike, []);
     assert.equal(views.size, 3);
 }
 

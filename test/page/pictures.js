@@ -35,7 +35,7 @@ const pixel = (page, id, x, y) => page.locator(`#${id} canvas`).evaluate((canvas
     return [...copy.getImageData(0, 0, 1, 1).data];
 }, [x, y]);
 
-const BLUE = [0, 114, 178, 255], ORANGE = [230, 159, 0, 255], GREEN = [0, 158, 115, 255];
+const BLUE = [0, 114, 178, 255], ORANGE = [230, 159, 0, 255], GREEN = [31, 164, 99, 255];
 
 async function useFlame(page) {
     const widthOf = async name => (await box(page, name).boundingBox()).width,
