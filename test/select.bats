@@ -125,7 +125,7 @@ total() {
 	EOF
 	records 'prof  rank=0  -  1  a1b22  -' >names.rp
 	echo 'prof  rank=0  -  1  NaNbN  -' | gives "--rename '[0-9]*=N' names.rp"
-	echo 'prof  rank=0  -  1  \x2d  -' | gives "--rename '.*=-' names.rp"
+	records 'prof  rank=0  -  1  \x2d  -' | gives "--rename '.*=-' names.rp"
 	nested | trace-fold --ranks >stat.rp
 	trace-select --depth 1 stat.rp | thresh-report | grep -q main
 	try -2 'trace-select --rename step.*=step stat.rp'

@@ -42,13 +42,28 @@ read_both(bool cycles, int64_t *ns)
 	return ticks;
 }
 
+/* How far the epoch's clock is ahead of the steady one. Being interrupted only makes it seem less.
+ */
+static int64_t
+epoch_lead(void)
+{
+	int64_t most = INT64_MIN;
+
+	for (int i = 0; i < 5; i++) {
+		int64_t real = rp_clock(CLOCK_REALTIME), lead = real - rp_now();
+
+		most = lead > most ? lead : most;
+	}
+	return most;
+}
+
 void
 rp_ticks_start(struct rp_map_clock *clock)
 {
 	clock->cycles = cycles_are_safe();
 	clock->scale = UINT64_C(1) << 32;
 	clock->origin = read_both(clock->cycles, &clock->origin_monotonic);
-	clock->origin_ns = rp_clock(CLOCK_REALTIME) - (rp_now() - clock->origin_monotonic);
+	clock->origin_ns = clock->origin_monotonic + epoch_lead();
 	rp_ticks_calibrate(clock);
 }
 
