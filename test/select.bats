@@ -194,3 +194,8 @@ total() {
 	framed 'label  rank=0/thread=1  -  -  worker  -' 'span  rank=0/thread=1  0  9  w  -' >in.rp
 	trace-select --match '^w$' --from 0 in.rp | cmp - in.rp
 }
+
+@test "a stream with carriage returns for line ends is not one long comment" {
+	try -2 "nested | tr '\n' '\r' | trace-select"
+	says 'stdin:1: a carriage return stands in mid-line'
+}

@@ -15,6 +15,19 @@ struct search {
 	size_t head, tail, size;
 };
 
+static size_t
+after(const struct search *search, size_t place)
+{
+	return place + 1 < search->size ? place + 1 : 0;
+}
+
+static void
+enqueue(struct search *search, uint32_t clock)
+{
+	search->ring[search->tail] = clock;
+	search->tail = after(search, search->tail);
+}
+
 static int
 compare_gates(const void *a, const void *b, void *unused)
 {
@@ -72,7 +85,7 @@ follow_links(struct rp_clock_group *group, struct search *search, uint32_t clock
 		*old = bound;
 		if (!corridor->queued && corridor->visits++ < MOST_VISITS) {
 			corridor->queued = true;
-			search->ring[search->tail++ % search->size] = other;
+			enqueue(search, other);
 		}
 	}
 }
@@ -87,10 +100,11 @@ find_wall(struct rp_clock_group *group, struct search *search, enum rp_side side
 		                                                                  : -INFINITY;
 		group->corridors[group->members[i]].visits = 0;
 	}
-	search->ring[search->tail++ % search->size] = group->members[0];
+	enqueue(search, group->members[0]);
 	while (search->head != search->tail) {
-		uint32_t clock = search->ring[search->head++ % search->size];
+		uint32_t clock = search->ring[search->head];
 
+		search->head = after(search, search->head);
 		group->corridors[clock].queued = false;
 		follow_links(group, search, clock, side, gate);
 	}
@@ -133,7 +147,8 @@ best_gain(const struct rp_clock_group *group, uint32_t clock)
 static double
 find_walls(struct rp_clock_group *group, double drift)
 {
-	struct search search = {rp_alloc(group->count, sizeof(uint32_t)), 0, 0, group->count};
+	struct search search = {rp_alloc(group->count + 1, sizeof(uint32_t)), 0, 0,
+	                        group->count + 1};
 	double narrowest = INFINITY, middle;
 
 	group->drift = drift;

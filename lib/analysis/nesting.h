@@ -37,8 +37,8 @@ rp_stretches_meet(struct rp_stretch a, struct rp_stretch b)
 static inline bool
 rp_sticks_out(struct rp_stretch child, struct rp_stretch parent)
 {
-	return rp_stretches_meet(child, parent) &
-	       ((child.start < parent.start) | (child.end > parent.end));
+	return rp_stretches_meet(child, parent) &&
+	       (child.start < parent.start || child.end > parent.end);
 }
 
 /* Takes the next SPAN, whose DEPTH is at least 1. Returns whether it overlaps an earlier one. */
@@ -51,8 +51,8 @@ rp_nesting_see(struct rp_nesting *nesting, struct rp_stretch span, size_t depth)
 	if (depth + 2 > nesting->count)
 		rp_nesting_deepen(nesting, depth + 2);
 	level = &nesting->levels[depth];
-	overlaps = rp_stretches_meet(span, level->last) | rp_sticks_out(span, level[-1].last) |
-	           rp_sticks_out(level[1].last, span) | rp_sticks_out(level[1].first, span);
+	overlaps = rp_stretches_meet(span, level->last) || rp_sticks_out(span, level[-1].last) ||
+	           rp_sticks_out(level[1].last, span) || rp_sticks_out(level[1].first, span);
 	level[1].has_first = false;
 	if (!level->has_first)
 		level->first = span;

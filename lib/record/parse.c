@@ -9,6 +9,8 @@
 
 enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20, UNCACHED_IDS = 1 << 18 };
 
+#define MID_LINE_RETURN "a carriage return stands in mid-line; lines end with a newline"
+
 struct rp_table *
 rp_id_cache_create(void)
 {
@@ -298,8 +300,7 @@ check_bytes(const struct rp_record *rec, struct rp_str line)
 		unsigned char c = (unsigned char)line.p[i];
 
 		if (c == '\r')
-			return rp_reject(
-			    rec, "a carriage return stands in mid-line; lines end with a newline");
+			return rp_reject(rec, MID_LINE_RETURN);
 		if ((c < ' ' && c != '\t') || c == 0x7f)
 			return rp_reject(rec,
 			                 "a control byte stands unescaped; write it as \\x%02x", c);
@@ -353,8 +354,10 @@ take_unusual_line(struct rp_block *block, struct rp_record *rec)
 		return false;
 	}
 	if (!rp_str_trim(line).n || take_marker(block, line) ||
-	    (block->status != RP_CHUNK_LINES && is_stump(block, line)) || line.p[0] == '#')
+	    (block->status != RP_CHUNK_LINES && is_stump(block, line)))
 		return false;
+	if (line.p[0] == '#') /* With carriage returns for line ends, all would be one comment. */
+		return memchr(line.p, '\r', line.n) && rp_reject(rec, MID_LINE_RETURN);
 	if (!check_bytes(rec, line) || !mend_line(block, rec, line))
 		return false;
 	if (line.n > RP_MAX_DEPTH && rp_path_depth(rec->column[RP_COLUMN_PATH]) > RP_MAX_DEPTH)
