@@ -9,6 +9,7 @@ load common
 		prof  rank=0/thread=0  -  3  ??;a\x7cb;step 2||region  metric=samples
 		prof  rank=0/thread=0  -  2  main  metric=samples
 	EOF
+	zcat stacks | tr -d '\n' | tail -c +13 | trace-cat | output_is
 	try "echo 'a;b 1.5' | trace-cat --unit 10ms --rank 4"
 	framed 'prof  rank=4/thread=0  -  15000000  a;b  -' | output_is
 	try -2 "printf 'a;b 1\na;c\n' | trace-cat"

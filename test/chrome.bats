@@ -165,7 +165,7 @@ shuffled() {
 	need clang
 	echo 'int f(int x) { return x; }' >a.c
 	clang -ftime-trace -ftime-trace-granularity=0 -c a.c
-	try 'trace-cat a.json | trace-fold --ranks | awk "\$1 == \"stat\" && \$5 == \"-\" { print \$4 }"'
+	try 'trace-cat a.json | trace-fold --ranks | grep -m1 ^stat | cut -f4'
 	[ "$output" = "$(jq '.traceEvents[] | select(.name == "ExecuteCompiler").dur' a.json)000" ]
 	trace-cat a.json | grep -q '	ExecuteCompiler;Frontend'
 }

@@ -67,6 +67,7 @@ totals() {
 	small_run | sort -r | grep -v '^#' | trace-export --to chrome | cmp - run.json
 	need_yajl
 	diff <(trace-cat run.json | sort) <(small_run | sort)
+	diff <(jq -S . run.json | trace-cat | cut -f1-5 | sort) <(small_run | cut -f1-5 | sort)
 }
 
 @test "samples are joined into slices, and keep their lengths" {

@@ -44,6 +44,7 @@ two_events() {
 	EOF
 	{ printf '\357\273\277' && sed 's/$/\r/' perf.txt | head -n -1; } | gzip | trace-cat | output_is
 	expand perf.txt | trace-cat | output_is
+	tr '\n' '\r' <perf.txt | trace-cat | output_is
 	cp perf.txt perf.7.txt
 	[ "$(trace-cat perf.%r.txt | grep -c '^sample	rank=7/')" = 4 ]
 	try -2 'thresh-report perf.txt'

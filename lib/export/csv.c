@@ -63,7 +63,7 @@ add_row(void *unused, const struct rp_record *rec, struct rp_buf *row)
 	add_id(row, rec->id);
 	add_number(row, rec->timed, rec->column[RP_COLUMN_TIME]);
 	add_number(row, rec->valued, rec->column[RP_COLUMN_VALUE]);
-	add_text(row, !metric.p && rec->kind <= RP_STAT ? RP_STR("time") : metric);
+	add_text(row, metric.p ? metric : rp_str(rec->kind <= RP_STAT ? "time" : ""));
 	add_text(row, rp_frame_split(last ? rp_str_between(last + 1, rec->path.p + rec->path.n)
 	                                  : rec->path)
 	                  .name);

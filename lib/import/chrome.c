@@ -169,6 +169,11 @@ take_proc(struct importer *self, const char **fault)
 	proc.timed = read_time(self, RP_CHROME_TS, &proc.time);
 	proc.valued = read_time(self, RP_CHROME_DUR, &length);
 	proc.value = length;
+	if (proc.timed != rp_chrome_has(&self->event, RP_CHROME_TS) ||
+	    proc.valued != rp_chrome_has(&self->event, RP_CHROME_DUR)) {
+		*fault = "an event's ts or dur is no number";
+		return true;
+	}
 	rp_parse_int64(text_of(self, RP_CHROME_BASE_TIME), &base);
 	proc.time = rp_end_of(proc.time, base);
 	self->attrs.n = 0;

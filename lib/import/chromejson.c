@@ -32,7 +32,7 @@ rp_chrome_read(struct rp_import *import, struct rp_chrome_event *event, rp_chrom
 enum scope { OUTSIDE, TRACE, EVENTS, EVENT, ARGS, JOB, SCOPES };
 
 /* Where the next value goes, if not to a member. */
-enum { IGNORED = RP_CHROME_MEMBERS, TO_EVENTS, TO_ARGS, TO_JOB, TO_ATTRS };
+enum { IGNORED = RP_CHROME_MEMBERS, TO_EVENTS, TO_ARGS, TO_JOB };
 
 #define KEY(text, target)                                                                          \
 	{                                                                                          \
@@ -67,7 +67,7 @@ struct parser {
 	size_t ignoring; /* how deep we are in a value of no interest */
 	int target;
 	bool is_bare, has_events;
-	struct rp_buf attr;
+	struct rp_buf attr; /* the key, if the value is also an attr */
 
 	const char *piece, *counted; /* what yajl is reading, and how far its lines are counted */
 	uint64_t lines, bytes;       /* before those */
@@ -111,14 +111,20 @@ on_text(void *context, const char *text, size_t n)
 		return true;
 	if (self->scope == EVENTS)
 		return bad_event(self, "an event is not an object");
+	if (self->target == RP_CHROME_OURS && self->has_events &&
+	    !rp_chrome_has(event, RP_CHROME_OURS)) {
+		rp_warn(
+		    "%s: \"rankpipe\" has been moved behind the events, so their attrs are lost",
+		    self->import->path);
+	}
 	if (self->target < RP_CHROME_MEMBERS) {
 		event->text[self->target].n = 0;
 		rp_buf_add(&event->text[self->target], (struct rp_str){text, n});
 		event->present |= UINT32_C(1) << self->target;
-	} else if (self->target == TO_ATTRS) {
+	}
+	if (self->attr.n)
 		rp_attr_add_escaped(&event->attrs, rp_buf_cstr(&self->attr),
 		                    (struct rp_str){text, n});
-	}
 	return true;
 }
 
@@ -137,14 +143,10 @@ on_key(void *context, const unsigned char *text, size_t n)
 	if (self->ignoring)
 		return true;
 	self->target = IGNORED;
-	if (self->scope == ARGS && rp_chrome_has(self->event, RP_CHROME_OURS) && n &&
-	    !rp_str_find(name, " ") &&
-	    !rp_str_is(rp_chrome_text(self->event, RP_CHROME_NAME), "thread_name") &&
-	    !rp_str_is(rp_chrome_text(self->event, RP_CHROME_NAME), "process_name")) {
-		self->target = TO_ATTRS;
-		self->attr.n = 0;
+	self->attr.n = 0;
+	if (self->scope == ARGS && rp_chrome_has(self->event, RP_CHROME_OURS) &&
+	    !rp_str_find(name, " "))
 		rp_buf_add(&self->attr, name);
-	}
 	for (const struct key *key = keys[self->scope]; key->name.n && self->target == IGNORED;
 	     key++)
 		if (key->name.n == n && key->name.p[0] == name.p[0] &&
@@ -201,6 +203,7 @@ on_end(void *context)
 	}
 	self->scope = ended == EVENTS && self->is_bare ? OUTSIDE : outer[ended];
 	self->target = IGNORED;
+	self->attr.n = 0;
 	return ended != EVENT || (self->take(self->context, self->event, &fault) &&
 	                          (!fault || bad_event(self, fault)));
 }

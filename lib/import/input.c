@@ -48,16 +48,21 @@ rp_read_pieces(struct rp_import *import, bool (*take)(void *context, struct rp_s
 static bool
 take_lines(struct rp_str chunk, struct rp_place *place, rp_line_taker *take, void *context)
 {
+	bool has_returns = chunk.n && memchr(chunk.p, '\r', chunk.n),
+	     is_ended = rp_str_ends(chunk, "\n");
+
 	if (!place->line)
 		rp_str_skip(&chunk, "\xef\xbb\xbf");
 	while (chunk.n) {
 		struct rp_str line = rp_str_cut(&chunk, '\n');
 
-		while (line.n && line.p[line.n - 1] == '\r')
-			line.n--;
+		while (has_returns && is_ended && rp_str_chop(&line, "\r"))
+			continue;
 		place->line++;
-		if (!take(context, line, *place))
-			return false;
+		do
+			if (!take(context, has_returns ? rp_str_cut(&line, '\r') : line, *place))
+				return false;
+		while (has_returns && line.n);
 	}
 	return true;
 }

@@ -11,7 +11,7 @@
 bool rp_read_pieces(struct rp_import *import, bool (*take)(void *context, struct rp_str piece),
                     void *context);
 
-/* Lines come without their end and without a byte order mark. */
+/* Lines come without their end, which may be a carriage return alone, or a byte order mark. */
 typedef bool rp_line_taker(void *context, struct rp_str line, struct rp_place place);
 bool rp_read_lines(struct rp_import *import, rp_line_taker *take, void *context);
 

@@ -468,6 +468,14 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	           "the line is no heading of perf script, like COMMAND TID TIME: PERIOD EVENT:");
 }
 
+static bool
+is_likely_root(const struct known_frame *frame)
+{
+	return frame->was_outermost ||
+	       rp_str_among(frame->frame,
+	                    "main _start __libc_start_* start_thread clone* __clone*");
+}
+
 /* perf ends each call chain with an empty line. Editors drop the last, so a likely root will do. */
 static bool
 is_cut_short(const struct importer *self)
@@ -481,9 +489,9 @@ is_cut_short(const struct importer *self)
 	if (rp_str_ends(rp_table_key(rp_table_at(self->frames, 0)), ")") &&
 	    !rp_str_ends(rp_table_key(last), ")"))
 		return true;
-	return self->in_chain && self->count && !last->was_outermost &&
-	       !rp_str_among(last->frame,
-	                     "main _start __libc_start_* start_thread clone* __clone*");
+	if (!self->in_chain || is_likely_root(last))
+		return false;
+	return last->next || (self->count && !rp_str_starts(last->frame, RP_UNNAMED));
 }
 
 static bool
@@ -494,8 +502,8 @@ end_input(struct importer *self)
 		                    "the last sample is cut short: no empty line ends it");
 		return true;
 	}
-	if (self->in_chain && !self->count)
-		rp_warn("%s: no empty line ends the only sample; the file may be cut short",
+	if (self->in_chain && self->in_sample && !is_likely_root(self->recent))
+		rp_warn("%s: no empty line ends the last sample; the file may be cut short",
 		        self->import->path);
 	return end_sample(self);
 }

@@ -1,11 +1,7 @@
-#include <inttypes.h>
-
-#include <rankpipe/diag.h>
-
+#include "import/ranklines.h"
 #include "base/number.h"
 #include "base/table.h"
 #include "import/input.h"
-#include "import/ranklines.h"
 
 struct splitter {
 	bool (*take)(void *context, const struct rp_rank_line *line);
@@ -118,13 +114,9 @@ static bool
 split_line(void *context, struct rp_str line, struct rp_place place)
 {
 	struct splitter *self = context;
-	bool ok;
 
 	self->place = place;
-	do /* A carriage return alone also starts a line afresh. */
-		ok = split(self, rp_str_cut(&line, '\r'));
-	while (ok && line.n);
-	return ok;
+	return split(self, line);
 }
 
 bool

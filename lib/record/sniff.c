@@ -117,9 +117,9 @@ is_csv(struct rp_str head)
 {
 	struct rp_str line = rp_str_cut(&head, '\n');
 
-	rp_str_skip(&line, "\"");
-	return rp_str_skip(&line, "kind") && line.n && strchr("\",;", line.p[0]) &&
-	       rp_str_find(line, "attrs");
+	line = rp_str_head(rp_str_cut(&line, '\r'), 400);
+	return !rp_str_find(line, "\t") && (rp_str_find(line, ",") || rp_str_find(line, ";")) &&
+	       rp_str_find(line, "kind") && rp_str_find(line, "attrs");
 }
 
 static bool
