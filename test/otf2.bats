@@ -123,6 +123,7 @@ pair() {
 
 @test "an archive that is cut short or lacks a part never ends well" {
 	pair eztrace_log
+	export ASAN_OPTIONS=detect_leaks=0 # The library leaks when it cannot read an anchor.
 	mv a good
 	for file in eztrace_log.otf2 eztrace_log.def eztrace_log/1.evt eztrace_log/1.def; do
 		size=$(wc -c <"good/$file")

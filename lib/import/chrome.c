@@ -33,6 +33,8 @@ struct importer {
 	struct rp_tracks tracks;
 	struct rp_stage *edges, *spans;
 	struct rp_buf frame, attrs, scratch;
+	struct rp_buf category; /* the last one seen, and whether it is a frame's type */
+	bool is_type;
 	uint64_t count, stray_ends, unfinished, others;
 
 	/* Of the track that a stage is visiting. */
@@ -73,13 +75,19 @@ describe_foreign(struct importer *self, struct rp_frame *frame)
 {
 	int64_t bytes;
 
-	if (!rp_str_among(frame->type, RP_FRAME_TYPES))
+	if (!rp_str_equal(frame->type, rp_buf_str(&self->category))) {
+		self->category.n = 0;
+		rp_buf_add(&self->category, frame->type);
+		self->is_type = rp_str_among(frame->type, RP_FRAME_TYPES);
+	}
+	if (!self->is_type)
 		frame->type.n = 0;
 	if (!frame->type.n && rp_name_mpi_call(&self->scratch, frame->name))
 		frame->type = RP_STR("mpi");
 	else if (is_from_kokkos(self) && rp_demangle_type(&self->scratch, frame->name))
 		frame->name = rp_buf_str(&self->scratch);
-	if (rp_parse_int64(text_of(self, RP_CHROME_ARG_BYTES), &bytes) && bytes >= 0)
+	if (rp_chrome_has(&self->event, RP_CHROME_ARG_BYTES) &&
+	    rp_parse_int64(text_of(self, RP_CHROME_ARG_BYTES), &bytes) && bytes >= 0)
 		rp_attr_add_number(&self->attrs, "bytes", bytes);
 }
 
@@ -96,7 +104,8 @@ describe(struct importer *self)
 		describe_foreign(self, &frame);
 	else if (rp_str_is(frame.type, "function"))
 		frame.type.n = 0;
-	rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
+	if (self->event.attrs.n)
+		rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
 	if (rp_chrome_has(&self->event, RP_CHROME_ARG_PATH)) {
 		rp_path_add(&self->frame, (struct rp_frame){0});
 		rp_path_mend(&self->frame, text_of(self, RP_CHROME_ARG_PATH));
@@ -419,5 +428,6 @@ rp_import_chrome(struct rp_import *import)
 	rp_buf_free(&self.frame);
 	rp_buf_free(&self.attrs);
 	rp_buf_free(&self.scratch);
+	rp_buf_free(&self.category);
 	return ok;
 }

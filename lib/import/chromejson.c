@@ -134,6 +134,15 @@ on_string(void *context, const unsigned char *text, size_t n)
 	return on_text(context, (const char *)text, n);
 }
 
+/* Keys are too short for a call of memcmp to pay. */
+static inline bool
+is_same(const char *a, const char *b, size_t n)
+{
+	while (n > 0 && a[n - 1] == b[n - 1])
+		n--;
+	return n == 0;
+}
+
 static int
 on_key(void *context, const unsigned char *text, size_t n)
 {
@@ -147,11 +156,11 @@ on_key(void *context, const unsigned char *text, size_t n)
 	if (self->scope == ARGS && rp_chrome_has(self->event, RP_CHROME_OURS) &&
 	    !rp_str_find(name, " "))
 		rp_buf_add(&self->attr, name);
-	for (const struct key *key = keys[self->scope]; key->name.n && self->target == IGNORED;
-	     key++)
-		if (key->name.n == n && key->name.p[0] == name.p[0] &&
-		    rp_str_equal(key->name, name))
+	for (const struct key *key = keys[self->scope]; key->name.n; key++)
+		if (key->name.n == n && is_same(key->name.p, name.p, n)) {
 			self->target = key->target;
+			break;
+		}
 	return true;
 }
 

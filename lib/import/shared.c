@@ -43,8 +43,25 @@ add_power(struct rp_str text, int64_t *exponent)
 	return true;
 }
 
-bool
-rp_parse_real(struct rp_str text, int64_t scale, int64_t *number)
+/* Nearly all are a few digits that need no rounding, and so no more than 64 bits. */
+static bool
+parse_plain(struct rp_str text, int64_t scale, int64_t *number)
+{
+	uint64_t digits = 0;
+	size_t i = 0;
+
+	if (!text.n || text.n > 20 || !rp_is_digit(*text.p))
+		return false;
+	for (; i < text.n && i < 18 && rp_is_digit(text.p[i]); i++)
+		digits = 10 * digits + (uint64_t)(text.p[i] - '0');
+	if (i < text.n && text.p[i] == '.')
+		for (i++; i < text.n && rp_is_digit(text.p[i]) && scale % 10 == 0; i++, scale /= 10)
+			digits = 10 * digits + (uint64_t)(text.p[i] - '0');
+	return i == text.n && !__builtin_mul_overflow(digits, scale, number);
+}
+
+static bool
+parse_any(struct rp_str text, int64_t scale, int64_t *number)
 {
 	bool negative = rp_str_skip(&text, "-");
 	rp_sum digits = 0, divisor = 1;
@@ -66,6 +83,12 @@ rp_parse_real(struct rp_str text, int64_t scale, int64_t *number)
 		return false;
 	*number = (int64_t)(negative ? -digits : digits);
 	return true;
+}
+
+bool
+rp_parse_real(struct rp_str text, int64_t scale, int64_t *number)
+{
+	return parse_plain(text, scale, number) || parse_any(text, scale, number);
 }
 
 int32_t

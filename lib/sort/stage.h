@@ -6,7 +6,7 @@
 
 struct rp_stage;
 
-/* What does not fit in about 24 MiB goes to TMPDIR. */
+/* What does not fit in about 16 MiB goes to TMPDIR. */
 struct rp_stage *rp_stage_create(void);
 void rp_stage_destroy(struct rp_stage *stage);
 
