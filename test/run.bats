@@ -195,6 +195,16 @@ mapping() {
 	[ ! -e "$left" ]
 }
 
+@test "spans with several messages are recovered once, wherever the file stops" {
+	mkdir cut
+	mpi 1 trace-run -o run --trace -- sh -c "$APPS/messages; cp \$RANKPIPE_MAPPING cut/rank-0.map"
+	grep ^span run/rank-0.rp >whole
+	for lines in 1 4 90 "$(wc -l <whole)"; do
+		{ echo '#rankpipe 1 begin' && head -n "$lines" whole; } >cut/rank-0.rp
+		diff <(trace-cat -q cut | grep ^span | cut -f5,6) <(cut -f5,6 whole)
+	done
+}
+
 @test "a scribbled mapping gives an error or records, never a crash" {
 	trace-run -o run --trace -- sh -c "$APPS/steps +a distinct=9 +b; cp \$RANKPIPE_MAPPING good"
 	RANDOM=2

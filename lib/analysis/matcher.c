@@ -55,8 +55,9 @@ static bool
 fail(struct rp_matcher *matcher)
 {
 	matcher->failed = true;
-	return rp_error("cannot keep messages in %s: %s (set TMPDIR)", rp_scratch_directory(),
-	                strerror(errno));
+	rp_error("cannot keep messages in %s: %s (set TMPDIR)", rp_scratch_directory(),
+	         strerror(errno));
+	return false;
 }
 
 /* The sender above the receiver; the same for all calls of a collective. */

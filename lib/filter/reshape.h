@@ -50,6 +50,6 @@ struct rp_reshaper *rp_reshaper_create(const struct rp_path_rules *rules);
 void rp_reshaper_destroy(struct rp_reshaper *reshaper);
 
 /* The result lasts until the next call. */
-struct rp_shaped *rp_reshape(struct rp_reshaper *reshaper, struct rp_str path);
+struct rp_shaped *rp_reshape(struct rp_reshaper *self, struct rp_str path);
 
 #endif
