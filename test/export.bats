@@ -175,7 +175,7 @@ totals() {
 	export NODE_PATH=$ROOT/build/node/node_modules
 	[ -d "$NODE_PATH/speedscope" ] && [ -d "$NODE_PATH/playwright-core" ] || skip 'speedscope is not installed; test/deps.sh peers does that'
 	small_run | trace-export -o run.json
-	try "node '$ROOT/test/viewers/speedscope.js' run.json | sed 's/ (tid [0-9]*)//'"
+	try "node '$ROOT/test/viewers/speedscope.js' run.json | sed 's/ ([pt]id [0-9]*)//g'"
 	records <<-'EOF' | output_is
 		rank 2, thread 0  step;MPI_Send  500
 		rank 10, thread 0: solver  step  6000

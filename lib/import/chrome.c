@@ -183,7 +183,7 @@ take_proc(struct importer *self, const char **fault)
 		*fault = "an event's ts or dur is no number";
 		return true;
 	}
-	rp_parse_int64(text_of(self, RP_CHROME_BASE_TIME), &base);
+	rp_parse_real(text_of(self, RP_CHROME_BASE_TIME), 1, &base);
 	proc.time = rp_end_of(proc.time, base);
 	self->attrs.n = 0;
 	rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
@@ -401,7 +401,7 @@ convert(struct importer *self)
 	                 "asynchronous events and samples, which are left out");
 	if (!self->count)
 		return rp_found_nothing(import, "X or B events");
-	rp_parse_int64(text_of(self, RP_CHROME_BASE_TIME), &self->base_time);
+	rp_parse_real(text_of(self, RP_CHROME_BASE_TIME), 1, &self->base_time);
 	rp_tracks_number(&self->tracks, self->import, &self->event);
 	return rp_stage_visit(self->spans, nest_spans, self);
 }

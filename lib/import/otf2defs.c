@@ -35,7 +35,8 @@ on_error(void *context, const char *file, uint64_t line, const char *function, O
 	if (code <= OTF2_SUCCESS || complaint->n)
 		return code;
 	rp_buf_printf(complaint, "%s: ", OTF2_Error_GetDescription(code));
-	rp_buf_vprintf(complaint, format ? format : "", args);
+	if (format)
+		rp_buf_vprintf(complaint, format, args);
 	return code;
 }
 

@@ -207,7 +207,11 @@ sniff_text(struct rp_str head)
 	for (struct rp_str rest = head; rest.n && !found && !starts_as_records(rest);) {
 		struct rp_str line = rp_str_cut(&rest, '\n');
 
-		found = is_from_perf(line) ? &perf : sniff_line(line);
+		while (line.n && !found) {
+			struct rp_str part = rp_str_cut(&line, '\r');
+
+			found = is_from_perf(part) ? &perf : sniff_line(part);
+		}
 	}
 	return found ? found : is_folded(head) ? &folded : NULL;
 }

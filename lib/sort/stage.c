@@ -255,7 +255,8 @@ fill(const struct rp_stage *stage, struct run *run, size_t size)
 	struct rp_buf *buffer = &run->buffer;
 
 	while (buffer->n - run->taken < size) {
-		size_t share = RP_MAX(RP_MIN(MEMORY / 2 / stage->runs.n, MOST_AT_ONCE), LEAST_READ);
+		size_t share =
+		    RP_MAX(RP_MIN(MEMORY / 2 / (stage->runs.n + 1), MOST_AT_ONCE), LEAST_READ);
 		size_t wanted = RP_MIN(RP_MAX(share, size), run->end - run->at);
 		ssize_t n;
 

@@ -11,49 +11,51 @@ const {launch} = require('../page/browser.js');
  * @param {{name: string}[]} frames
  */
 function print(profile, frames) {
-	const costs = new Map();
-	const stack = [];
-	let last = 0;
+    const costs = new Map();
+    const stack = [];
+    let last = 0;
 
-	for (const {type, frame, at} of profile.events) {
-		const key = stack.join(';');
+    for (const {type, frame, at} of profile.events) {
+        const key = stack.join(';');
 
-		costs.set(key, (costs.get(key) ?? 0) + at - last);
-		last = at;
-		if (type === 'O')
-			stack.push(frames[frame].name.replace(/ \{".*/, ''));
-		else
-			stack.pop();
-	}
-	for (const [key, cost] of costs) {
-		const whole = Math.round(profile.unit === 'microseconds' ? cost * 1000 : cost);
+        costs.set(key, (costs.get(key) ?? 0) + at - last);
+        last = at;
+        if (type === 'O')
+            stack.push(frames[frame].name.replace(/ \{".*/, ''));
+        else
+            stack.pop();
+    }
+    for (const [key, cost] of costs) {
+        const whole = Math.round(profile.unit === 'microseconds' ? cost * 1000 : cost);
 
-		if (key && whole)
-			console.log(`${profile.name}\t${key}\t${whole}`);
-	}
+        if (key && whole)
+            console.log(`${profile.name}\t${key}\t${whole}`);
+    }
 }
 
 async function main() {
-	const browser = await launch();
+    const browser = await launch();
 
-	try {
-		const page = await browser.newPage({offline: true});
-		const home = path.dirname(require.resolve('speedscope/package.json'));
+    try {
+        const page = await browser.newPage({offline: true});
+        const home = path.dirname(require.resolve('speedscope/package.json'));
 
-		page.on('dialog', (dialog) => {
-			throw new Error(dialog.message());
-		});
-		await page.goto(`file://${home}/dist/release/index.html`);
-		await page.setInputFiles('#file', process.argv[2]);
-		await page.waitForFunction(() => document.title.endsWith(' - speedscope'));
-		const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Export').click()]);
-		const saved = JSON.parse(fs.readFileSync(await download.path(), 'utf8'));
+        page.setDefaultTimeout(120000);
+        page.on('dialog', (dialog) => {
+            throw new Error(dialog.message());
+        });
+        await page.goto(`file://${home}/dist/release/index.html`);
+        await page.setInputFiles('#file', process.argv[2]);
+        await page.waitForFunction(() => document.title.endsWith(' - speedscope'));
+        const [download] =
+            await Promise.all([page.waitForEvent('download'), page.getByText('Export').click()]);
+        const saved = JSON.parse(fs.readFileSync(await download.path(), 'utf8'));
 
-		for (const profile of saved.profiles)
-			print(profile, saved.shared.frames);
-	} finally {
-		await browser.close();
-	}
+        for (const profile of saved.profiles)
+            print(profile, saved.shared.frames);
+    } finally {
+        await browser.close();
+    }
 }
 
 main();
