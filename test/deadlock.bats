@@ -13,6 +13,9 @@ judge_programs() {
 		read -ra words <<<"$options"
 		status=0
 		mpi 4 trace-run -o "$name" --hang-timeout 500ms "${words[@]}" -- "$APPS/waits" "$name" >log 2>&1 || status=$?
+		if ! has_open_mpi && [ "$kind" = mismatch ]; then # MPICH may abort, and kills without warning.
+			trace-cat -q "$name" >recovered.rp && rm "$name"/* && mv recovered.rp "$name"
+		fi
 		if [ "$(verdict "$name")" != "$kind $culprits" ] || [[ "$kind $status" != @(none 0|mismatch *|[ds]* 124) ]]; then
 			echo "$name: status $status, expected $kind $culprits" && cat log
 			deadlock-report "$name" || true

@@ -27,7 +27,7 @@ mkdir -p "$BUILD/demo"
 cp run.html stuck.html "$BUILD/demo"
 
 printf '\n$ mpirun -n 8 ./hang &\n'
-"${MPIRUN[@]}" --timeout 100 -n 8 ./hang >ready 2>&1 </dev/null &
+"${MPIRUN[@]}" -n 8 ./hang >ready 2>&1 </dev/null &
 job=$!
 while kill -0 "$job" && [ "$(grep -c ready ready)" != 8 ]; do sleep 0.1; done
 sleep 0.5

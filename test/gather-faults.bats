@@ -43,6 +43,8 @@ ranks_arrived() {
 	says 'skipped 1 bad line'
 	try -2 'trace-gather run'
 	says 'there is no file for ranks [1,6]'
+	says 'records of ranks [2,4] are missing'
+	try -2 "trace-gather 'run/*'"
 	says 'records of run/rank-2.rp, run/rank-4.rp are missing'
 	try -2 "trace-gather 'rnu/rank-%r.rp'"
 	says 'no file matches'

@@ -75,10 +75,32 @@ load gather
 	mkdir -p a/run b/run c
 	cp run/rank-[024].rp a/run
 	cp run/rank-[123].rp b/run
-	for pattern in 'run/rank-%r.rp' 'run/rank-%r.r?'; do
+	for pattern in 'run/rank-%r.rp' run; do
 		mpi 1 -wdir c trace-gather "$pattern" : -n 2 -wdir a trace-gather "$pattern" : \
-			-n 1 -wdir b trace-gather "$pattern" | cmp - <(trace-cat run)
+			-n 1 -wdir b trace-gather "$pattern" 2>said | cmp - <(trace-cat run)
+		has "$(cat said)" 'several hosts have a file for rank [2]'
 	done
+}
+
+@test "files come in trace-cat's order however they are named" {
+	mkdir r1 r2 '5%' mixed
+	for file in r1/{0..11}.a r1/{1,2,7}.b r2/{007,010,1,12}.a 5%/{0,1}x{0,1} mixed/{a,rank-{0..10},z}.rp mixed/rank-3.rp.gz; do
+		records "prof  rank=0  -  1  $file  -" >"$file"
+	done
+	operands=('r?/%r.*' mixed '5%%/%rx%r' r2/12.a)
+	trace-cat "${operands[@]}" >expected
+	[ "$(grep -c ^prof expected)" = 36 ]
+	trace-gather "${operands[@]}" | cmp - expected
+	mpi 5 trace-gather --fanout 2 "${operands[@]}" | cmp - expected
+	mpi 5 trace-gather --fanout 2 --reduce cat "${operands[@]}" | cmp - expected
+}
+
+@test "the root's memory does not follow the number of files" {
+	plain_build_only 'take memory of their own'
+	make_run 10000 1
+	mkdir few && cp run/rank-{0..999}.rp few
+	peak() { peak_kb trace-gather -q --partial --reduce 'tail -n 1' "$1"; }
+	[ "$(peak run)" -lt $(($(peak few) + 1000)) ]
 }
 
 @test "a command runs on each rank, outside the job, and its records get the rank" {

@@ -167,6 +167,7 @@ sleeper() {
 	done
 	try "trace-cat 'gdb%r' | stack-merge --vars"
 	has "$output" "argc = '1' [0-1]"
+	has_open_mpi || return 0
 	cat >gstack <<-'EOF'
 		#!/bin/sh
 		gdb -batch -ex 'thread apply all bt' -p "$1" 2>&1

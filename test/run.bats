@@ -238,6 +238,7 @@ mapping() {
 }
 
 @test "hpcc still passes its own checks" {
+	need_open_mpi "Debian's hpcc"
 	need hpcc
 	plain_build_only 'do not reach the probe'
 	sed -E 's/^1000( +Ns)/200\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt 2>/dev/null || : >hpccinf.txt

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/launcher.h"
 #include "base/number.h"
 #include "base/procfs.h"
@@ -111,8 +112,10 @@ rp_launcher_fail(int status)
 	char *request = rp_format("cmd=abort exitcode=%d\n", status);
 	int32_t fd;
 
-	if (text && rp_parse_index(rp_str(text), &fd) && hydra_proxy())
+	if (text && rp_parse_index(rp_str(text), &fd) && hydra_proxy()) {
+		rp_sleep(RP_SECOND / 2);
 		send(fd, request, strlen(request), MSG_NOSIGNAL);
+	}
 	free(request);
 }
 

@@ -2,27 +2,29 @@
 #ifndef FANIN_ASSIGN_H
 #define FANIN_ASSIGN_H
 
+#include "fanin/listing.h"
 #include "fanin/roster.h"
 #include "fanin/task.h"
 #include "fanin/world.h"
 
-struct rp_assignment {
-	char *path;
-	int32_t rank;   /* what %r matched, or -1 */
-	int32_t input;  /* its number among all files */
-	bool is_of_run; /* it came from %r or a directory, so no rank of the job should be absent */
+/* COUNT files of a series, STEP apart both in their ranks and in their numbers among all inputs. */
+struct rp_card {
+	int32_t series, rank, input, count, step;
 };
 
-typedef RP_ARRAY(struct rp_assignment) rp_hand;
+/* The files that one rank is to read, by ascending input. Zeroed, it is empty. */
+struct rp_hand {
+	struct rp_buf listing;
+	RP_ARRAY(struct rp_series) series;
+	RP_ARRAY(struct rp_card) cards;
+};
 
 /*
- * Fills HAND, by ascending input, so that each file that matches a pattern on any rank goes to one
- * rank that can see it; and fills the root's ROSTER. All ranks call this. Fails on a rank that
- * could not look, and at the root if a pattern matches nothing.
+ * Fills HAND so that each file that matches an operand on any rank goes to one rank that can see
+ * it; and fills the root's ROSTER. All ranks call this. Fails on a rank that could not look, and at
+ * the root if an operand matches nothing.
  */
-bool rp_assign_files(struct rp_world world, const struct rp_gather_options *options, rp_hand *hand,
-                     struct rp_roster *roster);
-
-void rp_hand_free(rp_hand *hand);
+bool rp_assign_files(struct rp_world world, const struct rp_gather_options *options,
+                     struct rp_hand *hand, struct rp_roster *roster);
 
 #endif

@@ -41,29 +41,46 @@ feed(struct rp_task *task, struct rp_stage stage, struct rp_account *account)
 	free(name);
 }
 
+/* As for any tool, a directory does not give its files' records a rank. */
 static void
-feed_in_turn(struct rp_task *task, const rp_hand *hand, struct rp_sink sink,
-             struct rp_account *account)
+feed_card(struct rp_task *task, const struct rp_series *series, struct rp_card card,
+          struct rp_sink sink, struct rp_account *account)
 {
-	for (size_t i = 0; i < hand->n && !task->stopped; i++)
+	for (int32_t i = 0; i < card.count && !task->stopped; i++) {
+		int32_t rank = card.rank + i * card.step;
+		char *path = rp_pattern_expand(series->stem, rank);
+
 		feed(task,
-		     (struct rp_stage){.path = hand->v[i].path,
-		                       .input = hand->v[i].input,
-		                       .rank = hand->v[i].rank,
-		                       .is_of_run = hand->v[i].is_of_run,
+		     (struct rp_stage){.path = path,
+		                       .input = card.input + i * card.step,
+		                       .rank =
+		                           series->is_ranked && !series->in_directory ? rank : -1,
+		                       .is_of_run = series->is_ranked,
 		                       .sink = sink},
 		     account);
+		free(path);
+	}
+}
+
+static void
+feed_in_turn(struct rp_task *task, const struct rp_hand *hand, struct rp_sink sink,
+             struct rp_account *account)
+{
+	for (size_t i = 0; i < hand->cards.n; i++)
+		feed_card(task, &hand->series.v[hand->cards.v[i].series], hand->cards.v[i], sink,
+		          account);
 }
 
 /* Merging needs all inputs at once, but their commands must not all take memory at once. */
 void
-rp_feed_files(struct rp_task *task, const rp_hand *hand, struct rp_sink sink,
+rp_feed_files(struct rp_task *task, const struct rp_hand *hand, struct rp_sink sink,
               struct rp_account *account)
 {
 	struct rp_buf said = {0}, *outer;
 	struct rp_spool *spool;
 
-	if (task->options->order == RP_BY_INPUT || hand->n < 2) {
+	if (task->options->order == RP_BY_INPUT || !hand->cards.n ||
+	    (hand->cards.n == 1 && hand->cards.v->count == 1)) {
 		feed_in_turn(task, hand, sink, account);
 		return;
 	}

@@ -5,7 +5,7 @@
 #include "fanin/assign.h"
 
 /* Each adds what became of its inputs to ACCOUNT. */
-void rp_feed_files(struct rp_task *task, const rp_hand *hand, struct rp_sink sink,
+void rp_feed_files(struct rp_task *task, const struct rp_hand *hand, struct rp_sink sink,
                    struct rp_account *account);
 void rp_feed_command(struct rp_task *task, int rank, struct rp_sink sink,
                      struct rp_account *account);

@@ -71,13 +71,12 @@ find_inputs(struct rp_node *node)
 		node->account.counts.refused =
 		    !rp_assign_files(node->world, node->task.options, &node->hand, &node->roster);
 	else if (!node->up)
-		for (int rank = 0; rank < node->world.size; rank++)
-			rp_roster_add(&node->roster, rank, RP_STR(""));
+		rp_roster_add(&node->roster, (struct rp_interval){0, node->world.size - 1}, NULL);
 	rp_diag_divert(NULL);
 	rp_notes_add(&node->account.notes, rp_buf_str(&said), &(struct rp_rankset){0});
 	rp_buf_free(&said);
 	if (!node->up)
-		rp_info(RP_VERBOSE, "%zu inputs for %d ranks on %zu hosts", node->roster.ranks.n,
+		rp_info(RP_VERBOSE, "%d inputs for %d ranks on %zu hosts", node->roster.count,
 		        node->world.size, rp_table_count(node->roster.host_names));
 }
 

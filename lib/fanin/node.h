@@ -18,7 +18,7 @@ struct rp_node {
 	struct rp_task task;
 	struct rp_world world;
 	int bell; /* an eventfd that tells the post of news */
-	rp_hand hand;
+	struct rp_hand hand;
 	RP_ARRAY(struct rp_inlet) children;
 	struct rp_account below; /* theirs; the post's until their channels have ended */
 	struct rp_account account;

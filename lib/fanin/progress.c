@@ -70,8 +70,8 @@ describe(struct rp_buf *text, const struct rp_progress *progress, struct rp_tall
 {
 	int32_t input = (int32_t)tally.current_input;
 
-	rp_buf_printf(text, "trace-gather: %" PRId64 " of %zu inputs, %.1f MB, %" PRId64 " s",
-	              tally.inputs_done, progress->roster->ranks.n, (double)tally.bytes_read / 1e6,
+	rp_buf_printf(text, "trace-gather: %" PRId64 " of %d inputs, %.1f MB, %" PRId64 " s",
+	              tally.inputs_done, progress->roster->count, (double)tally.bytes_read / 1e6,
 	              (rp_now() - progress->start) / RP_SECOND);
 	if (input == INT32_MAX)
 		return;

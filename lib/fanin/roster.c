@@ -7,11 +7,11 @@
 enum { NAMES_SHOWN = 4 };
 
 void
-rp_roster_add(struct rp_roster *roster, int32_t rank, struct rp_str path)
+rp_roster_add(struct rp_roster *roster, struct rp_interval ranks, const char *name)
 {
-	if (rank < 0)
-		*RP_PUSH(roster->names) = rp_strdup(path);
-	*RP_PUSH(roster->ranks) = rank < 0 ? -(int32_t)roster->names.n : rank;
+	*RP_PUSH(roster->rows) =
+	    (struct rp_roster_row){roster->count, ranks, name ? rp_strdup(rp_str(name)) : NULL};
+	roster->count += ranks.last - ranks.first + 1;
 }
 
 static void
@@ -21,34 +21,36 @@ add_ranks(struct rp_buf *out, struct rp_rankset *ranks)
 	                  rp_verbosity >= RP_DETAILED ? 0 : RP_USUAL_RANGES);
 }
 
-/* Calls VISIT for each member of SET. */
-static void
-for_each(const struct rp_rankset *set, const struct rp_roster *roster, struct rp_rankset *found,
-         void (*visit)(const struct rp_roster *, int32_t, struct rp_rankset *))
+static int32_t
+row_of(const struct rp_roster *roster, int32_t input)
 {
-	for (uint32_t i = 0; i < set->n; i++)
-		for (int64_t member = set->v[i].first; member <= set->v[i].last; member++)
-			visit(roster, (int32_t)member, found);
+	size_t low = 0, high = roster->rows.n;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		*(roster->rows.v[middle].input <= input ? &low : &high) = middle;
+	}
+	return (int32_t)low;
 }
 
+/* Adds the ranks of INPUTS to RANKS, and the rows of those that have none to NAMED. */
 static void
-find_host(const struct rp_roster *roster, int32_t rank, struct rp_rankset *hosts)
+look_up(const struct rp_roster *roster, struct rp_interval inputs, struct rp_rankset *ranks,
+        struct rp_rankset *named)
 {
-	rp_rankset_add(hosts, roster->hosts[rank], roster->hosts[rank]);
-}
+	for (int32_t at = row_of(roster, inputs.first), last = row_of(roster, inputs.last);
+	     at <= last; at++) {
+		const struct rp_roster_row *row = &roster->rows.v[at];
+		int64_t shift = row->ranks.first - row->input;
 
-static void
-find_rank(const struct rp_roster *roster, int32_t input, struct rp_rankset *ranks)
-{
-	if (roster->ranks.v[input] >= 0)
-		rp_rankset_add(ranks, roster->ranks.v[input], roster->ranks.v[input]);
-}
-
-static void
-find_name(const struct rp_roster *roster, int32_t input, struct rp_rankset *names)
-{
-	if (roster->ranks.v[input] < 0)
-		rp_rankset_add(names, -1 - roster->ranks.v[input], -1 - roster->ranks.v[input]);
+		if (row->name)
+			rp_rankset_add(named, at, at);
+		else
+			rp_rankset_add(ranks,
+			               (int32_t)RP_MAX(inputs.first + shift, row->ranks.first),
+			               (int32_t)RP_MIN(inputs.last + shift, row->ranks.last));
+	}
 }
 
 /* Adds the first few of the hosts, or else the file names, whose indices are in SET. Frees SET. */
@@ -63,7 +65,7 @@ add_names(struct rp_buf *out, const struct rp_roster *roster, struct rp_rankset 
 			rp_buf_printf(
 			    out, "%s%s", shown++ ? ", " : "",
 			    of_hosts ? rp_table_key(rp_table_at(roster->host_names, (size_t)at)).p
-			             : roster->names.v[at]);
+			             : roster->rows.v[at].name);
 	if (count > shown)
 		rp_buf_printf(out, " and %" PRId64 " more", count - shown);
 	rp_rankset_free(set);
@@ -74,7 +76,9 @@ add_hosts(struct rp_buf *out, const struct rp_roster *roster, const struct rp_ra
 {
 	struct rp_rankset hosts = {0};
 
-	for_each(ranks, roster, &hosts, find_host);
+	for (uint32_t i = 0; i < ranks->n; i++)
+		for (int32_t rank = ranks->v[i].first; rank <= ranks->v[i].last; rank++)
+			rp_rankset_add(&hosts, roster->hosts[rank], roster->hosts[rank]);
 	add_names(out, roster, &hosts, true);
 }
 
@@ -84,8 +88,8 @@ rp_roster_phrase(struct rp_buf *out, const struct rp_roster *roster,
 {
 	struct rp_rankset ranks = {0}, names = {0};
 
-	for_each(inputs, roster, &ranks, find_rank);
-	for_each(inputs, roster, &names, find_name);
+	for (uint32_t i = 0; i < inputs->n; i++)
+		look_up(roster, inputs->v[i], &ranks, &names);
 	if (ranks.n)
 		add_ranks(out, &ranks);
 	if (ranks.n && names.n)
@@ -137,9 +141,12 @@ report_absent(const struct rp_roster *roster, struct rp_account *account, enum r
 	struct rp_buf text = {0};
 	bool any;
 
-	for (size_t input = 0; input < roster->ranks.n; input++) {
-		find_rank(roster, (int32_t)input, present);
-		size = RP_MAX(size, roster->ranks.v[input]);
+	for (size_t i = 0; i < roster->rows.n; i++) {
+		const struct rp_roster_row *row = &roster->rows.v[i];
+
+		if (!row->name)
+			rp_rankset_add(present, row->ranks.first, row->ranks.last);
+		size = RP_MAX(size, row->ranks.last);
 	}
 	if (size > 0)
 		rp_rankset_add(&absent, 0, (int32_t)(size - 1));
@@ -159,8 +166,8 @@ report_lost(const struct rp_roster *roster, struct rp_account *account, enum rp_
 	struct rp_buf text = {0};
 	bool any;
 
-	if (roster->ranks.n)
-		rp_rankset_add(&lost, 0, (int32_t)roster->ranks.n - 1);
+	if (roster->count)
+		rp_rankset_add(&lost, 0, roster->count - 1);
 	rp_rankset_subtract(&lost, rp_rankset_tidy(&account->sets[RP_ARRIVED]));
 	rp_roster_phrase(&text, roster, &lost);
 	rp_buf_adds(&text, " are missing");
@@ -189,5 +196,5 @@ rp_roster_conclude(const struct rp_roster *roster, struct rp_account *account, b
 	report_silent(roster, &account->sets[RP_SILENT]);
 	lacks |= report_absent(roster, account, level);
 	lacks |= report_lost(roster, account, level);
-	return !roster->ranks.n ? RP_FAILED : lacks && !accepts ? RP_INCOMPLETE : RP_WHOLE;
+	return !roster->count ? RP_FAILED : lacks && !accepts ? RP_INCOMPLETE : RP_WHOLE;
 }

@@ -5,19 +5,25 @@
 #include "base/alloc.h"
 #include "fanin/account.h"
 
+/* Inputs that follow each other, as do their ranks; or one file that has no rank. */
+struct rp_roster_row {
+	int32_t input;
+	struct rp_interval ranks;
+	char *name; /* of such a file */
+};
+
 /* Zeroed, it is empty. */
 struct rp_roster {
-	RP_ARRAY(int32_t)
-	ranks; /* of each input; for a file without one, -1 less its name's index */
-	RP_ARRAY(char *) names;
+	RP_ARRAY(struct rp_roster_row) rows;
+	int32_t count;    /* of inputs */
 	bool of_commands; /* input N is the command of gather rank N */
 
 	struct rp_table *host_names;
 	int *hosts; /* of each gather rank, as an index there */
 };
 
-/* Adds the next input. Its PATH is kept only if RANK is negative. */
-void rp_roster_add(struct rp_roster *roster, int32_t rank, struct rp_str path);
+/* Adds the next inputs: one for each of RANKS or, with a NAME, one that has no rank. */
+void rp_roster_add(struct rp_roster *roster, struct rp_interval ranks, const char *name);
 
 /* Adds "ranks [0-3]", or the names of the files, for the tidy INPUTS. */
 void rp_roster_phrase(struct rp_buf *out, const struct rp_roster *roster,

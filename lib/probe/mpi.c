@@ -188,6 +188,7 @@ note_site(const struct call *call, struct hidden *hidden, const rp_word *args, c
 	WRAPPER(MPI_##Name, call_##name, intercept)                                                \
 	WRAPPER(PMPI_##Name, call_##name, intercept)                                               \
 	WRAPPER(mpi_##name##_, call_##name, note_site)                                             \
-	WRAPPER(mpi_##name##_f08_, call_##name, note_site)
+	WRAPPER(mpi_##name##_f08_, call_##name, note_site)                                         \
+	WRAPPER(mpi_##name##_f08ts_, call_##name, note_site)
 
 #include "probe/mpicalls.def"

@@ -10,12 +10,17 @@
 #include "record/operands.h"
 #include "record/sniff.h"
 
+bool
+rp_is_record_file(const char *name)
+{
+	return *name != '.' &&
+	       (rp_str_ends(rp_str(name), ".rp") || rp_str_ends(rp_str(name), ".rp.gz"));
+}
+
 static int
 is_record_file(const struct dirent *entry)
 {
-	struct rp_str name = rp_str(entry->d_name);
-
-	return name.p[0] != '.' && (rp_str_ends(name, ".rp") || rp_str_ends(name, ".rp.gz"));
+	return rp_is_record_file(entry->d_name);
 }
 
 bool
@@ -188,25 +193,82 @@ compare_files(const void *a, const void *b, void *unused)
 	return x->rank != y->rank ? RP_COMPARE(x->rank, y->rank) : strverscmp(x->path, y->path);
 }
 
+struct search {
+	const char *pattern;
+	rp_match_visitor *visit;
+	void *context;
+};
+
+/* TYPE is as readdir gives it, and mostly spares the file system a question. */
+static void
+consider(const struct search *search, const char *path, int type)
+{
+	bool ranked = rp_pattern_has_rank(search->pattern);
+	int32_t rank = ranked ? find_rank(search->pattern, path) : -1;
+	struct stat st;
+
+	if (rank >= 0 || !ranked)
+		search->visit(search->context, path, rank,
+		              type != DT_REG && stat(path, &st) == 0 && S_ISDIR(st.st_mode));
+}
+
+/* DIRECTORY is empty or ends in a slash. Unlike glob, this does not hold all names at once. */
+static bool
+search_directory(const struct search *search, const char *directory, const char *wildcard)
+{
+	DIR *entries = opendir(*directory ? directory : ".");
+
+	if (!entries)
+		return !on_glob_error(directory, errno);
+	for (struct dirent *entry; (entry = readdir(entries));)
+		if (fnmatch(wildcard, entry->d_name, FNM_PERIOD) == 0) {
+			char *path = rp_format("%s%s", directory, entry->d_name);
+
+			consider(search, path, entry->d_type);
+			free(path);
+		}
+	closedir(entries);
+	return true;
+}
+
+bool
+rp_each_match(const char *pattern, rp_match_visitor *visit, void *context)
+{
+	struct search search = {pattern, visit, context};
+	char *wildcard = substitute(pattern, "[0-9]*", "[0-9]*");
+	const char *name = rp_str_basename(rp_str(wildcard)).p;
+	bool is_wild = strpbrk(name, "*?[") != NULL, ok = true;
+	char *above = rp_strdup(is_wild ? rp_str_between(wildcard, name) : rp_str(wildcard));
+	glob_t found = {0};
+	int status = *above ? glob(above, GLOB_NOSORT, on_glob_error, &found) : GLOB_NOMATCH;
+
+	if (is_wild && !*above)
+		ok = search_directory(&search, "", name);
+	for (size_t i = 0; status == 0 && i < found.gl_pathc; i++)
+		if (is_wild)
+			ok &= search_directory(&search, found.gl_pathv[i], name);
+		else
+			consider(&search, found.gl_pathv[i], DT_UNKNOWN);
+	globfree(&found);
+	free(above);
+	free(wildcard);
+	return ok && (status == 0 || status == GLOB_NOMATCH);
+}
+
+static void
+add_match(void *files, const char *path, int32_t rank, bool is_directory)
+{
+	(void)is_directory;
+	*RP_PUSH(*(rp_files *)files) = (struct rp_file){rp_strdup(rp_str(path)), rank};
+}
+
 bool
 rp_files_add_matches(rp_files *files, const char *pattern)
 {
-	char *wildcard = substitute(pattern, "[0-9]*", "[0-9]*");
-	bool ranked = rp_pattern_has_rank(pattern);
 	size_t start = files->n;
-	glob_t found;
-	int status = glob(wildcard, GLOB_NOSORT, on_glob_error, &found);
+	bool ok = rp_each_match(pattern, add_match, files);
 
-	for (size_t i = 0; status == 0 && i < found.gl_pathc; i++) {
-		int32_t rank = ranked ? find_rank(pattern, found.gl_pathv[i]) : -1;
-
-		if (rank >= 0 || !ranked)
-			*RP_PUSH(*files) =
-			    (struct rp_file){rp_strdup(rp_str(found.gl_pathv[i])), rank};
-	}
 	if (files->n > start)
 		rp_sort(files->v + start, files->n - start, sizeof(*files->v), compare_files, NULL);
-	globfree(&found);
-	free(wildcard);
-	return status == 0 || status == GLOB_NOMATCH;
+	return ok;
 }

@@ -25,6 +25,13 @@ bool rp_files_add_operands(rp_files *files, char *const *operands, int count);
  */
 bool rp_files_add_matches(rp_files *files, const char *pattern);
 
+/* The same, one by one and in any order. RANK is -1 if the pattern has none. */
+typedef void rp_match_visitor(void *context, const char *path, int32_t rank, bool is_directory);
+bool rp_each_match(const char *pattern, rp_match_visitor *visit, void *context);
+
+/* Whether a directory stands for its entry NAME. */
+bool rp_is_record_file(const char *name);
+
 void rp_files_free(rp_files *files);
 
 bool rp_pattern_has_rank(const char *pattern);

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ void
 rp_hang_mark(struct rp_hang *hang)
 {
 	char *path = rp_run_file(hang->directory, hang->rank, ".hung");
-	int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
 
 	if (fd >= 0)
 		close(fd);
@@ -76,4 +77,33 @@ rp_hang_is_general(struct rp_hang *hang)
 		return rp_now() - hang->awaited_since > SILENT_FOR;
 	}
 	return all_seen || rp_now() - hang->marked > GRACE_FOR_UNSEEN;
+}
+
+/* The mark says so by not being empty. */
+void
+rp_hang_announce_end(const struct rp_hang *hang)
+{
+	char *path = rp_run_file(hang->directory, hang->rank, ".hung");
+	int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd >= 0) {
+		(void)!write(fd, "ending\n", strlen("ending\n"));
+		close(fd);
+	}
+	free(path);
+}
+
+bool
+rp_hang_is_ending(const struct rp_hang *hang)
+{
+	bool ending = false;
+
+	for (int32_t rank = 0; rank < hang->size && !ending; rank++) {
+		char *path = rp_run_file(hang->directory, rank, ".hung");
+		struct stat st;
+
+		ending = lstat(path, &st) == 0 && st.st_size > 0;
+		free(path);
+	}
+	return ending;
 }

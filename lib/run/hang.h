@@ -27,4 +27,8 @@ void rp_hang_mark(struct rp_hang *hang);
 /* Whether every rank that can be seen from here has said so, or has stopped saying anything. */
 bool rp_hang_is_general(struct rp_hang *hang);
 
+/* Says that this rank ends the job; and whether one has said so. */
+void rp_hang_announce_end(const struct rp_hang *hang);
+bool rp_hang_is_ending(const struct rp_hang *hang);
+
 #endif

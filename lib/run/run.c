@@ -207,13 +207,14 @@ end_job(struct supervisor *self)
 {
 	const struct rp_map *map = self->mapping.map;
 
+	rp_hang_announce_end(&self->hang);
 	if (map->owner)
 		kill(map->owner, SIGKILL);
 	kill(self->child.pid, SIGKILL);
 	self->killed = true;
 }
 
-/* A rank in MPI_Finalize leaves the killing to others: if all are there, nothing hangs. */
+/* A rank in MPI_Finalize only follows the others in killing: if all are there, nothing hangs. */
 static void
 look_for_hang(struct supervisor *self)
 {
@@ -240,7 +241,8 @@ look_for_hang(struct supervisor *self)
 		rp_hang_deny(&self->hang);
 	else if (!self->hang.marked)
 		take_snapshot(self, true);
-	else if (options->kill_on_hang && !map->finalized && rp_hang_is_general(&self->hang))
+	else if (options->kill_on_hang && (map->finalized ? rp_hang_is_ending(&self->hang)
+	                                                  : rp_hang_is_general(&self->hang)))
 		end_job(self);
 }
 
@@ -370,5 +372,7 @@ rp_run(char *const *argv, const struct rp_run_options *options)
 	while (started && !measuring && rp_child_wait(&self.child, RP_SECOND))
 		continue;
 	clean_up(&self, started && measuring ? conclude(&self) : RP_FAILED);
+	if (self.killed)
+		rp_launcher_fail(HUNG_STATUS);
 	return !started ? -1 : self.killed ? W_EXITCODE(HUNG_STATUS, 0) : self.child.status;
 }
