@@ -1,4 +1,5 @@
-# Goals: all (the default), deps, demo, test, check-cluster, bench, lint, format, clean. See rankpipe-hacking(7).
+# Goals: all (the default), deps, demo, test, check-cluster, check-dist, bench, lint, format, clean;
+# and from lib/package/package.mk: install, uninstall, dist, deb. See rankpipe-hacking(7).
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -33,6 +34,7 @@ DW_SOURCES := $(filter-out %/sites.c,$(wildcard lib/symbol/*.c lib/unwind/*.c))
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 MPI_TOOLS := $(BUILD)/bin/trace-gather $(BUILD)/bin/trace-run
+BUILT_TOOLS := $(filter-out $(if $(HAVE_MPI),,$(MPI_TOOLS)),$(TOOLS))
 PROBE := $(BUILD)/lib/librankpipe-probe.so
 PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(wildcard lib/probe/*.c lib/mapping/*.c lib/base/*.c) \
 	$(addprefix lib/record/,id.c path.c rankset.c record.c))
@@ -42,11 +44,11 @@ APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
 JS_FILES := $(wildcard lib/*/*.js test/*/*.js)
 
-.PHONY: all demo test check-cluster bench lint format clean
+.PHONY: all demo test check-cluster check-dist bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard cmd/*.c))
 
-all: $(if $(HAVE_MPI),$(TOOLS),$(filter-out $(MPI_TOOLS),$(TOOLS)))
+all: $(BUILT_TOOLS)
 	$(if $(HAVE_MPI),,@echo "$(MPICC) was not found, so what needs MPI is not built; make deps installs it.")
 
 # Everything is built again once an optional library has been installed, or for another MPI.
@@ -72,7 +74,7 @@ ifdef HAVE_DW
 ALL_CFLAGS += -DRP_HAVE_LIBDW
 $(DW_TOOLS) $(BUILD)/bin/trace-run $(BUILD)/bin/trace-cat: LIBS += -ldw -lelf
 else
-$(DW_TOOLS):
+$(DW_TOOLS): $(CONFIG)
 	@mkdir -p $(@D)
 	printf '#!/bin/sh\necho "$(@F): built without libdw; install libdw-dev and build again" >&2\nexit 2\n' >$@
 	chmod +x $@
@@ -98,7 +100,8 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_FANIN)) $(LIB
 
 # The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
 PROBE_LTO := $(if $(IS_GCC),-flto=auto)
-PROBE_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS)) -fPIC -fvisibility=hidden -ffunction-sections $(PROBE_LTO)
+PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS))
+PROBE_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections $(PROBE_LTO)
 
 $(BUILD)/probe/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
@@ -120,6 +123,8 @@ $(BUILD)/test/apps/%: test/apps/%.c $(CONFIG)
 	@mkdir -p $(@D)
 	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(if $(IS_GCC),-Wno-stringop-overflow) -o $@ $<
 
+include lib/package/package.mk
+
 demo: all $(BUILD)/test/apps/heat $(BUILD)/test/apps/hang
 	@test/demo.sh $(BUILD)
 
@@ -130,6 +135,9 @@ check-cluster: all $(HELPERS) $(APPS)
 	@JOBS=1 test/run.sh $(BUILD) test/cluster/*.bats
 	@JOBS=1 $(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
 
+check-dist:
+	@JOBS=1 test/run.sh $(BUILD) test/dist/*.bats
+
 bench: all $(HELPERS) $(APPS)
 	@test/bench/run.sh $(BUILD) $(BENCH)
 
@@ -137,7 +145,7 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES) $(JS_FILES)
 	build/node/node_modules/.bin/tsc --allowJs --checkJs --strict --noEmit --target es2022 \
 		--lib es2022,dom,dom.iterable lib/plot/*.js
-	shellcheck -x .ci/run $(wildcard test/*.sh test/*.bash test/*.bats test/bench/*.sh test/cluster/*)
+	shellcheck -x .ci/run $(wildcard lib/*/*.*sh test/*.*sh test/*.bats test/*/*.*sh test/*/*.bats) test/cluster/on
 	mandoc -Tlint -Wwarning man/*
 
 $(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(C_FILES))

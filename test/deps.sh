@@ -18,6 +18,8 @@ packages=(gcc make pkg-config libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2
 	libopenmpi-dev openmpi-bin)
 ! wants test check-cluster || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg)
 ! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev)
+! wants deb check-dist || packages+=(dpkg-dev)
+! wants check-dist || packages+=(bats procps git clang)
 ! wants bench || packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq pigz)
 ! wants lint format || packages+=(clang-format clang-tidy shellcheck mandoc)
 ! wants bench peers || packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc chromium)
