@@ -21,6 +21,9 @@ struct rp_writer *rp_writer_open(const char *path, enum rp_content content);
 /* Writes to FD, which stays the caller's. NAME is for messages, and may end in ".gz". */
 struct rp_writer *rp_writer_on(int fd, const char *name, enum rp_content content);
 
+/* Lets OUT compress on so many threads, not one. The bytes written stay the same. */
+void rp_writer_use_threads(struct rp_writer *out, int threads);
+
 /*
  * Ends the writer. Only a whole result gets the end line and the file's name; an incomplete one is
  * kept as PATH.partial; a failed one is removed. Returns false if any write failed.

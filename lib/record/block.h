@@ -40,6 +40,7 @@ struct rp_block {
 	int open_error;
 	struct rp_str text;
 	struct rp_buf space;
+	struct rp_buf packed; /* if not empty, the text is still to be unpacked from this */
 
 	const char *next, *end; /* the lines that are left */
 	uint32_t lines, begins, ends, seen[RP_KINDS];

@@ -77,6 +77,7 @@ rp_cli_output(struct rp_cli *cli, enum rp_content content)
 		rp_reader_close(cli->in);
 		exit(RP_EXIT_TROUBLE);
 	}
+	rp_writer_use_threads(cli->out, cli->intake.threads);
 	if (cli->in)
 		rp_reader_tie(cli->in, cli->out);
 	return cli->out;

@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "record/block.h"
+#include "record/gzip.h"
 #include "record/open.h"
 #include "record/operands.h"
 #include "record/sniff.h"
@@ -99,6 +100,7 @@ destroy_blocks(struct rp_reader *in)
 			continue;
 		rp_table_destroy(block->ids);
 		rp_buf_free(&block->space);
+		rp_buf_free(&block->packed);
 		rp_buf_free(&block->mended);
 		rp_buf_free(&block->lone_text);
 		free(block);
@@ -222,16 +224,31 @@ draw(struct rp_reader *in, struct rp_block *block)
 	block->input = input;
 	block->ticket = in->tickets++;
 	block->open_error = input->opened ? 0 : open_input(in, input);
-	block->status = block->open_error
-	                    ? RP_CHUNK_FAILED
-	                    : rp_source_next(input->source, &block->space, &block->text);
-	if (block->status == RP_CHUNK_FAILED)
-		block->text = RP_STR("");
+	block->packed.n = 0;
+	if (block->open_error)
+		block->status = RP_CHUNK_FAILED;
+	else if (rp_source_next_packed(input->source, &block->packed))
+		block->status = RP_CHUNK_LINES;
+	else
+		block->status = rp_source_next(input->source, &block->space, &block->text);
 	input->opened = block->status == RP_CHUNK_LINES;
 	if (!input->opened)
 		in->at++;
-	rp_block_start(block);
 	return true;
+}
+
+/* What is left to do after drawing, and needs no lock. */
+static void
+prepare(struct rp_block *block)
+{
+	if (block->packed.n) {
+		if (!rp_gzip_unpack(rp_codecs[0], &block->space, rp_buf_str(&block->packed)))
+			block->status = RP_CHUNK_FAILED;
+		block->text = rp_buf_str(&block->space);
+	}
+	if (block->status == RP_CHUNK_FAILED)
+		block->text = RP_STR("");
+	rp_block_start(block);
 }
 
 struct rp_place
@@ -305,7 +322,10 @@ close_input(struct rp_reader *in, struct rp_block *block)
 	struct rp_input *input = block->input;
 
 	if (block->status == RP_CHUNK_FAILED) {
-		if (block->open_error >= 0)
+		if (block->packed.n)
+			rp_error("%s: damaged gzip data after line %" PRIu64, input->name,
+			         input->lines);
+		else if (block->open_error >= 0)
 			rp_error("%s: %s", input->name,
 			         block->open_error ? strerror(block->open_error)
 			                           : rp_source_error(input->source));
@@ -373,6 +393,7 @@ rp_read(struct rp_reader *in, struct rp_record *rec)
 		if (!draw(in, block_of(in, in->workers)))
 			return false;
 		in->current = in->workers->block;
+		prepare(in->current);
 	}
 	return true;
 }
@@ -409,6 +430,7 @@ work(void *argument)
 		pthread_mutex_unlock(&in->lock);
 		if (!drawn)
 			return NULL;
+		prepare(block);
 		in->pass->work(in->pass->context, worker->index, block);
 		commit(in, block, worker->index);
 	}

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "record/gzip.h"
 #include "record/scan.h"
 #include "record/source.h"
 
@@ -164,13 +165,27 @@ read_raw(struct rp_source *source, struct rp_buf *buf, size_t most)
 	return (size_t)n;
 }
 
-static bool
-refill_packed(struct rp_source *source)
+static struct rp_str
+unread_packed(const struct rp_source *source)
 {
-	source->packed.n = 0;
-	source->gzip->avail_in = (uInt)read_raw(source, &source->packed, PACKED_SIZE);
-	source->gzip->next_in = (Bytef *)source->packed.p;
-	return source->gzip->avail_in > 0;
+	return (struct rp_str){(const char *)source->gzip->next_in, source->gzip->avail_in};
+}
+
+/* Reads until WANTED compressed bytes are at hand. False if the input has not that many. */
+static bool
+refill_packed(struct rp_source *source, size_t wanted)
+{
+	struct rp_buf *packed = &source->packed;
+	struct rp_str unread = unread_packed(source);
+
+	if (unread.n >= wanted)
+		return true;
+	memmove(packed->p, unread.p, packed->n = unread.n);
+	while (packed->n < wanted && !source->error && read_raw(source, packed, PACKED_SIZE))
+		continue;
+	source->gzip->next_in = (Bytef *)packed->p;
+	source->gzip->avail_in = (uInt)packed->n;
+	return packed->n >= wanted;
 }
 
 /* Like read_raw, through any number of gzip members and the zeros that may pad them. */
@@ -195,7 +210,7 @@ read_gzip(struct rp_source *source, struct rp_buf *buf, size_t most)
 		} else if (status != Z_OK && status != Z_BUF_ERROR) {
 			return fail(source, rp_format("damaged gzip data: %s",
 			                              z->msg ? z->msg : zError(status)));
-		} else if (z->avail_out == most && !z->avail_in && !refill_packed(source)) {
+		} else if (z->avail_out == most && !refill_packed(source, 1)) {
 			source->cut = source->in_member;
 			return 0;
 		}
@@ -311,6 +326,25 @@ rp_source_next(struct rp_source *source, struct rp_buf *space, struct rp_str *ch
 	if (source->error)
 		return RP_CHUNK_FAILED;
 	return !source->ended ? RP_CHUNK_TOO_LONG : source->cut ? RP_CHUNK_CUT : RP_CHUNK_END;
+}
+
+bool
+rp_source_next_packed(struct rp_source *source, struct rp_buf *block)
+{
+	size_t size, chunk_size = source->tuning.chunk_size;
+
+	start(source);
+	if (!source->gzip || source->in_member || source->pending.n || source->ended ||
+	    (chunk_size && chunk_size < RP_GZIP_TEXT) || !refill_packed(source, RP_GZIP_HEADER))
+		return false;
+	size = rp_gzip_stated_size(unread_packed(source));
+	if (!size || !refill_packed(source, size))
+		return false;
+	block->n = 0;
+	rp_buf_add(block, rp_str_head(unread_packed(source), size));
+	source->gzip->next_in += size;
+	source->gzip->avail_in -= (uInt)size;
+	return true;
 }
 
 void

@@ -50,6 +50,12 @@ struct rp_str rp_source_peek(struct rp_source *source, size_t wanted);
 enum rp_chunk_status rp_source_next(struct rp_source *source, struct rp_buf *space,
                                     struct rp_str *chunk);
 
+/*
+ * If a block of gzip that can be unpacked on its own comes next (see gzip.h), puts that in BLOCK in
+ * place of the chunk it holds. Otherwise takes nothing and gives false.
+ */
+bool rp_source_next_packed(struct rp_source *source, struct rp_buf *block);
+
 /* Says that CHUNK and all before it are done with, so that they stop counting as our memory. */
 void rp_source_release(struct rp_source *source, struct rp_str chunk);
 

@@ -1,25 +1,31 @@
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <rankpipe/diag.h>
 #include <rankpipe/writer.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/parallel.h"
+#include "record/gzip.h"
 #include "record/target.h"
 
-enum { BUFFER_SIZE = 128 << 10, DIRECT_FROM = 32 << 10 };
+enum { BUFFER_SIZE = 128 << 10, DIRECT_FROM = 32 << 10, BLOCKS_AT_ONCE = 16 };
 
 struct rp_writer {
 	char *name;
 	struct rp_target target;
 	enum rp_content content;
-	bool owns_target, failed;
-	struct rp_buf pending, packed, id, ranks;
-	z_stream *gzip;
+	bool owns_target, compressed, failed;
+	size_t full; /* how much may be pending */
+	struct rp_buf pending, id, ranks;
+
+	/* For compressing. */
+	int threads;
+	struct rp_str portions[BLOCKS_AT_ONCE];
+	struct rp_buf blocks[BLOCKS_AT_ONCE]; /* one a worker */
+	struct rp_turns turns;
 };
 
 static bool
@@ -43,54 +49,80 @@ put_raw(struct rp_writer *out, struct rp_str bytes)
 	fail(out, strerror(errno));
 }
 
-/* FLUSH is one of zlib's values. */
-static bool
-put(struct rp_writer *out, struct rp_str text, int flush)
+static void
+put_block(void *context, size_t task, int worker)
 {
-	z_stream *z = out->gzip;
+	struct rp_writer *out = context;
 
-	if (!z) {
-		put_raw(out, text);
-		return !out->failed;
-	}
-	z->next_in = (const Bytef *)text.p;
-	z->avail_in = (uInt)text.n;
-	do {
-		z->next_out = (Bytef *)rp_buf_room(&out->packed, BUFFER_SIZE);
-		z->avail_out = BUFFER_SIZE;
-		deflate(z, flush);
-		put_raw(out, (struct rp_str){out->packed.p, BUFFER_SIZE - z->avail_out});
-	} while (z->avail_out == 0);
-	return !out->failed;
+	rp_gzip_pack(rp_codecs[0], &out->blocks[worker], out->portions[task]);
+	rp_turn_await(&out->turns, task);
+	put_raw(out, rp_buf_str(&out->blocks[worker]));
+	rp_turn_end(&out->turns);
 }
 
-static bool
-drain(struct rp_writer *out, int flush)
+/* Writes blocks from TEXT while more than KEEP bytes are left, and returns those. */
+static struct rp_str
+put_blocks(struct rp_writer *out, struct rp_str text, size_t keep)
 {
-	struct rp_str text = rp_buf_str(&out->pending);
+	while (text.n > keep) {
+		size_t count = 0;
 
-	out->pending.n = 0;
-	return put(out, text, flush);
+		for (; count < BLOCKS_AT_ONCE && text.n > keep; count++) {
+			out->portions[count] = rp_gzip_portion(text);
+			text = rp_str_from(text, out->portions[count].n);
+		}
+		out->turns.now = 0;
+		rp_parallel_for(out->threads, count, put_block, out);
+	}
+	return text;
+}
+
+/* Unless ALL is wanted, a block that may still grow stays, so that blocks depend on the text alone.
+ */
+static bool
+drain(struct rp_writer *out, bool all)
+{
+	struct rp_str left = RP_STR("");
+
+	if (out->compressed)
+		left = put_blocks(out, rp_buf_str(&out->pending), all ? 0 : RP_GZIP_TEXT);
+	else
+		put_raw(out, rp_buf_str(&out->pending));
+	if (left.n)
+		memmove(out->pending.p, left.p, left.n);
+	out->pending.n = left.n;
+	return !out->failed;
 }
 
 bool
 rp_writer_flush(struct rp_writer *out)
 {
 	/* Nobody reads a file before it has its name. */
-	return out->target.path ? !out->failed : drain(out, Z_SYNC_FLUSH);
+	return out->target.path ? !out->failed : drain(out, true);
+}
+
+void
+rp_writer_use_threads(struct rp_writer *out, int threads)
+{
+	out->threads = threads;
+	if (out->compressed)
+		out->full = (size_t)(threads > 1 ? BLOCKS_AT_ONCE : 2) * RP_GZIP_TEXT;
 }
 
 static bool
 drain_if_full(struct rp_writer *out)
 {
-	return out->pending.n < BUFFER_SIZE ? !out->failed : drain(out, Z_NO_FLUSH);
+	return out->pending.n < out->full ? !out->failed : drain(out, false);
 }
 
 bool
 rp_write_text(struct rp_writer *out, struct rp_str text)
 {
-	if (text.n >= DIRECT_FROM)
-		return drain(out, Z_NO_FLUSH) && put(out, text, Z_NO_FLUSH);
+	if (text.n >= DIRECT_FROM && !out->compressed) {
+		drain(out, true);
+		put_raw(out, text);
+		return !out->failed;
+	}
 	rp_buf_add(&out->pending, text);
 	return drain_if_full(out);
 }
@@ -151,22 +183,17 @@ rp_printf(struct rp_writer *out, const char *format, ...)
 }
 
 static struct rp_writer *
-create(struct rp_target target, const char *name, enum rp_content content, bool compress)
+create(struct rp_target target, const char *name, enum rp_content content)
 {
 	struct rp_writer *out = rp_alloc(1, sizeof(*out));
 
 	out->name = rp_strdup(rp_str(name));
 	out->target = target;
 	out->content = content;
-	if (compress) {
-		out->gzip = rp_alloc(1, sizeof(*out->gzip));
-		if (deflateInit2(out->gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8,
-		                 Z_DEFAULT_STRATEGY) != Z_OK) {
-			free(out->gzip);
-			out->gzip = NULL;
-			fail(out, "out of memory");
-		}
-	}
+	out->compressed = rp_str_ends(rp_str(name), ".gz");
+	out->full = BUFFER_SIZE;
+	out->turns = RP_TURNS_INIT;
+	rp_writer_use_threads(out, 1);
 	if (content == RP_RECORDS) {
 		rp_write_text(out, RP_STR(RP_BEGIN_LINE "\n"));
 		rp_writer_flush(out);
@@ -177,8 +204,7 @@ create(struct rp_target target, const char *name, enum rp_content content, bool 
 struct rp_writer *
 rp_writer_on(int fd, const char *name, enum rp_content content)
 {
-	return create((struct rp_target){.fd = fd}, name, content,
-	              rp_str_ends(rp_str(name), ".gz"));
+	return create((struct rp_target){.fd = fd}, name, content);
 }
 
 struct rp_writer *
@@ -195,7 +221,7 @@ rp_writer_open(const char *path, enum rp_content content)
 		rp_error("%s: %s", path, strerror(errno));
 		return NULL;
 	}
-	out = create(target, path, content, rp_str_ends(rp_str(path), ".gz"));
+	out = create(target, path, content);
 	out->owns_target = true;
 	return out;
 }
@@ -221,17 +247,19 @@ rp_writer_close(struct rp_writer *out, enum rp_outcome outcome)
 
 	if (outcome == RP_WHOLE && out->content == RP_RECORDS)
 		rp_write_text(out, RP_STR(RP_END_LINE "\n"));
-	drain(out, Z_FINISH);
+	drain(out, true);
+	if (out->compressed && !out->turns.now) { /* A file of no bytes is not gzip. */
+		out->portions[0] = RP_STR("");
+		put_block(out, 0, 0);
+	}
 	if (out->owns_target)
 		close_target(out, outcome);
 	ok = !out->failed;
-	if (out->gzip)
-		deflateEnd(out->gzip);
+	for (int i = 0; i < BLOCKS_AT_ONCE; i++)
+		rp_buf_free(&out->blocks[i]);
 	rp_buf_free(&out->pending);
-	rp_buf_free(&out->packed);
 	rp_buf_free(&out->id);
 	rp_buf_free(&out->ranks);
-	free(out->gzip);
 	free(out->name);
 	free(out);
 	return ok;
