@@ -1,4 +1,4 @@
-# Goals: all (the default), deps, demo, test, check-cluster, check-dist, bench, lint, format, clean;
+# Goals: all (the default), deps, demo, test, check-cluster, check-dist, bench, fuzz, lint, format, clean;
 # and from lib/package/package.mk: install, uninstall, dist, deb. See rankpipe-hacking(7).
 
 BUILD ?= build
@@ -23,6 +23,7 @@ IS_GCC := $(findstring Free Software,$(shell $(CC) --version))
 HAVE_MPI := $(shell command -v $(MPICC))
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
 HAVE_DW := $(call has_header,elfutils/libdwfl.h)
+HAVE_DEFLATE := $(call has_header,libdeflate.h)
 HAVE_YAJL := $(call has_header,yajl/yajl_parse.h)
 HAVE_OTF2 := $(call has_header,otf2/OTF2_Reader.h)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
@@ -44,7 +45,7 @@ APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
 JS_FILES := $(wildcard lib/*/*.js test/*/*.js)
 
-.PHONY: all demo test check-cluster check-dist bench lint format clean
+.PHONY: all demo test check-cluster check-dist bench fuzz lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard cmd/*.c))
 
@@ -52,7 +53,8 @@ all: $(BUILT_TOOLS)
 	$(if $(HAVE_MPI),,@echo "$(MPICC) was not found, so what needs MPI is not built; make deps installs it.")
 
 # Everything is built again once an optional library has been installed, or for another MPI.
-CONFIG := $(BUILD)/obj/with-mpi$(subst /,_,$(HAVE_MPI))-dw$(HAVE_DW)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
+WITH_MPI := $(BUILD)/obj/with-mpi$(subst /,_,$(HAVE_MPI))
+CONFIG := $(WITH_MPI)-dw$(HAVE_DW)-deflate$(HAVE_DEFLATE)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
 $(CONFIG):
 	@mkdir -p $(@D) && rm -f $(@D)/with-* && touch $@
 
@@ -78,6 +80,11 @@ $(DW_TOOLS): $(CONFIG)
 	@mkdir -p $(@D)
 	printf '#!/bin/sh\necho "$(@F): built without libdw; install libdw-dev and build again" >&2\nexit 2\n' >$@
 	chmod +x $@
+endif
+
+ifdef HAVE_DEFLATE
+ALL_CFLAGS += -DRP_HAVE_LIBDEFLATE
+LIBS += -ldeflate
 endif
 
 ifdef HAVE_YAJL
@@ -140,6 +147,9 @@ check-dist:
 
 bench: all $(HELPERS) $(APPS)
 	@test/bench/run.sh $(BUILD) $(BENCH)
+
+fuzz: all $(HELPERS) $(APPS)
+	@+test/fuzz/run.sh $(BUILD) $(FUZZ)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES) $(JS_FILES)

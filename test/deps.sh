@@ -14,7 +14,7 @@ wants() {
 	return 1
 }
 
-packages=(gcc make pkg-config libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
+packages=(gcc make pkg-config libc6-dev zlib1g-dev libdeflate-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
 	libopenmpi-dev openmpi-bin)
 ! wants test check-cluster || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg)
 ! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev)
@@ -23,6 +23,7 @@ packages=(gcc make pkg-config libc6-dev zlib1g-dev libdw-dev libyajl-dev libotf2
 ! wants bench || packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq pigz)
 ! wants lint format || packages+=(clang-format clang-tidy shellcheck mandoc)
 ! wants bench peers || packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc chromium)
+! wants fuzz || packages+=(clang libclang-rt-dev llvm)
 ! wants peers || packages+=(clang linux-perf python3)
 ! wants bench peers lint || command -v npm >/dev/null || packages+=(nodejs npm)
 

@@ -38,7 +38,7 @@ $(PUBLIC)/librankpipe.a: $(PUBLIC)/rankpipe.o
 $(PUBLIC)/$(SONAME): $(PUBLIC)/rankpipe.o
 	$(CC) $(PUBLIC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs -o $@ $< $(LIBS)
 
-$(PUBLIC)/rankpipe.pc: lib/package/rankpipe.pc.in include/rankpipe/options.h
+$(PUBLIC)/rankpipe.pc: lib/package/rankpipe.pc.in include/rankpipe/options.h $(CONFIG)
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/; s/@LIBS@/$(LIBS)/' $< >$@
 
@@ -73,10 +73,11 @@ uncopy = for name in $(notdir $(3)); do rm -f $(TO)/$(2)/$$name || exit; done
 unlink = $(call uncopy,,$(1),$(3))
 
 # sudo resets the PATH. What was built with a module's MPI must not be redone with another, or none.
-BUILT_MPI := $(firstword $(subst -dw, ,$(notdir $(wildcard $(BUILD)/obj/with-mpi_*))))
-ifeq ($(filter all clean install,$(MAKECMDGOALS))$(if $(filter-out with-mpi$(subst /,_,$(HAVE_MPI)),$(BUILT_MPI)),-other),install-other)
-$(error $(BUILD) was made with an MPI that is not $(or $(HAVE_MPI),found now). \
-	To keep it, give the same MPICC and PATH (sudo env PATH="$$PATH" make install); to build again, make all install)
+ifeq ($(filter all clean install,$(MAKECMDGOALS)),install)
+ifneq ($(filter-out $(WITH_MPI)-dw%,$(wildcard $(BUILD)/obj/with-mpi_*)),)
+$(error $(BUILD) was made with an MPI that is not $(or $(HAVE_MPI),found now). To keep it, give the same \
+	MPICC and PATH (sudo env PATH="$$PATH" make install); to build again, make all install)
+endif
 endif
 
 install: all

@@ -64,14 +64,14 @@ works_when_moved() {
 
 @test "with no MPI and no optional library the filters work, and the rest say what is missing" {
 	unpack
-	for header in mpi.h libelf.h gelf.h dwarf.h elfutils/libdw{,fl}.h yajl/yajl_parse.h otf2/{otf2,OTF2_Reader}.h; do
+	for header in mpi.h libdeflate.h libelf.h gelf.h dwarf.h elfutils/libdw{,fl}.h yajl/yajl_parse.h otf2/{otf2,OTF2_Reader}.h; do
 		install -D /dev/stdin "$PLACE/hidden/$header" <<<'#error not installed'
 	done
 	try 'make_source install PREFIX="$PLACE/usr" MPICC=none CPPFLAGS="-I$PLACE/hidden"'
 	says_nothing
 	has "$output" 'what needs MPI is not built'
 	rm -rf "$PLACE/source"
-	[ -z "$(ldd "$PLACE"/usr/bin/* 2>/dev/null | sed -nE '/lib(mpi|dw|elf|yajl|otf2|open-trace)/p')" ]
+	[ -z "$(ldd "$PLACE"/usr/bin/* 2>/dev/null | sed -nE '/lib(mpi|deflate|dw|elf|yajl|otf2|open-trace)/p')" ]
 	compiles_the_example "$PLACE/usr"
 
 	PATH=$PLACE/usr/bin:$PATH
