@@ -134,7 +134,7 @@ load gather
 	try "trace-gather --each 'trace-cat --rank %r' --reduce 'stack-merge -r' 'bt-%r'"
 	has "$output" "$(records 'stack  rank=0-1/thread=0  -  -  main|a.c:9;wait|a.c:3')"
 	make_run 2 1
-	try "trace-gather --each 'grep -v rank=0 | grep -v rank=1; exit 1' run"
+	trace-gather --each 'trace-select --rank 1' run | cmp - <(trace-select --rank 1 run)
 	try -2 "trace-gather --each 'cat; exit 1' run"
 }
 

@@ -17,7 +17,7 @@ load common
 }
 
 @test "a folder of the library includes only from the floors below it" {
-	local floors=(base record 'sort tree symbol mapping' 'import filter analysis fanin unwind probe' 'report run')
+	local floors=(base record 'sort tree symbol mapping' 'import filter analysis fanin unwind probe' 'report plot export run')
 	local allowed='' floor folder
 	for floor in "${floors[@]}"; do
 		for folder in $floor; do

@@ -56,6 +56,8 @@ take(const char *step)
 		MPI_Init(NULL, NULL);
 	else if (!strcmp(step, "barrier"))
 		MPI_Barrier(MPI_COMM_WORLD);
+	else if (!strcmp(step, "bcast"))
+		MPI_Bcast(&number, 1, MPI_LONG, 0, MPI_COMM_WORLD);
 	else if (!strcmp(step, "abort"))
 		MPI_Abort(MPI_COMM_WORLD, 3);
 	else if (!strcmp(step, "finalize"))

@@ -1,6 +1,7 @@
 /*
- * hpctoolkit-db DIRECTORY: writes a small database whose elements are larger than today's, as a
- * later minor version's may be. Rank 1 has a sign-extended host id and a trace out of order.
+ * hpctoolkit-db DIRECTORY [ordered]: writes a small database whose elements are larger than
+ * today's, as a later minor version's may be. Rank 1 has a sign-extended host id and, unless
+ * ordered, a trace out of order.
  *
  *   2 main > 3 line 10 > 4 solve > 5 loop at 20 > 6 line 21 > 7 dot, inlined > 8 line 30
  *                      > 9 an instruction without a symbol
@@ -167,10 +168,10 @@ write_profiles(const char *directory)
 }
 
 static void
-write_traces(const char *directory)
+write_traces(const char *directory, bool in_order)
 {
-	static const uint64_t samples[][2] = {{100, 8}, {130, 0}, {140, 9},
-	                                      {200, 6}, {150, 6}, {120, 3}};
+	const uint64_t samples[][2] = {{100, 8}, {130, 0}, {140, 9},
+	                               {200, 6}, {150, 6}, {in_order ? 180 : 120, 3}};
 	uint64_t start, at;
 
 	begin("trce");
@@ -188,10 +189,10 @@ write_traces(const char *directory)
 int
 main(int argc, char **argv)
 {
-	CHECK(argc == 2);
+	CHECK(argc == 2 || argc == 3);
 	write_meta(argv[1]);
 	write_profiles(argv[1]);
-	write_traces(argv[1]);
+	write_traces(argv[1], argc == 3);
 	rp_buf_free(&file);
 	return 0;
 }
