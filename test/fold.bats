@@ -64,3 +64,18 @@ load common
 	try -2 'thresh-report --places all stats.rp stats.rp'
 	says 'maxima cannot be added'
 }
+
+@test "sums beyond 64 bits are exact, of amounts and of counts" {
+	for _ in {1..5}; do
+		records 'prof  rank=0  -  9000000000000000000  a  calls=1' 'prof  rank=0  -  1  b  calls=9000000000000000000 bytes=9000000000000000001'
+	done >in.rp
+	try 'trace-fold --ranks in.rp'
+	has "$output" $'\t45000000000000000000\ta\t'
+	has "$output" 'calls=45000000000000000000 bytes=45000000000000000005'
+}
+
+@test "a thread and each of its paths take little memory" {
+	plain_build_only 'add to memory'
+	make-trace 600000 8750 8 >in.rp
+	[ "$(peak_kb trace-fold --threads 2 in.rp)" -lt 110000 ]
+}

@@ -14,10 +14,10 @@
 
 /* A sample, for working out the length of those that have none. */
 struct tick {
-	struct rp_cell *cell; /* where its length belongs, or NULL */
+	struct rp_cell_key key; /* where its length belongs */
 	int64_t time;
-	uint32_t thread, line_in_block;
-	bool valued;
+	uint32_t line_in_block;
+	bool valued, idle;
 };
 
 struct sampled_thread {
@@ -27,24 +27,11 @@ struct sampled_thread {
 	struct rp_place disorder;
 };
 
-/*
- * Most records are plain spans. Their sums first go to one of these, found without hashing and a
- * quarter the size of a cell, so that those of all threads and paths stay in the processor's cache.
- */
-struct tally {
-	uint64_t key; /* thread and node, plus one */
-	int64_t amount, bytes;
-	uint32_t calls, cell;
-};
-
-enum { TALLIES = 1 << 17, TALLY_STRIDE = 521, TALLIES_FROM_BLOCK = 4 };
-
 struct worker {
 	int index;
 	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
-	struct rp_table *cells;
-	struct tally *tallies; /* only once the input has proved large */
-	size_t placed_cells, blocks;
+	struct rp_adder adder;
+	size_t placed_cells;
 	RP_ARRAY(struct tick) ticks;
 	struct rp_buf others, scratch;
 };
@@ -53,14 +40,13 @@ struct collector {
 	struct rp_profile *profile;
 	const struct rp_profile_options *options;
 	struct rp_buf wanted; /* the metric, escaped */
-	bool wants_count;
+	bool wants_count, takes_time;
 	pthread_mutex_t lock; /* over the profile */
 	struct worker *workers[RP_MAX_THREADS];
 
 	/* For commits only. */
 	RP_ARRAY(struct sampled_thread) sampled;
-	struct rp_table *owed_cells;
-	uint64_t blocks;
+	struct rp_adder owed;
 };
 
 /* What a cost record says besides its value. */
@@ -156,88 +142,51 @@ metric_of(struct collector *self, struct worker *worker, const struct extras *ex
 	return *index;
 }
 
-static bool
+static inline bool
 read_count(const struct rp_record *rec, const char *key, struct rp_str text, int64_t *count)
 {
+	int32_t small;
+
+	if (rp_parse_index(text, &small)) {
+		*count = small;
+		return true;
+	}
 	return (rp_parse_int64(text, count) && *count >= 0) ||
 	       rp_attr_number(rec, key, INT64_MAX, count);
 }
 
-static bool
+/* Whether ATTR has this KEY. If so, only its value is left. */
+static inline bool
+take_key(struct rp_str *attr, const char *key)
+{
+	struct rp_str value = *attr;
+
+	if (!rp_str_skip(&value, key) || (value.n && !rp_str_skip(&value, "=")))
+		return false;
+	*attr = value;
+	return true;
+}
+
+static inline bool
 read_extras(const struct rp_record *rec, struct extras *extras)
 {
-	struct rp_str attrs = rec->attrs, key, value;
+	bool ok = true;
 
-	while (rp_attr_next(&attrs, &key, &value)) {
-		if (rp_str_is(key, "metric"))
-			extras->metric = value;
-		else if (rp_str_is(key, "unit"))
-			extras->unit = value;
-		else if (rp_str_is(key, "open"))
-			extras->open = !rp_str_is(value, "0");
-		else if ((rp_str_is(key, "bytes") &&
-		          !read_count(rec, "bytes", value, &extras->bytes)) ||
-		         (rp_str_is(key, "calls") &&
-		          !read_count(rec, "calls", value, &extras->calls)))
-			return false;
+	for (struct rp_str attrs = rec->attrs; ok && attrs.n;) {
+		struct rp_str attr = rp_str_cut(&attrs, ' ');
+
+		if (take_key(&attr, "bytes"))
+			ok = read_count(rec, "bytes", attr, &extras->bytes);
+		else if (take_key(&attr, "calls"))
+			ok = read_count(rec, "calls", attr, &extras->calls);
+		else if (take_key(&attr, "metric"))
+			extras->metric = attr;
+		else if (take_key(&attr, "unit"))
+			extras->unit = attr;
+		else if (take_key(&attr, "open"))
+			extras->open = !rp_str_is(attr, "0");
 	}
-	return true;
-}
-
-static inline struct rp_cell *
-cell_of(struct rp_table *cells, struct rp_cell_key key, uint32_t line_in_block)
-{
-	bool fresh;
-	struct rp_cell *cell = rp_table_put(cells, RP_KEY(key), &fresh);
-
-	if (fresh) {
-		cell->key = key;
-		cell->sequence = line_in_block;
-	}
-	return cell;
-}
-
-static void
-settle(struct worker *worker, struct tally *tally)
-{
-	struct rp_cell *cell = rp_table_at(worker->cells, tally->cell);
-
-	cell->amount += tally->amount;
-	cell->bytes += tally->bytes;
-	cell->calls += tally->calls;
-	*tally = (struct tally){0};
-}
-
-/* Returns false for a record that needs add_cost. */
-static inline bool
-tally_span(struct collector *self, struct worker *worker, const struct rp_record *rec)
-{
-	struct rp_str attrs = rec->attrs;
-	uint32_t thread, node;
-	struct tally *tally;
-	int32_t bytes = 0;
-	uint64_t key;
-
-	if (rec->kind != RP_SPAN || !worker->tallies || !rec->timed || !rec->valued ||
-	    rec->value >> 61 ||
-	    (attrs.n && !(rp_str_skip(&attrs, "bytes=") && rp_parse_index(attrs, &bytes))))
-		return false;
-	thread = thread_of(self, worker, rec);
-	node = node_of(self, worker, rec);
-	key = ((uint64_t)thread << 32 | node) + 1;
-	tally = &worker->tallies[(thread * TALLY_STRIDE + node) % TALLIES];
-	if (tally->key != key || tally->amount >> 61 || tally->calls >> 30) {
-		if (tally->key)
-			settle(worker, tally);
-		tally->key = key;
-		tally->cell = rp_table_index(
-		    cell_of(worker->cells, (struct rp_cell_key){thread, RP_TIME, RP_SPAN, node},
-		            rec->line_in_block));
-	}
-	tally->amount += rec->value;
-	tally->bytes += bytes;
-	tally->calls++;
-	return true;
+	return ok;
 }
 
 bool
@@ -246,20 +195,27 @@ rp_metric_is_count(const char *metric)
 	return rp_str_among(rp_str(metric), "calls bytes");
 }
 
-/* Picks the wanted metric. Counts in attrs belong to the path itself, like a prof's value. */
+/*
+ * Returns whether the record has the wanted metric. Counts in attrs belong to the path itself, like
+ * a prof's value.
+ */
 static bool
-select_metric(const struct collector *self, struct extras *extras, enum rp_kind *kind,
-              int64_t *value)
+choose_metric(struct collector *self, struct worker *worker, struct extras *extras,
+              uint32_t *metric, enum rp_kind *kind, int64_t *value)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
 
-	if (rp_str_equal(extras->metric, wanted))
-		return true;
-	if (!rp_str_is(extras->metric, "time") || !self->wants_count)
+	if (!rp_str_is(extras->metric, "time")) {
+		*metric = metric_of(self, worker, extras);
+		return !wanted.n || rp_str_equal(extras->metric, wanted);
+	}
+	if (!self->wants_count)
 		return false;
 	*value = rp_str_is(wanted, "calls") ? extras->calls : extras->bytes;
 	*kind = RP_PROF;
 	extras->metric = wanted;
+	if (*value > 0)
+		*metric = metric_of(self, worker, extras);
 	return *value > 0;
 }
 
@@ -270,50 +226,46 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 	    .metric = RP_STR("time"), .unit = RP_STR(""), .calls = rec->kind == RP_SPAN};
 	enum rp_kind kind = rec->kind;
 	int64_t value = rec->value;
-	uint32_t metric = RP_TIME, thread;
-	struct rp_cell *cell = NULL;
+	uint32_t metric = RP_TIME, thread, node = RP_ROOT;
 	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
 
 	if (((kind != RP_PROF && !rec->timed) || (kind != RP_SAMPLE && !rec->valued) ||
 	     value < 0) &&
 	    !rp_record_check(rec))
 		return;
-	if (rec->attrs.n && !read_extras(rec, &extras))
+	if (!read_extras(rec, &extras))
 		return;
-	if (!rp_str_is(extras.metric, "time"))
-		metric = metric_of(self, worker, &extras);
-	if (self->wanted.n && (wanted = select_metric(self, &extras, &kind, &value)) &&
-	    !rp_str_is(extras.metric, "time"))
-		metric = metric_of(self, worker, &extras);
+	if (!self->takes_time || !rp_str_is(extras.metric, "time"))
+		wanted = choose_metric(self, worker, &extras, &metric, &kind, &value);
 	thread = thread_of(self, worker, rec);
 	if (wanted) {
-		cell =
-		    cell_of(worker->cells,
-		            (struct rp_cell_key){thread, metric, kind, node_of(self, worker, rec)},
-		            rec->line_in_block);
-		cell->amount += idle ? 0 : value;
-		cell->calls += extras.calls;
-		cell->bytes += extras.bytes;
-		cell->open |= extras.open;
+		node = node_of(self, worker, rec);
+		*rp_adder_next(&worker->adder) =
+		    (struct rp_cell){{thread, node, metric, kind, extras.open},
+		                     idle ? 0 : (uint64_t)value,
+		                     (uint64_t)extras.calls,
+		                     (uint64_t)extras.bytes,
+		                     .line = rec->line_in_block};
 	}
 	if (rec->kind == RP_SAMPLE)
-		*RP_PUSH(worker->ticks) = (struct tick){idle ? NULL : cell, rec->time, thread,
-		                                        rec->line_in_block, rec->valued || !wanted};
+		*RP_PUSH(worker->ticks) = (struct tick){{thread, node, metric, kind, false},
+		                                        rec->time,
+		                                        rec->line_in_block,
+		                                        rec->valued || !wanted,
+		                                        idle};
 }
 
 static void
 add_proc(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_cell *cell;
+	struct rp_cell_key key = {.node = RP_ROOT, .metric = RP_TIME, .kind = RP_PROC};
 
 	if (!rp_groups_add_record(self->profile->groups, worker->index, rec) || rec->value <= 0 ||
-	    (self->wanted.n && !rp_str_is(rp_buf_str(&self->wanted), "time")))
+	    !self->takes_time)
 		return;
-	cell =
-	    cell_of(worker->cells,
-	            (struct rp_cell_key){thread_of(self, worker, rec), RP_TIME, RP_PROC, RP_ROOT},
-	            rec->line_in_block);
-	cell->amount = RP_MAX(cell->amount, rec->value);
+	key.thread = thread_of(self, worker, rec);
+	*rp_adder_next(&worker->adder) =
+	    (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block};
 }
 
 /* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
@@ -378,7 +330,7 @@ create_worker(int index)
 	worker->metrics = rp_table_create(sizeof(uint32_t));
 	worker->paths[0] = rp_table_create(sizeof(uint32_t));
 	worker->paths[1] = rp_table_create(sizeof(uint32_t));
-	worker->cells = rp_table_create(sizeof(struct rp_cell));
+	rp_adder_start(&worker->adder);
 	return worker;
 }
 
@@ -418,13 +370,10 @@ add_block(void *context, int index, struct rp_block *block)
 	struct rp_record rec;
 
 	worker->ticks.n = worker->others.n = 0;
-	if (++worker->blocks == TALLIES_FROM_BLOCK &&
-	    (!options->metric || strcmp(options->metric, "time") == 0))
-		worker->tallies = rp_alloc(TALLIES, sizeof(struct tally));
 	while (rp_next(block, &rec))
-		if ((!options->observe || options->observe(options->observer, index, &rec)) &&
-		    !tally_span(self, worker, &rec))
+		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
+	rp_adder_flush(&worker->adder);
 }
 
 /* Gives the thread's previous sample its length, if it had none. */
@@ -433,9 +382,9 @@ take_tick(struct collector *self, const struct tick *tick, struct rp_block *bloc
 {
 	struct sampled_thread *thread;
 
-	while (self->sampled.n <= tick->thread)
+	while (self->sampled.n <= tick->key.thread)
 		*RP_PUSH(self->sampled) = (struct sampled_thread){0};
-	thread = &self->sampled.v[tick->thread];
+	thread = &self->sampled.v[tick->key.thread];
 	thread->needs_order |= !tick->valued;
 	if (thread->started && tick->time < thread->last && !thread->disorder.file)
 		thread->disorder = rp_block_place(block, tick->line_in_block);
@@ -446,14 +395,27 @@ take_tick(struct collector *self, const struct tick *tick, struct rp_block *bloc
 		    "pass the input through trace-sort",
 		    thread->disorder.file, thread->disorder.line);
 	if (thread->owing)
-		cell_of(self->owed_cells, thread->owed, UINT32_MAX)->amount +=
-		    (rp_sum)tick->time - thread->last;
+		*rp_adder_next(&self->owed) =
+		    (struct rp_cell){thread->owed, (uint64_t)tick->time - (uint64_t)thread->last,
+		                     .block = UINT32_MAX};
 	thread->started = true;
 	thread->last = tick->time;
-	thread->owing = tick->cell && !tick->valued;
-	if (thread->owing)
-		thread->owed = tick->cell->key;
+	thread->owing = !tick->idle && !tick->valued;
+	thread->owed = tick->key;
 	return true;
+}
+
+/* Tells the worker's new cells which block they are from. */
+static void
+place_cells(struct rp_profile *profile, struct worker *worker, struct rp_block *block)
+{
+	const rp_cells *cells = &worker->adder.cells;
+
+	if (worker->placed_cells == cells->n)
+		return;
+	while (worker->placed_cells < cells->n)
+		cells->v[worker->placed_cells++].block = (uint32_t)profile->blocks.n;
+	*RP_PUSH(profile->blocks) = rp_block_place(block, 0);
 }
 
 static bool
@@ -463,13 +425,7 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct worker *worker = self->workers[index];
 	struct rp_writer *out = self->options->pass_others;
 
-	for (; worker->placed_cells < rp_table_count(worker->cells); worker->placed_cells++) {
-		struct rp_cell *cell = rp_table_at(worker->cells, worker->placed_cells);
-
-		cell->place = rp_block_place(block, (uint32_t)cell->sequence);
-		cell->sequence |= self->blocks << 32;
-	}
-	self->blocks++;
+	place_cells(self->profile, worker, block);
 	for (size_t i = 0; i < worker->ticks.n; i++)
 		if (!take_tick(self, &worker->ticks.v[i], block))
 			return false;
@@ -477,20 +433,6 @@ commit_block(void *context, int index, struct rp_block *block)
 		return rp_write_text(out, rp_buf_str(&worker->others)) && rp_writer_flush(out);
 	rp_buf_add(&self->profile->others, rp_buf_str(&worker->others));
 	return true;
-}
-
-/* Moves the CELLS to the profile, and destroys their table. */
-static void
-keep_cells(struct rp_profile *profile, struct rp_table *cells)
-{
-	for (size_t i = 0; i < rp_table_count(cells); i++) {
-		struct rp_cell *cell = RP_PUSH(profile->cells);
-
-		*cell = *(struct rp_cell *)rp_table_at(cells, i);
-		if (!cell->place.file)
-			cell->sequence = UINT64_MAX;
-	}
-	rp_table_destroy(cells);
 }
 
 static void
@@ -501,21 +443,17 @@ dismiss_workers(struct collector *self)
 
 		if (!worker)
 			continue;
-		for (size_t j = 0; worker->tallies && j < TALLIES; j++)
-			if (worker->tallies[j].key)
-				settle(worker, &worker->tallies[j]);
-		free(worker->tallies);
 		rp_table_destroy(worker->threads);
 		rp_table_destroy(worker->metrics);
 		rp_table_destroy(worker->paths[0]);
 		rp_table_destroy(worker->paths[1]);
-		keep_cells(self->profile, worker->cells);
+		rp_adder_finish(&worker->adder, &self->profile->cells);
 		rp_buf_free(&worker->others);
 		rp_buf_free(&worker->scratch);
 		free(worker->ticks.v);
 		free(worker);
 	}
-	keep_cells(self->profile, self->owed_cells);
+	rp_adder_finish(&self->owed, &self->profile->cells);
 	free(self->sampled.v);
 	rp_buf_free(&self->wanted);
 }
@@ -524,16 +462,16 @@ struct rp_profile *
 rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 {
 	struct rp_profile *profile = rp_profile_create();
-	struct collector self = {.profile = profile,
-	                         .options = options,
-	                         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-	                         .owed_cells = rp_table_create(sizeof(struct rp_cell))};
+	struct collector self = {
+	    .profile = profile, .options = options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 	bool ok;
 
 	if (options->metric) {
 		rp_escape(&self.wanted, rp_str(options->metric), RP_IN_ATTR);
 		self.wants_count = rp_metric_is_count(options->metric);
 	}
+	self.takes_time = !self.wanted.n || rp_str_is(rp_buf_str(&self.wanted), "time");
+	rp_adder_start(&self.owed);
 	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
 	dismiss_workers(&self);
 	if (!ok) {

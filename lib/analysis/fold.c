@@ -70,6 +70,12 @@ sum_up(struct rp_totals *totals, const struct rp_tree *tree, enum rp_kind kind)
 	}
 }
 
+static bool
+comes_before(const struct rp_cell *a, const struct rp_cell *b)
+{
+	return a->block != b->block ? a->block < b->block : a->line < b->line;
+}
+
 /* The cell with the earliest record that is not of the kind EXCEPT. There is one. */
 static const struct rp_cell *
 earliest(const struct stretch *stretch, const struct stretch *end, uint32_t except)
@@ -80,25 +86,27 @@ earliest(const struct stretch *stretch, const struct stretch *end, uint32_t exce
 		for (const struct rp_cell *cell = stretch->cells;
 		     cell < stretch->cells + stretch->count; cell++)
 			if (cell->key.kind != except &&
-			    (found->key.kind == except || cell->sequence < found->sequence))
+			    (found->key.kind == except || comes_before(cell, found)))
 				found = cell;
 	return found;
 }
 
 /* Names the first record that is of another kind than the very first. */
 static bool
-refuse_two_kinds(const struct stretch *stretches, const struct stretch *end)
+refuse_two_kinds(const struct rp_profile *profile, const struct stretch *stretches,
+                 const struct stretch *end)
 {
 	const struct rp_thread *thread = stretches->thread;
 	const struct rp_cell *first = earliest(stretches, end, RP_KINDS),
 	                     *second = earliest(stretches, end, first->key.kind);
+	struct rp_place block = profile->blocks.v[second->block];
 	struct rp_buf id = {0};
 
 	rp_id_format(&id, &thread->id);
 	rp_error("%s:%" PRIu64
 	         ": %s has both %s and %s records of one metric, which would count its cost twice; "
 	         "keep one kind with trace-select --kind, or grep",
-	         second->place.file, second->place.line, rp_buf_cstr(&id),
+	         block.file, block.line + second->line, rp_buf_cstr(&id),
 	         rp_kind_names[first->key.kind], rp_kind_names[second->key.kind]);
 	rp_buf_free(&id);
 	return false;
@@ -118,12 +126,12 @@ fold_lane(struct folder *self, const struct stretch *first, const struct stretch
 			struct rp_total *own = rp_totals_touch(&self->totals, tree, cell->key.node);
 
 			if (cell->key.kind != model->key.kind)
-				return refuse_two_kinds(first, end);
+				return refuse_two_kinds(self->profile, first, end);
 			own->self = cell->key.kind == RP_PROC ? RP_MAX(own->self, cell->amount)
 			                                      : own->self + cell->amount;
 			own->calls += cell->calls;
 			own->bytes += cell->bytes;
-			own->open |= cell->open;
+			own->open |= cell->key.open;
 			own->recorded = true;
 		}
 	sum_up(&self->totals, tree, model->key.kind);

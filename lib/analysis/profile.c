@@ -26,6 +26,7 @@ rp_profile_destroy(struct rp_profile *profile)
 		rp_rankset_free(&profile->threads.v[i]->ranks);
 	free(profile->threads.v);
 	free(profile->cells.v);
+	free(profile->blocks.v);
 	rp_peaks_destroy(profile->peaks);
 	rp_stats_destroy(profile->stats);
 	rp_groups_destroy(profile->groups);
@@ -89,20 +90,20 @@ deal_cells(struct rp_profile *profile)
 {
 	struct rp_cell *cells = profile->cells.v,
 	               *dealt = rp_resize(NULL, profile->cells.n, sizeof(*dealt));
+	size_t *next = rp_alloc(profile->threads.n, sizeof(*next));
 
 	for (size_t i = 0; i < profile->cells.n; i++)
-		((struct rp_thread *)rp_table_at(profile->identities, cells[i].key.thread))
-		    ->cells++;
-	for (size_t i = 0, next = 0; i < profile->threads.n; i++) {
-		profile->threads.v[i]->first_cell = next;
-		next += profile->threads.v[i]->cells;
-		profile->threads.v[i]->cells = 0;
-	}
-	for (size_t i = 0; i < profile->cells.n; i++) {
-		struct rp_thread *thread = rp_table_at(profile->identities, cells[i].key.thread);
+		next[cells[i].key.thread]++;
+	for (size_t i = 0, first = 0; i < profile->threads.n; i++) {
+		struct rp_thread *thread = profile->threads.v[i];
 
-		dealt[thread->first_cell + thread->cells++] = cells[i];
+		thread->cells = next[rp_table_index(thread)];
+		thread->first_cell = next[rp_table_index(thread)] = first;
+		first += thread->cells;
 	}
+	for (size_t i = 0; i < profile->cells.n; i++)
+		dealt[next[cells[i].key.thread]++] = cells[i];
+	free(next);
 	free(cells);
 	profile->cells.v = dealt;
 	profile->cells.capacity = profile->cells.n;

@@ -5,6 +5,7 @@
 #include <rankpipe/reader.h>
 #include <rankpipe/tree.h>
 
+#include "analysis/cells.h"
 #include "analysis/groups.h"
 #include "analysis/peaks.h"
 #include "base/alloc.h"
@@ -23,18 +24,6 @@ struct rp_thread {
 	size_t first_cell, cells;
 };
 
-/* The sum of the records of one thread, metric, kind and path. */
-struct rp_cell {
-	struct rp_cell_key {
-		uint32_t thread, metric, kind, node;
-	} key;
-	rp_sum amount; /* of proc records, the largest */
-	rp_sum calls, bytes;
-	bool open;
-	uint64_t sequence; /* these two are of the first record */
-	struct rp_place place;
-};
-
 struct rp_profile {
 	struct rp_tree *paths;
 	struct rp_table *metrics;
@@ -44,7 +33,8 @@ struct rp_profile {
 	struct rp_buf others;
 
 	RP_ARRAY(struct rp_thread *) threads; /* in id order */
-	RP_ARRAY(struct rp_cell) cells;       /* by thread and metric */
+	rp_cells cells;                       /* by thread and metric */
+	RP_ARRAY(struct rp_place) blocks; /* those that cells name: the line before their first */
 
 	struct rp_table *identities;
 	struct rp_arena arena;

@@ -15,18 +15,37 @@ rp_load64(const char *p)
 	return word;
 }
 
+/*
+ * Where the Ith of the four 16-byte pieces of a text starts that has N bytes, from 16 to 64. They
+ * overlap as need be. Ids and paths are mostly that long, and a loop over them would mispredict.
+ */
+static inline size_t
+rp_piece(size_t n, size_t i)
+{
+	return 16 * i < n - 16 ? 16 * i : n - 16;
+}
+
 /* Like rp_str_equal. For the short texts of a record, calling memcmp costs more than comparing. */
 static inline bool
 rp_same_bytes(struct rp_str a, struct rp_str b)
 {
-	uint64_t differing;
+	typedef uint64_t piece __attribute__((vector_size(16)));
+	piece differing = {0};
 
-	if (a.n != b.n || a.n < 8 || a.n > 128)
+	if (a.n != b.n || a.n < 8 || a.n > 64)
 		return rp_str_equal(a, b);
-	differing = rp_load64(a.p + a.n - 8) ^ rp_load64(b.p + a.n - 8);
-	for (size_t i = 0; i < a.n - 8; i += 8)
-		differing |= rp_load64(a.p + i) ^ rp_load64(b.p + i);
-	return !differing;
+	if (a.n <= 16)
+		return !((rp_load64(a.p) ^ rp_load64(b.p)) |
+		         (rp_load64(a.p + a.n - 8) ^ rp_load64(b.p + a.n - 8)));
+#pragma GCC unroll 4
+	for (size_t i = 0; i < 4; i++) {
+		piece x, y;
+
+		memcpy(&x, a.p + rp_piece(a.n, i), sizeof(x));
+		memcpy(&y, b.p + rp_piece(a.n, i), sizeof(y));
+		differing |= x ^ y;
+	}
+	return !(differing[0] | differing[1]);
 }
 
 /* Mixes two words by folding their 128-bit product. */
@@ -40,6 +59,12 @@ rp_mix(uint64_t a, uint64_t b)
 }
 
 static inline uint64_t
+rp_mix_piece(const char *p, uint64_t before)
+{
+	return rp_mix(rp_load64(p), rp_load64(p + 8) ^ before);
+}
+
+static inline __attribute__((always_inline)) uint64_t
 rp_hash(struct rp_str s)
 {
 	const char *p = s.p;
@@ -53,15 +78,16 @@ rp_hash(struct rp_str s)
 		b = rp_load64(p + s.n - 8);
 	} else {
 		const char *end = p + s.n;
+		size_t left;
 
 		/* Two chains, so that the multiplications overlap. */
-		for (; end - p > 32; p += 32) {
-			a = rp_mix(rp_load64(p), rp_load64(p + 8) ^ a);
-			b = rp_mix(rp_load64(p + 16), rp_load64(p + 24) ^ b);
+		for (; end - p > 64; p += 32) {
+			a = rp_mix_piece(p, a);
+			b = rp_mix_piece(p + 16, b);
 		}
-		if (end - p > 16)
-			a = rp_mix(rp_load64(p), rp_load64(p + 8) ^ a);
-		b = rp_mix(rp_load64(end - 16), rp_load64(end - 8) ^ b);
+		left = (size_t)(end - p);
+		a = rp_mix_piece(p + rp_piece(left, 2), rp_mix_piece(p, a));
+		b = rp_mix_piece(end - 16, rp_mix_piece(p + rp_piece(left, 1), b));
 	}
 	return rp_mix(a, b);
 }

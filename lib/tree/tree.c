@@ -1,6 +1,7 @@
 #include <rankpipe/tree.h>
 
 #include "base/alloc.h"
+#include "base/index.h"
 #include "base/table.h"
 
 /* What tells a node from all others. */
@@ -14,7 +15,8 @@ struct node {
 };
 
 struct rp_tree {
-	struct rp_table *frames, *edges; /* an edge's index is its node's number less one */
+	struct rp_table *frames;
+	struct rp_index edges; /* of all nodes but the root */
 	RP_ARRAY(struct node) nodes;
 };
 
@@ -24,7 +26,7 @@ rp_tree_create(void)
 	struct rp_tree *tree = rp_alloc(1, sizeof(*tree));
 
 	tree->frames = rp_table_create(0);
-	tree->edges = rp_table_create(0);
+	tree->edges = rp_index_create();
 	rp_table_put(tree->frames, RP_STR(""), NULL);
 	*RP_PUSH(tree->nodes) = (struct node){0};
 	return tree;
@@ -36,9 +38,16 @@ rp_tree_destroy(struct rp_tree *tree)
 	if (!tree)
 		return;
 	rp_table_destroy(tree->frames);
-	rp_table_destroy(tree->edges);
+	rp_index_free(&tree->edges);
 	free(tree->nodes.v);
 	free(tree);
+}
+
+static inline struct rp_index_slot *
+seek(const struct rp_tree *tree, struct edge edge, uint32_t *hash)
+{
+	*hash = (uint32_t)rp_mix(edge.parent, edge.frame);
+	return rp_index_seek(&tree->edges, tree->nodes.v, sizeof(struct node), RP_KEY(edge), *hash);
 }
 
 uint32_t
@@ -46,12 +55,14 @@ rp_tree_child(struct rp_tree *tree, uint32_t parent, struct rp_str frame)
 {
 	struct edge edge = {parent, rp_table_index(rp_table_put(tree->frames, frame, NULL))};
 	struct node child = {edge, tree->nodes.v[parent].depth + 1};
-	bool fresh;
-	uint32_t node = rp_table_index(rp_table_put(tree->edges, RP_KEY(edge), &fresh)) + 1;
+	uint32_t hash;
+	struct rp_index_slot *slot = seek(tree, edge, &hash);
 
-	if (fresh)
-		*RP_PUSH(tree->nodes) = child;
-	return node;
+	if (slot->number)
+		return slot->number - 1;
+	rp_index_fill(&tree->edges, slot, hash, tree->nodes.n);
+	*RP_PUSH(tree->nodes) = child;
+	return (uint32_t)tree->nodes.n - 1;
 }
 
 uint32_t
@@ -73,13 +84,14 @@ rp_tree_find(const struct rp_tree *tree, struct rp_str path)
 
 	while (rp_path_next(&path, &frame)) {
 		const void *found = rp_table_get(tree->frames, frame);
+		uint32_t hash, number;
 
 		if (!found)
 			return RP_NO_NODE;
 		edge.frame = rp_table_index(found);
-		if (!(found = rp_table_get(tree->edges, RP_KEY(edge))))
+		if (!(number = seek(tree, edge, &hash)->number))
 			return RP_NO_NODE;
-		edge.parent = rp_table_index(found) + 1;
+		edge.parent = number - 1;
 	}
 	return edge.parent;
 }
