@@ -11,7 +11,7 @@ static rp_exporter *const exporters[] = {
 static struct rp_export_options exporting = {.format = -1, .places = -1};
 
 static const struct rp_option options[] = {
-    {"to", 't', RP_EXPORT_CHOICES, rp_set_choice, &exporting.format,
+    {"to", 0, RP_EXPORT_CHOICES, rp_set_choice, &exporting.format,
      "the format (default: by the name after -o)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &exporting.places,
      "chrome, folded: where a place parts two calls"},

@@ -106,7 +106,7 @@ completes() {
 		trace-sort --memory _:
 		trace-sort -o _:[default]
 		trace-sort -- --mem:[default]
-		trace-export -t fo:folded
+		trace-export --to fo:folded
 		trace-plot --depth 2 fl:flame
 		trace-plot flame fl:[default]
 		trace-gather --sorted = t:time
