@@ -89,6 +89,29 @@ threshold_run() {
 	[ "$output" = '["a\"\\\té",50,"N/A",3,true]' ]
 }
 
+@test "a slowest rank that the input does not name stays unknown" {
+	records 'stat  rank=0-3  -  8000000000  -  max=5000000000' 'stat  rank=0-3  -  8000000000  a  max=5000000000' >in.rp
+	try 'thresh-report in.rp'
+	has "$output" 'max 5.00e+00 sec on rank ?, 4 of 4 ranks: a'
+	try 'thresh-report --json in.rp'
+	has "$output" '"slowest-rank" : null'
+	try 'trace-fold --ranks in.rp'
+	lacks "$output" maxrank
+	try 'trace-plot page in.rp'
+	has "$output" '150% above the average'
+	has "$output" '<td>?</td>'
+	lacks "$output" 'rank 0'
+	sed 's/8000/9000/; s/max=5/max=6/' in.rp >new.rp
+	try -1 'trace-diff in.rp new.rp'
+	lacks "$output" 'rank 0'
+}
+
+@test "rows of one cost are in order of their names, however long" {
+	try "records 'prof  rank=0  -  1  a_name_of_sixteen_b' 'prof  rank=0  -  1  a_name_of_sixteen_a' 'prof  rank=0  -  1  é' 'prof  rank=0  -  1  a|x|mpi' 'prof  rank=0  -  1  a_' |
+		thresh-report --flat | awk '/^.->/ { printf \"%s \", \$(/mpi/ ? NF - 3 : NF - 1) }'"
+	[ "$output" = 'a a_ a_name_of_sixteen_a a_name_of_sixteen_b é ' ]
+}
+
 @test "a report without its records fails and says what it saw" {
 	try -2 "records 'stack  rank=0  -  -  a' | thresh-report"
 	says 'the input has 1 stack records'

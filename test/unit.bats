@@ -12,6 +12,10 @@ load common
 	"$BUILD/test/unit/items"
 }
 
+@test "a report's figures are those of printf" {
+	"$BUILD/test/unit/decimals"
+}
+
 @test "ids, escapes, places, times and names" {
 	"$BUILD/test/unit/text"
 }

@@ -1,11 +1,15 @@
+#include <endian.h>
+
 #include "analysis/breakdown.h"
 #include "base/table.h"
 
 struct node {
 	rp_sum sum;
-	struct rp_str name; /* beside the sum, since both order siblings */
+	__uint128_t initials; /* of the name: beside the sum, since both order siblings */
+	struct rp_str name;
 	rp_sum max, children, kokkos, kernels;
 	const struct rp_stat *stat;
+	int64_t ranks;
 	uint32_t row;  /* 1 + its index, or 0 if hidden */
 	uint32_t last; /* of its children that are present, by cost; or 0 */
 	bool present, open_below;
@@ -26,14 +30,26 @@ rp_type_is_kokkos(struct rp_str type)
 	return type.n && rp_str_among(type, "for reduce scan copy fence");
 }
 
+/* The first 16 bytes of NAME, as a number that orders like them. */
+static __uint128_t
+initials_of(struct rp_str name)
+{
+	uint64_t words[2] = {0};
+
+	memcpy(words, name.p, RP_MIN(name.n, sizeof(words)));
+	return (__uint128_t)be64toh(words[0]) << 64 | be64toh(words[1]);
+}
+
 static int
 by_cost(void *context, uint32_t a, uint32_t b)
 {
 	const struct builder *self = context;
 	const struct node *x = &self->nodes[a], *y = &self->nodes[b];
 	int order =
-	    x->sum != y->sum ? RP_COMPARE(y->sum, x->sum) : rp_str_compare(x->name, y->name);
+	    x->sum != y->sum ? RP_COMPARE(y->sum, x->sum) : RP_COMPARE(x->initials, y->initials);
 
+	if (!order)
+		order = rp_str_compare(x->name, y->name);
 	return order ? order
 	             : rp_str_compare(rp_tree_frame(self->tree, a), rp_tree_frame(self->tree, b));
 }
@@ -52,9 +68,11 @@ sum_up(struct builder *self, const struct rp_stats *stats, uint32_t metric,
 		struct rp_str type = frame.type;
 
 		node->name = frame.name;
+		node->initials = initials_of(frame.name);
 		node->stat = rp_stats_row(stats, metric, direction, i);
 		node->sum = node->stat ? node->stat->sum : node->children;
 		node->max = node->stat ? node->stat->max : node->max;
+		node->ranks = node->stat ? rp_rankset_count(&node->stat->ranks) : 0;
 		node->present = node->stat || node->last;
 		if (!node->present || i == RP_ROOT)
 			continue;
@@ -110,6 +128,7 @@ make_row(const struct builder *self, struct rp_step step)
 	    .share = percent(node->sum, self->whole),
 	    .kokkos = percent(node->kokkos, node->sum),
 	    .remainder = percent(RP_MAX(node->sum - node->children, 0), node->sum),
+	    .maxrank = -1,
 	};
 
 	if (node->sum > 0) {
@@ -118,8 +137,8 @@ make_row(const struct builder *self, struct rp_step step)
 	}
 	if (node->stat) {
 		row.calls = node->stat->calls;
-		row.ranks = rp_rankset_count(&node->stat->ranks);
-		row.maxrank = node->stat->maxrank;
+		row.ranks = node->ranks;
+		row.maxrank = node->stat->lacks_rank ? -1 : node->stat->maxrank;
 	}
 	return row;
 }

@@ -25,7 +25,7 @@ struct rp_row {
 	double average, max, share, kokkos, imbalance, remainder, kernel_rate;
 	rp_sum calls;
 	int64_t ranks;
-	int32_t maxrank;
+	int32_t maxrank; /* or -1 if the input does not tell */
 };
 
 typedef RP_ARRAY(struct rp_row) rp_rows;

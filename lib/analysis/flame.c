@@ -113,12 +113,12 @@ whole_box(const struct rp_breakdown *breakdown, const struct rp_stat *stat)
 {
 	const rp_rows *rows = &breakdown->rows[RP_DOWN];
 	double scale = breakdown->is_time ? 1e-9 : 1;
-	struct rp_box box = {.rank = -1, .ranks = breakdown->ranks};
+	struct rp_box box = {.rank = -1, .ranks = stat ? breakdown->ranks : 0};
 
 	if (stat) {
 		box.amount = (double)stat->sum / (double)breakdown->ranks * scale;
 		box.most = (double)stat->max * scale;
-		box.rank = stat->maxrank;
+		box.rank = stat->lacks_rank ? -1 : stat->maxrank;
 		box.imbalance = box.amount > 0 ? fmax(100 * (box.most / box.amount - 1), 0) : 0;
 	}
 	for (size_t i = 0; !stat && i < rows->n; i++)
@@ -142,7 +142,7 @@ rp_flame_of_breakdown(struct rp_flame *flame, const struct rp_breakdown *breakdo
 		                                         .parent = row->parent,
 		                                         .amount = row->average,
 		                                         .most = row->max,
-		                                         .rank = row->ranks ? row->maxrank : -1,
+		                                         .rank = row->maxrank,
 		                                         .imbalance = row->imbalance,
 		                                         .ranks = row->ranks,
 		                                         .calls = row->calls};

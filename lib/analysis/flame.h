@@ -17,7 +17,7 @@ struct rp_box {
 	int32_t rank; /* that has the maximum, or -1 */
 
 	double imbalance; /* percent */
-	int64_t ranks;    /* that have the path */
+	int64_t ranks;    /* that have the path, or 0 if only its children have records */
 	rp_sum calls;
 
 	double was; /* these two only in a comparison */

@@ -111,11 +111,13 @@ say_cost(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *
 	rp_say_amount(pen, flame, box->amount);
 	if (box->depth && flame->boxes.v->amount > 0)
 		rp_words(pen, ", %.3g%% of the run", 100 * box->amount / flame->boxes.v->amount);
-	if (box->rank < 0)
+	if (!box->ranks)
 		return;
 	rp_words(pen, "\nmaximum ");
 	rp_say_amount(pen, flame, box->most);
-	rp_words(pen, " on rank %d, %.0f%% above the average\n", box->rank, box->imbalance);
+	if (box->rank >= 0)
+		rp_words(pen, " on rank %d", box->rank);
+	rp_words(pen, ", %.0f%% above the average\n", box->imbalance);
 	rp_say_counted(pen, box->ranks, "rank");
 	if (box->calls) {
 		rp_words(pen, ", up to ");

@@ -80,7 +80,9 @@ draw_cost(struct rp_pen *pen)
 
 		rp_say_amount(pen, &survey->flame, row->max - row->average);
 		begin_tile(pen, "Largest imbalance");
-		rp_words(pen, "rank %d in ", row->maxrank);
+		if (row->maxrank >= 0)
+			rp_words(pen, "rank %d ", row->maxrank);
+		rp_words(pen, "in ");
 		rp_say_name(pen, row->frame.name);
 		end_tile(pen);
 	}
@@ -171,7 +173,10 @@ rp_draw_imbalance(struct rp_pen *pen)
 		draw_amount(pen, row->average);
 		draw_amount(pen, row->max - row->average);
 		draw_amount(pen, row->max);
-		rp_put(pen, "<td>%d</td>", row->maxrank);
+		if (row->maxrank < 0)
+			rp_put(pen, "<td>?</td>");
+		else
+			rp_put(pen, "<td>%d</td>", row->maxrank);
 		rp_say_count(pen, row->ranks);
 		rp_put_between(pen, "<td>", "</td></tr>\n");
 	}

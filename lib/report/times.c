@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "report/decimals.h"
 #include "report/times.h"
 
 #define RULE "=================== \n"
@@ -48,16 +49,32 @@ add_path(struct printer *self, struct rp_str path)
 }
 
 static void
+add_percent(struct rp_buf *text, double percent)
+{
+	rp_buf_add_tenths(text, percent);
+	rp_buf_adds(text, "% ");
+}
+
+static void
 add_row(struct printer *self, const struct rp_row *row)
 {
 	struct rp_buf *text = &self->text;
 
-	rp_buf_printf(text, "|-> %.2e %s %.1f%% %.1f%% %.1f%% ", row->average, self->unit.p,
-	              row->share, row->kokkos, row->imbalance);
-	if (rp_row_is_region(row))
-		rp_buf_printf(text, "%.1f%% %.2e ", row->remainder, row->kernel_rate);
-	else
-		rp_buf_adds(text, "------ ");
+	rp_buf_adds(text, "|-> ");
+	rp_buf_add_scientific(text, row->average);
+	rp_buf_addc(text, ' ');
+	rp_buf_add(text, rp_buf_str(&self->unit));
+	rp_buf_addc(text, ' ');
+	add_percent(text, row->share);
+	add_percent(text, row->kokkos);
+	add_percent(text, row->imbalance);
+	if (rp_row_is_region(row)) {
+		add_percent(text, row->remainder);
+		rp_buf_add_scientific(text, row->kernel_rate);
+	} else {
+		rp_buf_adds(text, "------");
+	}
+	rp_buf_addc(text, ' ');
 	rp_buf_add_number(text, row->calls);
 	rp_buf_addc(text, ' ');
 	add_name(self, row->frame);
@@ -150,11 +167,14 @@ add_imbalance(struct printer *self)
 	for (size_t i = 0; i < breakdown->imbalanced_count; i++) {
 		const struct rp_row *row = breakdown->imbalanced[i];
 
-		rp_buf_printf(&self->text,
-		              "  %.2e %s lost, max %.2e %s on rank %d, %" PRId64 " of %" PRId64
-		              " ranks: ",
-		              row->max - row->average, self->unit.p, row->max, self->unit.p,
-		              row->maxrank, row->ranks, breakdown->ranks);
+		rp_buf_printf(&self->text, "  %.2e %s lost, max %.2e %s on rank ",
+		              row->max - row->average, self->unit.p, row->max, self->unit.p);
+		if (row->maxrank < 0)
+			rp_buf_addc(&self->text, '?');
+		else
+			rp_buf_add_number(&self->text, row->maxrank);
+		rp_buf_printf(&self->text, ", %" PRId64 " of %" PRId64 " ranks: ", row->ranks,
+		              breakdown->ranks);
 		add_path(self, rp_tree_path(breakdown->paths, row->node, &self->path));
 	}
 }

@@ -29,9 +29,12 @@ add_row(struct rp_buf *json, const struct rp_row *row, size_t id)
 		rp_buf_adds(json, "\"remainder\" : \"N/A\",\n\"kernels-per-second\" : \"N/A\",\n");
 	rp_buf_adds(json, "\"number-of-calls\" : ");
 	rp_buf_add_number(json, row->calls);
-	rp_buf_printf(json,
-	              ",\n\"max-time\" : %.6e,\n\"slowest-rank\" : %d,\n\"ranks\" : %" PRId64 ",\n",
-	              row->max, row->maxrank, row->ranks);
+	rp_buf_printf(json, ",\n\"max-time\" : %.6e,\n\"slowest-rank\" : ", row->max);
+	if (row->maxrank < 0)
+		rp_buf_adds(json, "null");
+	else
+		rp_buf_add_number(json, row->maxrank);
+	rp_buf_printf(json, ",\n\"ranks\" : %" PRId64 ",\n", row->ranks);
 	add_text(json, "name", row->frame.name);
 	if (row->frame.place.n) {
 		rp_buf_adds(json, ",\n");
