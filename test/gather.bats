@@ -1,3 +1,4 @@
+# shellcheck disable=SC2094,SC2154
 load common
 load gather
 

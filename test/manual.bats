@@ -65,7 +65,7 @@ follow() {
 	done
 	[[ $command != perf* || -e perf.data ]] || return 0
 	command=$(sed -E 's/seq 10/seq 2/; s/--count 200/--count 5/; s|timeout [0-9]+[sm] (.*)\./app|timeout 1s \1'"$APPS"'/hang|' <<<"$command")
-	statuses=$(shrink_launchers && eval "{ $command; echo \"\${PIPESTATUS[*]}\" >&5; } 5>&1 >>out 2>err </dev/null" || true)
+	statuses=$(shrink_launchers && eval "{ $command; echo \"\${PIPESTATUS[*]}\" >&5; } 5>&1 >>out 2>err </dev/null") || true
 	for status in ${statuses:-none}; do
 		[[ $status == @(0|1|124|141) ]] || { echo "$command: $statuses" && cat err && return 1; }
 	done

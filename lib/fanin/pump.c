@@ -8,7 +8,7 @@
 #include "record/open.h"
 #include "record/sniff.h"
 
-enum { LOOK_AT = 64 << 10, WORTH_SENDING = RP_FULL_PARCEL / 4 * 3 };
+enum { LOOK_AT = 64 << 10, WORTH_SENDING = RP_FULL_PARCEL / 2 };
 
 /* Up to the first line that is neither blank nor a comment, or is a marker. */
 static struct rp_str
@@ -83,14 +83,18 @@ is_in_order(struct rp_pump *pump, const struct rp_record *rec)
 	                pump->order == RP_BY_TIME ? " --by time" : "");
 }
 
-/* Lines that stay as they are, and follow each other, are copied together. */
+/*
+ * Lines that stay as they are, and follow each other, are copied together. A parcel is kept to one
+ * segment, which a join passes on without a copy.
+ */
 static void
 pack_block(void *context, int worker, struct rp_block *block)
 {
 	struct rp_pump *pump = context;
 	bool is_tail = pump->doubts_tail && block->status != RP_CHUNK_LINES;
 	struct rp_buf *parcel = is_tail ? &pump->tail : &pump->parcel;
-	size_t before = parcel->n, start = rp_segment_begin(parcel);
+	size_t before = parcel->n;
+	size_t start = before ? sizeof(struct rp_segment_head) : rp_segment_begin(parcel);
 	struct rp_str run = RP_STR("");
 	struct rp_record rec;
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Four hosts, h0 to h3, in namespaces of their own: network, processes, name, shared memory and the
 # directory $CLUSTER/local. They reach only each other, over a bridge on a fifth host called login.
 # That one sees all processes, since only then can it start commands on the others.

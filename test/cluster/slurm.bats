@@ -81,7 +81,7 @@ grab() {
 }
 
 @test "under srun, a gather rank that is killed is named, and the rest arrives" {
-	echo '[ $1 != 2 ] || { kill -KILL $(pgrep -x trace-gather) && sleep 300; }; printf "prof\t-\t-\t1\ta\n"' >"$CLUSTER/emit"
+	printf '%s\n' '[ $1 != 2 ] || { kill -KILL $(pgrep -x trace-gather) && sleep 300; }; printf "prof\t-\t-\t1\ta\n"' >"$CLUSTER/emit"
 	run on h0 "srun -N 4 trace-gather --rank-timeout 5 -o all.rp -- sh $CLUSTER/emit %r"
 	[[ $status != 0 && $status != 124 ]]
 	has "$output" 'gather rank [2] on h2 stopped answering'
