@@ -7,7 +7,7 @@ make_here() {
 }
 
 install_here() {
-	plain_build_only 'are not installed'
+	plain_build_only 'are in neither the probe nor the installed library'
 	make_here install PREFIX="$PLACE/usr"
 	USR=$PLACE/usr
 }
