@@ -6,7 +6,7 @@ export BUILD=$1
 shift
 # shellcheck source=test/env.sh
 . "$(dirname "$0")/../env.sh"
-export FUZZ=$BUILD/fuzz TARGETS=$ROOT/test/fuzz/targets UBSAN_OPTIONS=print_stacktrace=1
+export WORK=$BUILD/fuzz TARGETS=$ROOT/test/fuzz/targets UBSAN_OPTIONS=print_stacktrace=1
 mapfile -t all < <(awk '/^[a-z]/ { print $1 }' "$TARGETS")
 [ $# -gt 0 ] || set -- "${all[@]}"
 
@@ -17,12 +17,12 @@ look_up() {
 }
 
 run_target() {
-	local seeds program arguments scratch status=0 home=$FUZZ/targets/$1 TIMEFORMAT='%0R s, %1U s + %1S s of CPU'
+	local seeds program arguments scratch status=0 home=$WORK/targets/$1 TIMEFORMAT='%0R s, %1U s + %1S s of CPU'
 	look_up "$1"
-	[ -d "$FUZZ/seeds/$seeds" ] || { echo "$1: skipped, since it is not built in" && return; }
+	[ -d "$WORK/seeds/$seeds" ] || { echo "$1: skipped, since it is not built in" && return; }
 	scratch=$(mktemp -d -p /dev/shm) && mkdir -p "$home/corpus" "$scratch/a" && cd "$scratch" || return
 	# shellcheck disable=SC2086
-	{ time FILES=$(cat "$FUZZ/seeds/$seeds.files" 2>/dev/null || echo in) "$FUZZ/fuzzers/$program" "$home/corpus" "$FUZZ/seeds/$seeds" \
+	{ time FILES=$(cat "$WORK/seeds/$seeds.files" 2>/dev/null || echo in) "$WORK/fuzzers/$program" "$home/corpus" "$WORK/seeds/$seeds" \
 		-max_total_time="${FUZZ_SECONDS:-600}" -timeout="${FUZZ_TIMEOUT:-10}" -malloc_limit_mb=256 -print_funcs=0 -print_final_stats=1 \
 		-artifact_prefix="$home/" -ignore_remaining_args=1 $arguments; } >"$home/log" 2>&1 || status=1
 	rm -r "$scratch"
@@ -35,13 +35,13 @@ export -f look_up run_target
 programs=()
 for target; do
 	look_up "$target"
-	programs+=("$FUZZ/fuzzers/$program")
+	programs+=("$WORK/fuzzers/$program")
 done
-make -s -C "$ROOT" -f GNUmakefile -f test/fuzz/fuzz.mk BUILD="$FUZZ" CC="${FUZZ_CC:-clang}" \
+make -s -C "$ROOT" -f GNUmakefile -f test/fuzz/fuzz.mk BUILD="$WORK" CC="${FUZZ_CC:-clang}" \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' "${programs[@]}"
-if [ ! -d "$FUZZ/seeds" ]; then
-	rm -rf "$FUZZ/seeds.new" && mkdir "$FUZZ/seeds.new"
-	(cd "$FUZZ/seeds.new" && "$ROOT/test/fuzz/seeds.sh")
-	mv "$FUZZ/seeds.new" "$FUZZ/seeds"
+if [ ! -d "$WORK/seeds" ]; then
+	rm -rf "$WORK/seeds.new" && mkdir "$WORK/seeds.new"
+	(cd "$WORK/seeds.new" && "$ROOT/test/fuzz/seeds.sh")
+	mv "$WORK/seeds.new" "$WORK/seeds"
 fi
 printf '%s\0' "$@" | xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'run_target "$@"' -
