@@ -8,6 +8,10 @@ load common
 	"$BUILD/test/unit/scan"
 }
 
+@test "numbers read many digits at once agree with strtoll" {
+	"$BUILD/test/unit/digits"
+}
+
 @test "the sort's inner loop agrees with qsort" {
 	"$BUILD/test/unit/items"
 }

@@ -8,7 +8,7 @@
 #include "record/scan.h"
 #include "record/source.h"
 
-enum { RP_SCAN_WINDOW = 8 << 10 };
+enum { RP_SCAN_WINDOW = 8 << 10, RP_ID_HINTS = 2048 };
 
 /* One file. All but its name and source change only during a block's turn. */
 struct rp_input {
@@ -54,6 +54,7 @@ struct rp_block {
 
 	struct rp_table *ids;
 	struct rp_known_id *last_id, lone_id;
+	struct rp_known_id *hints[RP_ID_HINTS]; /* entries of ids, by a hash of their ends */
 	struct rp_buf lone_text;
 	size_t id_limit, id_hits, uncached;
 	struct rp_buf mended; /* the current line, if it was not in its plain form */

@@ -1,11 +1,10 @@
 /* Records from the lines of a block. Plain lines take a short way; all others the careful one. */
-#include <endian.h>
-
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/table.h"
 #include "record/block.h"
+#include "record/digits.h"
 
 enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20, UNCACHED_IDS = 1 << 18 };
 
@@ -42,33 +41,6 @@ rp_reject(const struct rp_record *rec, const char *format, ...)
 	return false;
 }
 
-/* The value of the N <= 8 digits at P, all at once; *BAD gets bits if they are not all digits. */
-static inline uint64_t
-eight_digits(const char *p, size_t n, uint64_t *bad)
-{
-	uint64_t word = (le64toh(rp_load64(p)) ^ UINT64_C(0x3030303030303030)) << (64 - 8 * n);
-
-	*bad |= (word | (word + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
-	word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-	word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
-	return (word * 10000 + (word >> 32)) & UINT32_MAX;
-}
-
-/* The usual number: 1 to 19 digits that fit 63 bits. Reads up to 7 bytes past TEXT. */
-static inline bool
-parse_usual_number(struct rp_str text, int64_t *number)
-{
-	size_t at = (text.n - 1) % 8 + 1;
-	uint64_t bad = 0, sum;
-
-	if (text.n - 1 >= 19)
-		return false;
-	for (sum = eight_digits(text.p, at, &bad); at < text.n; at += 8)
-		sum = sum * 100000000 + eight_digits(text.p + at, 8, &bad);
-	*number = (int64_t)sum;
-	return !bad && sum <= INT64_MAX;
-}
-
 static bool
 parse_unusual_number(const struct rp_record *rec, enum rp_column column, int64_t *number)
 {
@@ -102,8 +74,21 @@ parse_number(const struct rp_record *rec, enum rp_column column, bool *present, 
 {
 	*present = !is_dash(rec->column[column]);
 	*number = 0;
-	return !*present || parse_usual_number(rec->column[column], number) ||
+	return !*present || rp_usual_number(rec->column[column], number) ||
 	       parse_unusual_number(rec, column, number);
+}
+
+static inline bool
+parse_numbers(struct rp_record *rec)
+{
+	struct rp_str time = rec->column[RP_COLUMN_TIME];
+
+	rec->timed = rec->valued = true;
+	if (time.p + time.n - rec->line.p >= RP_PAIR_REACH &&
+	    rp_usual_pair(time, rec->column[RP_COLUMN_VALUE], &rec->time, &rec->value))
+		return true;
+	return parse_number(rec, RP_COLUMN_TIME, &rec->timed, &rec->time) &&
+	       parse_number(rec, RP_COLUMN_VALUE, &rec->valued, &rec->value);
 }
 
 static inline bool
@@ -126,6 +111,13 @@ parse_kind(struct rp_record *rec)
 	return true;
 }
 
+static void
+forget_ids(struct rp_block *block)
+{
+	rp_table_clear(block->ids);
+	memset(block->hints, 0, sizeof(block->hints));
+}
+
 /*
  * The cache starts afresh when it is full, so that memory stays bounded. If it filled without
  * being of use, as when each line is another rank's, it is passed over for a while.
@@ -139,7 +131,7 @@ make_entry(struct rp_block *block, struct rp_str text)
 	    rp_table_bytes(block->ids) > ID_CACHE_BYTES) {
 		block->uncached = block->id_hits < rp_table_count(block->ids) ? UNCACHED_IDS : 0;
 		block->id_hits = 0;
-		rp_table_clear(block->ids);
+		forget_ids(block);
 	}
 	if (block->uncached) {
 		block->uncached--;
@@ -153,11 +145,14 @@ make_entry(struct rp_block *block, struct rp_str text)
 	return known;
 }
 
-static bool
+/* Makes TEXT the last id. */
+static __attribute__((noinline)) bool
 look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
 {
 	const char *fault;
 
+	if (block->last_id && rp_same_bytes(block->last_id->text, text))
+		return true;
 	if (!block->uncached && (block->last_id = rp_table_get(block->ids, text))) {
 		block->id_hits++;
 		return true;
@@ -166,34 +161,66 @@ look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str te
 	if (!(fault = rp_id_parse(&block->last_id->id, block->last_id->text)))
 		return true;
 	block->last_id = NULL;
-	rp_table_clear(block->ids);
+	forget_ids(block);
 	return rp_reject(rec, "bad id '%.*s': %s", RP_FMT(rp_str_head(text, QUOTED)), fault);
 }
 
-static inline bool
-parse_id(struct rp_block *block, struct rp_record *rec)
+static inline uint64_t
+differ_in_16(const char *a, const char *b)
 {
-	struct rp_str text = rec->column[RP_COLUMN_ID];
+	return (rp_load64(a) ^ rp_load64(b)) | (rp_load64(a + 8) ^ rp_load64(b + 8));
+}
 
-	if ((!block->last_id || !rp_same_bytes(block->last_id->text, text)) &&
-	    !look_up_id(block, rec, text))
-		return false;
-	rec->id = &block->last_id->id;
-	rec->memo = &block->last_id->memo;
-	return true;
+/* For a TEXT of 16 to 48 bytes, which three pieces cover without a loop. */
+static inline bool
+is_id(const struct rp_known_id *known, struct rp_str text)
+{
+	size_t last = text.n - 16;
+
+	return known && known->text.n == text.n &&
+	       !(differ_in_16(known->text.p, text.p) |
+	         differ_in_16(known->text.p + last / 2, text.p + last / 2) |
+	         differ_in_16(known->text.p + last, text.p + last));
+}
+
+/*
+ * Whether a line has the id of the one before is more than the processor can guess. That the hint
+ * for an id of the usual length is right, it guesses well.
+ */
+static inline struct rp_known_id *
+find_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
+{
+	const char *end = text.p + text.n;
+	struct rp_known_id **hint;
+
+	if (text.n < 16 || text.n > 48)
+		return look_up_id(block, rec, text) ? block->last_id : NULL;
+	hint = &block->hints[rp_mix(rp_load64(end - 16), rp_load64(end - 8)) % RP_ID_HINTS];
+	if (is_id(*hint, text)) {
+		block->id_hits += *hint != block->last_id;
+		return block->last_id = *hint;
+	}
+	return *hint = look_up_id(block, rec, text) ? block->last_id : NULL;
+}
+
+static inline struct rp_str
+without_dash(const struct rp_str *column)
+{
+	return (struct rp_str){column->p, column->n - ((column->n == 1) & (*column->p == '-'))};
 }
 
 static inline bool
 parse_columns(struct rp_block *block, struct rp_record *rec)
 {
-	if (!parse_kind(rec) || !parse_id(block, rec) ||
-	    !parse_number(rec, RP_COLUMN_TIME, &rec->timed, &rec->time) ||
-	    !parse_number(rec, RP_COLUMN_VALUE, &rec->valued, &rec->value))
+	struct rp_known_id *known;
+
+	if (!parse_kind(rec) || !(known = find_id(block, rec, rec->column[RP_COLUMN_ID])) ||
+	    !parse_numbers(rec))
 		return false;
-	rec->path = rec->column[RP_COLUMN_PATH];
-	rec->path.n -= is_dash(rec->path);
-	rec->attrs = rec->column[RP_COLUMN_ATTRS];
-	rec->attrs.n -= is_dash(rec->attrs);
+	rec->id = &known->id;
+	rec->memo = &known->memo;
+	rec->path = without_dash(&rec->column[RP_COLUMN_PATH]);
+	rec->attrs = without_dash(&rec->column[RP_COLUMN_ATTRS]);
 	block->seen[rec->kind]++;
 	return true;
 }
@@ -202,8 +229,8 @@ parse_columns(struct rp_block *block, struct rp_record *rec)
 static inline bool
 take_plain_line(struct rp_block *block, struct rp_record *rec)
 {
-	const char *start = block->next, *p = start;
-	bool plain = true;
+	const char *start = block->next, *p = start, *window;
+	const uint16_t *stops;
 
 	if (block->stops_end - block->stop < RP_COLUMNS) {
 		size_t n = RP_MIN((size_t)(block->end - start), RP_SCAN_WINDOW);
@@ -214,19 +241,24 @@ take_plain_line(struct rp_block *block, struct rp_record *rec)
 		if (block->stops_end - block->stop < RP_COLUMNS)
 			return false;
 	}
+	window = block->window;
+	stops = block->stop;
 #pragma GCC unroll 6
 	for (int i = 0; i < RP_COLUMNS; i++) {
-		const char *stop = block->window + block->stop[i];
+		const char *stop = window + stops[i];
 
-		plain &= (*stop == (i == RP_COLUMN_ATTRS ? '\n' : '\t')) & (stop > p);
+		if (*stop != (i == RP_COLUMN_ATTRS ? '\n' : '\t') || stop == p)
+			return false;
 		rec->column[i] = rp_str_between(p, stop);
 		p = stop + 1;
 	}
 	rec->line = rp_str_between(start, p);
 	rec->mended = false;
-	if (!plain || (signed char)*start <= '#' || p[-2] == ' ' ||
-	    rp_str_ends(rec->line, "1 begin\n") || rp_str_ends(rec->line, "e 1 end\n"))
+	if ((signed char)*start <= '#' || p[-2] == ' ' || rp_str_ends(rec->line, "1 begin\n") ||
+	    rp_str_ends(rec->line, "e 1 end\n"))
 		return false;
+	__builtin_prefetch(p + RP_SCAN_WINDOW); /* Memory works while we parse. */
+	__builtin_prefetch(p + RP_SCAN_WINDOW + 64);
 	block->stop += RP_COLUMNS;
 	block->next = p;
 	return true;
@@ -344,7 +376,7 @@ mend_line(struct rp_block *block, struct rp_record *rec, struct rp_str line)
 }
 
 /* Returns false for a line that holds no record. */
-static bool
+static __attribute__((noinline)) bool
 take_unusual_line(struct rp_block *block, struct rp_record *rec)
 {
 	struct rp_str line = take_any_line(block);

@@ -30,6 +30,7 @@ scan_by_masks(const char *text, size_t n, uint16_t *offsets, uint64_t (*mask)(co
 		uint64_t bits = mask(text + at);
 		uint16_t *out = offsets + count;
 
+		__builtin_prefetch(text + at + 1024);
 		if (n - at < 64)
 			bits &= (UINT64_C(1) << (n - at)) - 1;
 		count += (size_t)__builtin_popcountll(bits);
