@@ -28,6 +28,24 @@ late() {
 	done
 }
 
+@test "lines left in mapped files sort as copied ones do, through spills, comments and CRLF" {
+	make-trace 150000 >a.rp
+	{ random-records 6 2000 && yes '# a comment' | head -n 200000 && make-trace 30000 | grep -v '^#' | sed '9~5000s/$/\r/'; } >b.rp
+	for by in id time; do
+		trace-sort -q --by $by <(cat a.rp) <(cat b.rp) <(cat a.rp) >expected
+		for memory in 28M 1G; do
+			trace-sort -v --by $by --memory $memory --threads 2 a.rp b.rp a.rp 2>log-$memory | cmp - expected
+		done
+	done
+	grep -q spilling log-28M
+}
+
+@test "ids that differ only far from their end, or are too many to remember, stay apart" {
+	awk 'BEGIN { for (i = 0; i < 60000; i++) { n = i % 2 ? i % 7 : int(rand() * 30000)
+		printf "span\t%srank=%d/gpucontext=0/gpustream=1\t%d\t%d\ta\t-\n", n % 3 ? "" : "node=0:716544/", n, i, n } }' >in.rp
+	trace-sort in.rp | grep -v '^#' | cmp - <(sort -s -k4,4n in.rp)
+}
+
 @test "extreme times sort, and a thread's cores do not part it" {
 	framed >expected <<-'EOF'
 		prof  rank=0/core=5/thread=0  -  1  a  -
@@ -77,6 +95,7 @@ late() {
 	plain_build_only 'take memory of their own'
 	make-trace 1000000 >in.rp
 	[ "$(peak_kb trace-sort --memory 32M in.rp)" -lt 32768 ]
+	[ "$(peak_kb trace-sort --memory 32M <(cat in.rp))" -lt 32768 ]
 }
 
 @test "temporary files are gone after SIGKILL, and a full TMPDIR is trouble" {

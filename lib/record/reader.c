@@ -20,7 +20,7 @@
 #include "record/operands.h"
 #include "record/sniff.h"
 
-enum { USUAL_ID_LIMIT = 1 << 14, ID_BYTES = 256, CHUNK_BYTES = 256 << 10 };
+enum { USUAL_ID_LIMIT = 1 << 14, ID_BYTES = 256, CHUNK_BYTES = 256 << 10, MOST_LENT = 4096 };
 
 struct worker {
 	struct rp_reader *reader;
@@ -33,7 +33,8 @@ struct rp_reader {
 	struct rp_intake *intake;
 	struct rp_input *inputs;
 	size_t count, economy;
-	bool will_rewind, rewound;
+	bool will_rewind, rewound, lends;
+	RP_ARRAY(struct rp_str) lent; /* the mappings of inputs that have ended */
 	struct rp_writer *tied;
 	struct rp_block *current; /* of rp_read */
 
@@ -109,6 +110,14 @@ destroy_blocks(struct rp_reader *in)
 	in->current = NULL;
 }
 
+static void
+unmap_lent(struct rp_reader *in)
+{
+	for (size_t i = 0; i < in->lent.n; i++)
+		rp_unmap(in->lent.v[i].p, in->lent.v[i].n);
+	in->lent.n = 0;
+}
+
 void
 rp_reader_close(struct rp_reader *in)
 {
@@ -123,6 +132,8 @@ rp_reader_close(struct rp_reader *in)
 	if (in->cancel)
 		close(in->cancel);
 	destroy_blocks(in);
+	unmap_lent(in);
+	free(in->lent.v);
 	free(in->workers);
 	free(in->inputs);
 	free(in);
@@ -138,6 +149,36 @@ void
 rp_reader_economize(struct rp_reader *in, size_t bytes)
 {
 	in->economy = bytes;
+}
+
+void
+rp_reader_lend(struct rp_reader *in)
+{
+	in->lends = true;
+}
+
+/* A process can have only so many mappings. */
+static bool
+is_lent(const struct rp_block *block)
+{
+	const struct rp_reader *in = block->reader;
+
+	return in->lends && in->lent.n < MOST_LENT && block->status != RP_CHUNK_FAILED &&
+	       rp_source_is_mapped(block->input->source);
+}
+
+size_t
+rp_block_lent(const struct rp_block *block)
+{
+	return is_lent(block) ? block->text.n : 0;
+}
+
+void
+rp_block_reclaim(struct rp_block *block)
+{
+	if (is_lent(block))
+		rp_source_release(block->input->source, rp_str_head(block->text, 0));
+	unmap_lent(block->reader);
 }
 
 void
@@ -197,7 +238,7 @@ open_input(struct rp_reader *in, struct rp_input *input)
 	tuning = rp_source_tuning(input->source);
 	if (in->cancel)
 		tuning->cancel = in->cancel;
-	if (in->economy)
+	if (in->economy && !in->lends)
 		tuning->chunk_size = RP_MIN(in->economy / 2, CHUNK_BYTES);
 	if (in->rewound)
 		return 0;
@@ -340,6 +381,8 @@ close_input(struct rp_reader *in, struct rp_block *block)
 		rp_block_cut_short(block,
 		                   "there is no end line, so the producer failed or still runs");
 	input->length = rp_source_consumed(input->source);
+	if (is_lent(block))
+		*RP_PUSH(in->lent) = rp_source_take_map(input->source);
 	rp_source_close(input->source);
 	input->source = NULL;
 }
@@ -357,7 +400,7 @@ commit(struct rp_reader *in, struct rp_block *block, int worker)
 		stop(in);
 	if (!in->stopped && block->status != RP_CHUNK_LINES)
 		close_input(in, block);
-	else if (!in->stopped)
+	else if (!in->stopped && !is_lent(block))
 		rp_source_release(input->source, block->text);
 	for (int kind = 0; !in->rewound && kind < RP_KINDS; kind++)
 		in->intake->seen[kind] += block->seen[kind];

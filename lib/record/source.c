@@ -347,6 +347,21 @@ rp_source_next_packed(struct rp_source *source, struct rp_buf *block)
 	return true;
 }
 
+bool
+rp_source_is_mapped(const struct rp_source *source)
+{
+	return source->map != NULL;
+}
+
+struct rp_str
+rp_source_take_map(struct rp_source *source)
+{
+	struct rp_str map = {source->map, source->size};
+
+	source->map = NULL;
+	return map;
+}
+
 void
 rp_source_release(struct rp_source *source, struct rp_str chunk)
 {

@@ -56,6 +56,12 @@ enum rp_chunk_status rp_source_next(struct rp_source *source, struct rp_buf *spa
  */
 bool rp_source_next_packed(struct rp_source *source, struct rp_buf *block);
 
+/* Whether chunks lie in a mapping. */
+bool rp_source_is_mapped(const struct rp_source *source);
+
+/* After the last chunk: makes that mapping the caller's, for rp_unmap. */
+struct rp_str rp_source_take_map(struct rp_source *source);
+
 /* Says that CHUNK and all before it are done with, so that they stop counting as our memory. */
 void rp_source_release(struct rp_source *source, struct rp_str chunk);
 

@@ -10,9 +10,10 @@ enum {
 	SLACK = RP_MAX_LINE + (2 << 20),
 	HEADROOM = 64 << 20,
 	HUGE_PAGES_FROM = 32 << 20,
+	SMALL_INPUT = 1 << 20,
 	PIECE_ITEMS = 4096,
 	PIECE_BYTES = 512 << 10,
-	PREFETCH_AHEAD = 12,
+	PREFETCH_AHEAD = 24,
 };
 
 struct output {
@@ -23,6 +24,16 @@ struct output {
 	atomic_bool failed;
 	struct rp_buf pieces[RP_MAX_THREADS];
 };
+
+/* For so many BYTES at either end. */
+static void
+use_small_pages(struct rp_batch *batch, size_t bytes)
+{
+	size_t top = (batch->size - bytes) / SMALL_INPUT * SMALL_INPUT; /* It must start a page. */
+
+	madvise(batch->items, bytes, MADV_NOHUGEPAGE);
+	madvise((char *)batch->items + top, batch->size - top, MADV_NOHUGEPAGE);
+}
 
 size_t
 rp_batch_open(struct rp_batch *batch, size_t size)
@@ -38,9 +49,11 @@ rp_batch_open(struct rp_batch *batch, size_t size)
 	}
 	if (!batch->items)
 		return 0;
-	if (batch->size - SLACK < HUGE_PAGES_FROM)
-		madvise(batch->items, batch->size, MADV_NOHUGEPAGE);
 	batch->lines = (char *)batch->items + batch->size;
+	if (batch->size - SLACK < HUGE_PAGES_FROM)
+		use_small_pages(batch, batch->size);
+	else /* Clearing one huge page takes longer than sorting a small input. */
+		use_small_pages(batch, SMALL_INPUT);
 	return batch->size - SLACK;
 }
 
@@ -138,7 +151,7 @@ rp_batch_write(struct rp_batch *batch, struct rp_writer *out, enum rp_sort_by by
 		rp_buf_free(&output.pieces[i]);
 	rp_table_clear(batch->ids);
 	madvise(batch->items, batch->size, MADV_DONTNEED);
-	batch->count = 0;
+	batch->count = batch->borrowed = 0;
 	batch->lines = (char *)batch->items + batch->size;
 	return !output.failed;
 }

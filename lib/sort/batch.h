@@ -11,6 +11,7 @@
 struct rp_batch {
 	struct rp_item *items;
 	size_t count, size;
+	size_t borrowed; /* the size of the text elsewhere that items point into */
 	char *lines;
 	struct rp_table
 	    *ids; /* of struct rp_batch_id; an item's id is an index here until sorted */
@@ -34,16 +35,18 @@ size_t rp_batch_id_bytes(const struct rp_batch *batch);
 static inline size_t
 rp_batch_bytes(const struct rp_batch *batch)
 {
-	return 2 * batch->count * sizeof(struct rp_item) +
+	return 2 * batch->count * sizeof(struct rp_item) + batch->borrowed +
 	       (size_t)((char *)batch->items + batch->size - batch->lines);
 }
 
-/* Adds ITEM with a copy of its line. */
+/* Adds ITEM, with a copy of its line unless that LASTS until the batch is written. */
 static inline void
-rp_batch_add(struct rp_batch *batch, struct rp_item item)
+rp_batch_add(struct rp_batch *batch, struct rp_item item, bool lasts)
 {
-	batch->lines -= item.size;
-	item.line = memcpy(batch->lines, item.line, item.size);
+	if (!lasts) {
+		batch->lines -= item.size;
+		item.line = memcpy(batch->lines, item.line, item.size);
+	}
 	batch->items[batch->count++] = item;
 }
 

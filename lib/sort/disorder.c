@@ -12,7 +12,7 @@ struct rp_disorder {
 	RP_ARRAY(struct rp_id) extreme;
 	struct rp_arena rank_sets;
 	struct rp_buf key;
-	size_t heap_bytes;
+	size_t ring_bytes;
 };
 
 struct rp_disorder *
@@ -39,7 +39,7 @@ rp_disorder_destroy(struct rp_disorder *disorder)
 size_t
 rp_disorder_bytes(const struct rp_disorder *disorder)
 {
-	return rp_table_bytes(disorder->threads) + disorder->heap_bytes;
+	return rp_table_bytes(disorder->threads) + disorder->ring_bytes;
 }
 
 struct rp_lateness *
@@ -52,7 +52,7 @@ rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id)
 	disorder->key.n = 0;
 	rp_id_format(&disorder->key, &identity);
 	thread = rp_table_put(disorder->threads, rp_buf_str(&disorder->key), &fresh);
-	if (fresh) /* The first draw comes last in its stride, so short threads need no heap. */
+	if (fresh) /* The first draw comes last in its stride, so short threads need no ring. */
 		*thread = (struct rp_lateness){.bar = INT64_MIN,
 		                               .skip = RP_DISORDER_STRIDE - 1,
 		                               .drawn = RP_DISORDER_STRIDE - 1};
@@ -60,7 +60,7 @@ rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id)
 }
 
 static void
-add_start(struct rp_disorder *disorder, struct rp_lateness *thread, int64_t start)
+make_room(struct rp_disorder *disorder, struct rp_lateness *thread)
 {
 	uint32_t at = thread->draws, steps = at / FIRST_ROOM;
 
@@ -68,25 +68,20 @@ add_start(struct rp_disorder *disorder, struct rp_lateness *thread, int64_t star
 		size_t room = at ? 2 * (size_t)at : FIRST_ROOM;
 
 		thread->latest = rp_resize(thread->latest, room, sizeof(int64_t));
-		disorder->heap_bytes += (room - at) * sizeof(int64_t);
+		disorder->ring_bytes += (room - at) * sizeof(int64_t);
 	}
-	for (; at > 0 && thread->latest[(at - 1) / 2] > start; at = (at - 1) / 2)
-		thread->latest[at] = thread->latest[(at - 1) / 2];
-	thread->latest[at] = start;
 }
 
+/* Puts START among the COUNT that are kept. Mostly it is the latest, and nothing moves. */
 static void
-replace_earliest(int64_t *heap, int64_t start)
+keep_start(struct rp_lateness *thread, size_t count, int64_t start)
 {
-	size_t at = 0;
+	int64_t *ring = thread->latest;
+	size_t at = thread->first + count;
 
-	for (size_t child; (child = 2 * at + 1) < KEPT; at = child) {
-		child += child + 1 < KEPT && heap[child + 1] < heap[child];
-		if (heap[child] >= start)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = start;
+	for (; at > thread->first && ring[(at - 1) % KEPT] > start; at--)
+		ring[at % KEPT] = ring[(at - 1) % KEPT];
+	ring[at % KEPT] = start;
 }
 
 void
@@ -99,12 +94,15 @@ rp_disorder_draw(struct rp_disorder *disorder, struct rp_lateness *thread, int64
 	thread->drawn = place;
 	if (thread->extreme)
 		return;
-	if (thread->draws < KEPT)
-		add_start(disorder, thread, start);
-	else if (start > thread->latest[0])
-		replace_earliest(thread->latest, start);
+	if (thread->draws < KEPT) {
+		make_room(disorder, thread);
+		keep_start(thread, thread->draws, start);
+	} else if (start > thread->bar) {
+		thread->first = (uint8_t)((thread->first + 1) % KEPT);
+		keep_start(thread, KEPT - 1, start);
+	}
 	if (++thread->draws >= KEPT)
-		thread->bar = thread->latest[0];
+		thread->bar = thread->latest[thread->first];
 }
 
 void

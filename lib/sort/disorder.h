@@ -18,8 +18,9 @@ enum { RP_DISORDER_STRIDE = 8 };
 /* One thread. */
 struct rp_lateness {
 	int64_t bar;     /* a record that ends before this is extremely late */
-	int64_t *latest; /* a heap of the drawn starts, the earliest on top */
+	int64_t *latest; /* a ring of the drawn starts, in order */
 	uint32_t draws;
+	uint8_t first;       /* where in it the earliest is */
 	uint8_t skip, drawn; /* records until the next draw; where in its stride the last one was */
 	bool extreme;
 };

@@ -154,6 +154,21 @@ sort_bins(void *context, size_t task, int worker)
 	}
 }
 
+/* Where each of the COUNT ids ends if they ascend, as they do in files read by rank; else NULL. */
+static size_t *
+ends_of_ids(const struct rp_item *items, size_t n, size_t count)
+{
+	size_t *ends = rp_alloc(count, sizeof(*ends)), at = 0;
+
+	for (size_t id = 0; id < count; ends[id++] = at)
+		while (at < n && items[at].id == id)
+			at++;
+	if (at == n)
+		return ends;
+	free(ends);
+	return NULL;
+}
+
 struct rp_item *
 rp_items_sort(struct rp_item *items, struct rp_item *spare, size_t n, uint32_t ids,
               enum rp_sort_by by, int threads)
@@ -163,7 +178,12 @@ rp_items_sort(struct rp_item *items, struct rp_item *spare, size_t n, uint32_t i
 	if (n < 2)
 		return items;
 	if (by == RP_BY_ID && ids > 1) {
-		bins.ends = deal(items, spare, n, NULL, bins.count);
+		if ((bins.ends = ends_of_ids(items, n, ids))) {
+			bins.items = items;
+			bins.spare = spare;
+		} else {
+			bins.ends = deal(items, spare, n, NULL, bins.count);
+		}
 	} else {
 		struct scale scale = scale_of(items, n);
 
@@ -179,5 +199,5 @@ rp_items_sort(struct rp_item *items, struct rp_item *spare, size_t n, uint32_t i
 	rp_parallel_for(threads, bins.tasks.n - 1, sort_bins, &bins);
 	free(bins.tasks.v);
 	free(bins.ends);
-	return spare;
+	return bins.items;
 }

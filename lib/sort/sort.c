@@ -13,15 +13,19 @@ enum {
 	BASE_BYTES = 6 << 20,
 	WORKER_BYTES = 3 << 20,
 	READER_BYTES = 1 << 20,
-	LEAST_BATCH = 4 << 10
+	LEAST_BATCH = 4 << 10,
+	REMEMBERED_IDS = 4096,
+	BORROW_FROM = 16 << 20, /* mappings come and go in steps of megabytes */
 };
 
-/* An id of the current block. */
+/* An id that a worker has met lately. */
 struct block_id {
 	const size_t *memo;
-	struct rp_str text;
+	struct rp_str text; /* where it last stood */
+
+	/* Its entry in the batch that was filled after so many spills. */
 	struct rp_batch_id *entry;
-	uint32_t index;
+	uint32_t index, spills;
 };
 
 /* One block, parsed. Its items' ids are indices into ids. */
@@ -34,6 +38,7 @@ struct worker {
 struct sorter {
 	struct rp_sort_options options;
 	int threads;
+	uint32_t spills;
 	size_t budget, room; /* for ids, disorder and the batch together; for the batch */
 	struct rp_batch batch;
 	struct rp_disorder *disorder;
@@ -48,11 +53,12 @@ index_of_id(struct worker *self, const struct rp_record *rec, const char *line)
 	struct rp_str text = rec->column[RP_COLUMN_ID];
 
 	if (index >= self->ids.n || self->ids.v[index].memo != rec->memo) {
-		text.p = line + (text.p - rec->line.p);
-		*RP_PUSH(self->ids) = (struct block_id){.memo = rec->memo, .text = text};
-		*rec->memo = self->ids.n;
+		index = self->ids.n;
+		*RP_PUSH(self->ids) = (struct block_id){.memo = rec->memo};
+		*rec->memo = index + 1;
 	}
-	return (uint32_t)*rec->memo - 1;
+	self->ids.v[index].text = (struct rp_str){line + (text.p - rec->line.p), text.n};
+	return (uint32_t)index;
 }
 
 static void
@@ -61,7 +67,9 @@ parse_block(void *context, int worker, struct rp_block *block)
 	struct worker *self = &((struct sorter *)context)->workers[worker];
 	struct rp_record rec;
 
-	self->items.n = self->ids.n = 0;
+	self->items.n = 0;
+	if (self->ids.n > REMEMBERED_IDS)
+		self->ids.n = 0;
 	rp_arena_free(&self->copies);
 	while (rp_next(block, &rec)) {
 		const char *line =
@@ -94,14 +102,16 @@ spill(struct sorter *sorter)
 		return false;
 	rp_info(RP_VERBOSE, "spilling %zu records", sorter->batch.count);
 	ok = rp_batch_write(&sorter->batch, run, sorter->options.by, sorter->threads);
+	sorter->spills++;
 	ok &= rp_runs_end(sorter->runs, run);
 	return ok && rp_runs_compact(sorter->runs);
 }
 
 static void
-add_item(struct sorter *sorter, struct rp_item item, struct block_id *id)
+add_item(struct sorter *sorter, struct rp_item item, struct block_id *id, bool lasts)
 {
-	if (!id->entry) {
+	if (!id->entry || id->spills != sorter->spills) {
+		id->spills = sorter->spills;
 		id->entry = rp_batch_id(&sorter->batch, id->text);
 		id->index = rp_table_index(id->entry);
 		update_room(sorter);
@@ -116,7 +126,18 @@ add_item(struct sorter *sorter, struct rp_item item, struct block_id *id)
 		                rp_end_of(start, (int64_t)(RP_TIME_BIAS - item.when.shortness)));
 	}
 	item.id = id->index;
-	rp_batch_add(&sorter->batch, item);
+	rp_batch_add(&sorter->batch, item, lasts);
+}
+
+static inline bool
+make_room(struct sorter *sorter, struct rp_block *block)
+{
+	if (rp_batch_bytes(&sorter->batch) <= sorter->room)
+		return true;
+	if (!spill(sorter))
+		return false;
+	rp_block_reclaim(block);
+	return true;
 }
 
 static bool
@@ -124,20 +145,18 @@ add_block(void *context, int worker, struct rp_block *block)
 {
 	struct sorter *sorter = context;
 	struct worker *self = &sorter->workers[worker];
+	size_t lent = rp_block_lent(block);
+	bool lasts = lent && !self->copies.bytes, ok = make_room(sorter, block);
 
-	(void)block;
-	for (size_t i = 0; i < self->items.n; i++) {
-		if (rp_batch_bytes(&sorter->batch) > sorter->room) {
-			if (!spill(sorter))
-				return false;
-			for (size_t j = 0; j < self->ids.n; j++)
-				self->ids.v[j].entry = NULL;
-		}
-		add_item(sorter, self->items.v[i], &self->ids.v[self->items.v[i].id]);
+	for (size_t i = 0; ok && i < self->items.n; i++) {
+		add_item(sorter, self->items.v[i], &self->ids.v[self->items.v[i].id], lasts);
+		ok = make_room(sorter, block);
 	}
-	return true;
+	sorter->batch.borrowed += lent;
+	return ok;
 }
 
+/* Into OUT if all fits in memory, and else into runs. */
 static bool
 sort_input(struct sorter *sorter, struct rp_reader *in, struct rp_writer *out)
 {
@@ -146,7 +165,7 @@ sort_input(struct sorter *sorter, struct rp_reader *in, struct rp_writer *out)
 	rp_disorder_report(sorter->disorder);
 	if (!sorter->runs)
 		return rp_batch_write(&sorter->batch, out, sorter->options.by, sorter->threads);
-	return spill(sorter) && rp_runs_write(sorter->runs, out);
+	return spill(sorter);
 }
 
 bool
@@ -165,7 +184,11 @@ rp_sort_files(struct rp_intake *intake, struct rp_operands operands, struct rp_w
 	rp_reader_economize(in, READER_BYTES);
 	sorter.disorder = rp_disorder_create();
 	sorter.room = sorter.budget = rp_batch_open(&sorter.batch, options.memory - overhead);
+	if (sorter.budget >= BORROW_FROM && sorter.budget == options.memory - overhead)
+		rp_reader_lend(in);
 	ok = sorter.budget ? sort_input(&sorter, in, out) : rp_error("out of memory");
+	rp_reader_close(in);
+	ok = ok && (!sorter.runs || rp_runs_write(sorter.runs, out));
 	for (int i = 0; i < threads; i++) {
 		free(sorter.workers[i].items.v);
 		free(sorter.workers[i].ids.v);
@@ -174,7 +197,6 @@ rp_sort_files(struct rp_intake *intake, struct rp_operands operands, struct rp_w
 	rp_batch_close(&sorter.batch);
 	rp_runs_destroy(sorter.runs);
 	rp_disorder_destroy(sorter.disorder);
-	rp_reader_close(in);
 	return ok;
 }
 

@@ -48,9 +48,9 @@ main(void)
 		for (size_t i = 0; i < n; i++) {
 			struct rp_when when = {time_of(round % 5, i), 1 + draw(3)};
 
-			items[i] = expected[i] =
-			    (struct rp_item){pick(50) ? when : (struct rp_when){0}, NULL,
-			                     (uint32_t)i, (uint32_t)draw(ids)};
+			items[i] = expected[i] = (struct rp_item){
+			    pick(50) ? when : (struct rp_when){0}, NULL, (uint32_t)i,
+			    (uint32_t)(round % 3 ? draw(ids) : i * ids / n)};
 		}
 		rp_sort(expected, n, sizeof(*expected), compare, &by);
 		got = rp_items_sort(items, items + n, n, ids, by, 1 + pick(3));
