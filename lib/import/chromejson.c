@@ -72,6 +72,7 @@ struct parser {
 	const char *piece, *counted; /* what yajl is reading, and how far its lines are counted */
 	uint64_t lines, bytes;       /* before those */
 	char last;                   /* of what is not white space */
+	size_t unfinished;           /* bytes in the pieces since yajl last gave us text */
 };
 
 static struct rp_place
@@ -107,6 +108,7 @@ on_text(void *context, const char *text, size_t n)
 	struct parser *self = context;
 	struct rp_chrome_event *event = self->event;
 
+	self->unfinished = 0;
 	if (self->ignoring)
 		return true;
 	if (self->scope == EVENTS)
@@ -217,6 +219,27 @@ on_end(void *context)
 	                          (!fault || bad_event(self, fault)));
 }
 
+/* yajl does not check what its own allocator returns. */
+static void *
+resize(void *unused, void *old, size_t size)
+{
+	(void)unused;
+	return rp_resize(old, size, 1);
+}
+
+static void *
+allocate(void *unused, size_t size)
+{
+	return resize(unused, NULL, size);
+}
+
+static void
+release(void *unused, void *block)
+{
+	(void)unused;
+	free(block);
+}
+
 /* Tools copy names into their files unchecked, so strings may be any bytes. */
 static void
 start(struct parser *self)
@@ -231,7 +254,8 @@ start(struct parser *self)
 
 	if (self->yajl)
 		yajl_free(self->yajl);
-	self->yajl = yajl_alloc(&callbacks, NULL, self);
+	self->yajl =
+	    yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, resize, release, NULL}, self);
 	self->scope = OUTSIDE;
 	self->target = IGNORED;
 	yajl_config(self->yajl, yajl_dont_validate_strings, 1);
@@ -293,6 +317,7 @@ take_piece(void *context, struct rp_str piece)
 	if (!self->bytes && rp_str_skip(&piece, "\xef\xbb\xbf"))
 		self->bytes = 3;
 	self->piece = self->counted = piece.p;
+	self->unfinished += piece.n;
 	while ((status = feed(self, piece)) == yajl_status_error)
 		if (!passes_last_comma(self, &piece))
 			return refuse(self, piece);
@@ -301,7 +326,11 @@ take_piece(void *context, struct rp_str piece)
 	place_at(self, piece.p + piece.n);
 	note_last(self, piece);
 	self->bytes += piece.n;
-	return true;
+	if (self->ignoring > RP_MAX_DEPTH)
+		return rp_error("%s:%" PRIu64 ": the JSON is nested deeper than the limit of %d",
+		                self->import->path, self->lines + 1, RP_MAX_DEPTH);
+	return self->unfinished <= RP_MAX_LINE ||
+	       rp_refuse_length((struct rp_place){self->import->path, self->lines + 1}, "value");
 }
 
 /* The format lets a bare array go without its closing bracket, and nothing else. */

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "import/dump.h"
+#include "import/input.h"
 
 enum { LOCAL_INDENT = 8 };
 
@@ -203,7 +204,7 @@ parse(struct rp_dump *dump, struct rp_str line)
 	/* On a terminal gdb wraps a frame, and indents the rest less than a local. */
 	if (dump->pending.n && text.n && text.p[0] != '#' && indent >= 4 && indent < LOCAL_INDENT) {
 		rp_buf_printf(&dump->pending, " %.*s", RP_FMT(text));
-		return true;
+		return dump->pending.n <= RP_MAX_LINE || rp_refuse_length(dump->place, "frame");
 	}
 	if (!add_pending_frame(dump))
 		return false;

@@ -81,13 +81,18 @@ choose_format(const struct rp_import *import, const rp_files *files)
 	const struct rp_signature *signature;
 
 	if (import->options->format)
-		return &formats[import->options->format - 1];
-	signature = import->source ? recognise(import->source) : rp_sniff_directory(import->path);
+		signature =
+		    import->source ? rp_sniff_packing(rp_source_peek(import->source, 8)) : NULL;
+	else
+		signature =
+		    import->source ? recognise(import->source) : rp_sniff_directory(import->path);
 	if (signature && !format_of(signature))
 		rp_error("%s: looks like %s; %s", import->path, signature->looks_like,
 		         signature->cure);
 	if (signature)
 		return format_of(signature);
+	if (import->options->format)
+		return &formats[import->options->format - 1];
 	if (import->is_one_of_many && import->source &&
 	    !rp_reaches_records(rp_source_peek(import->source, 1)))
 		return format_of_siblings(files);

@@ -45,6 +45,13 @@ rp_read_pieces(struct rp_import *import, bool (*take)(void *context, struct rp_s
 	return ok && check_end(import, status, (struct rp_place){import->path, 0});
 }
 
+bool
+rp_refuse_length(struct rp_place place, const char *what)
+{
+	return rp_error("%s:%" PRIu64 ": the %s is longer than the limit of 16 MiB", place.file,
+	                place.line, what);
+}
+
 static bool
 take_lines(struct rp_str chunk, struct rp_place *place, rp_line_taker *take, void *context)
 {
@@ -85,8 +92,7 @@ rp_read_lines(struct rp_import *import, rp_line_taker *take, void *context)
 	}
 	rp_buf_free(&space);
 	if (status == RP_CHUNK_TOO_LONG)
-		return rp_error("%s:%" PRIu64 ": the line is longer than the limit of 16 MiB",
-		                import->path, place.line + 1);
+		return rp_refuse_length((struct rp_place){import->path, place.line + 1}, "line");
 	return ok && check_end(import, status, place);
 }
 

@@ -15,6 +15,9 @@ bool rp_read_pieces(struct rp_import *import, bool (*take)(void *context, struct
 typedef bool rp_line_taker(void *context, struct rp_str line, struct rp_place place);
 bool rp_read_lines(struct rp_import *import, rp_line_taker *take, void *context);
 
+/* Says that the WHAT at PLACE is longer than a line may be. Returns false. */
+bool rp_refuse_length(struct rp_place place, const char *what);
+
 /* Maps the file at PATH, by way of TMPDIR if it is gzip. End it with rp_unmap. */
 bool rp_map_input(struct rp_intake *intake, const char *path, struct rp_str *bytes);
 

@@ -1,6 +1,7 @@
 /* The probe's mapping, live or dead: by itself, or as the rest of a rank's unfinished file. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <rankpipe/diag.h>
@@ -107,6 +108,15 @@ rp_import_mapping(struct rp_import *import)
 	return import_from(import, import->path, false);
 }
 
+/* Once a mapping has been removed, another user may make a file of its name. */
+static bool
+leads_to_mapping(const char *link)
+{
+	struct stat own, target;
+
+	return lstat(link, &own) == 0 && stat(link, &target) == 0 && own.st_uid == target.st_uid;
+}
+
 bool
 rp_import_rank_file(struct rp_import *import)
 {
@@ -114,8 +124,8 @@ rp_import_rank_file(struct rp_import *import)
 	char *link = rp_str_chop(&stem, ".rp") || rp_str_chop(&stem, ".rp.gz")
 	                 ? rp_format("%.*s.map", RP_FMT(stem))
 	                 : NULL;
-	bool ok = link && access(link, F_OK) == 0 ? import_from(import, link, true)
-	                                          : rp_import_records(import);
+	bool ok = link && leads_to_mapping(link) ? import_from(import, link, true)
+	                                         : rp_import_records(import);
 
 	free(link);
 	return ok;

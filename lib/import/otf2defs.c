@@ -401,14 +401,14 @@ find_anchor(struct rp_otf2 *self, const struct rp_import *import, const char *di
 static bool
 link_parts(struct rp_otf2 *self, struct rp_intake *intake)
 {
-	char *links = rp_format("%s/rankpipe-XXXXXX", rp_scratch_directory());
+	static const char *const names[] = {"archive.otf2", "archive.def", "archive", NULL};
 	char *here = get_current_dir_name();
 	struct rp_str anchor = {0};
-	bool ok = rp_map_input(intake, self->anchor, &anchor) && here && mkdtemp(links);
+	bool ok = rp_map_input(intake, self->anchor, &anchor) && here &&
+	          rp_janitor_start(&self->links, names);
 
-	self->links = ok ? rp_strdup(rp_str(links)) : NULL;
 	for (size_t i = 0; ok && i < RP_COUNT(suffixes); i++) {
-		char *link = rp_format("%s/archive%s", links, suffixes[i]);
+		char *link = rp_format("%s/%s", self->links.directory, names[i]);
 		char *target =
 		    rp_format("%s/%s%s", *self->stem == '/' ? "" : here, self->stem, suffixes[i]);
 		struct rp_writer *copy = i == 0 ? rp_writer_open(link, RP_TEXT) : NULL;
@@ -420,10 +420,9 @@ link_parts(struct rp_otf2 *self, struct rp_intake *intake)
 		free(link);
 	}
 	if (!ok && anchor.p)
-		rp_error("%s: %s (set TMPDIR)", links, strerror(errno));
+		rp_error("%s: %s (set TMPDIR)", rp_scratch_directory(), strerror(errno));
 	rp_unmap(anchor.p, anchor.n);
 	free(here);
-	free(links);
 	return ok;
 }
 
@@ -450,7 +449,8 @@ find_parts(struct rp_otf2 *self, struct rp_import *import, const char *directory
 static bool
 open_reader(struct rp_otf2 *self)
 {
-	char *linked = self->links ? rp_format("%s/archive.otf2", self->links) : NULL;
+	char *linked =
+	    self->links.directory ? rp_format("%s/archive.otf2", self->links.directory) : NULL;
 
 	OTF2_Error_RegisterCallback(on_error, self);
 	self->reader = OTF2_Reader_Open(linked ? linked : self->anchor);
@@ -493,20 +493,12 @@ rp_otf2_close(struct rp_otf2 *archive)
 	if (archive->reader)
 		OTF2_Reader_Close(archive->reader);
 	OTF2_Error_RegisterCallback(NULL, NULL);
-	for (size_t i = 0; archive->links && i < RP_COUNT(suffixes); i++) {
-		char *link = rp_format("%s/archive%s", archive->links, suffixes[i]);
-
-		unlink(link);
-		free(link);
-	}
-	if (archive->links)
-		rmdir(archive->links);
+	rp_janitor_finish(&archive->links);
 	for (size_t i = 0; i < RP_COUNT(tables); i++)
 		rp_table_destroy(tables[i]);
 	rp_arena_free(&archive->arena);
 	rp_buf_free(&archive->complaint);
 	free(archive->locations.v);
-	free(archive->links);
 	free(archive->stem);
 	free(archive->anchor);
 }

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "import/import.h"
+#include "import/janitor.h"
 
 #ifdef RP_HAVE_OTF2
 #include <otf2/otf2.h>
@@ -54,8 +55,7 @@ struct rp_otf2 {
 	struct rp_table *strings, *frames, *processes, *nodes;
 	const uint64_t *world;
 	struct rp_arena arena;
-	char
-	    *links; /* a scratch directory, where the parts have the names that the library wants */
+	struct rp_janitor links; /* where the parts have the names that the library wants */
 };
 
 /* Close it even after failure. */

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "base/table.h"
 #include "import/input.h"
+#include "record/sniff.h"
 
 struct splitter {
 	bool (*take)(void *context, const struct rp_rank_line *line);
@@ -18,27 +19,6 @@ struct tag {
 	int32_t rank;
 	bool is_stdout;
 };
-
-/* Drops a terminal's control sequences, and makes a web page's spaces plain. */
-static struct rp_str
-make_plain(struct rp_buf *plain, struct rp_str line)
-{
-	rp_str_skip(&line, "\xef\xbb\xbf");
-	plain->n = 0;
-	while (line.n) {
-		if (rp_str_skip(&line, "\x1b[")) {
-			while (line.n && (line.p[0] < '@' || line.p[0] > '~'))
-				line = rp_str_from(line, 1);
-		} else if (rp_str_starts(line, "\xc2\xa0")) {
-			rp_buf_addc(plain, ' ');
-			line = rp_str_from(line, 1);
-		} else {
-			rp_buf_addc(plain, line.p[0]);
-		}
-		line = rp_str_from(line, line.n > 0);
-	}
-	return rp_buf_str(plain);
-}
 
 static bool
 find_tag(struct rp_str text, struct tag *tag)
@@ -79,6 +59,8 @@ split_tagged(struct splitter *self, struct rp_str line, struct tag tag)
 
 		if (tag.is_stdout)
 			rp_buf_add(stump, broken ? rp_str_between(rest.p, next.start) : rest);
+		if (stump->n > RP_MAX_LINE)
+			return rp_refuse_length(self->place, "line");
 		if (!broken && tag.is_stdout) {
 			rest = rp_buf_str(stump);
 			stump->n = 0;
@@ -93,7 +75,7 @@ split_tagged(struct splitter *self, struct rp_str line, struct tag tag)
 static bool
 split(struct splitter *self, struct rp_str line)
 {
-	struct rp_str rest = line = make_plain(&self->plain, line);
+	struct rp_str rest = line = rp_make_plain(&self->plain, line);
 	struct tag tag;
 	int32_t rank;
 	bool bracket;

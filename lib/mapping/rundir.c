@@ -1,6 +1,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,19 +15,34 @@ rp_run_file(const char *directory, int32_t rank, const char *suffix)
 	return rp_format("%s/rank-%d%s", directory, rank, suffix);
 }
 
+/* In a shared directory, another user's link could lead to any file of ours. */
+static void
+remove_mapping(const char *link)
+{
+	char target[PATH_MAX] = {0};
+	struct stat st;
+	int fd = open(link, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	if (fstat(fd, &st) == 0 && st.st_uid == geteuid() &&
+	    readlinkat(fd, "", target, sizeof(target) - 1) > 0 && target[0] == '/' &&
+	    rp_str_starts(rp_str(basename(target)), RP_MAP_PREFIX))
+		unlink(target);
+	close(fd);
+}
+
 void
 rp_run_remove(const char *directory, int32_t rank)
 {
 	static const char *const suffixes[] = {".map", ".hung", ".rp", ".rp.gz"};
 
 	for (size_t i = 0; i < RP_COUNT(suffixes); i++) {
-		char *path = rp_run_file(directory, rank, suffixes[i]),
-		     *target = i == 0 ? realpath(path, NULL) : NULL;
+		char *path = rp_run_file(directory, rank, suffixes[i]);
 
-		if (target && rp_str_starts(rp_str(basename(target)), RP_MAP_PREFIX))
-			unlink(target);
+		if (i == 0)
+			remove_mapping(path);
 		unlink(path);
-		free(target);
 		free(path);
 	}
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -29,11 +30,24 @@ on_load(void)
 	loaded = rp_now();
 }
 
+/* Once the file has been removed, anyone may put a link or a file of theirs in its place. */
+static int
+open_ours(const char *name)
+{
+	int fd = open(name, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	struct stat st;
+
+	if (fd < 0 || (fstat(fd, &st) == 0 && st.st_uid == geteuid() && st.st_nlink == 1))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 static bool
 grow(struct rp_map *map, size_t needed)
 {
 	size_t size = RP_MIN(needed + RP_MIN(needed, LARGEST_STEP), mapping.size);
-	int saved = errno, fd = path && needed <= size ? open(path, O_RDWR | O_CLOEXEC) : -1;
+	int saved = errno, fd = path && needed <= size ? open_ours(path) : -1;
 	bool ok = fd >= 0 && rp_mapping_back(fd, size);
 
 	if (fd >= 0)
@@ -80,7 +94,7 @@ static bool
 open_mapping(void)
 {
 	const char *name = getenv(RP_MAP_VARIABLE);
-	int fd = name ? open(name, O_RDWR | O_CLOEXEC | O_NOFOLLOW) : -1;
+	int fd = name ? open_ours(name) : -1;
 	bool ok = fd >= 0 && rp_mapping_open(&mapping, fd, true) && (path = strdup(name));
 
 	if (fd >= 0)

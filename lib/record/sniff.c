@@ -22,10 +22,23 @@ static const struct rp_signature kokkos_json = {NULL, "JSON from space-time-stac
                                                 "give trace-cat its text report"};
 static const struct rp_signature archive = {"otf2", "an OTF2 archive", advice};
 
-static const struct {
+struct magic {
 	const char *magic;
 	struct rp_signature is;
-} magics[] = {
+};
+
+static const struct magic packings[] = {
+    {"\xff\xfe", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
+    {"\xfe\xff", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
+    {"\x28\xb5\x2f\xfd", {NULL, "zstd data", "pipe it through zstdcat"}},
+    {"\3757zXZ", {NULL, "xz data", "pipe it through xzcat"}},
+    {"BZh9", {NULL, "bzip2 data", "pipe it through bzcat"}},
+    {"\x04\x22\x4d\x18", {NULL, "lz4 data", "pipe it through lz4cat"}},
+    {"PK\x03\x04", {NULL, "a zip archive", "unpack it with unzip"}},
+    {"\x1f\x8b", {NULL, "gzip data inside gzip data", "pipe it through zcat"}},
+};
+
+static const struct magic magics[] = {
     {"HPCPROF-",
      {"hpctoolkit", "an older HPCToolkit database", "make it again with a current hpcprof"}},
     {"RANKPIPE-MAP", {"mapping", "the probe's mapping", advice}},
@@ -33,13 +46,6 @@ static const struct {
      "B\x01",
      {NULL, "a part of an OTF2 archive", "give trace-cat the anchor file, which ends in .otf2"}},
     {"PERFILE2", {NULL, "perf's binary data", "pipe perf script -i FILE into trace-cat"}},
-    {"\xff\xfe", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
-    {"\xfe\xff", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
-    {"\x28\xb5\x2f\xfd", {NULL, "zstd data", "pipe it through zstdcat"}},
-    {"\xfd"
-     "7zXZ",
-     {NULL, "xz data", "pipe it through xzcat"}},
-    {"BZh9", {NULL, "bzip2 data", "pipe it through bzcat"}},
     {"\x7f"
      "ELF",
      {NULL, "a program or core file", "name a file of records"}},
@@ -85,17 +91,51 @@ rp_reaches_records(struct rp_str head)
 	return head.n > 0;
 }
 
+/* What follows an escape: a colour or a motion, a title or a link, or a short command. */
+static struct rp_str
+skip_sequence(struct rp_str text)
+{
+	if (rp_str_skip(&text, "]")) {
+		while (text.n && !rp_str_skip(&text, "\a") && !rp_str_skip(&text, "\x1b\\"))
+			text = rp_str_from(text, 1);
+		return text;
+	}
+	for (char first_final = rp_str_skip(&text, "[") ? '@' : '0';
+	     text.n && (text.p[0] < first_final || text.p[0] > '~');)
+		text = rp_str_from(text, 1);
+	return rp_str_from(text, text.n > 0);
+}
+
+struct rp_str
+rp_make_plain(struct rp_buf *plain, struct rp_str line)
+{
+	rp_str_skip(&line, "\xef\xbb\xbf");
+	plain->n = 0;
+	while (line.n) {
+		if (rp_str_skip(&line, "\x1b")) {
+			line = skip_sequence(line);
+		} else if (rp_str_skip(&line, "\xc2\xa0")) {
+			rp_buf_addc(plain, ' ');
+		} else {
+			rp_buf_addc(plain, line.p[0]);
+			line = rp_str_from(line, 1);
+		}
+	}
+	return (struct rp_str){rp_buf_cstr(plain), plain->n};
+}
+
 static const struct rp_signature *
 sniff_line(struct rp_str line)
 {
-	char text[1024] = {0};
+	const struct rp_signature *found = NULL;
+	struct rp_buf plain = {0};
+	const char *text = rp_make_plain(&plain, rp_str_head(line, 1024)).p;
 
-	rp_str_skip(&line, "\xef\xbb\xbf");
-	memcpy(text, line.p, RP_MIN(line.n, sizeof(text) - 1));
-	for (size_t i = 0; i < RP_COUNT(texts); i++)
+	for (size_t i = 0; i < RP_COUNT(texts) && !found; i++)
 		if (fnmatch(texts[i].line, text, 0) == 0)
-			return &texts[i].is;
-	return NULL;
+			found = &texts[i].is;
+	rp_buf_free(&plain);
+	return found;
 }
 
 /* The first two characters that are not white space tell JSON from a line that starts like it. */
@@ -217,8 +257,28 @@ sniff_text(struct rp_str head)
 }
 
 const struct rp_signature *
+rp_sniff_packing(struct rp_str head)
+{
+	static const struct rp_signature unmarked[] = {
+	    {NULL, "UTF-16 text", "convert it with iconv -f UTF-16LE -t UTF-8"},
+	    {NULL, "UTF-16 text", "convert it with iconv -f UTF-16BE -t UTF-8"}};
+
+	for (size_t i = 0; i < RP_COUNT(packings); i++)
+		if (rp_str_starts(head, packings[i].magic))
+			return &packings[i].is;
+	for (int i = 0; i < 2 && head.n >= 4; i++)
+		if (head.p[i] && head.p[i + 2] && !head.p[1 - i] && !head.p[3 - i])
+			return &unmarked[i];
+	return NULL;
+}
+
+const struct rp_signature *
 rp_sniff(struct rp_str head)
 {
+	const struct rp_signature *packing = rp_sniff_packing(head);
+
+	if (packing)
+		return packing;
 	if (rp_str_starts(head, "HPCTOOLKIT"))
 		return &database;
 	if (rp_str_starts(head, "HPCRUN-"))

@@ -2,7 +2,7 @@
 #ifndef RECORD_SNIFF_H
 #define RECORD_SNIFF_H
 
-#include <rankpipe/str.h>
+#include <rankpipe/buf.h>
 
 struct rp_signature {
 	const char *format; /* as trace-cat --format names it; NULL if trace-cat cannot read it */
@@ -13,6 +13,9 @@ struct rp_signature {
 /* What HEAD, the start of a file, looks like; NULL for records or nothing known. */
 const struct rp_signature *rp_sniff(struct rp_str head);
 
+/* The same if it is compressed or encoded in a way that no reader knows; or else NULL. */
+const struct rp_signature *rp_sniff_packing(struct rp_str head);
+
 /* The same for a directory. */
 const struct rp_signature *rp_sniff_directory(const char *path);
 
@@ -21,5 +24,8 @@ void rp_sniff_advise(const char *cure);
 
 /* Whether a line of HEAD is a begin line or a record, so that there is no need to see more. */
 bool rp_reaches_records(struct rp_str head);
+
+/* LINE as a terminal or a web page showed it: no control sequences, plain spaces. Fills PLAIN. */
+struct rp_str rp_make_plain(struct rp_buf *plain, struct rp_str line);
 
 #endif

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,6 +50,20 @@ struct supervisor {
 	bool killed;
 };
 
+/* The loader parts LD_PRELOAD at spaces and colons. Takes PROBE; the name lasts as long as we do.
+ */
+static char *
+plain_alias(char *probe)
+{
+	int directory;
+
+	*basename(probe) = '\0';
+	if ((directory = open(probe, O_PATH | O_CLOEXEC)) < 0)
+		rp_error("%s: %s", probe, strerror(errno));
+	free(probe);
+	return directory < 0 ? NULL : rp_format("/proc/%d/fd/%d/" PROBE, getpid(), directory);
+}
+
 static char *
 find_probe(void)
 {
@@ -61,12 +76,7 @@ find_probe(void)
 		rp_error("%s: %s", beside, strerror(errno));
 	free(beside);
 	free(self);
-	if (!probe || !strpbrk(probe, " :"))
-		return probe;
-	rp_error("%s: the loader cannot preload a path with a space or colon; move rankpipe",
-	         probe);
-	free(probe);
-	return NULL;
+	return probe && strpbrk(probe, " :") ? plain_alias(probe) : probe;
 }
 
 /* Kokkos 3 reads only the first variable, and later versions refuse two that differ. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# seeds.sh: fills the current directory with first inputs, a directory for each kind. Where an input
-# is several files, KIND.files names them.
+# seeds.sh [text]: fills the current directory with first inputs, a directory for each kind. Where an input
+# is several files, KIND.files names them. With `text`, leaves out the binary formats.
 set -eu
 # shellcheck source=test/env.sh
 . "$(dirname "$0")/../env.sh"
@@ -59,7 +59,7 @@ seed padb '1:main() at a.c:1' '0:ThreadID: 2' '0:main() at a.c:1' '0:f() at ?:?'
 seed padb-queue 'out: c:0 rank:1' 'out: c:0 size:2' 'out: c:0 str:1 name' w 'out: c:0 id:0' 'out: c:0 rt:0' 'out: c:0 rt:1' \
 	'col: id:0 count:1 active:1' 'Msg: start:1' 'Msg: op_type:1' 'Msg: desired_local_rank:0' 'Msg: desired_tag:7' 'Msg: done:1' 'done'
 seed padb-queue "0:comm0: name: 'w'" "0:comm0: rank: '0'" "0:comm0: size: '2'" "0:comm0: id: '0'" '0:comm0: Rank: local 0 global 0' \
-	"0:comm0: Collective 'Bcast': call count 2, not active" '0:msg0: Operation 1 (pending_receive) status 0 (pending)' \
+	'0:comm0: Rank: local 1 global 1' "0:comm0: Collective 'Bcast': call count 2, not active" '0:msg0: Operation 1 (pending_receive) status 0 (pending)' \
 	'0:msg0: Rank local 1 global 1' '0:msg0: Size desired 4' '0:msg0: tag_wild 0' '0:msg0: Tag desired 7'
 seed perf 'my app 41/43 [002] 7.000001:     250000 task-clock:u: ' '\t            12e2 f(int)+0x1a (/opt/lib.so)' \
 	'\t            1228 g+0x2a (inlined)' '\t    7f157caf3217 [unknown] ([unknown])' '' \
@@ -70,6 +70,7 @@ seed space-time-stack 'BEGIN KOKKOS PROFILING REPORT:' 'TOTAL TIME: 12 seconds' 
 	'MAX MEMORY ALLOCATED: 2.0 kB' 'MPI RANK WITH MAX MEMORY: 1' 'ALLOCATIONS AT TIME OF HIGH WATER MARK:' '  50.0% solve/x' \
 	'END KOKKOS PROFILING REPORT.'
 mkdir -p text && cp {chrome,csv,eu-stack,folded,gdb,padb,padb-queue,perf,space-time-stack}/* text
+[ "${1:-}" != text ] || exit 0
 
 hpctoolkit-db made
 seed_files hpctoolkit meta.db profile.db trace.db
