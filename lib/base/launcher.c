@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/launcher.h"
 #include "base/number.h"
 #include "base/procfs.h"
@@ -112,10 +111,8 @@ rp_launcher_fail(int status)
 	char *request = rp_format("cmd=abort exitcode=%d\n", status);
 	int32_t fd;
 
-	if (text && rp_parse_index(rp_str(text), &fd) && hydra_proxy()) {
-		rp_sleep(RP_SECOND / 2);
+	if (text && rp_parse_index(rp_str(text), &fd) && hydra_proxy())
 		send(fd, request, strlen(request), MSG_NOSIGNAL);
-	}
 	free(request);
 }
 

@@ -25,7 +25,7 @@ struct rp_str rp_environment_get(struct rp_str environment, const char *name);
 
 /*
  * For a rank that is about to exit without MPI_Finalize. MPICH's mpirun passes STATUS on only if it
- * is told so, and then kills the others without warning, so they are first given a moment.
+ * is told so, and then kills the others without warning.
  */
 void rp_launcher_fail(int status);
 

@@ -51,8 +51,10 @@ void
 rp_outlet_watch(struct rp_outlet *outlet)
 {
 	pthread_mutex_lock(&outlet->lock);
-	if (outlet->watched && poll(&(struct pollfd){outlet->watched, 0, 0}, 1, 0) > 0)
-		outlet->closed_early = outlet->task->stopped = true;
+	if (outlet->watched && poll(&(struct pollfd){outlet->watched, 0, 0}, 1, 0) > 0) {
+		outlet->closed_early = true;
+		outlet->task->stopped = true;
+	}
 	pthread_mutex_unlock(&outlet->lock);
 }
 

@@ -205,7 +205,8 @@ send_unheeded(int to, int tag)
 static void
 become_orphan(struct post *post)
 {
-	post->is_orphan = post->node->task.stopped = true;
+	post->is_orphan = true;
+	post->node->task.stopped = true;
 	post->guardian = 0;
 	post->heard_at = post->now;
 	post->order = NO_LETTER;

@@ -9,6 +9,7 @@
 #include "run/hang.h"
 
 #define TOUCH_EVERY (2 * RP_SECOND)
+#define TIME_TO_END (4 * RP_SECOND)
 #define SILENT_FOR (20 * RP_SECOND)
 
 /* Ranks that write to another host's disk time out at about the same moment. */
@@ -106,4 +107,14 @@ rp_hang_is_ending(const struct rp_hang *hang)
 		free(path);
 	}
 	return ending;
+}
+
+void
+rp_hang_await_others(const struct rp_hang *hang)
+{
+	int64_t deadline = rp_now() + TIME_TO_END;
+
+	for (int32_t rank = 0; rank < hang->size; rank++)
+		while (rp_now() < deadline && stamp_of(hang, rank, ".hung"))
+			rp_sleep(10 * RP_MILLISECOND);
 }

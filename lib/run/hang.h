@@ -31,4 +31,7 @@ bool rp_hang_is_general(struct rp_hang *hang);
 void rp_hang_announce_end(const struct rp_hang *hang);
 bool rp_hang_is_ending(const struct rp_hang *hang);
 
+/* Waits a little for all marks to go, since launchers kill the other ranks once one has exited. */
+void rp_hang_await_others(const struct rp_hang *hang);
+
 #endif

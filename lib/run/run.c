@@ -351,6 +351,8 @@ clean_up(struct supervisor *self, enum rp_outcome outcome)
 		rp_sleep(LINGER);
 	if (self->hang.marked) /* Only now, so that the other ranks have seen it. */
 		rp_hang_deny(&self->hang);
+	if (self->killed)
+		rp_hang_await_others(&self->hang);
 	rp_scribe_destroy(self->scribe);
 	rp_sites_destroy(self->sites);
 	rp_mapping_close(&self->mapping);

@@ -36,7 +36,7 @@ main(int argc, char **argv)
 
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	puts("ready");
+	fputs("ready\n", stdout); /* in one write, even unbuffered */
 	fflush(stdout);
 	if (rank == 0 && argc > 1)
 		compute();

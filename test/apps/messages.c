@@ -81,8 +81,9 @@ others(void)
 		MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 	}
 	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
-	send(13);
+	MPI_Isend(out, 13, MPI_BYTE, right, 13, ring, requests);
 	MPI_Recv(in, 64, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, ring, MPI_STATUS_IGNORE);
+	MPI_Wait(requests, MPI_STATUS_IGNORE);
 }
 
 static void

@@ -63,7 +63,7 @@ take(const char *step)
 	else if (!strcmp(step, "finalize"))
 		MPI_Finalize();
 	else
-		puts(step);
+		fprintf(stdout, "%s\n", step); /* in one write, even unbuffered */
 	fflush(stdout);
 }
 
