@@ -24,6 +24,11 @@ plain_build_only() {
 	[ -z "${SANITIZED:-}" ] || skip "not under sanitizers, which $1"
 }
 
+# Each way in which a tool reads records. All take any trace.
+# shellcheck disable=SC2034
+READERS=(trace-cat idtuple-normalize trace-sort trace-fold 'trace-select --from 1%' trace-align trace-stat
+	thresh-report 'stack-merge --at 50%' 'trace-export --to chrome' 'trace-export --to csv' 'trace-plot page')
+
 # Prints its arguments, or stdin, as records: runs of two or more spaces become tabs.
 records() {
 	if [ $# -gt 0 ]; then printf '%s\n' "$@"; else cat; fi | sed -E 's/  +/\t/g'

@@ -1,7 +1,5 @@
 load common
 
-FILTERS=(trace-cat idtuple-normalize trace-sort trace-fold)
-READERS=("${FILTERS[@]}" thresh-report 'stack-merge --at 0%')
 SPAN='span  rank=0/thread=0  0  5  a  -'
 
 @test "every tool has help with an example, a version, and a page that names each option" {
@@ -147,7 +145,7 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	for tool in "${READERS[@]}"; do
 		try -2 "$tool in.rp >/dev/full"
 		says 'stdout: No space left on device'
-		try "(trap '' PIPE; $tool in.rp | head -n 1)"
+		try "(trap '' PIPE; $tool -q in.rp | head -n 1)"
 		says_nothing
 	done
 }
@@ -162,10 +160,73 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	wait $!
 }
 
-@test "control bytes in names never reach a report raw" {
-	records 'span  rank=0  0  5  a\x1b[2J\x3bb  -' >in.rp
-	for tool in thresh-report 'stack-merge --at 0%'; do
-		try "$tool in.rp"
-		has "$output" 'a\x1b[2J;b'
+@test "control bytes in names never reach a terminal raw" {
+	evil='a\x1b[2J\x07'$'\302\233\233''\x3bb'
+	framed >$'in\e[2J.rp' <<-EOF
+		proc  rank=0-1  0  9  -  size=2 host=$evil exe=$evil
+		label  rank=0/thread=0  -  -  $evil  -
+		span  rank=0/thread=0  0  5  $evil|$evil  -
+		prof  rank=0/thread=0  -  5  $evil  metric=$evil unit=$evil
+		peak  rank=0  -  5  $evil  space=$evil
+		stack  rank=0-1/thread=0  -  -  $evil|$evil;MPI_Recv  -
+		var  rank=0/thread=0  -  -  $evil|$evil  name=$evil val=$evil type=$evil scope=local
+		comm  rank=0-1  -  2  $evil  comm=$evil members=0-1
+		coll  rank=0  -  1  $evil  comm=$evil active=1 site=$evil
+		msg  rank=1  -  4  pending_receive  comm=$evil peer=0 tag=1 site=$evil wait=all
+	EOF
+	sed 's/\t0\t5\t/\t0\t9\t/' in*.rp >$'new\e[2J.rp'
+	for tool in thresh-report{,' --'{flat,json,metric=none}} stack-merge{' --vars',' --dot',' --at 0%'} deadlock-report{,' --'{json,dot}} \
+		trace-stat 'trace-export --to '{chrome,csv} 'trace-plot '{flame,timeline,heatmap,page} 'trace-diff new*.rp'{,' --'{markdown,json}}; do
+		$tool -vv in*.rp >out 2>&1 || true
+		[ -s out ]
+		if grep -aP '[\x00-\x08\x0b-\x1f\x7f]|\x9b' out | cat -v | grep .; then
+			echo "$tool" && false
+		fi
+	done
+	has "$(thresh-report in*.rp)" 'a\x1b[2J\x07\xc2\x9b\x9b;b'
+}
+
+@test "names and paths may have spaces and other scripts, in any locale" {
+	mkdir 'ein Lauf, 測定' 'tmp δ'
+	make-job 3 4 | sed 's/solve/λύση İı 解/' >'ein Lauf, 測定/ранг 0.rp'
+	cp ein*/* plain.rp
+	localedef -i tr_TR -f ISO-8859-9 ./turkish 2>/dev/null || true
+	for tool in "${READERS[@]}"; do
+		$tool plain.rp >expected
+		for locale in C.UTF-8 turkish; do
+			# shellcheck disable=SC2086
+			LOCPATH=$PWD TMPDIR='tmp δ' env LC_ALL=$locale $tool 'ein Lauf, 測定' -o 'résultat final'
+			cmp expected 'résultat final'
+		done
+	done
+}
+
+@test "what no tool reads is named with its cure, also when a format is given" {
+	framed "$SPAN" >in.rp
+	iconv -t UTF-16 in.rp >marked
+	iconv -t UTF-16BE in.rp | gzip >unmarked
+	printf '\050\265\057\375\004\n' >zst
+	printf '\3757zXZ\0' >xz
+	gzip <in.rp | gzip >twice
+	for case in 'marked:iconv -f UTF-16 ' 'unmarked:iconv -f UTF-16BE' zst:zstdcat xz:xzcat twice:zcat; do
+		for tool in trace-cat 'trace-cat --format gdb' 'trace-sort --skip-bad' 'trace-diff in.rp' deadlock-report; do
+			try -2 "$tool ${case%:*}"
+			says "${case%:*}: looks like"
+			says "${case#*:}"
+		done
+	done
+}
+
+@test "every text format gives the clean result as people save it, and other tools name trace-cat" {
+	"$ROOT/test/fuzz/seeds.sh" text
+	for file in text/*; do
+		trace-cat "$file" >expected 2>err || { grep -q 'built without' err && continue; }
+		{ printf '\357\273\277\r\n' && sed 's/$/\r/' "$file" && printf '\r\n'; } | trace-cat -q | cmp - expected
+		{ head -c 9 "$file" | gzip && tail -c +10 "$file" | head -c -1 | gzip; } | trace-cat -q | cmp - expected
+		try -2 "trace-stat $file"
+		says 'read it with trace-cat'
+	done
+	for file in {gdb,eu-stack,padb,padb-queue,space-time-stack}/*; do
+		sed 's/.*/\x1b]0;a title\x07\x1b(B\x1b[1;33m&\x1b[m/' "$file" | trace-cat | cmp - <(trace-cat "$file")
 	done
 }
