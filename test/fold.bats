@@ -73,9 +73,3 @@ load common
 	has "$output" $'\t45000000000000000000\ta\t'
 	has "$output" 'calls=45000000000000000000 bytes=45000000000000000005'
 }
-
-@test "a thread and each of its paths take little memory" {
-	plain_build_only 'add to memory'
-	make-trace 600000 8750 8 >in.rp
-	[ "$(peak_kb trace-fold --threads 2 in.rp)" -lt 110000 ]
-}

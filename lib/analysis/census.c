@@ -10,6 +10,7 @@ const char *const rp_state_names[RP_STATES] = {"running", "stopped", "finalized"
 struct snapshot {
 	int32_t number;
 	struct rp_rankset ranks;
+	struct rp_rankset current; /* those that have no later one */
 };
 
 static int
@@ -32,20 +33,27 @@ add_snapshots(struct rp_table *snapshots, struct rp_group_list list, bool with_r
 	}
 }
 
-/* Leaves each snapshot with the ranks that have no later one. */
 static void
-keep_latest(struct rp_table *snapshots)
+give_to_latest(void *latest_first, const struct rp_rankset *ranks, const uint32_t *members,
+               size_t count)
 {
+	struct snapshot *latest = ((void **)latest_first)[members[0]];
+
+	(void)count;
+	rp_rankset_add_set(&latest->current, ranks);
+}
+
+static void
+find_current(struct rp_table *snapshots)
+{
+	size_t count = rp_table_count(snapshots);
 	void **latest_first = rp_table_sorted(snapshots, compare_snapshots);
-	struct rp_rankset later = {0};
+	const struct rp_rankset **sets = rp_alloc(count, sizeof(struct rp_rankset *));
 
-	for (size_t i = 0; i < rp_table_count(snapshots); i++) {
-		struct snapshot *snapshot = latest_first[i];
-
-		rp_rankset_subtract(rp_rankset_tidy(&snapshot->ranks), rp_rankset_tidy(&later));
-		rp_rankset_add_set(&later, &snapshot->ranks);
-	}
-	rp_rankset_free(&later);
+	for (size_t i = 0; i < count; i++)
+		sets[i] = rp_rankset_tidy(&((struct snapshot *)latest_first[i])->ranks);
+	rp_rankset_classes(sets, count, give_to_latest, latest_first);
+	free(sets);
 	free(latest_first);
 }
 
@@ -60,18 +68,21 @@ rp_current_ranks(struct rp_rankset *current, struct rp_group_list list, struct r
 	if ((several = rp_table_count(snapshots) > 1)) {
 		add_snapshots(snapshots, list, true);
 		add_snapshots(snapshots, also, true);
-		keep_latest(snapshots);
+		find_current(snapshots);
 	}
 	for (size_t i = 0; i < list.n; i++) {
-		const struct snapshot *snapshot =
-		    rp_table_get(snapshots, RP_KEY(list.v[i]->says.snap));
+		struct snapshot *snapshot = rp_table_get(snapshots, RP_KEY(list.v[i]->says.snap));
 
 		rp_rankset_add_set(&current[i], &list.v[i]->ranks);
 		if (several)
-			rp_rankset_intersect(&current[i], &snapshot->ranks);
+			rp_rankset_intersect(&current[i], rp_rankset_tidy(&snapshot->current));
 	}
-	for (size_t i = 0; i < rp_table_count(snapshots); i++)
-		rp_rankset_free(&((struct snapshot *)rp_table_at(snapshots, i))->ranks);
+	for (size_t i = 0; i < rp_table_count(snapshots); i++) {
+		struct snapshot *snapshot = rp_table_at(snapshots, i);
+
+		rp_rankset_free(&snapshot->ranks);
+		rp_rankset_free(&snapshot->current);
+	}
 	rp_table_destroy(snapshots);
 }
 

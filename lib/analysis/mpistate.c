@@ -235,6 +235,25 @@ link_facts(struct loader *self)
 	}
 }
 
+static void
+add_to_class(struct rp_class *class, const struct rp_fact *fact)
+{
+	*RP_PUSH(class->facts) = fact;
+	class->waits |= fact->wait != RP_NOT_WAITED;
+	if (fact->kind >= RP_SENDING && fact->kind <= RP_HAS_SENT)
+		*RP_PUSH(class->messages) = fact;
+}
+
+static int
+by_peer(const void *a, const void *b, void *unused)
+{
+	const struct rp_fact *x = *(const struct rp_fact *const *)a,
+	                     *y = *(const struct rp_fact *const *)b;
+
+	(void)unused;
+	return x->peer != y->peer ? RP_COMPARE(x->peer, y->peer) : RP_COMPARE(x, y);
+}
+
 /* The sets are the traits, then the parting facts, then the parties. */
 static void
 add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
@@ -250,7 +269,7 @@ add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members
 		if (index < TRAITS) {
 			has[index] = true;
 		} else if (index - TRAITS < self->parting.n) {
-			*RP_PUSH(class.facts) = self->parting.v[index - TRAITS];
+			add_to_class(&class, self->parting.v[index - TRAITS]);
 		} else {
 			struct rp_party *party =
 			    rp_table_at(self->state->parties, index - TRAITS - self->parting.n);
@@ -264,6 +283,7 @@ add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members
 	                 : has[WITH_DATA]                ? RP_LIVE
 	                                                 : RP_NO_DATA;
 	class.has_free_thread = has[WITH_FREE_THREAD];
+	rp_sort(class.messages.v, class.messages.n, sizeof(struct rp_fact *), by_peer, NULL);
 	*RP_PUSH(self->state->classes) = class;
 }
 
@@ -347,6 +367,7 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 	for (size_t i = 0; i < state->classes.n; i++) {
 		rp_rankset_free(&state->classes.v[i].ranks);
 		free(state->classes.v[i].facts.v);
+		free(state->classes.v[i].messages.v);
 	}
 	for (size_t i = 0; i < state->facts.n; i++)
 		rp_rankset_free(&state->facts.v[i].ranks);
@@ -369,6 +390,30 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 	rp_table_destroy(state->parties);
 	rp_census_free(&state->census);
 	rp_groups_destroy(state->groups);
+}
+
+static size_t
+messages_before(const struct rp_class *class, int64_t peer)
+{
+	size_t low = 0, high = class->messages.n;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (class->messages.v[middle]->peer < peer)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct rp_fact_list
+rp_class_messages(const struct rp_class *class, int64_t peer)
+{
+	size_t first = messages_before(class, peer), n = messages_before(class, peer + 1) - first;
+
+	return (struct rp_fact_list){n ? class->messages.v + first : NULL, n};
 }
 
 int64_t

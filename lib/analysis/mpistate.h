@@ -55,7 +55,14 @@ struct rp_class {
 	struct rp_rankset ranks;
 	enum rp_liveness liveness;
 	bool has_free_thread; /* that could still call MPI */
+	bool waits;           /* for some operation */
 	RP_ARRAY(const struct rp_fact *) facts;
+	RP_ARRAY(const struct rp_fact *) messages; /* those of the facts, by peer */
+};
+
+struct rp_fact_list {
+	const struct rp_fact *const *v;
+	size_t n;
 };
 
 struct rp_mpi_state {
@@ -77,6 +84,9 @@ void rp_mpi_state_free(struct rp_mpi_state *state);
 void rp_mpi_state_start(struct rp_mpi_state *state);
 bool rp_mpi_state_add(struct rp_mpi_state *state, int worker, const struct rp_record *rec);
 bool rp_mpi_state_finish(struct rp_mpi_state *state);
+
+/* The class's messages whose peer is PEER, which may be RP_ANY. A master may have a million. */
+struct rp_fact_list rp_class_messages(const struct rp_class *class, int64_t peer);
 
 /* How many collectives of any kind the class has entered on COMM. */
 int64_t rp_class_collectives(const struct rp_class *class, const struct rp_comm *comm);

@@ -2,22 +2,19 @@
 
 #include "analysis/stats.h"
 #include "base/number.h"
-
-struct row_key {
-	uint32_t metric, direction, node;
-};
+#include "base/table.h"
 
 struct row {
 	struct rp_stat stat;
-	struct row_key key;
+	struct rp_stat_key key;
 };
 
-/* The rows of one metric and direction, by node; NULL where there is none. */
-typedef RP_ARRAY(struct row *) sheet;
-
+/* Most nodes have one row, which is found without hashing. */
 struct rp_stats {
 	struct rp_tree *trees[RP_DIRECTIONS];
-	RP_ARRAY(sheet) sheets;
+	RP_ARRAY(struct row *) first_rows[RP_DIRECTIONS]; /* by node; NULL where there is none */
+	struct rp_table *further_rows;                    /* from a key to a pointer */
+	RP_ARRAY(bool) has_rows;                          /* that go down, by metric */
 	RP_ARRAY(struct row *) rows;
 	struct rp_arena arena;
 	bool overflowed;
@@ -41,6 +38,7 @@ rp_stats_create(struct rp_tree *paths)
 
 	stats->trees[RP_DOWN] = paths;
 	stats->trees[RP_UP] = rp_tree_create();
+	stats->further_rows = rp_table_create(sizeof(struct row *));
 	return stats;
 }
 
@@ -49,9 +47,10 @@ rp_stats_destroy(struct rp_stats *stats)
 {
 	for (size_t i = 0; i < stats->rows.n; i++)
 		rp_rankset_free(&stats->rows.v[i]->stat.ranks);
-	for (size_t i = 0; i < stats->sheets.n; i++)
-		free(stats->sheets.v[i].v);
-	free(stats->sheets.v);
+	free(stats->first_rows[RP_DOWN].v);
+	free(stats->first_rows[RP_UP].v);
+	rp_table_destroy(stats->further_rows);
+	free(stats->has_rows.v);
 	free(stats->rows.v);
 	rp_arena_free(&stats->arena);
 	rp_tree_destroy(stats->trees[RP_UP]);
@@ -113,26 +112,35 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 	       read_sum(rec, "longest", &stat->longest);
 }
 
-static struct rp_stat *
-row_of(struct rp_stats *stats, struct row_key key, bool *fresh)
+static struct row *
+add_row(struct rp_stats *stats, struct rp_stat_key key)
 {
-	size_t index = (size_t)key.metric * RP_DIRECTIONS + key.direction;
+	struct row *row = *RP_PUSH(stats->rows) = rp_arena_alloc(&stats->arena, sizeof(*row));
+
+	row->key = key;
+	while (stats->has_rows.n <= key.metric)
+		*RP_PUSH(stats->has_rows) = false;
+	stats->has_rows.v[key.metric] |= key.direction == RP_DOWN;
+	return row;
+}
+
+static struct rp_stat *
+row_of(struct rp_stats *stats, struct rp_stat_key key, bool *fresh)
+{
 	struct row **row;
 
-	while (stats->sheets.n <= index)
-		*RP_PUSH(stats->sheets) = (sheet){0};
-	while (stats->sheets.v[index].n <= key.node)
-		*RP_PUSH(stats->sheets.v[index]) = NULL;
-	row = &stats->sheets.v[index].v[key.node];
-	if ((*fresh = !*row)) {
-		*row = *RP_PUSH(stats->rows) = rp_arena_alloc(&stats->arena, sizeof(struct row));
-		(*row)->key = key;
-	}
+	while (stats->first_rows[key.direction].n <= key.node)
+		*RP_PUSH(stats->first_rows[key.direction]) = NULL;
+	row = &stats->first_rows[key.direction].v[key.node];
+	if (*row && (*row)->key.metric != key.metric)
+		row = rp_table_put(stats->further_rows, RP_KEY(key), NULL);
+	if ((*fresh = !*row))
+		*row = add_row(stats, key);
 	return &(*row)->stat;
 }
 
 static void
-merge(struct rp_stats *stats, struct row_key key, const struct rp_stat *more)
+merge(struct rp_stats *stats, struct rp_stat_key key, const struct rp_stat *more)
 {
 	bool fresh;
 	struct rp_stat *row = row_of(stats, key, &fresh);
@@ -163,7 +171,7 @@ rp_stats_add(struct rp_stats *stats, uint32_t metric, enum rp_direction directio
              struct rp_str path, const struct rp_stat *stat)
 {
 	merge(stats,
-	      (struct row_key){metric, direction, rp_tree_add(stats->trees[direction], path)},
+	      (struct rp_stat_key){metric, direction, rp_tree_add(stats->trees[direction], path)},
 	      stat);
 }
 
@@ -238,7 +246,7 @@ merge_totals(struct reducer *self, const struct rp_lane *lane, enum rp_direction
 		                       .open = own->open};
 
 		self->stats->overflowed |= __builtin_mul_overflow(own->total, ranks, &stat.sum);
-		merge(self->stats, (struct row_key){lane->metric, direction, node}, &stat);
+		merge(self->stats, (struct rp_stat_key){lane->metric, direction, node}, &stat);
 	}
 	rp_totals_clear(totals);
 }
@@ -285,7 +293,7 @@ check_ranks(const struct rp_stats *stats)
 
 	for (size_t i = 0; i < stats->rows.n; i++) {
 		struct rp_stat *row = &stats->rows.v[i]->stat;
-		struct row_key key = stats->rows.v[i]->key;
+		struct rp_stat_key key = stats->rows.v[i]->key;
 
 		if (!rp_rankset_tidy(&row->ranks)->has_repeated)
 			continue;
@@ -349,20 +357,31 @@ const struct rp_stat *
 rp_stats_row(const struct rp_stats *stats, uint32_t metric, enum rp_direction direction,
              uint32_t node)
 {
-	size_t index = (size_t)metric * RP_DIRECTIONS + direction;
-	const struct row *row = index < stats->sheets.n && node < stats->sheets.v[index].n
-	                            ? stats->sheets.v[index].v[node]
-	                            : NULL;
+	struct rp_stat_key key = {metric, direction, node};
+	struct row **row =
+	    node < stats->first_rows[direction].n ? &stats->first_rows[direction].v[node] : NULL;
 
-	return row ? &row->stat : NULL;
+	if (row && *row && (*row)->key.metric != metric)
+		row = rp_table_get(stats->further_rows, RP_KEY(key));
+	return row && *row ? &(*row)->stat : NULL;
+}
+
+size_t
+rp_stats_count(const struct rp_stats *stats)
+{
+	return stats->rows.n;
+}
+
+struct rp_stat_key
+rp_stats_key(const struct rp_stats *stats, size_t index)
+{
+	return stats->rows.v[index]->key;
 }
 
 bool
 rp_stats_have(const struct rp_stats *stats, uint32_t metric)
 {
-	size_t index = (size_t)metric * RP_DIRECTIONS + RP_DOWN;
-
-	return index < stats->sheets.n && stats->sheets.v[index].n;
+	return metric < stats->has_rows.n && stats->has_rows.v[metric];
 }
 
 void
@@ -370,7 +389,7 @@ rp_stats_add_ranks(const struct rp_stats *stats, struct rp_rankset *set)
 {
 	for (size_t i = 0; i < stats->rows.n; i++) {
 		const struct rp_stat *row = &stats->rows.v[i]->stat;
-		struct row_key key = stats->rows.v[i]->key;
+		struct rp_stat_key key = stats->rows.v[i]->key;
 
 		if (key.node == RP_ROOT || !rp_stats_row(stats, key.metric, RP_DOWN, RP_ROOT))
 			rp_rankset_add_set(set, &row->ranks);

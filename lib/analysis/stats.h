@@ -19,6 +19,10 @@ struct rp_stat {
 	bool lacks_self, lacks_rank; /* a record had no selfmax, or several ranks and no maxrank */
 };
 
+struct rp_stat_key {
+	uint32_t metric, direction, node;
+};
+
 struct rp_stats;
 
 /* PATHS is the tree for RP_DOWN, and must outlive the stats. */
@@ -46,6 +50,10 @@ const struct rp_tree *rp_stats_tree(const struct rp_stats *stats, enum rp_direct
 /* NULL if no rank has the node. */
 const struct rp_stat *rp_stats_row(const struct rp_stats *stats, uint32_t metric,
                                    enum rp_direction direction, uint32_t node);
+
+/* The keys of all rows, in no order. */
+size_t rp_stats_count(const struct rp_stats *stats);
+struct rp_stat_key rp_stats_key(const struct rp_stats *stats, size_t index);
 
 /* Whether the metric has any row. */
 bool rp_stats_have(const struct rp_stats *stats, uint32_t metric);

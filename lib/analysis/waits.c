@@ -38,10 +38,7 @@ class_at(const struct builder *self, uint32_t index)
 static bool
 waits_at_all(const struct rp_class *class)
 {
-	for (size_t i = 0; i < class->facts.n; i++)
-		if (class->facts.v[i]->wait)
-			return class->liveness == RP_LIVE;
-	return false;
+	return class->waits && class->liveness == RP_LIVE;
 }
 
 static bool
@@ -162,25 +159,46 @@ may_involve(const struct rp_fact *message, const struct rp_rankset *ranks)
 	return message->peer == RP_ANY || rp_rankset_has(ranks, (int32_t)message->peer);
 }
 
-/* The messages that may be the other half of FACT: a receiver's are found under the name it has. */
-static const struct rp_fact *const *
-candidates(const struct builder *self, const struct rp_class *class, const struct rp_fact *fact,
-           size_t *count)
-{
-	const struct rp_party *own = NULL;
-	char name[16];
+/* The messages that may be the other half of one: those that name its rank, and wildcards. */
+struct candidates {
+	struct rp_fact_list named, wild;
+};
 
-	if (fact->kind == RP_SENDING && fact->peer != RP_ANY) {
-		*count = class_at(self, fact->peers->classes.v[0])->facts.n;
-		return class_at(self, fact->peers->classes.v[0])->facts.v;
+/* A rank that some message names is a class of its own. */
+static struct candidates
+candidates_for(const struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
+{
+	int32_t rank = class->ranks.v[0].first;
+	struct candidates found = {0};
+
+	if (fact->peer != RP_ANY && (fact->kind == RP_SENDING || fact->kind == RP_RECEIVING)) {
+		const struct rp_class *peer = class_at(self, fact->peers->classes.v[0]);
+
+		found.named = rp_class_messages(peer, rank);
+		if (fact->kind == RP_SENDING)
+			found.wild = rp_class_messages(peer, RP_ANY);
+	} else if (fact->kind == RP_RECEIVING) {
+		char name[16];
+		const struct rp_party *own = rp_table_get(
+		    self->state->parties,
+		    (struct rp_str){name, (size_t)snprintf(name, sizeof(name), "%d", rank)});
+
+		if (own)
+			found.named = (struct rp_fact_list){own->named_in.v, own->named_in.n};
 	}
-	if (fact->kind == RP_RECEIVING)
-		own =
-		    rp_table_get(self->state->parties,
-		                 (struct rp_str){name, (size_t)snprintf(name, sizeof(name), "%d",
-		                                                        class->ranks.v[0].first)});
-	*count = own ? own->named_in.n : 0;
-	return own ? own->named_in.v : NULL;
+	return found;
+}
+
+/* Removes and returns the next of those LEFT, or NULL. */
+static const struct rp_fact *
+next_candidate(struct candidates *left)
+{
+	struct rp_fact_list *list = left->named.n ? &left->named : &left->wild;
+
+	if (!list->n)
+		return NULL;
+	list->n--;
+	return *list->v++;
 }
 
 /* Whether OTHER is between the same pair as FACT, in the other direction. */
@@ -197,11 +215,14 @@ is_counterpart(const struct rp_class *class, const struct rp_fact *fact,
 static bool
 has_arrived(const struct rp_class *class, const struct rp_fact *fact)
 {
-	for (size_t i = 0; fact->kind == RP_RECEIVING && i < class->facts.n; i++) {
-		const struct rp_fact *held = class->facts.v[i];
+	struct rp_fact_list list = fact->peer == RP_ANY
+	                               ? (struct rp_fact_list){class->messages.v, class->messages.n}
+	                               : rp_class_messages(class, fact->peer);
 
-		if (held->kind == RP_HOLDING && held->comm == fact->comm &&
-		    tags_agree(held, fact) && (fact->peer == RP_ANY || fact->peer == held->peer))
+	for (size_t i = 0; fact->kind == RP_RECEIVING && i < list.n; i++) {
+		const struct rp_fact *held = list.v[i];
+
+		if (held->kind == RP_HOLDING && held->comm == fact->comm && tags_agree(held, fact))
 			return true;
 	}
 	return false;
@@ -212,13 +233,11 @@ has_arrived(const struct rp_class *class, const struct rp_fact *fact)
 static uint32_t
 message_node(struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
 {
-	size_t count;
-	const struct rp_fact *const *others = candidates(self, class, fact, &count);
+	struct candidates others = candidates_for(self, class, fact);
 
 	if (!fact->peers || has_arrived(class, fact))
 		return self->free_node;
-	for (size_t i = 0; i < count; i++) {
-		const struct rp_fact *other = others[i];
+	for (const struct rp_fact *other; (other = next_candidate(&others));) {
 		const struct rp_class *peer =
 		    fact->peer == RP_ANY ? NULL : class_at(self, fact->peers->classes.v[0]);
 
@@ -367,13 +386,10 @@ add_operation(struct rp_buf *words, const struct rp_fact *fact, bool with_peer)
 static void
 note_near_misses(struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
 {
-	size_t count = 0;
-	const struct rp_fact *const *others =
-	    fact->peers ? candidates(self, class, fact, &count) : NULL;
+	struct candidates others =
+	    fact->peers ? candidates_for(self, class, fact) : (struct candidates){0};
 
-	for (size_t i = 0; i < count; i++) {
-		const struct rp_fact *other = others[i];
-
+	for (const struct rp_fact *other; (other = next_candidate(&others));) {
 		/* A pair that both wait is told once, by the receiver. */
 		if (!is_counterpart(class, fact, other) ||
 		    (other->comm == fact->comm) == tags_agree(fact, other) ||

@@ -2,7 +2,6 @@
 
 #include "analysis/fold.h"
 #include "analysis/stats.h"
-#include "base/table.h"
 #include "report/folded.h"
 
 struct scribe {
@@ -85,18 +84,24 @@ dismiss(struct scribe *self)
 	rp_buf_free(&self->attrs);
 }
 
+static void
+find_positions(struct scribe *self, const struct rp_tree *tree)
+{
+	struct rp_step *steps = rp_tree_walk(tree, NULL, NULL);
+
+	self->position = rp_resize(self->position, rp_tree_size(tree), sizeof(uint32_t));
+	for (uint32_t i = 0; i < rp_tree_size(tree); i++)
+		self->position[steps[i].node] = i;
+	free(steps);
+}
+
 bool
 rp_write_profs(struct rp_writer *out, const struct rp_profile *profile)
 {
-	uint32_t size = rp_tree_size(profile->paths);
-	struct scribe self = {
-	    .out = out, .profile = profile, .position = rp_alloc(size, sizeof(uint32_t))};
-	struct rp_step *steps = rp_tree_walk(profile->paths, NULL, NULL);
+	struct scribe self = {.out = out, .profile = profile};
 	bool ok;
 
-	for (uint32_t i = 0; i < size; i++)
-		self.position[steps[i].node] = i;
-	free(steps);
+	find_positions(&self, profile->paths);
 	ok = rp_fold(profile, write_lane, &self);
 	dismiss(&self);
 	return ok;
@@ -109,8 +114,6 @@ write_stat(struct scribe *self, uint32_t metric, enum rp_direction direction, ui
 	const struct rp_stat *stat = rp_stats_row(stats, metric, direction, node);
 	struct rp_buf *attrs = &self->attrs;
 
-	if (!stat)
-		return;
 	attrs->n = 0;
 	rp_profile_add_metric_attrs(attrs, self->profile, metric);
 	rp_attr_add_number(attrs, "max", stat->max);
@@ -137,31 +140,30 @@ write_stat(struct scribe *self, uint32_t metric, enum rp_direction direction, ui
 }
 
 static int
-by_metric(const void *a, const void *b, void *profile)
+by_metric_and_position(const void *a, const void *b, void *context)
 {
-	return rp_profile_compare_metrics(profile, *(const uint32_t *)a, *(const uint32_t *)b);
+	const struct scribe *self = context;
+	const struct rp_stat_key *x = a, *y = b;
+
+	return x->metric != y->metric
+	           ? rp_profile_compare_metrics(self->profile, x->metric, y->metric)
+	           : by_position(&x->node, &y->node, self->position);
 }
 
 static void
-write_trees(struct scribe *self)
+write_tree(struct scribe *self, enum rp_direction direction)
 {
-	const struct rp_profile *profile = self->profile;
-	size_t count = rp_table_count(profile->metrics);
-	uint32_t *metrics = rp_alloc(count, sizeof(*metrics));
+	const struct rp_stats *stats = self->profile->stats;
+	RP_ARRAY(struct rp_stat_key) keys = {0};
 
-	for (uint32_t i = 0; i < count; i++)
-		metrics[i] = i;
-	rp_sort(metrics, count, sizeof(*metrics), by_metric, (void *)profile);
-	for (enum rp_direction direction = RP_DOWN; direction < RP_DIRECTIONS; direction++) {
-		const struct rp_tree *tree = rp_stats_tree(profile->stats, direction);
-		struct rp_step *steps = rp_tree_walk(tree, NULL, NULL);
-
-		for (size_t m = 0; m < count; m++)
-			for (uint32_t i = 0; i < rp_tree_size(tree); i++)
-				write_stat(self, metrics[m], direction, steps[i].node);
-		free(steps);
-	}
-	free(metrics);
+	for (size_t i = 0; i < rp_stats_count(stats); i++)
+		if (rp_stats_key(stats, i).direction == direction)
+			*RP_PUSH(keys) = rp_stats_key(stats, i);
+	find_positions(self, rp_stats_tree(stats, direction));
+	rp_sort(keys.v, keys.n, sizeof(*keys.v), by_metric_and_position, self);
+	for (size_t i = 0; i < keys.n; i++)
+		write_stat(self, keys.v[i].metric, direction, keys.v[i].node);
+	free(keys.v);
 }
 
 static void
@@ -212,7 +214,8 @@ rp_write_stats(struct rp_writer *out, const struct rp_profile *profile)
 	struct rp_space **spaces = rp_peaks_order(profile->peaks);
 
 	rp_groups_write(profile->groups, RP_PROC, out);
-	write_trees(&self);
+	write_tree(&self, RP_DOWN);
+	write_tree(&self, RP_UP);
 	for (struct rp_space **space = spaces; *space; space++) {
 		write_peak(&self, &(*space)->mark);
 		for (size_t i = 0; i < (*space)->allocations.n; i++)
