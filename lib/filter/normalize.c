@@ -95,7 +95,8 @@ replace_id(void *context, const struct rp_record *rec, struct rp_buf *lines)
 		rp_block_fail(rec->block, "the file changed while it was read");
 		return;
 	}
-	*rec->memo = (size_t)rp_table_index(spelling) + 1;
+	if (!*rec->memo)
+		*rec->memo = (size_t)rp_table_index(spelling) + 1;
 	if (!rec->id->ranks.n) {
 		rp_record_format_as(lines, rec, spelling->normal);
 	} else if (rec->kind == RP_STAT && rp_str_find(spelling->normal, "\t")) {

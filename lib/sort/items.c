@@ -86,26 +86,59 @@ scale_of(const struct rp_item *items, size_t n)
 	return (struct scale){lowest, shift, (size_t)((highest - lowest) >> shift) + 1};
 }
 
+/* Each thread deals one slice of the items. */
+struct dealing {
+	const struct rp_item *from;
+	struct rp_item *to;
+	size_t n, slices;
+	struct scale scale;
+	bool by_id;
+	size_t *next; /* for each slice and bin: first a count, then where the next item goes */
+};
+
 static inline size_t
-bin_of(const struct rp_item *item, const struct scale *scale)
+bin_of(const struct dealing *dealing, const struct rp_item *item)
 {
-	return scale ? (size_t)((item->when.time - scale->lowest) >> scale->shift) : item->id;
+	return dealing->by_id
+	           ? item->id
+	           : (size_t)((item->when.time - dealing->scale.lowest) >> dealing->scale.shift);
 }
 
-/* Deals by time, or without a SCALE by id. Returns where each of the COUNT bins ends. */
-static inline size_t *
-deal(const struct rp_item *from, struct rp_item *to, size_t n, const struct scale *scale,
-     size_t count)
+/* Only counts, as long as there is no place to deal to. */
+static void
+deal_slice(void *context, size_t slice, int worker)
 {
-	size_t *next = rp_alloc(count + 1, sizeof(*next));
+	const struct dealing self = *(struct dealing *)context;
+	size_t *next = self.next + slice * self.scale.count;
+	size_t end = self.n * (slice + 1) / self.slices;
 
-	for (size_t i = 0; i < n; i++)
-		next[bin_of(&from[i], scale) + 1]++;
-	for (size_t bin = 1; bin < count; bin++)
-		next[bin] += next[bin - 1];
-	for (size_t i = 0; i < n; i++)
-		to[next[bin_of(&from[i], scale)]++] = from[i];
-	return next;
+	(void)worker;
+	for (size_t i = self.n * slice / self.slices; i < end; i++) {
+		size_t place = next[bin_of(&self, &self.from[i])]++;
+
+		if (self.to)
+			self.to[place] = self.from[i];
+	}
+}
+
+/* Deals by time, or BY_ID into as many bins as SCALE has. Returns where each bin ends. */
+static size_t *
+deal(const struct rp_item *from, struct rp_item *to, size_t n, struct scale scale, bool by_id,
+     int threads)
+{
+	size_t slices = RP_MIN((size_t)threads, n / (ITEMS_A_TASK + 8 * scale.count) + 1);
+	size_t *next = rp_alloc(slices * scale.count, sizeof(*next));
+	struct dealing dealing = {from, NULL, n, slices, scale, by_id, next};
+
+	rp_parallel_for(threads, slices, deal_slice, &dealing);
+	for (size_t bin = 0, place = 0; bin < scale.count; bin++)
+		for (size_t at = bin; at < slices * scale.count; at += scale.count) {
+			place += next[at];
+			next[at] = place - next[at];
+		}
+	dealing.to = to;
+	rp_parallel_for(threads, slices, deal_slice, &dealing);
+	return memmove(next, next + (slices - 1) * scale.count, scale.count * sizeof(*next));
 }
 
 /* Each level of recursion uses up at least four of the time's 64 bits. */
@@ -124,7 +157,7 @@ sort_by_time(struct rp_item *items, struct rp_item *spare, size_t n) /* NOLINT(m
 		merge_sort(items, spare, n);
 		return;
 	}
-	ends = deal(items, spare, n, &scale, scale.count);
+	ends = deal(items, spare, n, scale, false, 1);
 	memcpy(items, spare, n * sizeof(*items));
 	for (size_t bin = 0, start = 0; bin < scale.count; start = ends[bin++])
 		sort_by_time(items + start, spare + start, ends[bin] - start);
@@ -174,21 +207,18 @@ rp_items_sort(struct rp_item *items, struct rp_item *spare, size_t n, uint32_t i
               enum rp_sort_by by, int threads)
 {
 	struct bins bins = {.items = spare, .spare = items, .count = ids};
+	bool by_id = by == RP_BY_ID && ids > 1;
 
 	if (n < 2)
 		return items;
-	if (by == RP_BY_ID && ids > 1) {
-		if ((bins.ends = ends_of_ids(items, n, ids))) {
-			bins.items = items;
-			bins.spare = spare;
-		} else {
-			bins.ends = deal(items, spare, n, NULL, bins.count);
-		}
+	if (by_id && (bins.ends = ends_of_ids(items, n, ids))) {
+		bins.items = items;
+		bins.spare = spare;
 	} else {
-		struct scale scale = scale_of(items, n);
+		struct scale scale = by_id ? (struct scale){.count = ids} : scale_of(items, n);
 
 		bins.count = scale.count;
-		bins.ends = deal(items, spare, n, &scale, bins.count);
+		bins.ends = deal(items, spare, n, scale, by_id, threads);
 	}
 	*RP_PUSH(bins.tasks) = 0;
 	for (size_t bin = 0, start = 0; bin < bins.count; bin++)
