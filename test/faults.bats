@@ -173,3 +173,22 @@ whole_or() {
 	mpi 1 my*/bin/trace-run -o run -- "$APPS/messages"
 	grep -q 'MPI_' run/rank-0.rp
 }
+
+@test "an OTF2 anchor that counts a billion properties is refused" {
+	[[ $(otf2-archive 2>&1) != *without* ]] || skip 'built without OTF2'
+	printf 'clock 1000 0\nthread 0 0\nworld 0\n0 1 enter a\n' | otf2-archive a traces
+	printf '\0\0\0\100\100\100\100' | dd of=a/traces.otf2 bs=1 seek=46 conv=notrunc status=none
+	try -2 'trace-cat a'
+	says 'counts more properties than it has'
+}
+
+@test "a mapping that the program has overwritten with any byte is read without a crash" {
+	# shellcheck disable=SC2016
+	mpi 2 trace-run -o run -- sh -c '$APPS/messages && cp $RANKPIPE_MAPPING map-$$'
+	maps=(map-*)
+	for from in 16 150 2500 6000 9000; do
+		{ head -c "$from" "${maps[0]}" && tail -c +$((from + 1)) "${maps[0]}" | tr '\1' '\352'; } >damaged
+		trace-cat damaged >result 2>err || [ $? = 2 ]
+		trace-cat --partial result >/dev/null
+	done
+}

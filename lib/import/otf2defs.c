@@ -446,6 +446,28 @@ find_parts(struct rp_otf2 *self, struct rp_import *import, const char *directory
 	                RP_FMT(stem));
 }
 
+/* The library believes the count of properties, and spends a minute on one that is damaged. */
+static bool
+check_anchor(const struct rp_otf2 *self, struct rp_intake *intake)
+{
+	enum { BYTE_ORDER_AT = 1, VERSION_AT = 7, TEXTS_AT = 46, TEXTS = 3, COUNT_SIZE = 4 };
+	struct rp_str anchor, rest;
+	uint64_t count = 0;
+
+	if (!rp_map_input(intake, self->anchor, &anchor))
+		return false;
+	rest = rp_str_from(anchor, RP_MIN(anchor.n, TEXTS_AT));
+	for (int i = 0; i < TEXTS; i++)
+		rp_str_cut(&rest, '\0');
+	for (size_t i = 0; i < COUNT_SIZE && rest.n >= COUNT_SIZE && anchor.p[VERSION_AT] != 1; i++)
+		count = count << 8 |
+		        (uint8_t)rest.p[anchor.p[BYTE_ORDER_AT] == 'B' ? COUNT_SIZE - 1 - i : i];
+	rp_unmap(anchor.p, anchor.n);
+	return count <= rest.n ||
+	       rp_error("%s: damaged archive: its anchor counts more properties than it has",
+	                self->anchor);
+}
+
 static bool
 open_reader(struct rp_otf2 *self)
 {
@@ -474,7 +496,8 @@ rp_otf2_open(struct rp_otf2 *archive, struct rp_import *import)
 	                            .nodes = rp_table_create(sizeof(struct rp_str))};
 	ok = rp_input_is_named(import, "an OTF2 archive") &&
 	     find_anchor(archive, import, directory) && find_parts(archive, import, directory) &&
-	     open_reader(archive) && has_whole_definitions(archive) && read_definitions(archive);
+	     check_anchor(archive, import->intake) && open_reader(archive) &&
+	     has_whole_definitions(archive) && read_definitions(archive);
 	free(directory);
 	if (ok) {
 		name_regions(archive);

@@ -30,13 +30,16 @@ enum {
 
 typedef uint32_t rp_ref;
 
+/* No bool, since the program may have overwritten it with any byte. */
+typedef uint8_t rp_flag;
+
 /* Times are in ticks of the counter that the header names. */
 struct rp_map_clock {
 	uint64_t origin;
 	int64_t origin_ns,
 	    origin_monotonic; /* the same moment since the epoch, and on a steady clock */
 	uint64_t scale;       /* nanoseconds a tick, times 2^32 */
-	bool cycles;          /* or else ticks are nanoseconds of the steady clock */
+	rp_flag cycles;       /* or else ticks are nanoseconds of the steady clock */
 };
 
 enum rp_map_type {
@@ -62,7 +65,7 @@ struct rp_map_node {
 	rp_ref first_child, next_sibling; /* what was entered last time; the probe's guesses */
 	uint16_t depth;
 	uint8_t type;
-	bool left_open;
+	rp_flag left_open;
 	char name[];
 };
 
@@ -149,7 +152,7 @@ struct rp_map_op {
 	struct rp_map_message message;
 	rp_ref comm, node, waiter;
 	uint8_t kind;
-	bool active, synchronous, persistent;
+	rp_flag active, synchronous, persistent;
 
 	/* For requests only, and only for the probe. */
 	rp_ref older, next;
@@ -184,7 +187,7 @@ struct rp_map_thread {
 	_Atomic rp_ref nodes;
 	rp_ref current;
 	int32_t number;
-	bool in_use;
+	rp_flag in_use;
 	struct rp_map_activity activity;
 	uint64_t extras;                    /* events that were not spans */
 	_Atomic uint64_t head;              /* events written */
@@ -223,13 +226,13 @@ struct rp_map {
 	/* From trace-run. */
 	int32_t rank, size, supervisor, child;
 	uint32_t host_id;
-	bool traces, sync_sends;
+	rp_flag traces, sync_sends;
 	char host[72];
 	uint64_t last_seen;             /* alive */
 	uint64_t progress, progress_at; /* the threads' sum, and since when it has been that */
 	uint64_t snap_progress;         /* the same sum at the last snapshot, if that still holds */
 	int32_t snap, live_threads;
-	bool snap_holds;
+	rp_flag snap_holds;
 
 	/* From the probe. Programs that run one after another under a script take turns as owner.
 	 */
@@ -238,13 +241,13 @@ struct rp_map {
 	_Atomic rp_ref threads, comms, ops;
 	rp_ref exe;
 	int32_t mpi_size, mpi_threads;        /* the second are those that MPI started for itself */
-	bool multiple;                        /* any thread may call MPI */
+	rp_flag multiple;                     /* any thread may call MPI */
 	uint64_t started, ended;              /* the present owner; ended is 0 until it exits */
 	uint64_t earlier;                     /* ticks of earlier owners */
 	uint64_t left_out, leaving_out_since; /* MPI's start-up and shut-down */
 	uint64_t start_up;                    /* the first of those, for the present owner */
 	uint64_t resident;                    /* bytes at most */
-	bool finalized;                       /* or on the way */
+	rp_flag finalized;                    /* or on the way */
 	_Atomic uint32_t mishaps[RP_MAP_MISHAPS];
 	struct rp_map_space spaces[RP_MAP_SPACES];
 };

@@ -61,7 +61,8 @@ rp_mpi_learn(struct rp_map *map)
 	rp_mpi.Comm_size(rp_mpi.world, &map->mpi_size);
 	rp_mpi.Comm_group(rp_mpi.world, &rp_mpi.everyone);
 	rp_mpi.Query_thread(&level);
-	rp_mpi.multiple = map->multiple = level == MPI_THREAD_MULTIPLE;
+	rp_mpi.multiple = level == MPI_THREAD_MULTIPLE;
+	map->multiple = rp_mpi.multiple;
 	rp_mpi.traces = map->traces;
 	return true;
 }

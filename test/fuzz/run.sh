@@ -6,7 +6,10 @@ export BUILD=$1
 shift
 # shellcheck source=test/env.sh
 . "$(dirname "$0")/../env.sh"
-export WORK=$BUILD/fuzz TARGETS=$ROOT/test/fuzz/targets UBSAN_OPTIONS=print_stacktrace=1
+export WORK=$BUILD/fuzz TARGETS=$ROOT/test/fuzz/targets
+
+# A large allocation fails. That ends our code, which is a finding; the OTF2 library reports it.
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=256 UBSAN_OPTIONS=print_stacktrace=1
 mapfile -t all < <(awk '/^[a-z]/ { print $1 }' "$TARGETS")
 [ $# -gt 0 ] || set -- "${all[@]}"
 
@@ -23,7 +26,7 @@ run_target() {
 	scratch=$(mktemp -d -p /dev/shm) && mkdir -p "$home/corpus" "$scratch/a" && cd "$scratch" || return
 	# shellcheck disable=SC2086
 	{ time FILES=$(cat "$WORK/seeds/$seeds.files" 2>/dev/null || echo in) "$WORK/fuzzers/$program" "$home/corpus" "$WORK/seeds/$seeds" \
-		-max_total_time="${FUZZ_SECONDS:-600}" -timeout="${FUZZ_TIMEOUT:-10}" -malloc_limit_mb=256 -print_funcs=0 -print_final_stats=1 \
+		-max_total_time="${FUZZ_SECONDS:-600}" -timeout="${FUZZ_TIMEOUT:-10}" -print_funcs=0 -print_final_stats=1 \
 		-artifact_prefix="$home/" -ignore_remaining_args=1 $arguments; } >"$home/log" 2>&1 || status=1
 	rm -r "$scratch"
 	echo "$1: $(awk '/executed_units/ { print $2 }' "$home/log") inputs in $(tail -n 1 "$home/log")"
