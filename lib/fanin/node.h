@@ -35,9 +35,9 @@ struct rp_node {
 };
 
 /*
- * The body of the node's thread: joins its own inputs with its children's, reduces them, and hands
- * them up or delivers them.
+ * The body of the thread of the node CONTEXT: joins its own inputs with its children's, reduces
+ * them, and hands them up or delivers them.
  */
-void *rp_node_work(void *node);
+void *rp_node_work(void *context);
 
 #endif

@@ -96,15 +96,15 @@ main(int argc, char **argv)
 		numbers[i] = i;
 	parents = rp_shape_tree(numbers, count, FANOUT);
 	for (int i = count - 1; i >= 0; i--) { /* A child's number is above its parent's. */
-		struct host *host = &hosts[i], *parent = i ? &hosts[parents[i]] : NULL;
-		struct rp_buf *up = parent ? &parent->received : &result;
+		struct host *host = &hosts[i], *parent = &hosts[RP_MAX(parents[i], 0)];
+		struct rp_buf *up = i ? &parent->received : &result;
 
 		at_root = host->received.n;
 		add_host(host->is_inner ? &host->received : up, i, ranks, of_stacks);
 		if (host->is_inner)
 			host->ready += (int64_t)at_root + reduce(reducer, &host->received, up);
 		rp_buf_free(&host->received);
-		if (parent)
+		if (i)
 			*parent = (struct host){parent->received,
 			                        RP_MAX(parent->ready, host->ready), true};
 	}
