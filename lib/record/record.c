@@ -29,14 +29,27 @@ rp_attr_next(struct rp_str *attrs, struct rp_str *key, struct rp_str *value)
 	return true;
 }
 
+/* Looks only where the key's first letter stands, which is much quicker than parting all attrs. */
 struct rp_str
 rp_attr(struct rp_str attrs, const char *key)
 {
-	struct rp_str name, value;
+	for (struct rp_str rest = attrs; rest.n; rest = rp_str_from(rest, 1)) {
+		const char *at = memchr(rest.p, key[0], rest.n);
+		size_t n = 1;
 
-	while (rp_attr_next(&attrs, &name, &value))
-		if (rp_str_is(name, key))
-			return value;
+		if (!at)
+			break;
+		rest = rp_str_from(rest, (size_t)(at - rest.p));
+		if (at > attrs.p && at[-1] != ' ')
+			continue;
+		while (n < rest.n && key[n] && at[n] == key[n])
+			n++;
+		if (!key[n] && (n == rest.n || at[n] == '=' || at[n] == ' ')) {
+			rest = rp_str_from(rest, n);
+			rp_str_skip(&rest, "=");
+			return rp_str_cut(&rest, ' ');
+		}
+	}
 	return (struct rp_str){0};
 }
 

@@ -167,11 +167,29 @@ check_names(void)
 	check_text(&text, "??|app+0x3;??|libc.so.6+0x4");
 }
 
+static void
+check_attrs(void)
+{
+	static const struct {
+		const char *attrs, *value; /* of the key tag */
+	} cases[] = {{"tag=1", "1"},   {"t=1 tags=2 stag=3 x=tag=4  tag=a=b tag=5", "a=b"},
+	             {"tag= x=1", ""}, {"x=1 tag", ""},
+	             {"tag x=1", ""},  {"x=t ta", NULL},
+	             {"", NULL}};
+
+	for (size_t i = 0; i < RP_COUNT(cases); i++) {
+		struct rp_str value = rp_attr(rp_str(cases[i].attrs), "tag");
+
+		CHECK(cases[i].value ? value.p && rp_str_is(value, cases[i].value) : !value.p);
+	}
+}
+
 int
 main(void)
 {
 	check_ids();
 	check_escapes();
+	check_attrs();
 	check_places();
 	check_numbers();
 	check_times();
