@@ -98,6 +98,12 @@ on_lost_page(int signal)
 	_exit(RP_EXIT_TROUBLE);
 }
 
+void
+rp_expect_lost_pages(void)
+{
+	signal(SIGBUS, on_lost_page);
+}
+
 const char *
 rp_map(int fd, size_t size)
 {
@@ -109,7 +115,7 @@ rp_map(int fd, size_t size)
 		rp_unmap(map, size);
 		return NULL;
 	}
-	signal(SIGBUS, on_lost_page);
+	rp_expect_lost_pages();
 	return map;
 }
 

@@ -26,6 +26,9 @@ int rp_scratch_file(void);
 const char *rp_map(int fd, size_t size);
 void rp_unmap(const char *map, size_t size);
 
+/* Gives that ending to files that were mapped in another way. */
+void rp_expect_lost_pages(void);
+
 /* Removes PATH if the program exits or is ended by a signal. One path at a time; NULL cancels. */
 void rp_remove_at_exit(const char *path);
 

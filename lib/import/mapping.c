@@ -7,6 +7,7 @@
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/host.h"
 #include "base/procfs.h"
 #include "import/import.h"
@@ -91,6 +92,7 @@ import_from(struct rp_import *import, const char *path, bool with_file)
 	struct rp_mapping mapping = {0};
 	bool ok = fd >= 0 && rp_mapping_open(&mapping, fd, false);
 
+	rp_expect_lost_pages();
 	if (!ok)
 		rp_error("%s: %s", path,
 		         errno == EINVAL ? "is not a whole mapping of this version of the probe"

@@ -19,13 +19,17 @@ enum {
 	MAP_FROM = 1 << 20, /* smaller files are quicker to read */
 	RELEASE_STEP = 2 << 20,
 	PACKED_SIZE = 64 << 10,
+	BOMB_FROM = 2 * RP_MAX_LINE,
+	BOMB_RATIO = 500, /* a usual record, repeated, reaches 350 */
 };
+
+#define SHRANK "the file shrank while it was read"
 
 struct rp_source {
 	char *name, *error;
 	int fd;
 	int64_t origin;
-	uint64_t size, consumed;
+	uint64_t size, consumed, unpacked;
 	struct rp_source_tuning tuning;
 	bool started, ended, cut;
 	struct rp_buf pending; /* text that was read but not handed out */
@@ -125,6 +129,19 @@ fail(struct rp_source *source, char *why)
 	return 0;
 }
 
+/* Asked at the end of the input, since text without an end line cannot tell. */
+static bool
+has_shrunk(struct rp_source *source)
+{
+	struct stat st;
+
+	if (source->origin < 0 || fstat(source->fd, &st) != 0 ||
+	    (uint64_t)st.st_size >= source->size)
+		return false;
+	fail(source, rp_format(SHRANK));
+	return true;
+}
+
 static bool
 await_input(const struct rp_source *source)
 {
@@ -156,7 +173,9 @@ read_raw(struct rp_source *source, struct rp_buf *buf, size_t most)
 	if (n < 0)
 		return fail(source, rp_format("%s", strerror(errno)));
 	if (n == 0 && tuning->limit)
-		return fail(source, rp_format("the file shrank while it was read"));
+		return fail(source, rp_format(SHRANK));
+	if (n == 0 && has_shrunk(source))
+		return 0;
 	if (tuning->copy_to && !rp_write_all(tuning->copy_to, (struct rp_str){at, (size_t)n}))
 		return fail(source, rp_format("cannot keep a copy in %s: %s (set TMPDIR)",
 		                              rp_scratch_directory(), strerror(errno)));
@@ -215,6 +234,11 @@ read_gzip(struct rp_source *source, struct rp_buf *buf, size_t most)
 			return 0;
 		}
 	}
+	source->unpacked += most - z->avail_out;
+	if (source->unpacked > BOMB_FROM && source->unpacked / BOMB_RATIO > source->consumed)
+		return fail(source, rp_format("the gzip data grows past the limit of %d times its "
+		                              "size; if that is right, unpack it first",
+		                              BOMB_RATIO));
 	buf->n += most - z->avail_out;
 	return most - z->avail_out;
 }
@@ -295,6 +319,8 @@ next_mapped(struct rp_source *source, struct rp_str *chunk)
 		newline = memchr(rest.p, '\n', RP_MIN(rest.n, RP_MAX_LINE + 2));
 	*chunk = newline ? rp_str_between(rest.p, newline + 1) : rp_str_head(rest, RP_MAX_LINE + 2);
 	source->consumed += chunk->n;
+	if (!newline && has_shrunk(source))
+		return RP_CHUNK_FAILED;
 	return newline                      ? RP_CHUNK_LINES
 	       : chunk->n > RP_MAX_LINE + 1 ? RP_CHUNK_TOO_LONG
 	                                    : RP_CHUNK_END;
