@@ -46,6 +46,15 @@ late() {
 	trace-sort in.rp | grep -v '^#' | cmp - <(sort -s -k4,4n in.rp)
 }
 
+@test "a mapped file that is written over before its lines are out is trouble" {
+	make-trace 100000 >in.rp
+	{ echo && cat in.rp; } >shifted
+	{ trace-sort --threads 2 in.rp 2>log || echo $? >status; } |
+		{ head -c 30000 && dd if=shifted of=in.rp bs=1M conv=notrunc status=none && cat; } >/dev/null
+	[ "$(<status)" = 2 ]
+	[ "$(<log)" = 'trace-sort: an input file changed while it was sorted' ]
+}
+
 @test "extreme times sort, and a thread's cores do not part it" {
 	framed >expected <<-'EOF'
 		prof  rank=0/core=5/thread=0  -  1  a  -

@@ -1,6 +1,8 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include <rankpipe/diag.h>
+
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "base/table.h"
@@ -117,6 +119,7 @@ write_piece(void *context, size_t task, int worker)
 	struct rp_buf piece = output->pieces[worker];
 	const struct rp_item *item = output->items + task * PIECE_ITEMS;
 	const struct rp_item *end = output->items + RP_MIN((task + 1) * PIECE_ITEMS, output->count);
+	bool whole = true; /* A borrowed line changes with its file. */
 
 	do {
 		for (piece.n = 0; item < end && piece.n < PIECE_BYTES && !output->failed; item++) {
@@ -128,10 +131,13 @@ write_piece(void *context, size_t task, int worker)
 				__builtin_prefetch(soon->line + soon->size - 1);
 			}
 			rp_buf_add(&piece, (struct rp_str){item->line, item->size});
+			whole &= item->line[item->size - 1] == '\n';
 		}
 		rp_turn_await(&output->turns, task);
-		if (!rp_write_text(output->out, rp_buf_str(&piece)))
-			output->failed = true;
+		if (!output->failed)
+			output->failed =
+			    !(whole ? rp_write_text(output->out, rp_buf_str(&piece))
+			            : rp_error("an input file changed while it was sorted"));
 	} while (item < end && !output->failed);
 	rp_turn_end(&output->turns);
 	output->pieces[worker] = piece;
