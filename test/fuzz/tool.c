@@ -37,7 +37,8 @@ __lsan_default_suppressions(void) // NOLINT(bugprone-reserved-identifier)
 int
 LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-	struct rp_str names = rp_str(getenv("FILES") ? getenv("FILES") : "in");
+	const char *given = getenv("FILES");
+	struct rp_str names = rp_str(given ? given : "in");
 	bool is_ours = false;
 
 	while (names.n)
