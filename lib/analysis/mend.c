@@ -140,6 +140,8 @@ check_calls(struct mender *self, const struct rp_contact *calls, size_t count, b
 	}
 	keep_before(entries, -earliest);
 	keep_before(exits, latest);
+	if (!entries->n || !exits->n)
+		return;
 	for (size_t i = 0; self->moves && i < RP_MAX(entries->n, exits->n); i++)
 		check_pair(self, entries->v[i % entries->n].call, exits->v[i % exits->n].call,
 		           keep);
