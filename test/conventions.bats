@@ -176,7 +176,7 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	EOF
 	sed 's/\t0\t5\t/\t0\t9\t/' in*.rp >$'new\e[2J.rp'
 	for tool in thresh-report{,' --'{flat,json,metric=none}} stack-merge{' --vars',' --dot',' --at 0%'} deadlock-report{,' --'{json,dot}} \
-		trace-stat 'trace-export --to '{chrome,csv} 'trace-plot '{flame,timeline,heatmap,page} 'trace-diff new*.rp'{,' --'{markdown,json}}; do
+		trace-stat 'trace-export --to '{chrome,csv,folded} 'trace-plot '{flame,timeline,heatmap,page} 'trace-diff new*.rp'{,' --'{markdown,json}}; do
 		$tool -vv in*.rp >out 2>&1 || true
 		[ -s out ]
 		if grep -aP '[\x00-\x08\x0b-\x1f\x7f]|\x9b' out | cat -v | grep .; then

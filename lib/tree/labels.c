@@ -7,11 +7,11 @@ static void
 add_with_bars(struct rp_buf *out, struct rp_str text)
 {
 	for (const char *bar; text.n && (bar = rp_str_find(text, "\\x7c"));) {
-		rp_buf_add(out, rp_str_between(text.p, bar));
+		rp_buf_add_visible(out, rp_str_between(text.p, bar));
 		rp_buf_addc(out, '|');
 		text = rp_str_between(bar + strlen("\\x7c"), text.p + text.n);
 	}
-	rp_buf_add(out, text);
+	rp_buf_add_visible(out, text);
 }
 
 void
@@ -23,8 +23,11 @@ rp_label_add(struct rp_buf *out, struct rp_frame frame)
 		add_with_bars(out, frame.place);
 		rp_buf_addc(out, ')');
 	}
-	if (frame.type.n)
-		rp_buf_printf(out, " [%.*s]", RP_FMT(frame.type));
+	if (frame.type.n) {
+		rp_buf_adds(out, " [");
+		rp_buf_add_visible(out, frame.type);
+		rp_buf_addc(out, ']');
+	}
 }
 
 /* What stands between the last OPEN and a final CLOSE; its p is NULL if there is no such end. */
