@@ -10,7 +10,7 @@ growth_tools=(
 	'trace-cat trace'
 	'idtuple-normalize trace'
 	'trace-sort --memory 32M trace'
-	'trace-select --depth 2 --from 10% trace'
+	'trace-select --from 10% trace'
 	'trace-align trace'
 	'trace-stat trace'
 	'trace-fold trace'
@@ -38,15 +38,17 @@ growth_cost() (
 
 # growth_shape SHAPE SIZE MEMORY: the rows of all tools, where memory may grow MEMORY times.
 growth_shape() {
-	local tool small large
+	local tool words small large
 	mkdir small large
 	(cd small && make-shape "$1" $(($2 / 10)))
 	(cd large && make-shape "$1" "$2")
 	for tool in "${growth_tools[@]}"; do
-		# shellcheck disable=SC2086
-		small=$(growth_cost small $tool) large=$(growth_cost large $tool)
-		row "${tool% *}" "a tenth of the $1" "${large% *}" "${small% *}" s "<=$growth_time"
-		row '  its memory' "a tenth of the $1" "${large#* }" "${small#* }" MB "<=$3"
+		read -ra words <<<"$tool"
+		small=$(growth_cost small "${words[@]}")
+		large=$(growth_cost large "${words[@]}")
+		tool=${tool% hang}
+		row "${tool%% trace*}" "a tenth: $1" "${large% *}" "${small% *}" s "<=$growth_time"
+		row '  its memory' "a tenth: $1" "${large#* }" "${small#* }" MB "<=$3"
 	done
 	rm -r small large
 }
