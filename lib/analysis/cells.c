@@ -51,7 +51,8 @@ rp_adder_flush(struct rp_adder *adder)
 		__builtin_prefetch(rp_index_home(&adder->index, hashes[i]));
 	}
 	for (size_t i = 0; adder->cells.n && i < count; i++) {
-		uint32_t number = rp_index_home(&adder->index, hashes[i])->number;
+		bool is_displaced = rp_index_home(&adder->index, hashes[i])->hash != hashes[i];
+		uint32_t number = rp_index_home(&adder->index, hashes[i] + is_displaced)->number;
 		const struct rp_cell *likely = &adder->cells.v[number - (number > 0)];
 
 		__builtin_prefetch(&likely->key);
