@@ -42,21 +42,19 @@ whole_or() {
 
 @test "the death of any stage reaches the last, which leaves no result" {
 	make-job 8 200 >in.rp
-	mkfifo pipe{0..5}
-	stages=(trace-cat idtuple-normalize 'trace-select --from 1%' trace-align 'trace-sort --memory 1M' 'trace-fold -o out/result')
-	for victim in "${!stages[@]}"; do
-		STARTED=()
-		for i in "${!stages[@]}"; do
-			${stages[i]} <"pipe$i" >"pipe$((i + 1))" 2>>err 3>&- &
-			STARTED+=($!)
-		done
-		exec 8>pipe0
-		head -n -1 in.rp >&8
-		kill -KILL "${STARTED[victim]}"
-		(tail -n 1 in.rp >&8) || true
-		exec 8>&-
-		if wait "${STARTED[-1]}"; then false; fi
-		wait "${STARTED[@]}" || true
+	# shellcheck disable=SC2016
+	stage() { sh -c 'echo $$ >"$1.pid" && exec "$@"' - "$@"; }
+	feed() {
+		head -n -1 in.rp
+		eventually test -s "$victim.pid"
+		kill -KILL "$(<"$victim.pid")"
+		tail -n 1 in.rp
+	}
+	for victim in trace-cat idtuple-normalize trace-select trace-align trace-sort trace-fold; do
+		rm -f ./*.pid
+		run eval 'feed | stage trace-cat | stage idtuple-normalize | stage trace-select --from 1% |
+			stage trace-align | stage trace-sort --memory 1M | stage trace-fold -o out/result'
+		[ "$status" = "$([ "$victim" = trace-fold ] && echo 137 || echo 2)" ]
 		rm -f out/result.partial
 		is_empty out
 		is_empty tmp
