@@ -122,6 +122,8 @@ teardown() {
 		descendants "$pid" | xargs -r kill -KILL 2>/dev/null || true
 		kill "$pid" 2>/dev/null || true
 		kill -CONT "$pid" 2>/dev/null || true
+		# mpirun may hang for good when its ranks are killed in MPI_Finalize.
+		timeout 10 tail -s 0.02 --pid="$pid" -f /dev/null || kill -KILL "$pid" || true
 		wait "$pid" || true
 	done
 }

@@ -69,6 +69,12 @@ judge_programs() {
 	[ "$(deadlock-report --dot run | dot -Tplain | grep -c ^edge)" = 4 ]
 }
 
+@test "ranks in MPI_Finalize are killed before the others, or mpirun itself might hang" {
+	try -124 "mpi 4 trace-run -o run --hang-timeout 500ms --kill-on-hang $APPS/waits waitall_with_finished_peer"
+	# A rank's file is finished when its program has died. Ranks 1 and 3 have nothing left to do.
+	stat -c %.3Y run/rank-{1,3,0,2}.rp | xargs | awk '{ exit !($1 + 0.2 < $3 && $1 + 0.2 < $4 && $2 + 0.2 < $3 && $2 + 0.2 < $4) }'
+}
+
 @test "near misses are pointed out" {
 	for name in wrong_tag wrong_comm; do
 		try -124 "mpi 4 trace-run -o run --hang-timeout 500ms --kill-on-hang $APPS/waits $name"

@@ -15,6 +15,9 @@
 /* Ranks that write to another host's disk time out at about the same moment. */
 #define GRACE_FOR_UNSEEN (2 * RP_SECOND)
 
+/* What a mark says is its size, so that reading it takes one call. */
+enum mark { HUNG, ENDING, IN_FINALIZE };
+
 void
 rp_hang_deny(struct rp_hang *hang)
 {
@@ -31,17 +34,40 @@ rp_hang_deny(struct rp_hang *hang)
 	free(path);
 }
 
-void
-rp_hang_mark(struct rp_hang *hang)
+static void
+leave_mark(const struct rp_hang *hang, enum mark mark)
 {
 	char *path = rp_run_file(hang->directory, hang->rank, ".hung");
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+	int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
 
-	if (fd >= 0)
+	if (fd >= 0) {
+		(void)!ftruncate(fd, mark);
 		close(fd);
+	}
+	free(path);
+}
+
+static bool
+any_has_mark(const struct rp_hang *hang, enum mark mark)
+{
+	bool found = false;
+
+	for (int32_t rank = 0; rank < hang->size && !found; rank++) {
+		char *path = rp_run_file(hang->directory, rank, ".hung");
+		struct stat st;
+
+		found = lstat(path, &st) == 0 && st.st_size == mark;
+		free(path);
+	}
+	return found;
+}
+
+void
+rp_hang_mark(struct rp_hang *hang, bool in_finalize)
+{
+	leave_mark(hang, in_finalize ? IN_FINALIZE : HUNG);
 	hang->marked = rp_now();
 	hang->awaited = -1;
-	free(path);
 }
 
 /* When the rank's file was last changed, or 0 if there is none. */
@@ -80,33 +106,23 @@ rp_hang_is_general(struct rp_hang *hang)
 	return all_seen || rp_now() - hang->marked > GRACE_FOR_UNSEEN;
 }
 
-/* The mark says so by not being empty. */
 void
-rp_hang_announce_end(const struct rp_hang *hang)
+rp_hang_announce_end(struct rp_hang *hang)
 {
-	char *path = rp_run_file(hang->directory, hang->rank, ".hung");
-	int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-
-	if (fd >= 0) {
-		(void)!write(fd, "ending\n", strlen("ending\n"));
-		close(fd);
-	}
-	free(path);
+	leave_mark(hang, ENDING);
+	hang->announced = rp_now();
 }
 
 bool
 rp_hang_is_ending(const struct rp_hang *hang)
 {
-	bool ending = false;
+	return any_has_mark(hang, ENDING);
+}
 
-	for (int32_t rank = 0; rank < hang->size && !ending; rank++) {
-		char *path = rp_run_file(hang->directory, rank, ".hung");
-		struct stat st;
-
-		ending = lstat(path, &st) == 0 && st.st_size > 0;
-		free(path);
-	}
-	return ending;
+bool
+rp_hang_others_go_first(const struct rp_hang *hang)
+{
+	return rp_now() - hang->announced < TIME_TO_END / 2 && any_has_mark(hang, IN_FINALIZE);
 }
 
 void

@@ -206,25 +206,37 @@ take_snapshot(struct supervisor *self, bool hung)
 	map->snap_holds = !snapshot.moving;
 	if (hung) {
 		fdatasync(self->fd);
-		rp_hang_mark(&self->hang);
+		rp_hang_mark(&self->hang, map->finalized);
 		rp_info(RP_VERBOSE, "rank %d makes no progress; its state is in %s", map->rank,
 		        self->file);
 	}
 }
 
 static void
-end_job(struct supervisor *self)
+signal_program(const struct supervisor *self, int signal)
 {
-	const struct rp_map *map = self->mapping.map;
-
-	rp_hang_announce_end(&self->hang);
-	if (map->owner)
-		kill(map->owner, SIGKILL);
-	kill(self->child.pid, SIGKILL);
-	self->killed = true;
+	if (self->mapping.map->owner)
+		kill(self->mapping.map->owner, signal);
+	kill(self->child.pid, signal);
 }
 
-/* A rank in MPI_Finalize only follows the others in killing: if all are there, nothing hangs. */
+/* A rank in MPI_Finalize only follows the others in ending: if all are there, nothing hangs. */
+static void
+end_job_if_agreed(struct supervisor *self)
+{
+	struct rp_hang *hang = &self->hang;
+	bool follows = self->mapping.map->finalized && !hang->announced;
+
+	if (!follows && !hang->announced && rp_hang_is_general(hang)) {
+		signal_program(self, SIGSTOP); /* It is not to react to the others' deaths. */
+		rp_hang_announce_end(hang);
+	}
+	if (follows ? rp_hang_is_ending(hang) : hang->announced && !rp_hang_others_go_first(hang)) {
+		signal_program(self, SIGKILL);
+		self->killed = true;
+	}
+}
+
 static void
 look_for_hang(struct supervisor *self)
 {
@@ -246,14 +258,14 @@ look_for_hang(struct supervisor *self)
 	}
 	if (!options->hang_timeout || map->ended || self->killed)
 		return;
-	if (rp_ticks_to_ns(&map->clock, map->last_seen - map->progress_at) <
-	    timeout + (map->leaving_out_since && !map->finalized ? START_UP_TIMEOUT : 0))
+	if (!self->hang.announced &&
+	    rp_ticks_to_ns(&map->clock, map->last_seen - map->progress_at) <
+	        timeout + (map->leaving_out_since && !map->finalized ? START_UP_TIMEOUT : 0))
 		rp_hang_deny(&self->hang);
 	else if (!self->hang.marked)
 		take_snapshot(self, true);
-	else if (options->kill_on_hang && (map->finalized ? rp_hang_is_ending(&self->hang)
-	                                                  : rp_hang_is_general(&self->hang)))
-		end_job(self);
+	else if (options->kill_on_hang)
+		end_job_if_agreed(self);
 }
 
 /* Room in the rings is given back only once their spans are with the kernel, so none can be lost.
