@@ -21,7 +21,10 @@ struct rp_writer *rp_writer_open(const char *path, enum rp_content content);
 /* Writes to FD, which stays the caller's. NAME is for messages, and may end in ".gz". */
 struct rp_writer *rp_writer_on(int fd, const char *name, enum rp_content content);
 
-/* Lets OUT compress on so many threads, not one. The bytes written stay the same. */
+/*
+ * Lets OUT compress on so many threads, not one, and write a regular file while the caller goes on.
+ * The bytes written stay the same.
+ */
 void rp_writer_use_threads(struct rp_writer *out, int threads);
 
 /*

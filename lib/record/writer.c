@@ -1,5 +1,7 @@
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <rankpipe/diag.h>
@@ -11,29 +13,38 @@
 #include "record/gzip.h"
 #include "record/target.h"
 
-enum { BUFFER_SIZE = 128 << 10, DIRECT_FROM = 32 << 10, BLOCKS_AT_ONCE = 16 };
+enum {
+	BUFFER_SIZE = 128 << 10,
+	DIRECT_FROM = 32 << 10,
+	BLOCKS_AT_ONCE = 16,
+	BEHIND_SIZE = 1 << 20
+};
 
 struct rp_writer {
 	char *name;
 	struct rp_target target;
 	enum rp_content content;
-	bool owns_target, compressed, failed;
+	bool owns_target, compressed;
+	atomic_bool failed;
 	size_t full; /* how much may be pending */
 	struct rp_buf pending, id, ranks;
+
+	/* Text that another thread writes while the caller makes more. */
+	bool writes_behind;
+	struct rp_buf behind;
+	pthread_t thread;
 
 	/* For compressing. */
 	int threads;
 	struct rp_str portions[BLOCKS_AT_ONCE];
-	struct rp_buf blocks[BLOCKS_AT_ONCE]; /* one a worker */
-	struct rp_turns turns;
+	struct rp_buf blocks[BLOCKS_AT_ONCE];
 };
 
 static bool
 fail(struct rp_writer *out, const char *why)
 {
-	if (!out->failed)
+	if (!atomic_exchange(&out->failed, true))
 		rp_error("%s: %s", out->name, why);
-	out->failed = true;
 	return false;
 }
 
@@ -50,76 +61,120 @@ put_raw(struct rp_writer *out, struct rp_str bytes)
 }
 
 static void
-put_block(void *context, size_t task, int worker)
+pack_block(void *context, size_t task, int worker)
 {
 	struct rp_writer *out = context;
 
-	rp_gzip_pack(rp_codecs[0], &out->blocks[worker], out->portions[task]);
-	rp_turn_await(&out->turns, task);
-	put_raw(out, rp_buf_str(&out->blocks[worker]));
-	rp_turn_end(&out->turns);
+	(void)worker;
+	rp_gzip_pack(rp_codecs[0], &out->blocks[task], out->portions[task]);
 }
 
-/* Writes blocks from TEXT while more than KEEP bytes are left, and returns those. */
-static struct rp_str
-put_blocks(struct rp_writer *out, struct rp_str text, size_t keep)
+/* Empty TEXT makes one block. */
+static void
+put_packed(struct rp_writer *out, struct rp_str text)
 {
-	while (text.n > keep) {
+	do {
 		size_t count = 0;
 
-		for (; count < BLOCKS_AT_ONCE && text.n > keep; count++) {
+		do {
 			out->portions[count] = rp_gzip_portion(text);
 			text = rp_str_from(text, out->portions[count].n);
-		}
-		out->turns.now = 0;
-		rp_parallel_for(out->threads, count, put_block, out);
-	}
-	return text;
+		} while (++count < BLOCKS_AT_ONCE && text.n);
+		rp_parallel_for(out->threads, count, pack_block, out);
+		for (size_t i = 0; i < count; i++)
+			put_raw(out, rp_buf_str(&out->blocks[i]));
+	} while (text.n);
 }
 
-/* Unless ALL is wanted, a block that may still grow stays, so that blocks depend on the text alone.
- */
-static bool
-drain(struct rp_writer *out, bool all)
+static void
+put(struct rp_writer *out, struct rp_str text)
 {
-	struct rp_str left = RP_STR("");
-
-	if (out->compressed)
-		left = put_blocks(out, rp_buf_str(&out->pending), all ? 0 : RP_GZIP_TEXT);
+	if (out->compressed && text.n)
+		put_packed(out, text);
 	else
-		put_raw(out, rp_buf_str(&out->pending));
-	if (left.n)
-		memmove(out->pending.p, left.p, left.n);
-	out->pending.n = left.n;
+		put_raw(out, text);
+}
+
+static void *
+put_behind(void *context)
+{
+	struct rp_writer *out = context;
+
+	put(out, rp_buf_str(&out->behind));
+	return NULL;
+}
+
+static void
+catch_up(struct rp_writer *out)
+{
+	if (out->behind.n)
+		pthread_join(out->thread, NULL);
+	out->behind.n = 0;
+}
+
+static bool
+drain(struct rp_writer *out)
+{
+	catch_up(out);
+	put(out, rp_buf_str(&out->pending));
+	out->pending.n = 0;
 	return !out->failed;
+}
+
+/* A block of gzip that may still grow stays, so that blocks depend on the text alone. */
+static void
+make_room(struct rp_writer *out)
+{
+	struct rp_buf full = out->pending;
+	struct rp_str left = out->compressed ? rp_buf_str(&full) : RP_STR("");
+
+	while (left.n > RP_GZIP_TEXT)
+		left = rp_str_from(left, rp_gzip_portion(left).n);
+	catch_up(out);
+	out->pending = out->behind;
+	rp_buf_add(&out->pending, left);
+	out->behind = full;
+	out->behind.n -= left.n;
+	if (!out->writes_behind || pthread_create(&out->thread, NULL, put_behind, out) != 0) {
+		put_behind(out);
+		out->behind.n = 0;
+	}
 }
 
 bool
 rp_writer_flush(struct rp_writer *out)
 {
 	/* Nobody reads a file before it has its name. */
-	return out->target.path ? !out->failed : drain(out, true);
+	return out->target.path ? !out->failed : drain(out);
 }
 
 void
 rp_writer_use_threads(struct rp_writer *out, int threads)
 {
+	struct stat st;
+
+	catch_up(out);
 	out->threads = threads;
+	out->writes_behind = threads > 1 && fstat(out->target.fd, &st) == 0 && S_ISREG(st.st_mode);
 	if (out->compressed)
 		out->full = (size_t)(threads > 1 ? BLOCKS_AT_ONCE : 2) * RP_GZIP_TEXT;
+	else
+		out->full = out->writes_behind ? BEHIND_SIZE : BUFFER_SIZE;
 }
 
 static bool
 drain_if_full(struct rp_writer *out)
 {
-	return out->pending.n < out->full ? !out->failed : drain(out, false);
+	if (out->pending.n >= out->full)
+		make_room(out);
+	return !out->failed;
 }
 
 bool
 rp_write_text(struct rp_writer *out, struct rp_str text)
 {
 	if (text.n >= DIRECT_FROM && !out->compressed) {
-		drain(out, true);
+		drain(out);
 		put_raw(out, text);
 		return !out->failed;
 	}
@@ -191,8 +246,6 @@ create(struct rp_target target, const char *name, enum rp_content content)
 	out->target = target;
 	out->content = content;
 	out->compressed = rp_str_ends(rp_str(name), ".gz");
-	out->full = BUFFER_SIZE;
-	out->turns = RP_TURNS_INIT;
 	rp_writer_use_threads(out, 1);
 	if (content == RP_RECORDS) {
 		rp_write_text(out, RP_STR(RP_BEGIN_LINE "\n"));
@@ -247,17 +300,16 @@ rp_writer_close(struct rp_writer *out, enum rp_outcome outcome)
 
 	if (outcome == RP_WHOLE && out->content == RP_RECORDS)
 		rp_write_text(out, RP_STR(RP_END_LINE "\n"));
-	drain(out, true);
-	if (out->compressed && !out->turns.now) { /* A file of no bytes is not gzip. */
-		out->portions[0] = RP_STR("");
-		put_block(out, 0, 0);
-	}
+	drain(out);
+	if (out->compressed && !out->blocks[0].n) /* A file of no bytes is not gzip. */
+		put_packed(out, RP_STR(""));
 	if (out->owns_target)
 		close_target(out, outcome);
 	ok = !out->failed;
 	for (int i = 0; i < BLOCKS_AT_ONCE; i++)
 		rp_buf_free(&out->blocks[i]);
 	rp_buf_free(&out->pending);
+	rp_buf_free(&out->behind);
 	rp_buf_free(&out->id);
 	rp_buf_free(&out->ranks);
 	free(out->name);
