@@ -28,7 +28,7 @@ merge(struct rp_cell *cell, const struct rp_cell *cost)
 	return true;
 }
 
-static inline void
+static void
 add(struct rp_adder *adder, const struct rp_cell *cost, uint32_t hash)
 {
 	struct rp_index_slot *slot =
@@ -40,26 +40,34 @@ add(struct rp_adder *adder, const struct rp_cell *cost, uint32_t hash)
 	*RP_PUSH(adder->cells) = *cost;
 }
 
+/* Fetches the slots, then the cells that they most likely mean, and only then adds. */
 void
 rp_adder_flush(struct rp_adder *adder)
 {
-	uint32_t hashes[RP_CELL_BATCH];
+	const struct rp_index *index = &adder->index;
+	uint32_t hashes[RP_CELL_BATCH], likely[RP_CELL_BATCH];
 	size_t count = adder->waiting;
 
 	for (size_t i = 0; i < count; i++) {
 		hashes[i] = hash_of(adder->batch[i].key);
-		__builtin_prefetch(rp_index_home(&adder->index, hashes[i]));
+		__builtin_prefetch(rp_index_home(index, hashes[i]));
 	}
-	for (size_t i = 0; adder->cells.n && i < count; i++) {
-		bool is_displaced = rp_index_home(&adder->index, hashes[i])->hash != hashes[i];
-		uint32_t number = rp_index_home(&adder->index, hashes[i] + is_displaced)->number;
-		const struct rp_cell *likely = &adder->cells.v[number - (number > 0)];
+	for (size_t i = 0; i < count; i++) {
+		bool is_displaced = rp_index_home(index, hashes[i])->hash != hashes[i];
 
-		__builtin_prefetch(&likely->key);
-		__builtin_prefetch(&likely->bytes);
+		if ((likely[i] = rp_index_home(index, hashes[i] + is_displaced)->number)) {
+			__builtin_prefetch(&adder->cells.v[likely[i] - 1].key);
+			__builtin_prefetch(&adder->cells.v[likely[i] - 1].bytes);
+		}
 	}
-	for (size_t i = 0; i < count; i++)
-		add(adder, &adder->batch[i], hashes[i]);
+	for (size_t i = 0; i < count; i++) {
+		const struct rp_cell *cost = &adder->batch[i];
+		struct rp_cell *cell = likely[i] ? &adder->cells.v[likely[i] - 1] : NULL;
+
+		if (!cell || memcmp(&cell->key, &cost->key, sizeof(cost->key)) != 0 ||
+		    !merge(cell, cost))
+			add(adder, cost, hashes[i]);
+	}
 	adder->waiting = 0;
 }
 

@@ -39,13 +39,12 @@ void rp_adder_flush(struct rp_adder *adder);
 /* Ends the adder, and moves its cells to ALL. */
 void rp_adder_finish(struct rp_adder *adder, rp_cells *all);
 
-/* Room for one more cost, which the caller fills before the next call. */
-static inline struct rp_cell *
-rp_adder_next(struct rp_adder *adder)
+static inline void
+rp_adder_add(struct rp_adder *adder, struct rp_cell cost)
 {
 	if (adder->waiting == RP_CELL_BATCH)
 		rp_adder_flush(adder);
-	return &adder->batch[adder->waiting++];
+	adder->batch[adder->waiting++] = cost;
 }
 
 #endif

@@ -7,10 +7,11 @@
 #include <rankpipe/diag.h>
 
 #include "analysis/costs.h"
+#include "analysis/extras.h"
 #include "analysis/stats.h"
-#include "base/number.h"
 #include "base/parallel.h"
 #include "base/table.h"
+#include "record/familiar.h"
 
 /* A sample, for working out the length of those that have none. */
 struct tick {
@@ -27,7 +28,25 @@ struct sampled_thread {
 	struct rp_place disorder;
 };
 
+enum { RECENT_PATH_BITS = 10, HABITS = 512 };
+
+/* A path that was looked up lately. */
+struct recent_path {
+	struct rp_brief end; /* as much as fits */
+	struct rp_str text;
+	uint32_t node;
+	bool merges_leaf;
+};
+
+/* What a record with these attrs came to. A path mostly has the same attrs as the last time. */
+struct habit {
+	struct rp_brief attrs;
+	struct rp_cell cost; /* all but its thread, node, amount and line */
+};
+
 struct worker {
+	struct recent_path recent_paths[1 << RECENT_PATH_BITS]; /* by hash */
+	struct habit habits[HABITS];                            /* by node */
 	int index;
 	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
 	struct rp_adder adder;
@@ -47,13 +66,6 @@ struct collector {
 	/* For commits only. */
 	RP_ARRAY(struct sampled_thread) sampled;
 	struct rp_adder owed;
-};
-
-/* What a cost record says besides its value. */
-struct extras {
-	struct rp_str metric, unit;
-	int64_t calls, bytes;
-	bool open;
 };
 
 static struct rp_id_part
@@ -105,24 +117,44 @@ thread_of(struct collector *self, struct worker *worker, const struct rp_record 
 	return (uint32_t)*rec->memo - 1;
 }
 
-/* A span's unnamed last frame must stay as it is in its children's paths. */
-static inline uint32_t
-node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+static __attribute__((noinline)) void
+look_up_path(struct collector *self, struct worker *worker, struct recent_path *path)
 {
-	bool merge_leaf = rec->kind != RP_SPAN, fresh;
-	uint32_t *node = rp_table_put(worker->paths[merge_leaf], rec->path, &fresh);
+	bool fresh;
+	uint32_t *node = rp_table_put(worker->paths[path->merges_leaf], path->text, &fresh);
 
 	if (fresh) {
-		rp_path_reduce(&worker->scratch, rec->path, self->options->places, merge_leaf);
+		rp_path_reduce(&worker->scratch, rp_without_dash(path->text), self->options->places,
+		               path->merges_leaf);
 		pthread_mutex_lock(&self->lock);
 		*node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
 		pthread_mutex_unlock(&self->lock);
 	}
-	return *node;
+	path->text = rp_table_key(node);
+	path->node = *node;
+}
+
+/* A span's unnamed last frame must stay as it is in its children's paths. */
+static RP_ALWAYS_INLINE uint32_t
+node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_str text = rec->column[RP_COLUMN_PATH];
+	size_t start = text.n - RP_MIN(text.n, RP_BRIEF_SIZE);
+	struct rp_brief end = rp_brief_of(rp_str_from(text, start));
+	struct recent_path *recent =
+	    &worker->recent_paths[rp_brief_hash(&end, RECENT_PATH_BITS) ^ (start & 0xff)];
+	bool merge_leaf = rec->kind != RP_SPAN;
+
+	if (!rp_brief_equal(&recent->end, &end) || recent->merges_leaf != merge_leaf ||
+	    recent->text.n != text.n || (start && memcmp(recent->text.p, text.p, start) != 0)) {
+		*recent = (struct recent_path){end, text, .merges_leaf = merge_leaf};
+		look_up_path(self, worker, recent);
+	}
+	return recent->node;
 }
 
 static uint32_t
-metric_of(struct collector *self, struct worker *worker, const struct extras *extras)
+metric_of(struct collector *self, struct worker *worker, const struct rp_extras *extras)
 {
 	struct rp_metric *metric;
 	uint32_t *index;
@@ -142,53 +174,6 @@ metric_of(struct collector *self, struct worker *worker, const struct extras *ex
 	return *index;
 }
 
-static inline bool
-read_count(const struct rp_record *rec, const char *key, struct rp_str text, int64_t *count)
-{
-	int32_t small;
-
-	if (rp_parse_index(text, &small)) {
-		*count = small;
-		return true;
-	}
-	return (rp_parse_int64(text, count) && *count >= 0) ||
-	       rp_attr_number(rec, key, INT64_MAX, count);
-}
-
-/* Whether ATTR has this KEY. If so, only its value is left. */
-static inline bool
-take_key(struct rp_str *attr, const char *key)
-{
-	struct rp_str value = *attr;
-
-	if (!rp_str_skip(&value, key) || (value.n && !rp_str_skip(&value, "=")))
-		return false;
-	*attr = value;
-	return true;
-}
-
-static inline bool
-read_extras(const struct rp_record *rec, struct extras *extras)
-{
-	bool ok = true;
-
-	for (struct rp_str attrs = rec->attrs; ok && attrs.n;) {
-		struct rp_str attr = rp_str_cut(&attrs, ' ');
-
-		if (take_key(&attr, "bytes"))
-			ok = read_count(rec, "bytes", attr, &extras->bytes);
-		else if (take_key(&attr, "calls"))
-			ok = read_count(rec, "calls", attr, &extras->calls);
-		else if (take_key(&attr, "metric"))
-			extras->metric = attr;
-		else if (take_key(&attr, "unit"))
-			extras->unit = attr;
-		else if (take_key(&attr, "open"))
-			extras->open = !rp_str_is(attr, "0");
-	}
-	return ok;
-}
-
 bool
 rp_metric_is_count(const char *metric)
 {
@@ -200,7 +185,7 @@ rp_metric_is_count(const char *metric)
  * a prof's value.
  */
 static bool
-choose_metric(struct collector *self, struct worker *worker, struct extras *extras,
+choose_metric(struct collector *self, struct worker *worker, struct rp_extras *extras,
               uint32_t *metric, enum rp_kind *kind, int64_t *value)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
@@ -220,39 +205,82 @@ choose_metric(struct collector *self, struct worker *worker, struct extras *extr
 }
 
 static inline void
+add_tick(struct worker *worker, const struct rp_record *rec, struct rp_cell_key key, bool wanted)
+{
+	key.open = false;
+	*RP_PUSH(worker->ticks) =
+	    (struct tick){key, rec->time, rec->line_in_block, rec->valued || !wanted, !rec->path.n};
+}
+
+static void
 add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct extras extras = {
-	    .metric = RP_STR("time"), .unit = RP_STR(""), .calls = rec->kind == RP_SPAN};
+	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
+	struct rp_extras extras;
 	enum rp_kind kind = rec->kind;
 	int64_t value = rec->value;
-	uint32_t metric = RP_TIME, thread, node = RP_ROOT;
+	uint32_t metric = RP_TIME;
 	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
+	struct rp_cell cost;
 
 	if (((kind != RP_PROF && !rec->timed) || (kind != RP_SAMPLE && !rec->valued) ||
 	     value < 0) &&
 	    !rp_record_check(rec))
 		return;
-	if (!read_extras(rec, &extras))
+	if (!rp_extras_read(&extras, rec))
 		return;
 	if (!self->takes_time || !rp_str_is(extras.metric, "time"))
 		wanted = choose_metric(self, worker, &extras, &metric, &kind, &value);
-	thread = thread_of(self, worker, rec);
+	cost = (struct rp_cell){{thread_of(self, worker, rec), RP_ROOT, metric, kind, extras.open},
+	                        idle ? 0 : (uint64_t)value,
+	                        (uint64_t)extras.calls,
+	                        (uint64_t)extras.bytes,
+	                        .line = rec->line_in_block};
 	if (wanted) {
-		node = node_of(self, worker, rec);
-		*rp_adder_next(&worker->adder) =
-		    (struct rp_cell){{thread, node, metric, kind, extras.open},
-		                     idle ? 0 : (uint64_t)value,
-		                     (uint64_t)extras.calls,
-		                     (uint64_t)extras.bytes,
-		                     .line = rec->line_in_block};
+		cost.key.node = node_of(self, worker, rec);
+		rp_adder_add(&worker->adder, cost);
 	}
+	if (wanted && attrs.n <= RP_BRIEF_SIZE)
+		worker->habits[cost.key.node % HABITS] = (struct habit){rp_brief_of(attrs), cost};
 	if (rec->kind == RP_SAMPLE)
-		*RP_PUSH(worker->ticks) = (struct tick){{thread, node, metric, kind, false},
-		                                        rec->time,
-		                                        rec->line_in_block,
-		                                        rec->valued || !wanted,
-		                                        idle};
+		add_tick(worker, rec, cost.key, wanted);
+}
+
+/* Does what add_cost would, if that has seen the like of this familiar record. */
+static RP_ALWAYS_INLINE bool
+add_by_habit(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	const struct habit *habit;
+	struct rp_brief attrs;
+	struct rp_cell cost;
+	uint32_t node;
+
+	if (rec->kind > RP_SAMPLE || !*rec->memo || rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
+	    rec->column[RP_COLUMN_ATTRS].n > RP_BRIEF_SIZE)
+		return false;
+	node = node_of(self, worker, rec);
+	habit = &worker->habits[node % HABITS];
+	attrs = rp_brief_of(rec->column[RP_COLUMN_ATTRS]);
+	if (habit->cost.key.kind != rec->kind || !rp_brief_equal(&habit->attrs, &attrs))
+		return false;
+	cost = habit->cost;
+	cost.key.thread = (uint32_t)*rec->memo - 1;
+	cost.key.node = node;
+	cost.amount = (uint64_t)rec->value;
+	cost.line = rec->line_in_block;
+	rp_adder_add(&worker->adder, cost);
+	if (rec->kind == RP_SAMPLE)
+		add_tick(worker, rec, cost.key, true);
+	return true;
+}
+
+static __attribute__((noinline)) void
+add_familiar(struct collector *self, struct worker *worker, struct rp_block *block)
+{
+	struct rp_record rec;
+
+	while (rp_peek_familiar(block, &rec) && add_by_habit(self, worker, &rec))
+		rp_take_familiar(block, &rec);
 }
 
 static void
@@ -264,13 +292,14 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 	    !self->takes_time)
 		return;
 	key.thread = thread_of(self, worker, rec);
-	*rp_adder_next(&worker->adder) =
-	    (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block};
+	rp_adder_add(&worker->adder,
+	             (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block});
 }
 
 /* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
 static void
-take_count(const struct collector *self, struct rp_stat *stat, struct extras *extras, bool is_root)
+take_count(const struct collector *self, struct rp_stat *stat, struct rp_extras *extras,
+           bool is_root)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
 	rp_sum count = rp_str_is(wanted, "calls") ? stat->calls : stat->bytes;
@@ -286,8 +315,8 @@ take_count(const struct collector *self, struct rp_stat *stat, struct extras *ex
 static void
 add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct extras extras = {.metric = rp_attr(rec->attrs, "metric"),
-	                        .unit = rp_attr(rec->attrs, "unit")};
+	struct rp_extras extras = {.metric = rp_attr(rec->attrs, "metric"),
+	                           .unit = rp_attr(rec->attrs, "unit")};
 	struct rp_stat stat = {0};
 	enum rp_direction direction;
 	uint32_t metric;
@@ -370,9 +399,12 @@ add_block(void *context, int index, struct rp_block *block)
 	struct rp_record rec;
 
 	worker->ticks.n = worker->others.n = 0;
-	while (rp_next(block, &rec))
+	while (rp_next(block, &rec)) {
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
+		if (!options->observe && !self->wants_count && rec.kind <= RP_SAMPLE)
+			add_familiar(self, worker, block);
+	}
 	rp_adder_flush(&worker->adder);
 }
 
@@ -395,9 +427,10 @@ take_tick(struct collector *self, const struct tick *tick, struct rp_block *bloc
 		    "pass the input through trace-sort",
 		    thread->disorder.file, thread->disorder.line);
 	if (thread->owing)
-		*rp_adder_next(&self->owed) =
-		    (struct rp_cell){thread->owed, (uint64_t)tick->time - (uint64_t)thread->last,
-		                     .block = UINT32_MAX};
+		rp_adder_add(&self->owed,
+		             (struct rp_cell){thread->owed,
+		                              (uint64_t)tick->time - (uint64_t)thread->last,
+		                              .block = UINT32_MAX});
 	thread->started = true;
 	thread->last = tick->time;
 	thread->owing = !tick->idle && !tick->valued;

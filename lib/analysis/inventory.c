@@ -2,9 +2,10 @@
  */
 #include "analysis/inventory.h"
 #include "analysis/messages.h"
-#include "analysis/nesting.h"
+#include "analysis/overlap.h"
 #include "analysis/roster.h"
 #include "base/parallel.h"
+#include "record/familiar.h"
 #include "record/threads.h"
 #include "sort/key.h"
 
@@ -35,7 +36,7 @@ struct worker {
 };
 
 struct thread {
-	struct rp_nesting nesting;
+	struct rp_overlaps seen;
 	int64_t latest;         /* start */
 	uint16_t kinds, faults; /* bits */
 };
@@ -123,39 +124,75 @@ read_attrs(struct worker *worker, struct rp_str attrs, struct event *event)
 	}
 }
 
+/* How often C stands in a COLUMN of a record. */
+static inline size_t
+count_in(struct rp_str column, char c)
+{
+	for (size_t count = 0;; column = rp_str_from(column, RP_BRIEF_SIZE)) {
+		struct rp_brief piece = rp_brief_of(rp_str_head(column, RP_BRIEF_SIZE));
+
+		count += rp_brief_count(&piece, c);
+		if (column.n <= RP_BRIEF_SIZE)
+			return count;
+	}
+}
+
+/* Whether a record has attrs is more than the processor can guess, so that is no branch. */
 static inline bool
 has_only_bytes(struct rp_str attrs)
 {
-	if (!rp_str_skip(&attrs, "bytes="))
-		return !attrs.n;
-	while (attrs.n && attrs.p[attrs.n - 1] != ' ')
-		attrs.n--;
-	return !attrs.n;
+	bool has_bytes = memcmp(attrs.p, "bytes=", strlen("bytes=")) == 0;
+
+	return ((size_t)!has_bytes * attrs.n + count_in(attrs, ' ')) == 0;
 }
 
-static inline void
-take_cost(struct worker *worker, const struct rp_record *rec)
+static RP_ALWAYS_INLINE struct event
+event_of(const struct rp_record *rec)
 {
-	struct event event = {.when = {rec->time, rp_end_of(rec->time, rec->value)},
+	return (struct event){.when = {rec->time, rp_end_of(rec->time, rec->value)},
 	                      .thread = (uint32_t)*rec->memo - 1,
 	                      .line_in_block = rec->line_in_block,
 	                      .kind = (uint8_t)rec->kind,
 	                      .is_time = true};
+}
 
-	if (!has_only_bytes(rec->attrs)) {
-		if (!rp_contacts_of(rec, 0, &worker->contacts))
-			return;
-		read_attrs(worker, rec->attrs, &event);
-	}
+static RP_ALWAYS_INLINE void
+add_event(struct worker *worker, const struct rp_record *rec, struct event event)
+{
 	worker->of_time += event.is_time;
 	if (!event.is_time)
 		event.when.end = event.when.start;
 	if (rec->kind <= RP_SAMPLE)
 		worker->traced = widen(worker->traced, event.when);
 	if (rec->kind == RP_SPAN)
-		event.depth = (uint32_t)rp_nesting_depth(rec->path);
+		event.depth = (uint32_t)count_in(rec->column[RP_COLUMN_PATH], ';') + 1;
 	if (rec->kind <= RP_PROF)
 		*RP_PUSH(worker->events) = event;
+}
+
+static void
+take_cost(struct worker *worker, const struct rp_record *rec)
+{
+	struct event event = event_of(rec);
+
+	if (!has_only_bytes(rec->attrs)) {
+		if (!rp_contacts_of(rec, 0, &worker->contacts))
+			return;
+		read_attrs(worker, rec->attrs, &event);
+	}
+	add_event(worker, rec, event);
+}
+
+static __attribute__((noinline)) void
+take_familiar_spans(struct worker *worker, struct rp_block *block)
+{
+	struct rp_record rec;
+
+	while (rp_peek_familiar(block, &rec) && rec.kind == RP_SPAN && *rec.memo &&
+	       has_only_bytes(rec.attrs)) {
+		add_event(worker, &rec, event_of(&rec));
+		rp_take_familiar(block, &rec);
+	}
 }
 
 static inline void
@@ -202,8 +239,11 @@ inventory_block(void *context, int index, struct rp_block *block)
 		                          .metrics = rp_table_create(sizeof(uint64_t))};
 	}
 	worker->events.n = worker->first.text.n = worker->last.text.n = 0;
-	while (rp_next(block, &rec))
+	while (rp_next(block, &rec)) {
 		take_record(self, worker, &rec);
+		if (rec.kind == RP_SPAN && !worker->by_id && !worker->by_time)
+			take_familiar_spans(worker, block);
+	}
 }
 
 static void
@@ -243,7 +283,7 @@ take_event(struct clerk *self, const struct event *event, struct rp_block *block
 	if ((event->kind == RP_SPAN ? event->when.end : event->when.start) < thread->latest)
 		blame(self, RP_DISORDER, event, block);
 	thread->latest = RP_MAX(thread->latest, event->when.start);
-	if (event->kind == RP_SPAN && rp_nesting_see(&thread->nesting, event->when, event->depth))
+	if (event->kind == RP_SPAN && rp_overlaps_see(&thread->seen, event->when, event->depth))
 		blame(self, RP_OVERLAP, event, block);
 }
 
@@ -358,7 +398,7 @@ finish(struct clerk *self, const struct rp_intake *intake)
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
 		rp_rankset_tidy(&inventory->faults[kind].ranks);
 	for (size_t i = 0; i < self->threads.n; i++)
-		free(self->threads.v[i].nesting.levels);
+		free(self->threads.v[i].seen.levels);
 	free(self->threads.v);
 	rp_buf_free(&self->last.text);
 	rp_matcher_destroy(self->matcher);

@@ -15,6 +15,17 @@ rp_load64(const char *p)
 	return word;
 }
 
+typedef uint64_t rp_bytes16 __attribute__((vector_size(16)));
+
+static inline rp_bytes16
+rp_load128(const char *p)
+{
+	rp_bytes16 bytes;
+
+	memcpy(&bytes, p, sizeof(bytes));
+	return bytes;
+}
+
 /*
  * Where the Ith of the four 16-byte pieces of a text starts that has N bytes, from 16 to 64. They
  * overlap as need be. Ids and paths are mostly that long, and a loop over them would mispredict.
@@ -29,8 +40,7 @@ rp_piece(size_t n, size_t i)
 static inline bool
 rp_same_bytes(struct rp_str a, struct rp_str b)
 {
-	typedef uint64_t piece __attribute__((vector_size(16)));
-	piece differing = {0};
+	rp_bytes16 differing = {0};
 
 	if (a.n != b.n || a.n < 8 || a.n > 64)
 		return rp_str_equal(a, b);
@@ -38,13 +48,9 @@ rp_same_bytes(struct rp_str a, struct rp_str b)
 		return !((rp_load64(a.p) ^ rp_load64(b.p)) |
 		         (rp_load64(a.p + a.n - 8) ^ rp_load64(b.p + a.n - 8)));
 #pragma GCC unroll 4
-	for (size_t i = 0; i < 4; i++) {
-		piece x, y;
-
-		memcpy(&x, a.p + rp_piece(a.n, i), sizeof(x));
-		memcpy(&y, b.p + rp_piece(a.n, i), sizeof(y));
-		differing |= x ^ y;
-	}
+	for (size_t i = 0; i < 4; i++)
+		differing |=
+		    rp_load128(a.p + rp_piece(a.n, i)) ^ rp_load128(b.p + rp_piece(a.n, i));
 	return !(differing[0] | differing[1]);
 }
 

@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "fanin/join.h"
 #include "fanin/pump.h"
-#include "record/block.h"
+#include "record/familiar.h"
 #include "record/open.h"
 #include "record/sniff.h"
 
@@ -112,6 +112,8 @@ pack_block(void *context, int worker, struct rp_block *block)
 		}
 		if (rec.mended || lacks_rank(pump, &rec))
 			rp_record_format_ranked(parcel, &rec, pump->rank);
+		else if (pump->order == RP_BY_INPUT)
+			run.n += rec.line.n + rp_take_sound_lines(block).n;
 		else
 			run.n += rec.line.n;
 	}

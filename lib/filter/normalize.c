@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "filter/normalize.h"
 #include "filter/spelling.h"
+#include "record/familiar.h"
 
 struct normalizer {
 	pthread_mutex_t lock;
@@ -26,13 +27,22 @@ note_proc(struct normalizer *self, struct rp_spelling *spelling, const struct rp
 }
 
 static void
+skip_collected(struct rp_block *block)
+{
+	struct rp_record rec;
+
+	while (rp_peek_familiar(block, &rec) && *rec.memo && rec.kind != RP_PROC)
+		rp_take_familiar(block, &rec);
+}
+
+static void
 collect(void *context, int worker, struct rp_block *block)
 {
 	struct normalizer *self = context;
 	struct rp_record rec;
 
 	(void)worker;
-	while (rp_next(block, &rec)) {
+	for (; rp_next(block, &rec); skip_collected(block)) {
 		struct rp_spelling *spelling;
 
 		if (*rec.memo && rec.kind != RP_PROC)
@@ -113,6 +123,35 @@ replace_id(void *context, const struct rp_record *rec, struct rp_buf *lines)
 	}
 }
 
+/* What lies between two ids is copied in one piece, and ids that are normal already with it. */
+static void
+replace_familiar(void *context, struct rp_block *block, struct rp_buf *lines)
+{
+	const struct normalizer *self = context;
+	const struct rp_spelling *spelling = NULL;
+	const char *kept = block->next;
+	struct rp_record rec;
+	size_t memo = 0;
+	bool is_normal = false;
+
+	while (rp_peek_familiar(block, &rec) && *rec.memo && !rec.id->ranks.n) {
+		struct rp_str id = rec.column[RP_COLUMN_ID];
+
+		if (*rec.memo != memo) {
+			memo = *rec.memo;
+			spelling = rp_table_at(self->spellings, memo - 1);
+			is_normal = rp_same_bytes(spelling->normal, id);
+		}
+		if (!is_normal) {
+			rp_buf_add(lines, rp_str_between(kept, id.p));
+			rp_buf_add(lines, spelling->normal);
+			kept = id.p + id.n;
+		}
+		rp_take_familiar(block, &rec);
+	}
+	rp_buf_add(lines, rp_str_between(kept, block->next));
+}
+
 bool
 rp_normalize(struct rp_reader *in, struct rp_writer *out)
 {
@@ -125,7 +164,7 @@ rp_normalize(struct rp_reader *in, struct rp_writer *out)
 	if (ok) {
 		decide(&self);
 		rp_reader_rewind(in);
-		ok = rp_filter(in, out, replace_id, &self);
+		ok = rp_filter_with_shortcut(in, out, replace_id, replace_familiar, &self);
 	}
 	rp_table_destroy(self.spellings);
 	rp_arena_free(&self.arena);

@@ -2,6 +2,7 @@
 #include <rankpipe/diag.h>
 
 #include "import/import.h"
+#include "record/familiar.h"
 #include "record/open.h"
 
 static void
@@ -11,6 +12,13 @@ copy_record(void *context, const struct rp_record *rec, struct rp_buf *lines)
 
 	if (rp_record_check(rec))
 		rp_record_format_ranked(lines, rec, import->rank);
+}
+
+static void
+copy_sound_lines(void *context, struct rp_block *block, struct rp_buf *lines)
+{
+	(void)context;
+	rp_buf_add(lines, rp_take_sound_lines(block));
 }
 
 bool
@@ -23,8 +31,7 @@ rp_import_records(struct rp_import *import)
 		return rp_error("%s: is another tool's directory, not one of records",
 		                import->path);
 	in = rp_reader_on(import->intake, import->source);
-	ok = rp_filter(in, import->out, copy_record, import);
-
+	ok = rp_filter_with_shortcut(in, import->out, copy_record, copy_sound_lines, import);
 	import->source = NULL;
 	rp_reader_close(in);
 	return ok;

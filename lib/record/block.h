@@ -4,11 +4,12 @@
 
 #include <rankpipe/reader.h>
 
+#include "base/brief.h"
 #include "base/parallel.h"
 #include "record/scan.h"
 #include "record/source.h"
 
-enum { RP_SCAN_WINDOW = 8 << 10, RP_ID_HINTS = 2048 };
+enum { RP_SCAN_WINDOW = 8 << 10, RP_HINT_BITS = 12 };
 
 /* One file. All but its name and source change only during a block's turn. */
 struct rp_input {
@@ -26,9 +27,11 @@ struct rp_input {
 };
 
 struct rp_known_id {
+	struct rp_brief head; /* the kind and the id as a line last had them, if they are brief */
+	enum rp_kind kind;
+	size_t memo;
 	struct rp_id id;
 	struct rp_str text;
-	size_t memo;
 };
 
 /* A worker's current piece of an input, and what the worker keeps from one piece to the next. */
@@ -36,6 +39,7 @@ struct rp_block {
 	struct rp_reader *reader;
 	struct rp_input *input;
 	uint64_t ticket;
+	size_t stride;
 	enum rp_chunk_status status;
 	int open_error;
 	struct rp_str text;
@@ -50,13 +54,14 @@ struct rp_block {
 	rp_scanner *scan;
 	const char *window;
 	const uint16_t *stop, *stops_end;
-	uint16_t stops[RP_SCAN_WINDOW + RP_SCAN_SLACK];
+	uint16_t stops[RP_SCAN_WINDOW + RP_SCAN_SPARE];
 
 	struct rp_table *ids;
 	struct rp_known_id *last_id, lone_id;
-	struct rp_known_id *hints[RP_ID_HINTS]; /* entries of ids, by a hash of their ends */
+	struct rp_known_id *hints[1 << RP_HINT_BITS]; /* by a hash of their heads */
 	struct rp_buf lone_text;
-	size_t id_limit, id_hits, uncached;
+	size_t id_limit, uncached;
+	int64_t cached_lines; /* since the ids were last forgotten, less those of this block */
 	struct rp_buf mended; /* the current line, if it was not in its plain form */
 };
 

@@ -1,10 +1,9 @@
-#include <rankpipe/reader.h>
-
-#include "base/parallel.h"
+#include "record/familiar.h"
 
 struct filter {
 	struct rp_writer *out;
 	rp_editor *edit;
+	rp_shortcut *shortcut;
 	void *context;
 	struct rp_buf lines[RP_MAX_THREADS];
 };
@@ -17,8 +16,11 @@ edit_block(void *context, int worker, struct rp_block *block)
 	struct rp_record rec;
 
 	lines.n = 0;
-	while (rp_next(block, &rec))
+	while (rp_next(block, &rec)) {
 		filter->edit(filter->context, &rec, &lines);
+		if (filter->shortcut)
+			filter->shortcut(filter->context, block, &lines);
+	}
 	filter->lines[worker] = lines;
 }
 
@@ -33,12 +35,19 @@ write_block(void *context, int worker, struct rp_block *block)
 }
 
 bool
-rp_filter(struct rp_reader *in, struct rp_writer *out, rp_editor *edit, void *context)
+rp_filter_with_shortcut(struct rp_reader *in, struct rp_writer *out, rp_editor *edit,
+                        rp_shortcut *shortcut, void *context)
 {
-	struct filter filter = {.out = out, .edit = edit, .context = context};
+	struct filter filter = {.out = out, .edit = edit, .shortcut = shortcut, .context = context};
 	bool ok = rp_read_blocks(in, &(struct rp_pass){edit_block, write_block, &filter});
 
 	for (int i = 0; i < RP_MAX_THREADS; i++)
 		rp_buf_free(&filter.lines[i]);
 	return ok;
+}
+
+bool
+rp_filter(struct rp_reader *in, struct rp_writer *out, rp_editor *edit, void *context)
+{
+	return rp_filter_with_shortcut(in, out, edit, NULL, context);
 }

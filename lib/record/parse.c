@@ -1,12 +1,10 @@
 /* Records from the lines of a block. Plain lines take a short way; all others the careful one. */
 #include "base/alloc.h"
-#include "base/hash.h"
 #include "base/number.h"
 #include "base/table.h"
-#include "record/block.h"
-#include "record/digits.h"
+#include "record/familiar.h"
 
-enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20, UNCACHED_IDS = 1 << 18 };
+enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20, UNCACHED_IDS = 1 << 18, USEFUL_LINES = 8 };
 
 #define MID_LINE_RETURN "a carriage return stands in mid-line; lines end with a newline"
 
@@ -22,6 +20,7 @@ rp_block_start(struct rp_block *block)
 	block->next = block->text.p;
 	block->end = block->text.p + block->text.n;
 	block->stop = block->stops_end = block->stops;
+	block->cached_lines += block->lines;
 	block->lines = block->begins = block->ends = 0;
 	block->sniffed = block->failed = false;
 	memset(block->seen, 0, sizeof(block->seen));
@@ -81,11 +80,7 @@ parse_number(const struct rp_record *rec, enum rp_column column, bool *present, 
 static inline bool
 parse_numbers(struct rp_record *rec)
 {
-	struct rp_str time = rec->column[RP_COLUMN_TIME];
-
-	rec->timed = rec->valued = true;
-	if (time.p + time.n - rec->line.p >= RP_PAIR_REACH &&
-	    rp_usual_pair(time, rec->column[RP_COLUMN_VALUE], &rec->time, &rec->value))
+	if (rp_parse_usual_numbers(rec))
 		return true;
 	return parse_number(rec, RP_COLUMN_TIME, &rec->timed, &rec->time) &&
 	       parse_number(rec, RP_COLUMN_VALUE, &rec->valued, &rec->value);
@@ -116,6 +111,7 @@ forget_ids(struct rp_block *block)
 {
 	rp_table_clear(block->ids);
 	memset(block->hints, 0, sizeof(block->hints));
+	block->cached_lines = -(int64_t)block->lines;
 }
 
 /*
@@ -129,13 +125,17 @@ make_entry(struct rp_block *block, struct rp_str text)
 
 	if (rp_table_count(block->ids) >= block->id_limit ||
 	    rp_table_bytes(block->ids) > ID_CACHE_BYTES) {
-		block->uncached = block->id_hits < rp_table_count(block->ids) ? UNCACHED_IDS : 0;
-		block->id_hits = 0;
+		block->uncached = (size_t)(block->cached_lines + block->lines) <
+		                          USEFUL_LINES * rp_table_count(block->ids)
+		                      ? UNCACHED_IDS
+		                      : 0;
 		forget_ids(block);
 	}
 	if (block->uncached) {
 		block->uncached--;
+		block->cached_lines = -(int64_t)block->lines;
 		block->lone_text.n = known->memo = 0;
+		known->head = (struct rp_brief){0};
 		rp_buf_add(&block->lone_text, text);
 		known->text = rp_buf_str(&block->lone_text);
 	} else {
@@ -146,17 +146,15 @@ make_entry(struct rp_block *block, struct rp_str text)
 }
 
 /* Makes TEXT the last id. */
-static __attribute__((noinline)) bool
+static bool
 look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
 {
 	const char *fault;
 
 	if (block->last_id && rp_same_bytes(block->last_id->text, text))
 		return true;
-	if (!block->uncached && (block->last_id = rp_table_get(block->ids, text))) {
-		block->id_hits++;
+	if (!block->uncached && (block->last_id = rp_table_get(block->ids, text)))
 		return true;
-	}
 	block->last_id = make_entry(block, text);
 	if (!(fault = rp_id_parse(&block->last_id->id, block->last_id->text)))
 		return true;
@@ -165,102 +163,58 @@ look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str te
 	return rp_reject(rec, "bad id '%.*s': %s", RP_FMT(rp_str_head(text, QUOTED)), fault);
 }
 
-static inline uint64_t
-differ_in_16(const char *a, const char *b)
+static struct rp_known_id *
+parse_head(struct rp_block *block, struct rp_record *rec)
 {
-	return (rp_load64(a) ^ rp_load64(b)) | (rp_load64(a + 8) ^ rp_load64(b + 8));
-}
+	struct rp_known_id *known = rp_recall_head(block, rec);
 
-/* For a TEXT of 16 to 48 bytes, which three pieces cover without a loop. */
-static inline bool
-is_id(const struct rp_known_id *known, struct rp_str text)
-{
-	size_t last = text.n - 16;
-
-	return known && known->text.n == text.n &&
-	       !(differ_in_16(known->text.p, text.p) |
-	         differ_in_16(known->text.p + last / 2, text.p + last / 2) |
-	         differ_in_16(known->text.p + last, text.p + last));
-}
-
-/*
- * Whether a line has the id of the one before is more than the processor can guess. That the hint
- * for an id of the usual length is right, it guesses well.
- */
-static inline struct rp_known_id *
-find_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
-{
-	const char *end = text.p + text.n;
-	struct rp_known_id **hint;
-
-	if (text.n < 16 || text.n > 48)
-		return look_up_id(block, rec, text) ? block->last_id : NULL;
-	hint = &block->hints[rp_mix(rp_load64(end - 16), rp_load64(end - 8)) % RP_ID_HINTS];
-	if (is_id(*hint, text)) {
-		block->id_hits += *hint != block->last_id;
-		return block->last_id = *hint;
+	if (known) {
+		rec->kind = known->kind;
+		return known;
 	}
-	return *hint = look_up_id(block, rec, text) ? block->last_id : NULL;
+	if (!parse_kind(rec) || !look_up_id(block, rec, rec->column[RP_COLUMN_ID]))
+		return NULL;
+	known = block->last_id;
+	if (rp_head_of(rec).n <= RP_BRIEF_SIZE) {
+		known->head = rp_brief_of(rp_head_of(rec));
+		known->kind = rec->kind;
+		*rp_hint_for(block, &known->head) = known;
+	}
+	return known;
 }
 
-static inline struct rp_str
-without_dash(const struct rp_str *column)
-{
-	return (struct rp_str){column->p, column->n - ((column->n == 1) & (*column->p == '-'))};
-}
-
-static inline bool
+static bool
 parse_columns(struct rp_block *block, struct rp_record *rec)
 {
-	struct rp_known_id *known;
+	struct rp_known_id *known = parse_head(block, rec);
 
-	if (!parse_kind(rec) || !(known = find_id(block, rec, rec->column[RP_COLUMN_ID])) ||
-	    !parse_numbers(rec))
+	if (!known || !parse_numbers(rec))
 		return false;
-	rec->id = &known->id;
-	rec->memo = &known->memo;
-	rec->path = without_dash(&rec->column[RP_COLUMN_PATH]);
-	rec->attrs = without_dash(&rec->column[RP_COLUMN_ATTRS]);
+	rp_complete_record(rec, known);
 	block->seen[rec->kind]++;
 	return true;
 }
 
-/* Takes the next line if it is plain: six columns, no escapes, no comment and no marker. */
-static inline bool
+bool
+rp_block_scan(struct rp_block *block)
+{
+	size_t n = RP_MIN((size_t)(block->end - block->next), RP_SCAN_WINDOW);
+
+	block->window = block->next;
+	block->stop = block->stops;
+	block->stops_end = block->stops + block->scan(block->next, n, block->stops);
+	return block->stops_end - block->stop >= RP_COLUMNS;
+}
+
+static bool
 take_plain_line(struct rp_block *block, struct rp_record *rec)
 {
-	const char *start = block->next, *p = start, *window;
-	const uint16_t *stops;
-
-	if (block->stops_end - block->stop < RP_COLUMNS) {
-		size_t n = RP_MIN((size_t)(block->end - start), RP_SCAN_WINDOW);
-
-		block->window = start;
-		block->stop = block->stops;
-		block->stops_end = block->stops + block->scan(start, n, block->stops);
-		if (block->stops_end - block->stop < RP_COLUMNS)
-			return false;
-	}
-	window = block->window;
-	stops = block->stop;
-#pragma GCC unroll 6
-	for (int i = 0; i < RP_COLUMNS; i++) {
-		const char *stop = window + stops[i];
-
-		if (*stop != (i == RP_COLUMN_ATTRS ? '\n' : '\t') || stop == p)
-			return false;
-		rec->column[i] = rp_str_between(p, stop);
-		p = stop + 1;
-	}
-	rec->line = rp_str_between(start, p);
-	rec->mended = false;
-	if ((signed char)*start <= '#' || p[-2] == ' ' || rp_str_ends(rec->line, "1 begin\n") ||
-	    rp_str_ends(rec->line, "e 1 end\n"))
+	if (!rp_split_plain(block, rec) || (signed char)rec->line.p[0] <= '#')
 		return false;
-	__builtin_prefetch(p + RP_SCAN_WINDOW); /* Memory works while we parse. */
-	__builtin_prefetch(p + RP_SCAN_WINDOW + 64);
-	block->stop += RP_COLUMNS;
-	block->next = p;
+	for (int i = RP_COLUMN_ID; i < RP_COLUMN_PATH; i++)
+		if (!rec->column[i].n)
+			return false;
+	rp_pass_plain(block, rec);
 	return true;
 }
 
@@ -398,8 +352,8 @@ take_unusual_line(struct rp_block *block, struct rp_record *rec)
 	return true;
 }
 
-bool
-rp_next(struct rp_block *block, struct rp_record *rec)
+static __attribute__((noinline)) bool
+take_unfamiliar(struct rp_block *block, struct rp_record *rec)
 {
 	rec->block = block;
 	while (block->next < block->end) {
@@ -409,4 +363,45 @@ rp_next(struct rp_block *block, struct rp_record *rec)
 			return true;
 	}
 	return false;
+}
+
+bool
+rp_next(struct rp_block *restrict block, struct rp_record *restrict rec)
+{
+	if (!rp_peek_familiar(block, rec))
+		return take_unfamiliar(block, rec);
+	rp_take_familiar(block, rec);
+	return true;
+}
+
+/* Whether rp_record_check would surely find no fault with these attrs of a record that is no proc.
+ */
+static bool
+are_sound(struct rp_str attrs)
+{
+	for (const char *p = attrs.p, *end = p + attrs.n; p < end; p++) {
+		const char *key = p;
+
+		while (p < end && *p != '=' && *p != ' ')
+			p++;
+		if (p == key || p == end || *p == ' ' ||
+		    rp_str_is(rp_str_between(key, p), "calls") ||
+		    rp_str_is(rp_str_between(key, p), "snap"))
+			return false;
+		while (p < end && *p != ' ')
+			p++;
+	}
+	return true;
+}
+
+struct rp_str
+rp_take_sound_lines(struct rp_block *block)
+{
+	const char *start = block->next;
+	struct rp_record rec;
+
+	while (rp_peek_familiar(block, &rec) && rec.kind != RP_PROC && rp_id_has_rank(rec.id) &&
+	       are_sound(rec.attrs))
+		rp_take_familiar(block, &rec);
+	return rp_str_between(start, block->next);
 }

@@ -20,7 +20,7 @@
 #include "record/operands.h"
 #include "record/sniff.h"
 
-enum { USUAL_ID_LIMIT = 1 << 14, ID_BYTES = 256, CHUNK_BYTES = 256 << 10, MOST_LENT = 4096 };
+enum { USUAL_ID_LIMIT = 1 << 14, ID_BYTES = 320, CHUNK_BYTES = 256 << 10, MOST_LENT = 4096 };
 
 struct worker {
 	struct rp_reader *reader;
@@ -266,6 +266,8 @@ draw(struct rp_reader *in, struct rp_block *block)
 	block->ticket = in->tickets++;
 	block->open_error = input->opened ? 0 : open_input(in, input);
 	block->packed.n = 0;
+	if (!block->open_error)
+		rp_source_tuning(input->source)->stride = block->stride;
 	if (block->open_error)
 		block->status = RP_CHUNK_FAILED;
 	else if (rp_source_next_packed(input->source, &block->packed))
@@ -338,6 +340,7 @@ rp_block_bad_line(struct rp_block *block, bool fatal, const char *why)
 		stop(in);
 	}
 	block->next = block->end;
+	block->stop = block->stops_end;
 }
 
 void
@@ -417,6 +420,7 @@ block_of(struct rp_reader *in, struct worker *worker)
 	if (!worker->block) {
 		worker->block = rp_alloc(1, sizeof(*worker->block));
 		worker->block->reader = in;
+		worker->block->stride = CHUNK_BYTES;
 		worker->block->scan = rp_scanners()[0];
 		worker->block->ids = rp_id_cache_create();
 		worker->block->id_limit = in->economy ? in->economy / 2 / ID_BYTES : USUAL_ID_LIMIT;
@@ -457,6 +461,19 @@ start_helper(struct rp_reader *in)
 		in->started++;
 }
 
+/*
+ * Turns would hold all workers to the pace of the slowest, and cores that are shared differ much.
+ * So one that is early for its turn takes more the next time, and one that is not takes less.
+ */
+static void
+adjust_stride(struct rp_reader *in, struct rp_block *block)
+{
+	if (in->turns.now != block->ticket)
+		block->stride = RP_MIN(block->stride + block->stride / 4, CHUNK_BYTES * 3 / 2);
+	else if (in->intake->threads > 1)
+		block->stride = RP_MAX(block->stride - block->stride / 32, CHUNK_BYTES / 2);
+}
+
 static void *
 work(void *argument)
 {
@@ -475,6 +492,7 @@ work(void *argument)
 			return NULL;
 		prepare(block);
 		in->pass->work(in->pass->context, worker->index, block);
+		adjust_stride(in, block);
 		commit(in, block, worker->index);
 	}
 }

@@ -22,28 +22,36 @@ scan_portable(const char *text, size_t n, uint16_t *offsets)
  * not, since a loop over exactly the set bits would mispredict at nearly every step.
  */
 static inline __attribute__((always_inline)) size_t
-scan_by_masks(const char *text, size_t n, uint16_t *offsets, uint64_t (*mask)(const char *))
+scan_by_masks(const char *text, size_t n, uint16_t *offsets, uint64_t (*mask)(const char *),
+              size_t (*lowest_bit)(uint64_t))
 {
-	size_t count = 0;
+	uint16_t *end = offsets;
 
 	for (size_t at = 0; at < n; at += 64) {
 		uint64_t bits = mask(text + at);
-		uint16_t *out = offsets + count;
+		uint16_t *out = end;
 
 		__builtin_prefetch(text + at + 1024);
-		if (n - at < 64)
-			bits &= (UINT64_C(1) << (n - at)) - 1;
-		count += (size_t)__builtin_popcountll(bits);
+		end += __builtin_popcountll(bits);
+		if (!bits)
+			continue;
 		do {
 #pragma GCC unroll 6
 			for (int i = 0; i < 6; i++) {
-				*out++ = (uint16_t)(at + (size_t)__builtin_ctzll(bits | UINT64_C(1)
-				                                                            << 63));
+				*out++ = (uint16_t)(at + lowest_bit(bits));
 				bits &= bits - 1;
 			}
 		} while (bits);
 	}
-	return count;
+	while (end > offsets && end[-1] >= n)
+		end--;
+	return (size_t)(end - offsets);
+}
+
+static inline size_t
+lowest_bit_sse2(uint64_t bits)
+{
+	return (size_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
 }
 
 static inline uint64_t
@@ -65,20 +73,29 @@ mask_sse2(const char *text)
 static size_t
 scan_sse2(const char *text, size_t n, uint16_t *offsets)
 {
-	return scan_by_masks(text, n, offsets, mask_sse2);
+	return scan_by_masks(text, n, offsets, mask_sse2, lowest_bit_sse2);
 }
 
 #define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 
+/* DEL and the backslash are looked up by their low four bits; controls are what 0x9f far exceeds.
+ */
 static inline AVX2 uint32_t
 half_mask_avx2(const char *text)
 {
 	__m256i bytes = _mm256_loadu_si256((const void *)text);
-	__m256i control = _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, _mm256_set1_epi8(0x1f)), bytes);
-	__m256i other = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(0x7f)),
-	                                _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
+	__m256i table = _mm256_broadcastsi128_si256(
+	    _mm_setr_epi8(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '\\', 0, 0, 0x7f));
+	__m256i other = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, bytes), bytes);
+	__m256i control = _mm256_subs_epu8(_mm256_set1_epi8((char)0x9f), bytes);
 
 	return (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(control, other));
+}
+
+static inline AVX2 size_t
+lowest_bit_avx2(uint64_t bits)
+{
+	return _tzcnt_u64(bits);
 }
 
 static inline AVX2 uint64_t
@@ -90,7 +107,7 @@ mask_avx2(const char *text)
 static AVX2 size_t
 scan_avx2(const char *text, size_t n, uint16_t *offsets)
 {
-	return scan_by_masks(text, n, offsets, mask_avx2);
+	return scan_by_masks(text, n, offsets, mask_avx2, lowest_bit_avx2);
 }
 
 rp_scanner *const *

@@ -313,7 +313,8 @@ static enum rp_chunk_status
 next_mapped(struct rp_source *source, struct rp_str *chunk)
 {
 	struct rp_str rest = {source->map + source->consumed, source->size - source->consumed};
-	const char *newline = memrchr(rest.p, '\n', RP_MIN(rest.n, CHUNK_SIZE));
+	size_t most = source->tuning.stride ? source->tuning.stride : CHUNK_SIZE;
+	const char *newline = memrchr(rest.p, '\n', RP_MIN(rest.n, most));
 
 	if (!newline)
 		newline = memchr(rest.p, '\n', RP_MIN(rest.n, RP_MAX_LINE + 2));

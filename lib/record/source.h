@@ -27,9 +27,10 @@ const char *rp_source_error(const struct rp_source *source);
 /* Settings, for before the first read. */
 struct rp_source_tuning {
 	size_t chunk_size; /* if set, read in such pieces and map nothing */
-	uint64_t limit;    /* if set, the input is exactly this long; more is ignored */
-	int copy_to;       /* if set, a descriptor that gets every byte */
-	int cancel;        /* if set, a descriptor that ends any wait by becoming readable */
+	size_t stride;  /* if set, the most to give of a mapping at once; may change at any time */
+	uint64_t limit; /* if set, the input is exactly this long; more is ignored */
+	int copy_to;    /* if set, a descriptor that gets every byte */
+	int cancel;     /* if set, a descriptor that ends any wait by becoming readable */
 };
 
 struct rp_source_tuning *rp_source_tuning(struct rp_source *source);

@@ -76,7 +76,6 @@ rp_merge(struct rp_reader *const *readers, size_t count, const struct rp_intake 
 
 	for (size_t i = 0; i < count && !intake->failed; i++) {
 		cursors[i].in = readers[i];
-		rp_reader_tie(readers[i], out);
 		if (advance(&cursors[i])) {
 			line[n++] = &cursors[i];
 			fall_in(line, n, by);

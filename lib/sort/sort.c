@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/table.h"
+#include "record/familiar.h"
 #include "record/open.h"
 #include "record/operands.h"
 #include "sort/batch.h"
@@ -46,7 +47,7 @@ struct sorter {
 	struct worker workers[RP_MAX_THREADS];
 };
 
-static uint32_t
+static RP_ALWAYS_INLINE uint32_t
 index_of_id(struct worker *self, const struct rp_record *rec, const char *line)
 {
 	size_t index = *rec->memo - 1;
@@ -61,6 +62,21 @@ index_of_id(struct worker *self, const struct rp_record *rec, const char *line)
 	return (uint32_t)index;
 }
 
+static RP_ALWAYS_INLINE void
+list_record(struct worker *self, const struct rp_record *rec, const char *line)
+{
+	uint32_t id = index_of_id(self, rec, line);
+
+	*RP_PUSH(self->items) = (struct rp_item){rp_when_of(rec), line, (uint32_t)rec->line.n, id};
+}
+
+static void
+list_familiar(struct worker *self, struct rp_block *block)
+{
+	for (struct rp_record rec; rp_peek_familiar(block, &rec); rp_take_familiar(block, &rec))
+		list_record(self, &rec, rec.line.p);
+}
+
 static void
 parse_block(void *context, int worker, struct rp_block *block)
 {
@@ -72,11 +88,9 @@ parse_block(void *context, int worker, struct rp_block *block)
 		self->ids.n = 0;
 	rp_arena_free(&self->copies);
 	while (rp_next(block, &rec)) {
-		const char *line =
-		    rec.mended ? rp_arena_copy(&self->copies, rec.line).p : rec.line.p;
-
-		*RP_PUSH(self->items) = (struct rp_item){
-		    rp_when_of(&rec), line, (uint32_t)rec.line.n, index_of_id(self, &rec, line)};
+		list_record(self, &rec,
+		            rec.mended ? rp_arena_copy(&self->copies, rec.line).p : rec.line.p);
+		list_familiar(self, block);
 	}
 }
 
@@ -210,6 +224,7 @@ merge_group(struct rp_intake *intake, struct rp_file *files, size_t count, struc
 	for (size_t i = 0; i < count; i++) {
 		readers[i] = rp_reader_open(intake, &files[i].path, 1);
 		rp_reader_economize(readers[i], reader_bytes);
+		rp_reader_tie(readers[i], out);
 	}
 	ok = rp_merge(readers, count, intake, out, by, true);
 	for (size_t i = 0; i < count; i++)

@@ -8,7 +8,7 @@ int
 main(void)
 {
 	static char text[LONGEST + 2 * RP_SCAN_SLACK];
-	static uint16_t expected[LONGEST + RP_SCAN_SLACK], got[LONGEST + RP_SCAN_SLACK];
+	static uint16_t expected[LONGEST + RP_SCAN_SPARE], got[LONGEST + RP_SCAN_SPARE];
 	rp_scanner *const *scanners = rp_scanners(), *const *portable = scanners;
 
 	while (portable[1])

@@ -3,8 +3,8 @@
  * each depth, so it sees spans as they end or as they begin. What it reports is always an overlap;
  * in sorted input it misses none between siblings, or between a parent and its children.
  */
-#ifndef ANALYSIS_NESTING_H
-#define ANALYSIS_NESTING_H
+#ifndef ANALYSIS_OVERLAP_H
+#define ANALYSIS_OVERLAP_H
 
 #include <stdint.h>
 
@@ -21,12 +21,12 @@ struct rp_level {
 };
 
 /* Zeroed, it has seen nothing; free(levels) ends it. */
-struct rp_nesting {
+struct rp_overlaps {
 	struct rp_level *levels;
 	size_t count;
 };
 
-void rp_nesting_deepen(struct rp_nesting *nesting, size_t count);
+void rp_overlaps_deepen(struct rp_overlaps *seen, size_t count);
 
 static inline bool
 rp_stretches_meet(struct rp_stretch a, struct rp_stretch b)
@@ -37,20 +37,20 @@ rp_stretches_meet(struct rp_stretch a, struct rp_stretch b)
 static inline bool
 rp_sticks_out(struct rp_stretch child, struct rp_stretch parent)
 {
-	return rp_stretches_meet(child, parent) &&
-	       (child.start < parent.start || child.end > parent.end);
+	return (child.start < parent.start || child.end > parent.end) &&
+	       rp_stretches_meet(child, parent);
 }
 
 /* Takes the next SPAN, whose DEPTH is at least 1. Returns whether it overlaps an earlier one. */
 static inline bool
-rp_nesting_see(struct rp_nesting *nesting, struct rp_stretch span, size_t depth)
+rp_overlaps_see(struct rp_overlaps *seen, struct rp_stretch span, size_t depth)
 {
 	struct rp_level *level;
 	bool overlaps;
 
-	if (depth + 2 > nesting->count)
-		rp_nesting_deepen(nesting, depth + 2);
-	level = &nesting->levels[depth];
+	if (depth + 2 > seen->count)
+		rp_overlaps_deepen(seen, depth + 2);
+	level = &seen->levels[depth];
 	overlaps = rp_stretches_meet(span, level->last) || rp_sticks_out(span, level[-1].last) ||
 	           rp_sticks_out(level[1].last, span) || rp_sticks_out(level[1].first, span);
 	level[1].has_first = false;
@@ -62,8 +62,5 @@ rp_nesting_see(struct rp_nesting *nesting, struct rp_stretch span, size_t depth)
 		level->last = span;
 	return overlaps;
 }
-
-/* The number of frames in PATH, at least 1. Reads up to 7 bytes past it, as a record allows. */
-size_t rp_nesting_depth(struct rp_str path);
 
 #endif
