@@ -163,6 +163,10 @@ minfo() {
 		try -2 "minfo 0 '$line' | trace-cat"
 		says 'stdin:8: not a line of'
 	done
+	minfo 0 'Msg: start:1' 'Msg: op_type:4' 'Msg: done:1' 'msg0: Operation 7 (x) status 0' 'msg1: Operation x' >odd
+	try 'trace-cat --skip-bad odd | cut -f1'
+	says 'skipped 3 bad lines'
+	lacks "$output" msg
 	try -2 'head -n 8 rank0 | trace-cat'
 	says 'no done line'
 }

@@ -133,6 +133,19 @@ totals() {
 	grep -qF '"\x3d1+1;\x40x;\x2d2;\x22=y"' out.csv
 }
 
+@test "a row of CSV that would make a bad record is a bad line" {
+	while IFS=: read -r row cause; do
+		try -2 "printf '%s\n' kind,id,time,value,path,attrs '$row' | trace-cat --format csv"
+		says "stdin:2: $cause"
+	done <<-'EOF'
+		span,rank=0,0,99999999999999999999,a,:the value is out of range
+		span,rank=0,0,-1,a,:the value of a span cannot be negative
+		span,rank=0,0,1,a,#rankpipe 1 end:the attrs are not key=value
+	EOF
+	try -2 "{ echo kind,id,time,value,path,attrs; echo \"prof,rank=0,,1,\$(seq -s ';' 65537),\"; } | trace-cat --format csv"
+	says 'deeper than the limit'
+}
+
 @test "what cannot be exported is refused with the cause" {
 	try -2 'small_run | trace-export'
 	says 'name a format'

@@ -123,6 +123,7 @@ whole_or() {
 	done <<-EOF
 		chrome|[{"name":"|$many|a|the value is longer
 		chrome|[{"args":|${many//0/[}|\n|the JSON is nested deeper
+		chrome|[{"args":|${many//0/[}|[|the JSON is nested deeper
 		gdb|#0  f (a=1,\n|    b=$many,|\n|the frame is longer
 		gdb||[1,0]<stdout>:${many}[1,1]<stdout>:|\n|the line is longer
 	EOF

@@ -31,6 +31,16 @@ enum rp_kind {
 /* "span", "sample", ... */
 extern const char *const rp_kind_names[RP_KINDS];
 
+/* The kind of this NAME, which may be RP_UNKNOWN. */
+enum rp_kind rp_kind_of(struct rp_str name);
+
+/* Whether the value may need more than 64 bits. */
+static inline bool
+rp_kind_may_be_wide(enum rp_kind kind)
+{
+	return kind == RP_STAT || kind == RP_DIFF || kind == RP_UNKNOWN;
+}
+
 enum rp_column {
 	RP_COLUMN_KIND,
 	RP_COLUMN_ID,

@@ -166,15 +166,25 @@ on_key(void *context, const unsigned char *text, size_t n)
 	return true;
 }
 
+static bool
+ignore_deeper(struct parser *self)
+{
+	return ++self->ignoring <= RP_MAX_DEPTH ||
+	       rp_error("%s:%" PRIu64 ": the JSON is nested deeper than the limit of %d",
+	                self->import->path,
+	                place_at(self, self->piece + yajl_get_bytes_consumed(self->yajl)).line,
+	                RP_MAX_DEPTH);
+}
+
 static int
 on_object(void *context)
 {
 	struct parser *self = context;
 
 	if (self->ignoring || (self->scope != OUTSIDE && self->scope != EVENTS &&
-	                       self->target != TO_ARGS && self->target != TO_JOB)) {
-		self->ignoring++;
-	} else if (self->scope == EVENTS) {
+	                       self->target != TO_ARGS && self->target != TO_JOB))
+		return ignore_deeper(self);
+	if (self->scope == EVENTS) {
 		self->scope = EVENT;
 		self->event->present &= ~UINT32_C(0) << RP_CHROME_BASE_TIME;
 		self->event->attrs.n = 0;
@@ -191,8 +201,9 @@ on_array(void *context)
 
 	if (self->ignoring ||
 	    (self->scope != OUTSIDE && (self->scope != TRACE || self->target != TO_EVENTS)))
-		return self->ignoring++ || self->scope != EVENTS ||
-		       bad_event(self, "an event is not an object");
+		return (self->ignoring || self->scope != EVENTS ||
+		        bad_event(self, "an event is not an object")) &&
+		       ignore_deeper(self);
 	self->is_bare = self->scope == OUTSIDE;
 	self->has_events = true;
 	self->scope = EVENTS;
@@ -326,9 +337,6 @@ take_piece(void *context, struct rp_str piece)
 	place_at(self, piece.p + piece.n);
 	note_last(self, piece);
 	self->bytes += piece.n;
-	if (self->ignoring > RP_MAX_DEPTH)
-		return rp_error("%s:%" PRIu64 ": the JSON is nested deeper than the limit of %d",
-		                self->import->path, self->lines + 1, RP_MAX_DEPTH);
 	return self->unfinished <= RP_MAX_LINE ||
 	       rp_refuse_length((struct rp_place){self->import->path, self->lines + 1}, "value");
 }

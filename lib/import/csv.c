@@ -78,12 +78,20 @@ check_row(const struct rp_str *cells)
 {
 	struct rp_id id;
 	int64_t time;
-	rp_sum value;
+	rp_sum value = 0;
 
 	if (cells[RP_COLUMN_TIME].n && !rp_parse_int64(cells[RP_COLUMN_TIME], &time))
 		return "the time is not a 64-bit integer; a spreadsheet may have rounded it";
 	if (cells[RP_COLUMN_VALUE].n && !rp_parse_sum(cells[RP_COLUMN_VALUE], &value))
 		return "the value is not an integer; a spreadsheet may have rounded it";
+	if ((value < INT64_MIN || value > INT64_MAX) &&
+	    !rp_kind_may_be_wide(rp_kind_of(cells[RP_COLUMN_KIND])))
+		return "the value is out of range: it must fit 64 bits";
+	if (value < 0 && rp_str_is(cells[RP_COLUMN_KIND], "span"))
+		return "the value of a span cannot be negative";
+	if (cells[RP_COLUMN_PATH].n > RP_MAX_DEPTH &&
+	    rp_path_depth(cells[RP_COLUMN_PATH]) > RP_MAX_DEPTH)
+		return "the path is deeper than the limit of 65536 frames";
 	if (!cells[RP_COLUMN_KIND].n ||
 	    strspn(cells[RP_COLUMN_KIND].p, "abcdefghijklmnopqrstuvwxyz0123456789_-") <
 	        cells[RP_COLUMN_KIND].n)
@@ -110,7 +118,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 		cells[i] = (struct rp_str){rp_buf_cstr(&self->cells[i]), self->cells[i].n};
 	if (fault || (fault = check_row(cells)))
 		return rp_intake_bad_line(self->import->intake, place, fault);
-	self->path.n = self->attrs.n = 0;
+	self->path.n = self->attrs.n = self->line.n = 0;
 	rp_path_mend(&self->path, cells[RP_COLUMN_PATH]);
 	rp_attrs_mend(&self->attrs, cells[RP_COLUMN_ATTRS]);
 	cells[RP_COLUMN_PATH] = rp_buf_str(&self->path);
@@ -119,6 +127,12 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 		rp_buf_add(&self->line, cells[i].n ? cells[i] : RP_STR("-"));
 		rp_buf_addc(&self->line, i + 1 < RP_COLUMNS ? '\t' : '\n');
 	}
+	if (self->line.n > RP_MAX_LINE + 1)
+		return rp_refuse_length(place, "record");
+	if (rp_str_ends(rp_buf_str(&self->line), RP_BEGIN_LINE "\n") ||
+	    rp_str_ends(rp_buf_str(&self->line), RP_END_LINE "\n"))
+		return rp_intake_bad_line(self->import->intake, place,
+		                          "the attrs are not key=value");
 	return rp_write_buf(self->import->out, &self->line);
 }
 

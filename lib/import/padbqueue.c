@@ -126,6 +126,12 @@ parse_comm(struct parser *self, struct process *process, struct comm *comm, stru
 	       add_coll(process, name, count, rp_str_is(line, " active"));
 }
 
+static bool
+has_known_type(const struct message *message)
+{
+	return message->type >= SEND && message->type <= UNEXPECTED;
+}
+
 static struct message *
 add_message(struct process *process, int64_t index)
 {
@@ -146,12 +152,13 @@ parse_queued_message(struct process *process, int32_t index, struct rp_str line)
 
 	if (process->comms.n && rp_str_skip(&line, "Operation ")) {
 		message = add_message(process, index);
+		message->type = -1;
 		if (!rp_parse_int64(rp_str_cut(&line, ' '), &message->type))
 			return false;
 		rp_str_cut(&line, ' ');
 		return rp_str_skip(&line, "status ") &&
 		       rp_parse_int64(rp_str_cut(&line, ' '), &message->status) &&
-		       message->type >= SEND && message->type <= UNEXPECTED;
+		       has_known_type(message);
 	}
 	if (!message || message->index != index)
 		return false;
@@ -179,7 +186,7 @@ parse_minfo_message(struct process *process, struct rp_str line)
 	message = &process->messages.v[process->messages.n - 1];
 	process->in_message = !rp_str_is(line, "done:1");
 	if (is_number(line, "op_type:", &message->type))
-		return message->type >= SEND && message->type <= UNEXPECTED;
+		return has_known_type(message);
 	if (is_number(line, "status:", &message->status) ||
 	    is_number(line, "tag_wild:", &message->tag_wild) ||
 	    is_number(line, "system_buffer:", &ignored) || !process->in_message)
@@ -383,7 +390,8 @@ write_process(struct parser *self, struct process *process)
 	for (size_t i = 0; i < process->messages.n; i++)
 		waits &= process->messages.v[i].status != MATCHED;
 	for (size_t i = 0; i < process->messages.n; i++)
-		if (process->messages.v[i].status != COMPLETE)
+		if (process->messages.v[i].status != COMPLETE &&
+		    has_known_type(&process->messages.v[i]))
 			write_message(self, process, &process->messages.v[i], waits);
 	return true;
 }

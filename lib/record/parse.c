@@ -45,9 +45,7 @@ parse_unusual_number(const struct rp_record *rec, enum rp_column column, int64_t
 {
 	const char *name = column == RP_COLUMN_TIME ? "time" : "value";
 	struct rp_str text = rec->column[column];
-	bool may_be_wide =
-	    column == RP_COLUMN_VALUE &&
-	    (rec->kind == RP_STAT || rec->kind == RP_DIFF || rec->kind == RP_UNKNOWN);
+	bool may_be_wide = column == RP_COLUMN_VALUE && rp_kind_may_be_wide(rec->kind);
 	rp_sum sum;
 
 	if (!rp_is_integer(text))
@@ -91,14 +89,10 @@ parse_kind(struct rp_record *rec)
 {
 	struct rp_str text = rec->column[RP_COLUMN_KIND];
 
-	rec->kind = rp_str_is(text, "span")     ? RP_SPAN
-	            : rp_str_is(text, "sample") ? RP_SAMPLE
-	            : rp_str_is(text, "stack")  ? RP_STACK
-	                                        : RP_PROF;
-	if (rec->kind != RP_PROF)
-		return true;
-	while (rec->kind < RP_UNKNOWN && !rp_str_is(text, rp_kind_names[rec->kind]))
-		rec->kind++;
+	rec->kind = rp_str_is(text, "span")    ? RP_SPAN
+	            : rp_str_is(text, "prof")  ? RP_PROF
+	            : rp_str_is(text, "stack") ? RP_STACK
+	                                       : rp_kind_of(text);
 	for (size_t i = 0; rec->kind == RP_UNKNOWN && i < text.n; i++)
 		if (text.p[i] == ' ' || text.p[i] == ':' || text.p[i] == '=' || text.p[i] & 0x80)
 			return rp_reject(rec, "the kind '%.*s' is not a word",

@@ -8,6 +8,16 @@ const char *const rp_kind_names[RP_KINDS] = {"span", "sample", "prof",  "stat", 
                                              "peak", "diff",   "stack", "var",  "comm",
                                              "coll", "past",   "msg",   "other"};
 
+enum rp_kind
+rp_kind_of(struct rp_str name)
+{
+	enum rp_kind kind = RP_SPAN;
+
+	while (kind < RP_UNKNOWN && !rp_str_is(name, rp_kind_names[kind]))
+		kind++;
+	return kind;
+}
+
 rp_sum
 rp_record_sum(const struct rp_record *rec)
 {
