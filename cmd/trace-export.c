@@ -14,7 +14,7 @@ static const struct rp_option options[] = {
     {"to", 0, RP_EXPORT_CHOICES, rp_set_choice, &exporting.format,
      "the format (default: by the name after -o)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &exporting.places,
-     "chrome, folded: where a place parts two calls"},
+     "where a place parts two calls (default: by the format)"},
     {"metric", 0, "NAME", rp_set_text, &exporting.metric,
      "folded: this metric, or calls or bytes (default: time)"},
     {0},

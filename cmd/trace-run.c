@@ -14,7 +14,7 @@ static const struct rp_option options[] = {
     {"hang-timeout", 0, "TIME", rp_set_duration, &running.hang_timeout,
      "write a rank's state and stacks after TIME without progress"},
     {"kill-on-hang", 0, NULL, rp_set_flag, &running.kill_on_hang,
-     "end the job with status 124 once all ranks have"},
+     "end the job with status 124 when all ranks hang"},
     {"sync-sends", 0, NULL, rp_set_flag, &running.sync_sends, "make standard sends synchronous"},
     {0},
 };

@@ -51,6 +51,30 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	done
 }
 
+@test "property: the short way for familiar lines gives what the careful way does, which CRLF takes" {
+	mkdir lf crlf
+	for seed in 1 2 3; do
+		random-records "$seed" 8000 repeats >lf/in.rp
+		sed 's/$/\r/' lf/in.rp >crlf/in.rp
+		for tool in trace-cat idtuple-normalize trace-sort trace-stat trace-fold 'trace-fold --ranks' \
+			'trace-fold --metric flops' 'trace-fold --metric bytes' thresh-report; do
+			for way in lf crlf; do
+				(cd "$way" && $tool --skip-bad in.rp >out 2>&1)
+			done
+			cmp lf/out crlf/out
+		done
+	done
+}
+
+@test "an option must be spelt out" {
+	for words in '--thread 1' --thread=1 --mer; do
+		try -2 "trace-sort $words /dev/null"
+		says "unknown option ${words%[ =]1}; did you mean --"
+	done
+	framed "$SPAN" | trace-sort --threads 1 --by=id --merge --output=--by --output --by
+	[ -s ./--by ]
+}
+
 @test "--skip-bad counts bad lines once and goes on" {
 	framed bad "$SPAN" worse >in.rp
 	for tool in "${READERS[@]}"; do

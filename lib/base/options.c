@@ -190,6 +190,17 @@ find_row(const struct parser *parser, int code, const char *word)
 	rp_usage_error("unknown option %s", word);
 }
 
+/* A later option would make an abbreviation ambiguous, and --thread is not --threads. */
+static void
+insist_on_full_name(const struct rp_option *row, char **argv)
+{
+	struct rp_str word = rp_str(argv[optind - 1 - (optarg == argv[optind - 1])]);
+
+	word = rp_str_cut(&word, '=');
+	if (!rp_str_is(rp_str_from(word, strlen("--")), row->name))
+		rp_usage_error("unknown option %.*s; did you mean --%s?", RP_FMT(word), row->name);
+}
+
 struct rp_operands
 rp_parse_options(const struct rp_command *command, const struct rp_option *const *shared, int argc,
                  char **argv)
@@ -214,9 +225,11 @@ rp_parse_options(const struct rp_command *command, const struct rp_option *const
 	while ((code = getopt_long(argc, argv, parser.letters + !command->runs_command,
 	                           parser.longs, NULL)) != -1) {
 		const struct rp_option *row = find_row(&parser, code, argv[optind - 1]);
-		const char *expected = row->set(row, optarg);
+		const char *expected;
 
-		if (expected)
+		if (code >= FIRST_LONG)
+			insist_on_full_name(row, argv);
+		if ((expected = row->set(row, optarg)))
 			rp_usage_error("--%s takes %s, not '%s'", row->name, expected, optarg);
 	}
 	if (help)

@@ -1,4 +1,4 @@
-/* random-records SEED COUNT [mixed|hosts|costs|stacks]: seeded input for property tests. */
+/* random-records SEED COUNT [mixed|hosts|costs|stacks|repeats]: seeded input for property tests. */
 #include "../unit/check.h"
 
 static void
@@ -79,13 +79,63 @@ print_stacks(int n)
 	}
 }
 
+static const char *
+one_of(const char *const *texts, int usual, int all)
+{
+	return texts[pick(pick(12) ? usual : all)];
+}
+
+#define ONE_OF(texts, usual) one_of(texts, usual, sizeof(texts) / sizeof(*(texts)))
+#define LONG "a_name_so_long_that_what_stands_before_it_is_over_64_bytes_from_the_end"
+
+/* Lines much like those before, of which some differ in a way that matters, or are bad. */
+static void
+print_repeats(int n)
+{
+	static const char *const ids[] = {
+	    "node=?:7/rank=0",
+	    "node=0:8/rank=1",
+	    "node=?:7/rank=2-3",
+	    "node=9:9",
+	    "rank=x",
+	    "node=?:18446744072245684096/rank=100000:4194304/core=1000:1000"};
+	static const char *const numbers[] = {
+	    "5", "70000", "1234567890123456", "12345678901234567", "-", "-1", "1x", ""};
+	static const char *const paths[] = {"a",          "a;b||region", "a;??|m+0x1",
+	                                    "a;??|m+0x2", "x;" LONG,     "y;" LONG,
+	                                    "-",          "a\\x3b",      ""};
+	static const char *const attrs[] = {"-",        "-",
+	                                    "bytes=8",  "bytes=9",
+	                                    "bytes=x",  "calls=3",
+	                                    "calls=-1", "metric=flops",
+	                                    "open=1",   "bytes=8 open=1",
+	                                    "stray",    "=1",
+	                                    "snap=x",   "k=" LONG " metric=flops",
+	                                    "",         "k=v "};
+	int thread = pick(3);
+
+	printf("%s\t%s/thread=%d\t",
+	       pick(60)  ? thread ? "span" : "sample"
+	       : pick(2) ? "proc"
+	                 : "future",
+	       ONE_OF(ids, 2), thread);
+	if (pick(20))
+		printf("%d\t", n + pick(3));
+	else
+		printf("%s\t", ONE_OF(numbers, 4));
+	printf("%s\t", thread ? ONE_OF(numbers, 2) : "3");
+	printf("%s\t", ONE_OF(paths, 6));
+	printf("%s\n", ONE_OF(attrs, 3));
+}
+
 int
 main(int argc, char **argv)
 {
-	void (*print)(int) = argc < 4                    ? print_mixed
-	                     : !strcmp(argv[3], "hosts") ? print_hosts
-	                     : !strcmp(argv[3], "costs") ? print_costs
-	                                                 : print_stacks;
+	void (*print)(int) = argc < 4                      ? print_mixed
+	                     : !strcmp(argv[3], "hosts")   ? print_hosts
+	                     : !strcmp(argv[3], "costs")   ? print_costs
+	                     : !strcmp(argv[3], "repeats") ? print_repeats
+	                                                   : print_stacks;
 
 	CHECK(argc >= 3);
 	*random_state() = (uint64_t)argument(argv, 1);

@@ -30,7 +30,7 @@ done
 printf 'OMPI_COMM_WORLD_RANK=1\0PMI_SIZE=2\0SLURM_PROCID=1\0SLURM_JOB_ID=7\0' | seed words
 seed limits '# Shared.' 'ignore checkpoint' '25% halo/MPI_*' '2% floor=0.1% /step/relax' '5% metric=bytes a*a' '3% -'
 
-for mode in mixed hosts costs stacks; do
+for mode in mixed hosts costs stacks repeats; do
 	random-records 1 12 "$mode" | seed records
 done
 for n in 1 2 3; do
