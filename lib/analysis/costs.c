@@ -2,31 +2,13 @@
  * Reading cost records into cells. Each worker sums into a table of its own, and remembers what it
  * has looked up in the profile's tables, so the lock is taken once for each id, path and metric.
  */
-#include <inttypes.h>
-
-#include <rankpipe/diag.h>
-
 #include "analysis/costs.h"
 #include "analysis/extras.h"
+#include "analysis/lengths.h"
 #include "analysis/stats.h"
 #include "base/parallel.h"
 #include "base/table.h"
 #include "record/familiar.h"
-
-/* A sample, for working out the length of those that have none. */
-struct tick {
-	struct rp_cell_key key; /* where its length belongs */
-	int64_t time;
-	uint32_t line_in_block;
-	bool valued, idle;
-};
-
-struct sampled_thread {
-	struct rp_cell_key owed; /* gets the time from the last sample to the next, if owing */
-	int64_t last;
-	bool started, owing, needs_order;
-	struct rp_place disorder;
-};
 
 enum { RECENT_PATH_BITS = 10, HABITS = 512 };
 
@@ -51,7 +33,7 @@ struct worker {
 	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
 	struct rp_adder adder;
 	size_t placed_cells;
-	RP_ARRAY(struct tick) ticks;
+	RP_ARRAY(struct rp_tick) ticks;
 	struct rp_buf others, scratch;
 };
 
@@ -62,10 +44,7 @@ struct collector {
 	bool wants_count, takes_time;
 	pthread_mutex_t lock; /* over the profile */
 	struct worker *workers[RP_MAX_THREADS];
-
-	/* For commits only. */
-	RP_ARRAY(struct sampled_thread) sampled;
-	struct rp_adder owed;
+	struct rp_lengths lengths; /* for commits only */
 };
 
 static struct rp_id_part
@@ -117,40 +96,47 @@ thread_of(struct collector *self, struct worker *worker, const struct rp_record 
 	return (uint32_t)*rec->memo - 1;
 }
 
-static __attribute__((noinline)) void
-look_up_path(struct collector *self, struct worker *worker, struct recent_path *path)
+/* A span's unnamed last frame must stay as it is in its children's paths. */
+static inline bool
+merges_leaf(const struct rp_record *rec)
 {
-	bool fresh;
-	uint32_t *node = rp_table_put(worker->paths[path->merges_leaf], path->text, &fresh);
-
-	if (fresh) {
-		rp_path_reduce(&worker->scratch, rp_without_dash(path->text), self->options->places,
-		               path->merges_leaf);
-		pthread_mutex_lock(&self->lock);
-		*node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
-		pthread_mutex_unlock(&self->lock);
-	}
-	path->text = rp_table_key(node);
-	path->node = *node;
+	return rec->kind != RP_SPAN;
 }
 
-/* A span's unnamed last frame must stay as it is in its children's paths. */
+/* RP_NO_NODE if the worker has not met the path. */
 static RP_ALWAYS_INLINE uint32_t
-node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+known_node(struct worker *worker, const struct rp_record *rec)
 {
 	struct rp_str text = rec->column[RP_COLUMN_PATH];
 	size_t start = text.n - RP_MIN(text.n, RP_BRIEF_SIZE);
 	struct rp_brief end = rp_brief_of(rp_str_from(text, start));
 	struct recent_path *recent =
 	    &worker->recent_paths[rp_brief_hash(&end, RECENT_PATH_BITS) ^ (start & 0xff)];
-	bool merge_leaf = rec->kind != RP_SPAN;
+	const uint32_t *node;
 
-	if (!rp_brief_equal(&recent->end, &end) || recent->merges_leaf != merge_leaf ||
-	    recent->text.n != text.n || (start && memcmp(recent->text.p, text.p, start) != 0)) {
-		*recent = (struct recent_path){end, text, .merges_leaf = merge_leaf};
-		look_up_path(self, worker, recent);
-	}
-	return recent->node;
+	if (rp_brief_equal(&recent->end, &end) && recent->merges_leaf == merges_leaf(rec) &&
+	    recent->text.n == text.n && (!start || memcmp(recent->text.p, text.p, start) == 0))
+		return recent->node;
+	if (!(node = rp_table_get(worker->paths[merges_leaf(rec)], text)))
+		return RP_NO_NODE;
+	*recent = (struct recent_path){end, rp_table_key(node), *node, merges_leaf(rec)};
+	return *node;
+}
+
+static uint32_t
+node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	uint32_t node = known_node(worker, rec);
+
+	if (node != RP_NO_NODE)
+		return node;
+	rp_path_reduce(&worker->scratch, rec->path, self->options->places, merges_leaf(rec));
+	pthread_mutex_lock(&self->lock);
+	node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+	pthread_mutex_unlock(&self->lock);
+	*(uint32_t *)rp_table_put(worker->paths[merges_leaf(rec)], rec->column[RP_COLUMN_PATH],
+	                          NULL) = node;
+	return node;
 }
 
 static uint32_t
@@ -208,8 +194,8 @@ static inline void
 add_tick(struct worker *worker, const struct rp_record *rec, struct rp_cell_key key, bool wanted)
 {
 	key.open = false;
-	*RP_PUSH(worker->ticks) =
-	    (struct tick){key, rec->time, rec->line_in_block, rec->valued || !wanted, !rec->path.n};
+	*RP_PUSH(worker->ticks) = (struct rp_tick){key, rec->time, rec->line_in_block,
+	                                           rec->valued || !wanted, !rec->path.n};
 }
 
 static void
@@ -248,7 +234,7 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 
 /* Does what add_cost would, if that has seen the like of this familiar record. */
 static RP_ALWAYS_INLINE bool
-add_by_habit(struct collector *self, struct worker *worker, const struct rp_record *rec)
+add_by_habit(struct worker *worker, const struct rp_record *rec)
 {
 	const struct habit *habit;
 	struct rp_brief attrs;
@@ -256,9 +242,9 @@ add_by_habit(struct collector *self, struct worker *worker, const struct rp_reco
 	uint32_t node;
 
 	if (rec->kind > RP_SAMPLE || !*rec->memo || rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
-	    rec->column[RP_COLUMN_ATTRS].n > RP_BRIEF_SIZE)
+	    rec->column[RP_COLUMN_ATTRS].n > RP_BRIEF_SIZE ||
+	    (node = known_node(worker, rec)) == RP_NO_NODE)
 		return false;
-	node = node_of(self, worker, rec);
 	habit = &worker->habits[node % HABITS];
 	attrs = rp_brief_of(rec->column[RP_COLUMN_ATTRS]);
 	if (habit->cost.key.kind != rec->kind || !rp_brief_equal(&habit->attrs, &attrs))
@@ -275,11 +261,11 @@ add_by_habit(struct collector *self, struct worker *worker, const struct rp_reco
 }
 
 static __attribute__((noinline)) void
-add_familiar(struct collector *self, struct worker *worker, struct rp_block *block)
+add_familiar(struct worker *worker, struct rp_block *block)
 {
 	struct rp_record rec;
 
-	while (rp_peek_familiar(block, &rec) && add_by_habit(self, worker, &rec))
+	while (rp_peek_familiar(block, &rec) && add_by_habit(worker, &rec))
 		rp_take_familiar(block, &rec);
 }
 
@@ -403,39 +389,9 @@ add_block(void *context, int index, struct rp_block *block)
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
 		if (!options->observe && !self->wants_count && rec.kind <= RP_SAMPLE)
-			add_familiar(self, worker, block);
+			add_familiar(worker, block);
 	}
 	rp_adder_flush(&worker->adder);
-}
-
-/* Gives the thread's previous sample its length, if it had none. */
-static bool
-take_tick(struct collector *self, const struct tick *tick, struct rp_block *block)
-{
-	struct sampled_thread *thread;
-
-	while (self->sampled.n <= tick->key.thread)
-		*RP_PUSH(self->sampled) = (struct sampled_thread){0};
-	thread = &self->sampled.v[tick->key.thread];
-	thread->needs_order |= !tick->valued;
-	if (thread->started && tick->time < thread->last && !thread->disorder.file)
-		thread->disorder = rp_block_place(block, tick->line_in_block);
-	if (thread->needs_order && thread->disorder.file)
-		return rp_error(
-		    "%s:%" PRIu64
-		    ": samples without a value last until the next, but this one is out of order; "
-		    "pass the input through trace-sort",
-		    thread->disorder.file, thread->disorder.line);
-	if (thread->owing)
-		rp_adder_add(&self->owed,
-		             (struct rp_cell){thread->owed,
-		                              (uint64_t)tick->time - (uint64_t)thread->last,
-		                              .block = UINT32_MAX});
-	thread->started = true;
-	thread->last = tick->time;
-	thread->owing = !tick->idle && !tick->valued;
-	thread->owed = tick->key;
-	return true;
 }
 
 /* Tells the worker's new cells which block they are from. */
@@ -459,9 +415,8 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct rp_writer *out = self->options->pass_others;
 
 	place_cells(self->profile, worker, block);
-	for (size_t i = 0; i < worker->ticks.n; i++)
-		if (!take_tick(self, &worker->ticks.v[i], block))
-			return false;
+	if (!rp_lengths_take(&self->lengths, worker->ticks.v, worker->ticks.n, block))
+		return false;
 	if (out)
 		return rp_write_text(out, rp_buf_str(&worker->others)) && rp_writer_flush(out);
 	rp_buf_add(&self->profile->others, rp_buf_str(&worker->others));
@@ -486,8 +441,7 @@ dismiss_workers(struct collector *self)
 		free(worker->ticks.v);
 		free(worker);
 	}
-	rp_adder_finish(&self->owed, &self->profile->cells);
-	free(self->sampled.v);
+	rp_lengths_finish(&self->lengths, &self->profile->cells);
 	rp_buf_free(&self->wanted);
 }
 
@@ -504,7 +458,7 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 		self.wants_count = rp_metric_is_count(options->metric);
 	}
 	self.takes_time = !self.wanted.n || rp_str_is(rp_buf_str(&self.wanted), "time");
-	rp_adder_start(&self.owed);
+	rp_lengths_start(&self.lengths);
 	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
 	dismiss_workers(&self);
 	if (!ok) {
@@ -513,31 +467,4 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	}
 	rp_profile_arrange(profile);
 	return profile;
-}
-
-/* The profile holds rows of the chosen metric only, but knows the names of all. */
-bool
-rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake, const char *name,
-                       uint32_t *metric)
-{
-	const uint64_t *seen = intake->seen;
-	struct rp_buf others = {0};
-	void **names;
-
-	if (!seen[RP_SPAN] && !seen[RP_SAMPLE] && !seen[RP_PROF] && !seen[RP_STAT])
-		return rp_intake_lacks(intake, "span, sample, prof or stat",
-		                       seen[RP_STACK] ? "stack-merge shows stacks" : NULL);
-	for (*metric = 0; *metric < rp_table_count(profile->metrics); ++*metric)
-		if (rp_stats_have(profile->stats, *metric))
-			return true;
-	names = rp_table_sorted(profile->metrics, NULL);
-	for (size_t i = 0; i < rp_table_count(profile->metrics); i++)
-		if (!rp_str_is(rp_table_key(names[i]), name)) {
-			rp_buf_adds(&others, others.n ? ", " : "; try --metric with one of: ");
-			rp_show(&others, rp_table_key(names[i]));
-		}
-	rp_error("found no records of the metric %s%s", name, rp_buf_cstr(&others));
-	rp_buf_free(&others);
-	free(names);
-	return false;
 }

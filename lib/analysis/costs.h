@@ -38,11 +38,4 @@ bool rp_metric_is_count(const char *metric);
 /* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */
 struct rp_profile *rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options);
 
-/*
- * Finds the one metric that a reduced PROFILE was read for, called NAME. If it has no rows, reports
- * what the input has instead, and fails.
- */
-bool rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake,
-                            const char *name, uint32_t *metric);
-
 #endif

@@ -1,3 +1,5 @@
+#include <rankpipe/diag.h>
+
 #include "analysis/profile.h"
 #include "analysis/stats.h"
 #include "base/table.h"
@@ -124,4 +126,31 @@ rp_profile_arrange(struct rp_profile *profile)
 		rp_rankset_tidy(&thread->ranks);
 		sort_cells(profile, profile->cells.v + thread->first_cell, thread->cells);
 	}
+}
+
+/* The profile holds rows of the chosen metric only, but knows the names of all. */
+bool
+rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake, const char *name,
+                       uint32_t *metric)
+{
+	const uint64_t *seen = intake->seen;
+	struct rp_buf others = {0};
+	void **names;
+
+	if (!seen[RP_SPAN] && !seen[RP_SAMPLE] && !seen[RP_PROF] && !seen[RP_STAT])
+		return rp_intake_lacks(intake, "span, sample, prof or stat",
+		                       seen[RP_STACK] ? "stack-merge shows stacks" : NULL);
+	for (*metric = 0; *metric < rp_table_count(profile->metrics); ++*metric)
+		if (rp_stats_have(profile->stats, *metric))
+			return true;
+	names = rp_table_sorted(profile->metrics, NULL);
+	for (size_t i = 0; i < rp_table_count(profile->metrics); i++)
+		if (!rp_str_is(rp_table_key(names[i]), name)) {
+			rp_buf_adds(&others, others.n ? ", " : "; try --metric with one of: ");
+			rp_show(&others, rp_table_key(names[i]));
+		}
+	rp_error("found no records of the metric %s%s", name, rp_buf_cstr(&others));
+	rp_buf_free(&others);
+	free(names);
+	return false;
 }

@@ -56,4 +56,11 @@ int rp_profile_compare_cells(const void *a, const void *b, void *profile);
 void rp_profile_add_metric_attrs(struct rp_buf *attrs, const struct rp_profile *profile,
                                  uint32_t metric);
 
+/*
+ * Finds the one metric that a reduced PROFILE was read for, called NAME. If it has no rows, reports
+ * what the input has instead, and fails.
+ */
+bool rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake,
+                            const char *name, uint32_t *metric);
+
 #endif

@@ -8,22 +8,7 @@
 #include "record/open.h"
 #include "record/sniff.h"
 
-enum { LOOK_AT = 64 << 10, WORTH_SENDING = RP_FULL_PARCEL / 2 };
-
-/* Up to the first line that is neither blank nor a comment, or is a marker. */
-static struct rp_str
-head_of(struct rp_source *source)
-{
-	struct rp_str head = {0};
-	size_t seen;
-
-	do {
-		seen = head.n;
-		head = rp_source_peek(source, seen + 1);
-	} while (head.n > seen && head.n < LOOK_AT &&
-	         !(rp_reaches_records(head) && memchr(head.p, '\n', head.n)));
-	return rp_str_head(head, LOOK_AT);
-}
+enum { WORTH_SENDING = RP_FULL_PARCEL / 2 };
 
 void
 rp_pump_open(struct rp_pump *pump, int fd, const char *name, int cancel)
@@ -31,19 +16,19 @@ rp_pump_open(struct rp_pump *pump, int fd, const char *name, int cancel)
 	pump->source = rp_source_adopt(fd, name);
 	rp_source_tuning(pump->source)->cancel = cancel;
 	pump->may_wait = rp_source_origin(pump->source) < 0;
-	pump->is_framed = rp_str_starts(head_of(pump->source), RP_BEGIN_LINE);
+	pump->is_framed = rp_str_starts(rp_peek_head(pump->source), RP_BEGIN_LINE);
 }
 
 bool
 rp_pump_is_empty(struct rp_pump *pump)
 {
-	return !head_of(pump->source).n && !rp_source_error(pump->source);
+	return !rp_peek_head(pump->source).n && !rp_source_error(pump->source);
 }
 
 bool
 rp_pump_is_foreign(struct rp_pump *pump)
 {
-	return head_of(pump->source).n && !rp_reaches_records(head_of(pump->source));
+	return rp_peek_head(pump->source).n && !rp_reaches_records(rp_peek_head(pump->source));
 }
 
 static void

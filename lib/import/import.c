@@ -9,8 +9,6 @@
 #include "record/operands.h"
 #include "record/sniff.h"
 
-enum { LOOK_AT = 256 << 10 };
-
 /* In the order of RP_FORMAT_CHOICES. */
 static const struct format {
 	const char *name;
@@ -32,20 +30,6 @@ static const struct format {
     {"padb-queue", rp_import_padb_queue, false},
     {"mapping", rp_import_mapping, false},
 };
-
-/* Waits for more only until it sees a record, so slow producers flow through. */
-static const struct rp_signature *
-recognise(struct rp_source *source)
-{
-	struct rp_str head = {0};
-	size_t seen;
-
-	do {
-		seen = head.n;
-		head = rp_source_peek(source, seen + 1);
-	} while (head.n > seen && head.n < LOOK_AT && !rp_reaches_records(head));
-	return rp_sniff(head);
-}
 
 static const struct format *
 format_of(const struct rp_signature *signature)
@@ -69,7 +53,7 @@ format_of_siblings(const rp_files *files)
 		if (source && rp_source_origin(source) >= 0)
 			format = rp_reaches_records(rp_source_peek(source, 1))
 			             ? formats
-			             : format_of(recognise(source));
+			             : format_of(rp_sniff(rp_peek_head(source)));
 		rp_source_close(source);
 	}
 	return format && format->is_backtrace ? format : formats;
@@ -84,8 +68,8 @@ choose_format(const struct rp_import *import, const rp_files *files)
 		signature =
 		    import->source ? rp_sniff_packing(rp_source_peek(import->source, 8)) : NULL;
 	else
-		signature =
-		    import->source ? recognise(import->source) : rp_sniff_directory(import->path);
+		signature = import->source ? rp_sniff(rp_peek_head(import->source))
+		                           : rp_sniff_directory(import->path);
 	if (signature && !format_of(signature))
 		rp_error("%s: looks like %s; %s", import->path, signature->looks_like,
 		         signature->cure);

@@ -1,7 +1,6 @@
 #include "import/otf2defs.h"
 
 #ifdef RP_READS_OTF2
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,9 +8,7 @@
 
 #include <rankpipe/diag.h>
 
-#include "base/file.h"
 #include "base/table.h"
-#include "import/input.h"
 #include "tree/names.h"
 
 /* The library's callbacks have many more parameters than we need. */
@@ -23,8 +20,6 @@ struct process {
 	int32_t rank;
 	bool has_rank;
 };
-
-static const char *const suffixes[] = {".otf2", ".def", ""};
 
 static OTF2_ErrorCode __attribute__((format(printf, 6, 0)))
 on_error(void *context, const char *file, uint64_t line, const char *function, OTF2_ErrorCode code,
@@ -344,131 +339,6 @@ rank_locations(struct rp_otf2 *self, struct rp_import *import)
 }
 
 static bool
-exists(const char *stem, const char *suffix)
-{
-	char *path = rp_format("%s%s", stem, suffix);
-	bool found = access(path, F_OK) == 0;
-
-	free(path);
-	return found;
-}
-
-/* Counts the files in DIRECTORY that end in SUFFIX. *STEM is the path of one, less that. */
-static int
-find_stem(const char *directory, const char *suffix, char **stem)
-{
-	DIR *listing = opendir(directory);
-	const struct dirent *entry;
-	int count = 0;
-
-	while (listing && (entry = readdir(listing))) {
-		struct rp_str name = rp_str(entry->d_name);
-
-		if (name.p[0] != '.' && rp_str_chop(&name, suffix) && count++ == 0) {
-			free(*stem);
-			*stem = rp_format("%s/%.*s", directory, RP_FMT(name));
-		}
-	}
-	if (listing)
-		closedir(listing);
-	return count;
-}
-
-static bool
-find_anchor(struct rp_otf2 *self, const struct rp_import *import, const char *directory)
-{
-	int count;
-
-	if (import->source) {
-		self->anchor = rp_strdup(rp_str(import->path));
-		return true;
-	}
-	count = find_stem(directory, ".otf2", &self->stem);
-	if (count == 1 || (count == 0 && exists(directory, ".otf2")))
-		self->anchor = rp_format("%s.otf2", count ? self->stem : directory);
-	else if (count == 0 && (count = find_stem(directory, ".otf2.gz", &self->stem)) == 1)
-		self->anchor = rp_format("%s.otf2.gz", self->stem);
-	else if (count)
-		rp_error("%s: holds several OTF2 archives; name one's anchor file", directory);
-	else
-		rp_error(
-		    "%s: the OTF2 archive has no anchor file, as when the program is killed before it writes its events",
-		    directory);
-	return self->anchor != NULL;
-}
-
-/* The library takes the names of all parts from the anchor's, and knows no gzip. */
-static bool
-link_parts(struct rp_otf2 *self, struct rp_intake *intake)
-{
-	static const char *const names[] = {"archive.otf2", "archive.def", "archive", NULL};
-	char *here = get_current_dir_name();
-	struct rp_str anchor = {0};
-	bool ok = rp_map_input(intake, self->anchor, &anchor) && here &&
-	          rp_janitor_start(&self->links, names);
-
-	for (size_t i = 0; ok && i < RP_COUNT(suffixes); i++) {
-		char *link = rp_format("%s/%s", self->links.directory, names[i]);
-		char *target =
-		    rp_format("%s/%s%s", *self->stem == '/' ? "" : here, self->stem, suffixes[i]);
-		struct rp_writer *copy = i == 0 ? rp_writer_open(link, RP_TEXT) : NULL;
-
-		if (copy)
-			rp_write_text(copy, anchor);
-		ok = copy ? rp_writer_close(copy, RP_WHOLE) : symlink(target, link) == 0;
-		free(target);
-		free(link);
-	}
-	if (!ok && anchor.p)
-		rp_error("%s: %s (set TMPDIR)", rp_scratch_directory(), strerror(errno));
-	rp_unmap(anchor.p, anchor.n);
-	free(here);
-	return ok;
-}
-
-static bool
-find_parts(struct rp_otf2 *self, struct rp_import *import, const char *directory)
-{
-	struct rp_str stem = rp_str(self->anchor);
-	bool is_plain = !rp_str_chop(&stem, ".gz");
-
-	is_plain &= rp_str_chop(&stem, ".otf2");
-	free(self->stem);
-	self->stem = rp_strdup(stem);
-	if (exists(self->stem, ".def"))
-		return is_plain || link_parts(self, import->intake);
-	if (exists(self->stem, ".def.gz"))
-		return rp_error("%s: the OTF2 library needs its parts unpacked: gunzip -r %s",
-		                self->anchor, directory);
-	if (find_stem(directory, ".def", &self->stem) == 1)
-		return link_parts(self, import->intake);
-	return rp_error("%s: the archive's definitions, %.*s.def, are missing", self->anchor,
-	                RP_FMT(stem));
-}
-
-/* The library believes the count of properties, and spends a minute on one that is damaged. */
-static bool
-check_anchor(const struct rp_otf2 *self, struct rp_intake *intake)
-{
-	enum { BYTE_ORDER_AT = 1, VERSION_AT = 7, TEXTS_AT = 46, TEXTS = 3, COUNT_SIZE = 4 };
-	struct rp_str anchor, rest;
-	uint64_t count = 0;
-
-	if (!rp_map_input(intake, self->anchor, &anchor))
-		return false;
-	rest = rp_str_from(anchor, RP_MIN(anchor.n, TEXTS_AT));
-	for (int i = 0; i < TEXTS; i++)
-		rp_str_cut(&rest, '\0');
-	for (size_t i = 0; i < COUNT_SIZE && rest.n >= COUNT_SIZE && anchor.p[VERSION_AT] != 1; i++)
-		count = count << 8 |
-		        (uint8_t)rest.p[anchor.p[BYTE_ORDER_AT] == 'B' ? COUNT_SIZE - 1 - i : i];
-	rp_unmap(anchor.p, anchor.n);
-	return count <= rest.n ||
-	       rp_error("%s: damaged archive: its anchor counts more properties than it has",
-	                self->anchor);
-}
-
-static bool
 open_reader(struct rp_otf2 *self)
 {
 	char *linked =
@@ -484,7 +354,6 @@ open_reader(struct rp_otf2 *self)
 bool
 rp_otf2_open(struct rp_otf2 *archive, struct rp_import *import)
 {
-	char *directory = rp_input_directory(import);
 	bool ok;
 
 	*archive = (struct rp_otf2){.regions = rp_table_create(sizeof(struct rp_otf2_region)),
@@ -494,11 +363,8 @@ rp_otf2_open(struct rp_otf2 *archive, struct rp_import *import)
 	                            .frames = rp_table_create(0),
 	                            .processes = rp_table_create(sizeof(struct process)),
 	                            .nodes = rp_table_create(sizeof(struct rp_str))};
-	ok = rp_input_is_named(import, "an OTF2 archive") &&
-	     find_anchor(archive, import, directory) && find_parts(archive, import, directory) &&
-	     check_anchor(archive, import->intake) && open_reader(archive) &&
+	ok = rp_otf2_find_files(archive, import) && open_reader(archive) &&
 	     has_whole_definitions(archive) && read_definitions(archive);
-	free(directory);
 	if (ok) {
 		name_regions(archive);
 		rank_locations(archive, import);

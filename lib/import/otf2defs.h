@@ -62,6 +62,9 @@ struct rp_otf2 {
 bool rp_otf2_open(struct rp_otf2 *archive, struct rp_import *import);
 void rp_otf2_close(struct rp_otf2 *archive);
 
+/* The first step of opening: sets the anchor, the stem and any links. */
+bool rp_otf2_find_files(struct rp_otf2 *archive, struct rp_import *import);
+
 /* Says that reading WHAT failed, and what the library made of it. Returns false. */
 bool rp_otf2_fail(struct rp_otf2 *archive, const char *what);
 

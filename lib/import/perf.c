@@ -14,16 +14,10 @@
 #include "base/number.h"
 #include "base/table.h"
 #include "import/input.h"
+#include "import/perfheading.h"
 #include "import/shared.h"
 
-enum { FRAME_MEMORY = 8 << 20, LONGEST_COMMAND = 16 };
-
-struct heading {
-	struct rp_str command, event, rest;
-	int32_t pid, tid; /* or -1 */
-	bool timed;
-	int64_t time, period; /* the second may be -1 */
-};
+enum { FRAME_MEMORY = 8 << 20 };
 
 struct process {
 	int32_t rank, threads;
@@ -53,123 +47,8 @@ struct importer {
 	struct rp_place place;
 };
 
-static struct rp_str
-take_word(struct rp_str *text)
-{
-	size_t start = 0, end;
-	struct rp_str word;
-
-	while (start < text->n && (text->p[start] == ' ' || text->p[start] == '\t'))
-		start++;
-	for (end = start; end < text->n && text->p[end] != ' ' && text->p[end] != '\t';)
-		end++;
-	word = (struct rp_str){text->p + start, end - start};
-	*text = rp_str_from(*text, end);
-	return word;
-}
-
-static bool
-take_id(struct rp_str *word, int32_t *id)
-{
-	*id = -1;
-	return rp_str_skip(word, "-1") || rp_take_index(word, id);
-}
-
-static bool
-read_ids(struct rp_str word, struct heading *heading)
-{
-	heading->pid = -1;
-	if (!take_id(&word, &heading->tid))
-		return false;
-	if (rp_str_skip(&word, "/")) {
-		heading->pid = heading->tid;
-		return take_id(&word, &heading->tid) && !word.n;
-	}
-	return !word.n;
-}
-
-/* An address may have only digits too, but a symbol follows that. */
-static bool
-is_period(struct rp_str word, struct rp_str rest)
-{
-	struct rp_str next = take_word(&rest);
-	uint64_t address;
-
-	return word.n && rp_is_digit(*word.p) &&
-	       (!next.n || next.p[next.n - 1] == ':' || (rp_take_hex(&next, &address) && !next.n));
-}
-
-/* What follows the ids. Fails unless that has a time or an event. */
-static bool
-read_fields(struct rp_str text, struct heading *heading)
-{
-	struct rp_str word = take_word(&text), bare;
-
-	if (rp_str_starts(word, "[") && rp_str_ends(word, "]"))
-		word = take_word(&text);
-	bare = word;
-	heading->timed =
-	    rp_str_chop(&bare, ":") && rp_parse_scaled(bare, RP_SECOND, &heading->time);
-	if (heading->timed)
-		word = take_word(&text);
-	heading->period = -1;
-	heading->rest = rp_str_between(word.p, text.p + text.n);
-	if (is_period(word, text) && rp_parse_int64(word, &heading->period)) {
-		heading->rest = text;
-		word = take_word(&text);
-	}
-	heading->event = RP_STR("");
-	if (word.n > 1 && rp_str_chop(&word, ":")) {
-		heading->event = word;
-		heading->rest = text;
-	}
-	return heading->timed || heading->event.n;
-}
-
-/* A command may hold spaces and numbers, so the ids are the last number before the other fields. */
-static bool
-read_heading(struct rp_str line, struct heading *heading)
-{
-	struct rp_str rest = line, word;
-	struct heading attempt;
-	bool found = false;
-
-	while ((word = take_word(&rest)).n && !(found && heading->timed) &&
-	       !rp_str_ends(word, ":")) {
-		if (!read_ids(word, &attempt) || !read_fields(rest, &attempt) ||
-		    (found && !attempt.timed))
-			continue;
-		attempt.command = rp_str_trim(rp_str_between(line.p, word.p));
-		*heading = attempt;
-		found = true;
-	}
-	return found;
-}
-
-/* The same where perf was asked for few fields: no ids, or nothing but the command and ids. */
-static bool
-read_short_heading(struct rp_str line, struct heading *heading)
-{
-	struct rp_str rest = line, word;
-
-	*heading = (struct heading){.pid = -1, .tid = -1, .period = -1};
-	for (struct rp_str before = rest; (word = take_word(&rest)).n; before = rest) {
-		heading->command = rp_str_trim(rp_str_between(line.p, word.p));
-		if (heading->command.n > LONGEST_COMMAND)
-			return false;
-		if (read_fields(before, heading))
-			return true;
-		heading->period = -1;
-		heading->rest = rest;
-		if (heading->command.n && read_ids(word, heading) && rp_str_trim(rest).n == 0)
-			return true;
-		heading->pid = heading->tid = -1;
-	}
-	return false;
-}
-
 static struct process *
-process_of(struct importer *self, const struct heading *heading)
+process_of(struct importer *self, const struct rp_perf_heading *heading)
 {
 	int32_t key = self->import->rank >= 0 ? -1 : heading->pid;
 	bool fresh;
@@ -182,7 +61,7 @@ process_of(struct importer *self, const struct heading *heading)
 
 /* Thread 0 is kept for the main thread, if the text tells which that is. */
 static struct rp_str
-id_of(struct importer *self, const struct heading *heading)
+id_of(struct importer *self, const struct rp_perf_heading *heading)
 {
 	int32_t key[] = {heading->pid, heading->tid}, number;
 	bool fresh, has_main = heading->pid >= 0 && self->import->rank < 0;
@@ -246,7 +125,7 @@ struct event {
 };
 
 static const struct event *
-event_of(struct importer *self, const struct heading *heading)
+event_of(struct importer *self, const struct rp_perf_heading *heading)
 {
 	bool fresh;
 	struct event *event = rp_table_put(self->events, heading->event, &fresh);
@@ -289,7 +168,7 @@ take_module(struct rp_str *text)
 static bool
 read_frame(struct importer *self, struct rp_str line, struct rp_str *frame)
 {
-	struct rp_str word = take_word(&line), name = rp_str_trim(line),
+	struct rp_str word = rp_take_word(&line), name = rp_str_trim(line),
 	              module = take_module(&name);
 	struct rp_str bare = rp_place_module(name);
 	struct rp_buf place = {0};
@@ -384,7 +263,7 @@ bad_line(struct importer *self, const char *why)
 }
 
 static bool
-begin_sample(struct importer *self, const struct heading *heading)
+begin_sample(struct importer *self, const struct rp_perf_heading *heading)
 {
 	struct rp_str rest = rp_str_trim(heading->rest);
 	const struct event *event;
@@ -435,7 +314,7 @@ static bool
 take_line(void *context, struct rp_str line, struct rp_place place)
 {
 	struct importer *self = context;
-	struct heading heading;
+	struct rp_perf_heading heading;
 	struct rp_str text;
 
 	self->place = place;
@@ -450,7 +329,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	}
 	if (line.p[0] == '\t')
 		return take_frame(self, text);
-	if (read_heading(text, &heading) && !rp_str_starts(line, "# "))
+	if (rp_perf_read_heading(text, &heading) && !rp_str_starts(line, "# "))
 		return begin_sample(self, &heading);
 	if (line.p[0] == '#')
 		return true;
@@ -460,7 +339,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	}
 	if (self->in_sample && line.p[0] == ' ') /* An editor has made spaces of the tab. */
 		return take_frame(self, text);
-	if (read_short_heading(text, &heading))
+	if (rp_perf_read_short_heading(text, &heading))
 		return begin_sample(self, &heading);
 	return (self->in_chain || end_sample(self)) &&
 	       bad_line(

@@ -91,6 +91,21 @@ rp_reaches_records(struct rp_str head)
 	return head.n > 0;
 }
 
+struct rp_str
+rp_peek_head(struct rp_source *source)
+{
+	enum { ENOUGH = 256 << 10 };
+	struct rp_str head = {0};
+	size_t seen;
+
+	do {
+		seen = head.n;
+		head = rp_source_peek(source, seen + 1);
+	} while (head.n > seen && head.n < ENOUGH &&
+	         !(rp_reaches_records(head) && memchr(head.p, '\n', head.n)));
+	return head;
+}
+
 /* What follows an escape: a colour or a motion, a title or a link, or a short command. */
 static struct rp_str
 skip_sequence(struct rp_str text)

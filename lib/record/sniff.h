@@ -2,7 +2,7 @@
 #ifndef RECORD_SNIFF_H
 #define RECORD_SNIFF_H
 
-#include <rankpipe/buf.h>
+#include "record/source.h"
 
 struct rp_signature {
 	const char *format; /* as trace-cat --format names it; NULL if trace-cat cannot read it */
@@ -24,6 +24,10 @@ void rp_sniff_advise(const char *cure);
 
 /* Whether a line of HEAD is a begin line or a record, so that there is no need to see more. */
 bool rp_reaches_records(struct rp_str head);
+
+/* The start of SOURCE. Waits for more only until it has a line of records, so those flow through.
+ */
+struct rp_str rp_peek_head(struct rp_source *source);
 
 /* LINE as a terminal or a web page showed it: no control sequences, plain spaces. Fills PLAIN. */
 struct rp_str rp_make_plain(struct rp_buf *plain, struct rp_str line);
