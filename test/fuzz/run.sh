@@ -9,7 +9,7 @@ shift
 export WORK=$BUILD/fuzz TARGETS=$ROOT/test/fuzz/targets
 
 # A large allocation fails. That ends our code, which is a finding; the OTF2 library reports it.
-export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=256 UBSAN_OPTIONS=print_stacktrace=1
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=256:malloc_context_size=5 UBSAN_OPTIONS=print_stacktrace=1
 mapfile -t all < <(awk '/^[a-z]/ { print $1 }' "$TARGETS")
 [ $# -gt 0 ] || set -- "${all[@]}"
 
@@ -19,6 +19,7 @@ look_up() {
 		{ echo "there is no target $1; see $TARGETS" >&2 && exit 2; }
 }
 
+# The entropic schedule would take over a third of the time.
 run_target() {
 	local seeds program arguments scratch status=0 home=$WORK/targets/$1 TIMEFORMAT='%0R s, %1U s + %1S s of CPU'
 	look_up "$1"
@@ -27,7 +28,7 @@ run_target() {
 	# shellcheck disable=SC2086
 	{ time FILES=$(cat "$WORK/seeds/$seeds.files" 2>/dev/null || echo in) "$WORK/fuzzers/$program" "$home/corpus" "$WORK/seeds/$seeds" \
 		-max_total_time="${FUZZ_SECONDS:-600}" -timeout="${FUZZ_TIMEOUT:-10}" -print_funcs=0 -print_final_stats=1 \
-		-artifact_prefix="$home/" -ignore_remaining_args=1 $arguments; } >"$home/log" 2>&1 || status=1
+		-entropic=0 -artifact_prefix="$home/" -ignore_remaining_args=1 $arguments; } >"$home/log" 2>&1 || status=1
 	rm -r "$scratch"
 	echo "$1: $(awk '/executed_units/ { print $2 }' "$home/log") inputs in $(tail -n 1 "$home/log")"
 	[ "$status" = 0 ] || echo "$1: FAILED; see $home/log"
