@@ -232,22 +232,47 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 		add_tick(worker, rec, cost.key, wanted);
 }
 
-/* Does what add_cost would, if that has seen the like of this familiar record. */
-static RP_ALWAYS_INLINE bool
-add_by_habit(struct worker *worker, const struct rp_record *rec)
+/* Attrs that count messages are never the same twice. */
+static bool
+learn_habit(struct habit *habit, enum rp_kind kind, struct rp_str attrs)
 {
-	const struct habit *habit;
-	struct rp_brief attrs;
+	struct rp_extras extras;
+
+	if (rp_extras_parse(&extras, kind, rp_without_dash(attrs)).n ||
+	    !rp_str_is(extras.metric, "time"))
+		return false;
+	*habit = (struct habit){.cost = {{.metric = RP_TIME, .kind = kind, .open = extras.open},
+	                                 .calls = (uint64_t)extras.calls,
+	                                 .bytes = (uint64_t)extras.bytes}};
+	if (attrs.n <= RP_BRIEF_SIZE)
+		habit->attrs = rp_brief_of(attrs);
+	return true;
+}
+
+static RP_ALWAYS_INLINE bool
+fits(const struct habit *habit, enum rp_kind kind, struct rp_str attrs)
+{
+	struct rp_brief brief = rp_brief_of(rp_str_head(attrs, RP_BRIEF_SIZE));
+
+	return attrs.n <= RP_BRIEF_SIZE && habit->cost.key.kind == kind &&
+	       rp_brief_equal(&habit->attrs, &brief);
+}
+
+/* Does what add_cost would, if that has met the thread and the path of this familiar record. */
+static RP_ALWAYS_INLINE bool
+add_by_habit(const struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
+	struct habit *habit;
 	struct rp_cell cost;
 	uint32_t node;
 
 	if (rec->kind > RP_SAMPLE || !*rec->memo || rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
-	    rec->column[RP_COLUMN_ATTRS].n > RP_BRIEF_SIZE ||
 	    (node = known_node(worker, rec)) == RP_NO_NODE)
 		return false;
 	habit = &worker->habits[node % HABITS];
-	attrs = rp_brief_of(rec->column[RP_COLUMN_ATTRS]);
-	if (habit->cost.key.kind != rec->kind || !rp_brief_equal(&habit->attrs, &attrs))
+	if (!fits(habit, rec->kind, attrs) &&
+	    !(self->takes_time && learn_habit(habit, rec->kind, attrs)))
 		return false;
 	cost = habit->cost;
 	cost.key.thread = (uint32_t)*rec->memo - 1;
@@ -261,11 +286,11 @@ add_by_habit(struct worker *worker, const struct rp_record *rec)
 }
 
 static __attribute__((noinline)) void
-add_familiar(struct worker *worker, struct rp_block *block)
+add_familiar(const struct collector *self, struct worker *worker, struct rp_block *block)
 {
 	struct rp_record rec;
 
-	while (rp_peek_familiar(block, &rec) && add_by_habit(worker, &rec))
+	while (rp_peek_familiar(block, &rec) && add_by_habit(self, worker, &rec))
 		rp_take_familiar(block, &rec);
 }
 
@@ -389,7 +414,7 @@ add_block(void *context, int index, struct rp_block *block)
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
 		if (!options->observe && !self->wants_count && rec.kind <= RP_SAMPLE)
-			add_familiar(worker, block);
+			add_familiar(self, worker, block);
 	}
 	rp_adder_flush(&worker->adder);
 }

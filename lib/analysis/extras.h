@@ -10,7 +10,13 @@ struct rp_extras {
 	bool open;
 };
 
-/* For a span, sample or prof. A count that is no number makes it a bad line, and gives false. */
+/*
+ * For the ATTRS of a span, sample or prof as the reader gave them. Returns the first count that is
+ * no number, or else nothing.
+ */
+struct rp_str rp_extras_parse(struct rp_extras *extras, enum rp_kind kind, struct rp_str attrs);
+
+/* The same, where such a count makes REC a bad line, and gives false. */
 bool rp_extras_read(struct rp_extras *extras, const struct rp_record *rec);
 
 #endif
