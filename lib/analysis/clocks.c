@@ -71,7 +71,7 @@ follow_reference(struct solver *self, const struct rp_clock_group *group)
 
 	for (size_t i = 1; i < group->count; i++) {
 		struct rp_timing *timing = &self->timings->v[group->members[i]];
-		struct rp_line line = rp_corridor_middle(group, group->members[i]);
+		struct rp_drift line = rp_corridor_middle(group, group->members[i]);
 		double ahead = round(line.ahead / (1 + line.gain));
 
 		timing->shift = (rp_sum)reference->first - timing->first - (rp_sum)ahead;
@@ -170,7 +170,7 @@ error_of(const struct solver *self, uint32_t clock)
 	       from = (double)(time_at(timing, 0) - origin),
 	       gain = length > 0 ? -growth / (length + growth) : 0;
 	double error =
-	    rp_corridor_error(&self->main, clock, (struct rp_line){-from * (1 + gain), gain}, from,
+	    rp_corridor_error(&self->main, clock, (struct rp_drift){-from * (1 + gain), gain}, from,
 	                      from + length + growth);
 
 	for (int i = 1; i < timing->pieces; i++)

@@ -181,10 +181,10 @@ rp_corridors_find(struct rp_clock_group *group, double length)
 		find_walls(group, USUAL_DRIFT);
 }
 
-struct rp_line
+struct rp_drift
 rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock)
 {
-	struct rp_line line = {0, group->drifts ? group->corridors[clock].gain : 0};
+	struct rp_drift line = {0, group->drifts ? group->corridors[clock].gain : 0};
 
 	room_for(group, clock, line.gain, &line.ahead);
 	return line;
@@ -193,7 +193,7 @@ rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock)
 /* The same at a reading AT beyond the gates, where the extreme lines cross the corridor. */
 static double
 error_beyond(const struct rp_clock_group *group, const struct rp_corridor *corridor,
-             struct rp_line line, double at)
+             struct rp_drift line, double at)
 {
 	double least = -INFINITY, most = INFINITY, guess = line.ahead + line.gain * at;
 
@@ -216,7 +216,7 @@ error_beyond(const struct rp_clock_group *group, const struct rp_corridor *corri
 }
 
 double
-rp_corridor_error(const struct rp_clock_group *group, uint32_t clock, struct rp_line line,
+rp_corridor_error(const struct rp_clock_group *group, uint32_t clock, struct rp_drift line,
                   double from, double to)
 {
 	const struct rp_corridor *corridor = &group->corridors[clock];

@@ -11,7 +11,7 @@
 enum { RP_GATES = 24 };
 
 /* How far a clock is ahead of the reference when that reads t: ahead + gain * t. */
-struct rp_line {
+struct rp_drift {
 	double ahead, gain;
 };
 
@@ -41,13 +41,13 @@ struct rp_clock_group {
 void rp_corridors_find(struct rp_clock_group *group, double length);
 
 /* The line that keeps furthest from the walls. */
-struct rp_line rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock);
+struct rp_drift rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock);
 
 /*
  * How far the truth can be from LINE between the reference's readings FROM and TO. For a group
  * that is not steady, it is only the distance to the walls.
  */
-double rp_corridor_error(const struct rp_clock_group *group, uint32_t clock, struct rp_line line,
+double rp_corridor_error(const struct rp_clock_group *group, uint32_t clock, struct rp_drift line,
                          double from, double to);
 
 #endif

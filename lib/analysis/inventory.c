@@ -1,9 +1,9 @@
 /* Workers count and parse. What depends on a thread's earlier records waits for the block's turn.
  */
 #include "analysis/inventory.h"
+#include "analysis/attendance.h"
 #include "analysis/messages.h"
 #include "analysis/overlap.h"
-#include "analysis/roster.h"
 #include "base/parallel.h"
 #include "record/familiar.h"
 #include "record/threads.h"
@@ -43,7 +43,7 @@ struct thread {
 
 struct clerk {
 	struct rp_inventory *inventory;
-	struct rp_roster *roster;
+	struct rp_attendance *attendance;
 	struct rp_threads *numbers;
 	struct worker *workers[RP_MAX_THREADS];
 
@@ -201,7 +201,7 @@ take_record(struct clerk *self, struct worker *worker, const struct rp_record *r
 	if ((rec->kind != RP_SPAN || !rec->timed || !rec->valued) && !rp_record_check(rec))
 		return;
 	if (!*rec->memo) {
-		rp_roster_add_id(self->roster, rec->id);
+		rp_attendance_add_id(self->attendance, rec->id);
 		*rec->memo = (size_t)rp_threads_number(self->numbers, rec->id) + 1;
 	}
 	if (worker->by_id || worker->by_time)
@@ -211,7 +211,7 @@ take_record(struct clerk *self, struct worker *worker, const struct rp_record *r
 		return;
 	}
 	if (rec->kind == RP_PROC)
-		rp_roster_add_proc(self->roster, rec);
+		rp_attendance_add_proc(self->attendance, rec);
 	else if (rec->kind == RP_UNKNOWN)
 		count(worker->kinds, rec->column[RP_COLUMN_KIND], 1);
 	if (rec->timed)
@@ -394,7 +394,7 @@ finish(struct clerk *self, const struct rp_intake *intake)
 			count(inventory->kinds, rp_str(rp_kind_names[kind]), intake->seen[kind]);
 	}
 	inventory->faults[RP_TRUNCATED].count = intake->incomplete;
-	rp_roster_finish(self->roster, !intake->seen[RP_DIFF]);
+	rp_attendance_finish(self->attendance, !intake->seen[RP_DIFF]);
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
 		rp_rankset_tidy(&inventory->faults[kind].ranks);
 	for (size_t i = 0; i < self->threads.n; i++)
@@ -410,7 +410,7 @@ rp_inventory_read(struct rp_reader *in, const struct rp_intake *intake)
 {
 	struct rp_inventory *inventory = rp_alloc(1, sizeof(*inventory));
 	struct clerk self = {.inventory = inventory,
-	                     .roster = rp_roster_create(inventory),
+	                     .attendance = rp_attendance_create(inventory),
 	                     .numbers = rp_threads_create(),
 	                     .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY)};
 	bool ok;

@@ -29,7 +29,7 @@ struct exporter {
 	const struct rp_export *export;
 	struct rp_table *tracks;
 	struct rp_arena arena;
-	struct rp_stage *samples, *spans;
+	struct rp_staging *samples, *spans;
 	struct rp_matcher *matcher;
 	rp_contacts contacts;
 	int64_t earliest, base;
@@ -85,10 +85,11 @@ take_cost(struct exporter *self, const struct rp_record *rec, struct rp_fields f
 	fields.id = rp_table_key(track);
 	self->timed++;
 	if (!is_span)
-		return rp_stage_add(self->samples, &fields);
+		return rp_staging_add(self->samples, &fields);
 	if (!rp_contacts_of(rec, rp_table_index(track), &self->contacts))
 		return true;
-	return rp_matcher_add(self->matcher, &self->contacts) && rp_stage_add(self->spans, &fields);
+	return rp_matcher_add(self->matcher, &self->contacts) &&
+	       rp_staging_add(self->spans, &fields);
 }
 
 static bool
@@ -108,7 +109,7 @@ take_record(struct exporter *self, const struct rp_record *rec)
 	if (is_timed_cost)
 		return take_cost(self, rec, fields);
 	if (rec->kind == RP_PROC)
-		return rp_stage_add(self->spans, &fields);
+		return rp_staging_add(self->spans, &fields);
 	if (rp_str_is(rec->column[RP_COLUMN_KIND], "label") && !track_of(self, rec)->label.n)
 		rp_unescape(&track_of(self, rec)->label, rec->path);
 	self->left_out += rec->kind <= RP_STAT;
@@ -423,7 +424,7 @@ write_trace(struct exporter *self)
 	          ",\"traceEvents\":[\n",
 	          self->base);
 	write_tracks(self);
-	if (!rp_stage_visit(self->spans, write_ties, self) ||
+	if (!rp_staging_visit(self->spans, write_ties, self) ||
 	    !rp_matcher_visit(self->matcher, &(struct rp_match_visitor){write_arrow, NULL, self}))
 		return false;
 	if (self->backward)
@@ -439,8 +440,8 @@ rp_export_chrome(const struct rp_export *export)
 {
 	struct exporter self = {.export = export,
 	                        .tracks = rp_table_create(sizeof(struct track)),
-	                        .samples = rp_stage_create(),
-	                        .spans = rp_stage_create(),
+	                        .samples = rp_staging_create(),
+	                        .spans = rp_staging_create(),
 	                        .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY),
 	                        .earliest = INT64_MAX};
 	struct rp_buf *buffers[] = {&self.line, &self.text, &self.name, &self.place};
@@ -452,8 +453,8 @@ rp_export_chrome(const struct rp_export *export)
 		rp_buf_free(buffers[i]);
 	rp_table_destroy(self.tracks);
 	rp_arena_free(&self.arena);
-	rp_stage_destroy(self.samples);
-	rp_stage_destroy(self.spans);
+	rp_staging_destroy(self.samples);
+	rp_staging_destroy(self.spans);
 	rp_matcher_destroy(self.matcher);
 	rp_nesting_free(&self.nesting);
 	free(self.contacts.v);

@@ -7,7 +7,7 @@ struct slice {
 };
 
 struct joiner {
-	struct rp_stage *spans;
+	struct rp_staging *spans;
 	struct rp_buf id, path;
 	RP_ARRAY(struct slice) open; /* one for each frame of the path */
 	int64_t reached;
@@ -23,8 +23,8 @@ close_from(struct joiner *self, size_t depth)
 		const struct slice *slice = &self->open.v[i];
 		rp_sum length = RP_MIN((rp_sum)self->reached - slice->start, INT64_MAX);
 
-		ok = !length ||
-		     rp_stage_add(self->spans, &(struct rp_fields){RP_SPAN,
+		ok = !length || rp_staging_add(self->spans,
+		                               &(struct rp_fields){RP_SPAN,
 		                                                   true,
 		                                                   true,
 		                                                   slice->start,
@@ -99,10 +99,10 @@ add_samples(void *context, struct rp_fields *samples, size_t count)
 }
 
 bool
-rp_join_samples(struct rp_stage *samples, struct rp_stage *spans)
+rp_join_samples(struct rp_staging *samples, struct rp_staging *spans)
 {
 	struct joiner self = {.spans = spans};
-	bool ok = rp_stage_visit(samples, add_samples, &self) && close_from(&self, 0);
+	bool ok = rp_staging_visit(samples, add_samples, &self) && close_from(&self, 0);
 
 	rp_buf_free(&self.id);
 	rp_buf_free(&self.path);

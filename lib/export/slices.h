@@ -2,12 +2,12 @@
 #ifndef EXPORT_SLICES_H
 #define EXPORT_SLICES_H
 
-#include "sort/stage.h"
+#include "sort/staging.h"
 
 /*
  * Empties SAMPLES into SPANS. Each sample keeps its length, so totals stay the same. One that
  * overlaps the one before it, or follows within half its length, is moved to where that ends.
  */
-bool rp_join_samples(struct rp_stage *samples, struct rp_stage *spans);
+bool rp_join_samples(struct rp_staging *samples, struct rp_staging *spans);
 
 #endif

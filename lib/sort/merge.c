@@ -20,7 +20,7 @@ struct run {
 	unsigned level; /* how many merges its records have been through */
 };
 
-struct rp_runs {
+struct rp_spills {
 	RP_ARRAY(struct run) runs;
 	enum rp_sort_by by;
 	size_t fan_in, reader_bytes;
@@ -99,10 +99,10 @@ rp_merge(struct rp_reader *const *readers, size_t count, const struct rp_intake 
 	return n == 0 && !intake->failed;
 }
 
-struct rp_runs *
-rp_runs_create(enum rp_sort_by by, size_t memory)
+struct rp_spills *
+rp_spills_create(enum rp_sort_by by, size_t memory)
 {
-	struct rp_runs *runs = rp_alloc(1, sizeof(*runs));
+	struct rp_spills *runs = rp_alloc(1, sizeof(*runs));
 	struct rlimit files = {.rlim_cur = 1024};
 	size_t fan_in = RP_MIN(RP_MAX(memory / 2 / USUAL_READER, NARROWEST), WIDEST);
 
@@ -116,7 +116,7 @@ rp_runs_create(enum rp_sort_by by, size_t memory)
 }
 
 void
-rp_runs_destroy(struct rp_runs *runs)
+rp_spills_destroy(struct rp_spills *runs)
 {
 	if (!runs)
 		return;
@@ -128,19 +128,19 @@ rp_runs_destroy(struct rp_runs *runs)
 }
 
 size_t
-rp_runs_fan_in(const struct rp_runs *runs)
+rp_spills_fan_in(const struct rp_spills *runs)
 {
 	return runs->fan_in;
 }
 
 size_t
-rp_runs_reader_bytes(const struct rp_runs *runs)
+rp_spills_reader_bytes(const struct rp_spills *runs)
 {
 	return runs->reader_bytes;
 }
 
 struct rp_writer *
-rp_runs_begin(struct rp_runs *runs)
+rp_spills_begin(struct rp_spills *runs)
 {
 	int fd = rp_scratch_file();
 
@@ -151,7 +151,7 @@ rp_runs_begin(struct rp_runs *runs)
 }
 
 bool
-rp_runs_end(struct rp_runs *runs, struct rp_writer *run)
+rp_spills_end(struct rp_spills *runs, struct rp_writer *run)
 {
 	return rp_writer_close(run, RP_WHOLE) &&
 	       lseek(runs->runs.v[runs->runs.n - 1].fd, 0, SEEK_SET) == 0;
@@ -159,7 +159,7 @@ rp_runs_end(struct rp_runs *runs, struct rp_writer *run)
 
 /* Takes the last COUNT runs and merges them into OUT or, if that is NULL, into a new run. */
 static bool
-merge_last(struct rp_runs *runs, size_t count, struct rp_writer *out)
+merge_last(struct rp_spills *runs, size_t count, struct rp_writer *out)
 {
 	struct rp_intake intake = {.threads = 1};
 	struct rp_reader **readers = rp_alloc(count, sizeof(struct rp_reader *));
@@ -175,11 +175,11 @@ merge_last(struct rp_runs *runs, size_t count, struct rp_writer *out)
 		readers[i] = rp_reader_on(&intake, rp_source_adopt(taken.fd, runs->name));
 		rp_reader_economize(readers[i], runs->reader_bytes);
 	}
-	if (!out && (out = run = rp_runs_begin(runs)))
+	if (!out && (out = run = rp_spills_begin(runs)))
 		runs->runs.v[runs->runs.n - 1].level = level;
 	ok = out && rp_merge(readers, count, &intake, out, runs->by, false) && !intake.incomplete;
 	if (run)
-		ok &= rp_runs_end(runs, run);
+		ok &= rp_spills_end(runs, run);
 	for (size_t i = 0; i < count; i++)
 		rp_reader_close(readers[i]);
 	free(readers);
@@ -187,7 +187,7 @@ merge_last(struct rp_runs *runs, size_t count, struct rp_writer *out)
 }
 
 static bool
-is_crowded(const struct rp_runs *runs)
+is_crowded(const struct rp_spills *runs)
 {
 	size_t n = runs->runs.n;
 
@@ -196,7 +196,7 @@ is_crowded(const struct rp_runs *runs)
 }
 
 bool
-rp_runs_compact(struct rp_runs *runs)
+rp_spills_compact(struct rp_spills *runs)
 {
 	while (is_crowded(runs))
 		if (!merge_last(runs, runs->fan_in, NULL))
@@ -205,7 +205,7 @@ rp_runs_compact(struct rp_runs *runs)
 }
 
 bool
-rp_runs_write(struct rp_runs *runs, struct rp_writer *out)
+rp_spills_write(struct rp_spills *runs, struct rp_writer *out)
 {
 	return merge_last(runs, runs->runs.n, out);
 }

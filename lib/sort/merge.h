@@ -14,23 +14,23 @@ bool rp_merge(struct rp_reader *const *readers, size_t count, const struct rp_in
               struct rp_writer *out, enum rp_sort_by by, bool check);
 
 /* Sorted runs in temporary files, in input order. They are merged as they pile up. */
-struct rp_runs;
+struct rp_spills;
 
-struct rp_runs *rp_runs_create(enum rp_sort_by by, size_t memory);
-void rp_runs_destroy(struct rp_runs *runs);
+struct rp_spills *rp_spills_create(enum rp_sort_by by, size_t memory);
+void rp_spills_destroy(struct rp_spills *runs);
 
 /* How many streams may be merged at once, and the memory for each. */
-size_t rp_runs_fan_in(const struct rp_runs *runs);
-size_t rp_runs_reader_bytes(const struct rp_runs *runs);
+size_t rp_spills_fan_in(const struct rp_spills *runs);
+size_t rp_spills_reader_bytes(const struct rp_spills *runs);
 
 /* Starts a run, to be written to the result, or gives NULL; and ends it. */
-struct rp_writer *rp_runs_begin(struct rp_runs *runs);
-bool rp_runs_end(struct rp_runs *runs, struct rp_writer *run);
+struct rp_writer *rp_spills_begin(struct rp_spills *runs);
+bool rp_spills_end(struct rp_spills *runs, struct rp_writer *run);
 
 /* Merges some if too many have piled up. */
-bool rp_runs_compact(struct rp_runs *runs);
+bool rp_spills_compact(struct rp_spills *runs);
 
 /* Merges all into OUT. */
-bool rp_runs_write(struct rp_runs *runs, struct rp_writer *out);
+bool rp_spills_write(struct rp_spills *runs, struct rp_writer *out);
 
 #endif

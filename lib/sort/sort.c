@@ -43,7 +43,7 @@ struct sorter {
 	size_t budget, room; /* for ids, disorder and the batch together; for the batch */
 	struct rp_batch batch;
 	struct rp_disorder *disorder;
-	struct rp_runs *runs;
+	struct rp_spills *runs;
 	struct worker workers[RP_MAX_THREADS];
 };
 
@@ -111,14 +111,14 @@ spill(struct sorter *sorter)
 	bool ok;
 
 	if (!sorter->runs)
-		sorter->runs = rp_runs_create(sorter->options.by, sorter->options.memory);
-	if (!(run = rp_runs_begin(sorter->runs)))
+		sorter->runs = rp_spills_create(sorter->options.by, sorter->options.memory);
+	if (!(run = rp_spills_begin(sorter->runs)))
 		return false;
 	rp_info(RP_VERBOSE, "spilling %zu records", sorter->batch.count);
 	ok = rp_batch_write(&sorter->batch, run, sorter->options.by, sorter->threads);
 	sorter->spills++;
-	ok &= rp_runs_end(sorter->runs, run);
-	return ok && rp_runs_compact(sorter->runs);
+	ok &= rp_spills_end(sorter->runs, run);
+	return ok && rp_spills_compact(sorter->runs);
 }
 
 static void
@@ -202,14 +202,14 @@ rp_sort_files(struct rp_intake *intake, struct rp_operands operands, struct rp_w
 		rp_reader_lend(in);
 	ok = sorter.budget ? sort_input(&sorter, in, out) : rp_error("out of memory");
 	rp_reader_close(in);
-	ok = ok && (!sorter.runs || rp_runs_write(sorter.runs, out));
+	ok = ok && (!sorter.runs || rp_spills_write(sorter.runs, out));
 	for (int i = 0; i < threads; i++) {
 		free(sorter.workers[i].items.v);
 		free(sorter.workers[i].ids.v);
 		rp_arena_free(&sorter.workers[i].copies);
 	}
 	rp_batch_close(&sorter.batch);
-	rp_runs_destroy(sorter.runs);
+	rp_spills_destroy(sorter.runs);
 	rp_disorder_destroy(sorter.disorder);
 	return ok;
 }
@@ -237,8 +237,8 @@ bool
 rp_merge_files(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
                struct rp_sort_options options)
 {
-	struct rp_runs *runs = rp_runs_create(options.by, options.memory);
-	size_t fan_in = rp_runs_fan_in(runs), bytes = rp_runs_reader_bytes(runs);
+	struct rp_spills *runs = rp_spills_create(options.by, options.memory);
+	size_t fan_in = rp_spills_fan_in(runs), bytes = rp_spills_reader_bytes(runs);
 	rp_files files = {0};
 	bool ok = rp_files_add_operands(&files, operands.names, operands.count);
 
@@ -246,16 +246,16 @@ rp_merge_files(struct rp_intake *intake, struct rp_operands operands, struct rp_
 		ok = ok && merge_group(intake, files.v, files.n, out, options.by, bytes);
 	} else {
 		for (size_t at = 0; ok && at < files.n; at += fan_in) {
-			struct rp_writer *run = rp_runs_begin(runs);
+			struct rp_writer *run = rp_spills_begin(runs);
 
 			ok = run && merge_group(intake, files.v + at, RP_MIN(fan_in, files.n - at),
 			                        run, options.by, bytes);
-			ok = run && rp_runs_end(runs, run) && ok && rp_runs_compact(runs);
+			ok = run && rp_spills_end(runs, run) && ok && rp_spills_compact(runs);
 		}
-		ok = ok && rp_runs_write(runs, out);
+		ok = ok && rp_spills_write(runs, out);
 	}
 	rp_files_free(&files);
-	rp_runs_destroy(runs);
+	rp_spills_destroy(runs);
 	return ok;
 }
 

@@ -1,64 +1,65 @@
 #include <pthread.h>
 
-#include "analysis/roster.h"
+#include "analysis/attendance.h"
 #include "base/alloc.h"
 #include "base/number.h"
 
-struct rp_roster {
+struct rp_attendance {
 	struct rp_inventory *inventory;
 	pthread_mutex_t lock;
 	struct rp_table *nodes, *threads, *pids; /* each to the ranks that have it */
 	struct rp_buf key;
 };
 
-struct rp_roster *
-rp_roster_create(struct rp_inventory *inventory)
+struct rp_attendance *
+rp_attendance_create(struct rp_inventory *inventory)
 {
-	struct rp_roster *roster = rp_alloc(1, sizeof(*roster));
+	struct rp_attendance *attendance = rp_alloc(1, sizeof(*attendance));
 
-	roster->inventory = inventory;
-	roster->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	roster->nodes = rp_table_create(sizeof(struct rp_rankset));
-	roster->threads = rp_table_create(sizeof(struct rp_rankset));
-	roster->pids = rp_table_create(sizeof(struct rp_rankset));
-	return roster;
+	attendance->inventory = inventory;
+	attendance->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	attendance->nodes = rp_table_create(sizeof(struct rp_rankset));
+	attendance->threads = rp_table_create(sizeof(struct rp_rankset));
+	attendance->pids = rp_table_create(sizeof(struct rp_rankset));
+	return attendance;
 }
 
 void
-rp_roster_add_id(struct rp_roster *roster, const struct rp_id *id)
+rp_attendance_add_id(struct rp_attendance *attendance, const struct rp_id *id)
 {
 	struct rp_id thread = rp_id_thread(id);
 	bool has_thread = false;
 
 	for (int part = RP_THREAD; part < RP_PARTS; part++)
 		has_thread |= id->part[part].present;
-	pthread_mutex_lock(&roster->lock);
-	rp_id_add_ranks(id, &roster->inventory->ranks);
+	pthread_mutex_lock(&attendance->lock);
+	rp_id_add_ranks(id, &attendance->inventory->ranks);
 	if (id->part[RP_NODE].present) {
 		struct rp_rankset *ranks =
-		    rp_table_put(roster->nodes, RP_KEY(id->part[RP_NODE]), NULL);
+		    rp_table_put(attendance->nodes, RP_KEY(id->part[RP_NODE]), NULL);
 
 		if (rp_id_has_rank(id))
 			rp_id_add_ranks(id, ranks);
 	}
 	if (has_thread) {
-		roster->key.n = 0;
-		rp_id_format(&roster->key, &thread);
-		rp_id_add_ranks(id, rp_table_put(roster->threads, rp_buf_str(&roster->key), NULL));
+		attendance->key.n = 0;
+		rp_id_format(&attendance->key, &thread);
+		rp_id_add_ranks(
+		    id, rp_table_put(attendance->threads, rp_buf_str(&attendance->key), NULL));
 	}
-	pthread_mutex_unlock(&roster->lock);
+	pthread_mutex_unlock(&attendance->lock);
 }
 
 void
-rp_roster_add_proc(struct rp_roster *roster, const struct rp_record *rec)
+rp_attendance_add_proc(struct rp_attendance *attendance, const struct rp_record *rec)
 {
-	struct rp_inventory *inventory = roster->inventory;
+	struct rp_inventory *inventory = attendance->inventory;
 	struct rp_str host = rp_attr(rec->attrs, "host"), pid = rp_attr(rec->attrs, "pid"),
 	              error = rp_attr(rec->attrs, "clockerr");
 	bool ranked = rp_id_has_rank(rec->id);
 	int64_t number;
 
-	pthread_mutex_lock(&roster->lock);
+	pthread_mutex_lock(&attendance->lock);
 	if (rp_parse_int64(rp_attr(rec->attrs, "size"), &number))
 		inventory->size = RP_MAX(inventory->size, number);
 	if (rp_parse_int64(error, &number))
@@ -72,8 +73,8 @@ rp_roster_add_proc(struct rp_roster *roster, const struct rp_record *rec)
 			rp_id_add_ranks(rec->id, ranks);
 	}
 	if (pid.n && ranked)
-		rp_id_add_ranks(rec->id, rp_table_put(roster->pids, pid, NULL));
-	pthread_mutex_unlock(&roster->lock);
+		rp_id_add_ranks(rec->id, rp_table_put(attendance->pids, pid, NULL));
+	pthread_mutex_unlock(&attendance->lock);
 }
 
 static void
@@ -124,22 +125,22 @@ rp_rank_table_destroy(struct rp_table *table)
 }
 
 void
-rp_roster_finish(struct rp_roster *roster, bool dense)
+rp_attendance_finish(struct rp_attendance *attendance, bool dense)
 {
-	struct rp_inventory *inventory = roster->inventory;
+	struct rp_inventory *inventory = attendance->inventory;
 
 	find_missing(inventory, dense);
-	find_shared(&inventory->faults[RP_TWO_NODES], roster->nodes);
-	find_shared(&inventory->faults[RP_TWO_RUNS], roster->pids);
+	find_shared(&inventory->faults[RP_TWO_NODES], attendance->nodes);
+	find_shared(&inventory->faults[RP_TWO_RUNS], attendance->pids);
 	find_shared(&inventory->faults[RP_TWO_RUNS], inventory->hosts);
 	rp_rankset_tidy(&inventory->unaligned);
-	inventory->nodes = rp_table_count(roster->nodes);
-	for (size_t i = 0; i < rp_table_count(roster->threads); i++)
-		inventory->threads +=
-		    (uint64_t)rp_rankset_count(rp_rankset_tidy(rp_table_at(roster->threads, i)));
-	rp_rank_table_destroy(roster->nodes);
-	rp_rank_table_destroy(roster->threads);
-	rp_rank_table_destroy(roster->pids);
-	rp_buf_free(&roster->key);
-	free(roster);
+	inventory->nodes = rp_table_count(attendance->nodes);
+	for (size_t i = 0; i < rp_table_count(attendance->threads); i++)
+		inventory->threads += (uint64_t)rp_rankset_count(
+		    rp_rankset_tidy(rp_table_at(attendance->threads, i)));
+	rp_rank_table_destroy(attendance->nodes);
+	rp_rank_table_destroy(attendance->threads);
+	rp_rank_table_destroy(attendance->pids);
+	rp_buf_free(&attendance->key);
+	free(attendance);
 }

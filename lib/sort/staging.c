@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "sort/items.h"
-#include "sort/stage.h"
+#include "sort/staging.h"
 
 enum { MEMORY = 16 << 20, LEAST_READ = 4 << 10, MOST_AT_ONCE = 128 << 10 };
 
@@ -37,7 +37,7 @@ struct run {
 	uint32_t order;
 };
 
-struct rp_stage {
+struct rp_staging {
 	struct rp_table *ids;
 	size_t ordered_ids;
 	struct rp_buf records;
@@ -50,14 +50,14 @@ struct rp_stage {
 	RP_ARRAY(struct rp_fields) ties;
 	struct rp_buf text;
 	struct packed last;
-	rp_stage_visitor *visit;
+	rp_staging_visitor *visit;
 	void *context;
 };
 
-struct rp_stage *
-rp_stage_create(void)
+struct rp_staging *
+rp_staging_create(void)
 {
-	struct rp_stage *stage = rp_alloc(1, sizeof(*stage));
+	struct rp_staging *stage = rp_alloc(1, sizeof(*stage));
 
 	stage->ids = rp_table_create(sizeof(struct known_id));
 	stage->file = -1;
@@ -65,7 +65,7 @@ rp_stage_create(void)
 }
 
 static void
-free_batch(struct rp_stage *stage)
+free_batch(struct rp_staging *stage)
 {
 	rp_buf_free(&stage->records);
 	free(stage->items.v);
@@ -75,7 +75,7 @@ free_batch(struct rp_stage *stage)
 }
 
 static void
-empty(struct rp_stage *stage)
+empty(struct rp_staging *stage)
 {
 	free_batch(stage);
 	for (; stage->runs.n; stage->runs.n--)
@@ -86,7 +86,7 @@ empty(struct rp_stage *stage)
 }
 
 void
-rp_stage_destroy(struct rp_stage *stage)
+rp_staging_destroy(struct rp_staging *stage)
 {
 	empty(stage);
 	rp_table_destroy(stage->ids);
@@ -122,14 +122,14 @@ compare_ids(const void *a, const void *b)
 }
 
 static uint32_t
-order_of(const struct rp_stage *stage, uint32_t id)
+order_of(const struct rp_staging *stage, uint32_t id)
 {
 	return ((const struct known_id *)rp_table_at(stage->ids, id))->order;
 }
 
 /* New ids leave the order among the old as it was, so earlier runs stay sorted. */
 static const struct rp_item *
-sort_batch(struct rp_stage *stage)
+sort_batch(struct rp_staging *stage)
 {
 	size_t count = rp_table_count(stage->ids);
 	const char *record = stage->records.p;
@@ -155,7 +155,7 @@ sort_batch(struct rp_stage *stage)
 }
 
 static bool
-spill(struct rp_stage *stage)
+spill(struct rp_staging *stage)
 {
 	const struct rp_item *items = sort_batch(stage);
 	uint64_t start = stage->runs.n ? stage->runs.v[stage->runs.n - 1].end : 0;
@@ -174,7 +174,7 @@ spill(struct rp_stage *stage)
 }
 
 bool
-rp_stage_add(struct rp_stage *stage, const struct rp_fields *fields)
+rp_staging_add(struct rp_staging *stage, const struct rp_fields *fields)
 {
 	size_t size = sizeof(struct packed) + fields->path.n + fields->attrs.n;
 	bool fresh;
@@ -205,7 +205,7 @@ rp_stage_add(struct rp_stage *stage, const struct rp_fields *fields)
 }
 
 static bool
-hand_over(struct rp_stage *stage)
+hand_over(struct rp_staging *stage)
 {
 	struct rp_str id = rp_table_key(rp_table_at(stage->ids, stage->last.id));
 	const char *text = rp_buf_str(&stage->text).p;
@@ -222,7 +222,7 @@ hand_over(struct rp_stage *stage)
 }
 
 static bool
-gather(struct rp_stage *stage, const char *bytes)
+gather(struct rp_staging *stage, const char *bytes)
 {
 	struct rp_when when, last = when_of(&stage->last);
 	struct packed record;
@@ -250,7 +250,7 @@ gather(struct rp_stage *stage, const char *bytes)
 
 /* Makes sure that the run's buffer has SIZE bytes that are not taken. */
 static bool
-fill(const struct rp_stage *stage, struct run *run, size_t size)
+fill(const struct rp_staging *stage, struct run *run, size_t size)
 {
 	struct rp_buf *buffer = &run->buffer;
 
@@ -281,7 +281,7 @@ head_size(const struct run *run)
 
 /* A run that has ended comes after all ids. */
 static bool
-load_head(const struct rp_stage *stage, struct run *run)
+load_head(const struct rp_staging *stage, struct run *run)
 {
 	run->order = UINT32_MAX;
 	if (run->at == run->end && run->taken == run->buffer.n)
@@ -321,7 +321,7 @@ sift_down(struct run *heap, size_t count, size_t at)
 }
 
 static bool
-merge_runs(struct rp_stage *stage)
+merge_runs(struct rp_staging *stage)
 {
 	struct run *heap = stage->runs.v;
 
@@ -343,7 +343,7 @@ merge_runs(struct rp_stage *stage)
 }
 
 static bool
-gather_batch(struct rp_stage *stage)
+gather_batch(struct rp_staging *stage)
 {
 	const struct rp_item *items = sort_batch(stage);
 
@@ -354,7 +354,7 @@ gather_batch(struct rp_stage *stage)
 }
 
 bool
-rp_stage_visit(struct rp_stage *stage, rp_stage_visitor *visit, void *context)
+rp_staging_visit(struct rp_staging *stage, rp_staging_visitor *visit, void *context)
 {
 	bool ok;
 
