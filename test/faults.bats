@@ -76,6 +76,18 @@ whole_or() {
 	done
 }
 
+@test "what another thread writes behind comes whole and in order, or its failure is trouble" {
+	make-trace 100000 >in.rp
+	for name in result result.gz; do
+		trace-sort --threads 1 --memory 1M in.rp -o "one-$name"
+		trace-sort --threads 3 --memory 1M in.rp -o "three-$name"
+		cmp {one,three}-"$name"
+		try -2 "(ulimit -f $(($(wc -c <"one-$name") / 4096)); trace-export --threads 3 --to csv in.rp -o out/$name)"
+		says_exactly "trace-export: out/$name: File too large"
+		is_empty out
+	done
+}
+
 @test "a full file system for TMPDIR is named" {
 	unshare -rm true || skip 'there are no user namespaces'
 	make-job 8 300 >in.rp

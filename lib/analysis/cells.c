@@ -62,10 +62,11 @@ rp_adder_flush(struct rp_adder *adder)
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct rp_cell *cost = &adder->batch[i];
-		struct rp_cell *cell = likely[i] ? &adder->cells.v[likely[i] - 1] : NULL;
+		struct rp_cell *cells = adder->cells.v;
 
-		if (!cell || memcmp(&cell->key, &cost->key, sizeof(cost->key)) != 0 ||
-		    !merge(cell, cost))
+		if (!likely[i] ||
+		    memcmp(&cells[likely[i] - 1].key, &cost->key, sizeof(cost->key)) != 0 ||
+		    !merge(&cells[likely[i] - 1], cost))
 			add(adder, cost, hashes[i]);
 	}
 	adder->waiting = 0;

@@ -139,22 +139,23 @@ make_entry(struct rp_block *block, struct rp_str text)
 	return known;
 }
 
-/* Makes TEXT the last id. */
-static bool
+/* Makes TEXT the last id. NULL if it is bad. */
+static struct rp_known_id *
 look_up_id(struct rp_block *block, const struct rp_record *rec, struct rp_str text)
 {
 	const char *fault;
 
 	if (block->last_id && rp_same_bytes(block->last_id->text, text))
-		return true;
+		return block->last_id;
 	if (!block->uncached && (block->last_id = rp_table_get(block->ids, text)))
-		return true;
+		return block->last_id;
 	block->last_id = make_entry(block, text);
 	if (!(fault = rp_id_parse(&block->last_id->id, block->last_id->text)))
-		return true;
+		return block->last_id;
 	block->last_id = NULL;
 	forget_ids(block);
-	return rp_reject(rec, "bad id '%.*s': %s", RP_FMT(rp_str_head(text, QUOTED)), fault);
+	rp_reject(rec, "bad id '%.*s': %s", RP_FMT(rp_str_head(text, QUOTED)), fault);
+	return NULL;
 }
 
 static struct rp_known_id *
@@ -166,9 +167,8 @@ parse_head(struct rp_block *block, struct rp_record *rec)
 		rec->kind = known->kind;
 		return known;
 	}
-	if (!parse_kind(rec) || !look_up_id(block, rec, rec->column[RP_COLUMN_ID]))
+	if (!parse_kind(rec) || !(known = look_up_id(block, rec, rec->column[RP_COLUMN_ID])))
 		return NULL;
-	known = block->last_id;
 	if (rp_head_of(rec).n <= RP_BRIEF_SIZE) {
 		known->head = rp_brief_of(rp_head_of(rec));
 		known->kind = rec->kind;

@@ -102,7 +102,7 @@ print_repeats(int n)
 	static const char *const numbers[] = {
 	    "5", "70000", "1234567890123456", "12345678901234567", "-", "-1", "1x", ""};
 	static const char *const paths[] = {"a",          "a;b||region", "a;??|m+0x1",
-	                                    "a;??|m+0x2", "x;" LONG,     "y;" LONG,
+	                                    "a;??|m+0x2", ("x;" LONG),   ("y;" LONG),
 	                                    "-",          "a\\x3b",      ""};
 	static const char *const attrs[] = {"-",        "-",
 	                                    "bytes=8",  "bytes=9",
@@ -110,7 +110,7 @@ print_repeats(int n)
 	                                    "calls=-1", "metric=flops",
 	                                    "open=1",   "bytes=8 open=1",
 	                                    "stray",    "=1",
-	                                    "snap=x",   "k=" LONG " metric=flops",
+	                                    "snap=x",   ("k=" LONG " metric=flops"),
 	                                    "",         "k=v "};
 	int thread = pick(3);
 
