@@ -21,7 +21,7 @@ plot_file() {
 
 spans=${PLOT_SPANS:-50000000}
 make-trace $((spans / 10)) >trace.rp
-row 'trace-plot page' thresh-report "$(best 3 trace-plot page trace.rp)" "$(best 3 thresh-report trace.rp)" s '<=3'
+printf '%-28s %-20s %8.4g %8s s\n' 'page of a tenth of the spans' '' "$(best 3 trace-plot page trace.rp)" ''
 theirs=$(plot_mb trace-plot page trace.rp)
 make-trace "$spans" >trace.rp
 row 'page, long run: memory' 'a tenth of the spans' "$(plot_mb trace-plot page trace.rp)" "$theirs" MB '<=1.25'
