@@ -18,6 +18,17 @@ teardown() {
 	rm -rf "$PLACE"
 }
 
+make_here() {
+	make -s -C "$ROOT" -o all BUILD="$BUILD" "$@"
+}
+
+install_here() {
+	plain_build_only 'are in neither the probe nor the installed library'
+	make_here install PREFIX="$PLACE/usr"
+	USR=$PLACE/usr
+	export PKG_CONFIG_PATH=$USR/lib/pkgconfig
+}
+
 # as_user PREFIX SCRIPT: runs it with those tools; if we are root, as nobody.
 as_user() {
 	local become=()

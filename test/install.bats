@@ -2,16 +2,6 @@
 # shellcheck disable=SC2016
 load install
 
-make_here() {
-	make -s -C "$ROOT" -o all BUILD="$BUILD" "$@"
-}
-
-install_here() {
-	plain_build_only 'are in neither the probe nor the installed library'
-	make_here install PREFIX="$PLACE/usr"
-	USR=$PLACE/usr
-}
-
 # completes WORD...: what is offered for the last word; what is left to bash stands in brackets.
 completes() {
 	PATH=$BUILD/bin:$PATH bash -c '

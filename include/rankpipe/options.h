@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RP_VERSION "0.1.0"
+#define RP_VERSION "0.2.0"
 
 struct rp_option;
 
