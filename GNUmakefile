@@ -8,6 +8,16 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfor
 ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Iinclude -Ilib $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LIBS = -lz -ldl -lm
 
+# All cores are used unless -j is given. `make clean all` must not run both goals at once.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+# $(call step,WORD) starts a command. It prints the word and the target; with V=1, the command.
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = $(if $(V)$(SILENT),,@printf '  %-5s%s\n' $(1) $(or $(2),$@) && )
+Q := $(if $(V),,@)
+
 # `make deps GOAL` installs first, and only then looks at what there is to build with.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 GOALS := $(filter-out deps,$(MAKECMDGOALS))
@@ -42,7 +52,7 @@ PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(wildcard lib/probe/*.c lib/
 DW_TOOLS := $(BUILD)/bin/stack-grab
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
-C_FILES := $(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
+C_FILES := $(filter-out test/release-%/declarations.h,$(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp))
 JS_FILES := $(wildcard lib/*/*.js test/*/*.js)
 
 .PHONY: all demo test check-cluster check-dist bench fuzz lint format clean
@@ -60,17 +70,17 @@ $(CONFIG):
 
 $(BUILD)/obj/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,$<)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(call objects,$(MPI_SOURCES)): ALL_CFLAGS += $(MPI_INCLUDES)
 
 $(LIBRARY): $(call objects,$(filter-out $(MPI_SOURCES) $(if $(HAVE_DW),,$(DW_SOURCES)),$(wildcard lib/*/*.c)))
 	@mkdir -p $(@D)
-	rm -f $@ && $(AR) qcs $@ $^
+	$(call step,AR)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+	$(call step,LD)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 ifdef HAVE_DW
 ALL_CFLAGS += -DRP_HAVE_LIBDW
@@ -78,8 +88,8 @@ $(DW_TOOLS) $(BUILD)/bin/trace-run $(BUILD)/bin/trace-cat: LIBS += -ldw -lelf
 else
 $(DW_TOOLS): $(CONFIG)
 	@mkdir -p $(@D)
-	printf '#!/bin/sh\necho "$(@F): built without libdw; install libdw-dev and build again" >&2\nexit 2\n' >$@
-	chmod +x $@
+	$(call step,GEN)printf '#!/bin/sh\necho "$(@F): built without libdw; install libdw-dev and build again" >&2\nexit 2\n' >$@
+	$(Q)chmod +x $@
 endif
 
 ifdef HAVE_DEFLATE
@@ -103,7 +113,7 @@ $(BUILD)/obj/lib/plot/embed.o: $(wildcard lib/plot/*.html lib/plot/*.css lib/plo
 
 $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_FANIN)) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+	$(call step,LD)$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
 PROBE_LTO := $(if $(IS_GCC),-flto=auto)
@@ -112,23 +122,23 @@ PROBE_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections $(P
 
 $(BUILD)/probe/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_CFLAGS) $(MPI_INCLUDES) -MMD -MP -c -o $@ $<
+	$(call step,CC,'$< (probe)')$(CC) $(PROBE_CFLAGS) $(MPI_INCLUDES) -MMD -MP -c -o $@ $<
 
 $(PROBE): $(PROBE_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,nodelete -o $@ $^ -ldl
+	$(call step,LD)$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,nodelete -o $@ $^ -ldl
 
 $(BUILD)/bin/trace-run: | $(PROBE)
 
 $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+	$(call step,LD)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # These stand for users' programs, so they are built plainly whatever CFLAGS says. gcc takes MPICH's
 # MPI_STATUSES_IGNORE for an array of no elements.
 $(BUILD)/test/apps/%: test/apps/%.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(if $(IS_GCC),-Wno-stringop-overflow) -o $@ $<
+	$(call step,CC,$<)$(MPICC) -g -O0 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(if $(IS_GCC),-Wno-stringop-overflow) -o $@ $<
 
 include lib/package/package.mk
 

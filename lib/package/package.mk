@@ -22,29 +22,29 @@ PUBLIC_OBJECTS := $(patsubst %.c,$(PUBLIC)/%.o,$(PUBLIC_SOURCES))
 
 $(PUBLIC_OBJECTS): $(PUBLIC)/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(CC) $(PUBLIC_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,'$< (public library)')$(CC) $(PUBLIC_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(PUBLIC)/exports: $(HEADERS) $(PUBLIC_OBJECTS)
-	$(CC) -Iinclude -E -P $(HEADERS) | grep -owE '(struct |enum )?rp_\w+' >$@.named
-	$(NM) -gP --defined-only $(PUBLIC_OBJECTS) | cut -d ' ' -f 1 | grep -Fxf $@.named >$@
+	$(call step,GEN)$(CC) -Iinclude -E -P $(HEADERS) | grep -owE '(struct |enum )?rp_\w+' >$@.named
+	$(Q)$(NM) -gP --defined-only $(PUBLIC_OBJECTS) | cut -d ' ' -f 1 | grep -Fxf $@.named >$@
 
 $(PUBLIC)/rankpipe.o: $(PUBLIC)/exports
-	$(CC) -r -nostdlib -o $@ $(PUBLIC_OBJECTS)
-	$(OBJCOPY) --keep-global-symbols=$< $@
+	$(call step,LD)$(CC) -r -nostdlib -o $@ $(PUBLIC_OBJECTS)
+	$(Q)$(OBJCOPY) --keep-global-symbols=$< $@
 
 $(PUBLIC)/librankpipe.a: $(PUBLIC)/rankpipe.o
-	rm -f $@ && $(AR) qcs $@ $<
+	$(call step,AR)rm -f $@ && $(AR) qcs $@ $<
 
 $(PUBLIC)/$(SONAME): $(PUBLIC)/rankpipe.o
-	$(CC) $(PUBLIC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs -o $@ $< $(LIBS)
+	$(call step,LD)$(CC) $(PUBLIC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs -o $@ $< $(LIBS)
 
 $(PUBLIC)/rankpipe.pc: lib/package/rankpipe.pc.in include/rankpipe/options.h $(CONFIG)
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/; s/@LIBS@/$(LIBS)/' $< >$@
+	$(call step,GEN)sed 's/@VERSION@/$(VERSION)/; s/@LIBS@/$(LIBS)/' $< >$@
 
 $(PUBLIC)/completion.bash: lib/package/completion.bash cmd
 	@mkdir -p $(@D)
-	sed 's/@TOOLS@/$(notdir $(TOOLS))/' $< >$@
+	$(call step,GEN)sed 's/@TOOLS@/$(notdir $(TOOLS))/' $< >$@
 
 # $(call files,COPY,LINK,TOOLS,PROBE) is all that is installed, for both goals below.
 COMPLETIONS = share/bash-completion/completions
