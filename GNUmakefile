@@ -39,21 +39,21 @@ HAVE_OTF2 := $(call has_header,otf2/OTF2_Reader.h)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-MPI_FANIN := lib/fanin/world.c lib/fanin/post.c
-MPI_SOURCES := $(MPI_FANIN) $(wildcard lib/probe/*.c)
-DW_SOURCES := $(filter-out %/sites.c,$(wildcard lib/symbol/*.c lib/unwind/*.c))
+MPI_GATHER := lib/gather/mpi_setup.c lib/gather/mpi_transport.c
+MPI_SOURCES := $(MPI_GATHER) $(wildcard lib/probe/*.c)
+DW_SOURCES := $(filter-out %/sites.c,$(wildcard lib/symbol/*.c lib/grab/*.c))
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 MPI_TOOLS := $(BUILD)/bin/trace-gather $(BUILD)/bin/trace-run
 BUILT_TOOLS := $(filter-out $(if $(HAVE_MPI),,$(MPI_TOOLS)),$(TOOLS))
 PROBE := $(BUILD)/lib/librankpipe-probe.so
-PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(wildcard lib/probe/*.c lib/mapping/*.c lib/base/*.c) \
+PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(wildcard lib/probe/*.c lib/shm/*.c lib/base/*.c) \
 	$(addprefix lib/record/,id.c path.c rankset.c record.c))
 DW_TOOLS := $(BUILD)/bin/stack-grab
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(filter-out test/release-%/declarations.h,$(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp))
-JS_FILES := $(wildcard lib/*/*.js test/*/*.js)
+JS_FILES := $(wildcard lib/plot/web/*.js test/*/*.js)
 
 .PHONY: all demo test check-cluster check-dist bench fuzz lint format clean
 .DELETE_ON_ERROR:
@@ -109,9 +109,9 @@ $(BUILD)/bin/trace-cat $(filter $(BUILD)/test/data/otf2%,$(HELPERS)): LIBS += $(
 endif
 
 # The assembler includes these.
-$(BUILD)/obj/lib/plot/embed.o: $(wildcard lib/plot/*.html lib/plot/*.css lib/plot/*.js)
+$(BUILD)/obj/lib/plot/embed.o: $(wildcard lib/plot/web/*)
 
-$(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_FANIN)) $(LIBRARY)
+$(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_GATHER)) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call step,LD)$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
@@ -164,7 +164,7 @@ fuzz: all $(HELPERS) $(APPS)
 lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES) $(JS_FILES)
 	build/node/node_modules/.bin/tsc --allowJs --checkJs --strict --noEmit --target es2022 \
-		--lib es2022,dom,dom.iterable lib/plot/*.js
+		--lib es2022,dom,dom.iterable lib/plot/web/*.js
 	shellcheck -x .ci/run $(wildcard lib/*/*.*sh test/*.*sh test/*.bats test/*/*.*sh test/*/*.bats) test/cluster/on
 	mandoc -Tlint -Wwarning man/*
 

@@ -1,6 +1,6 @@
 #include <rankpipe/cli.h>
 
-#include "report/verdict.h"
+#include "deadlock/print_verdict.h"
 
 static int ranges = RP_USUAL_RANGES;
 static bool json, dot;

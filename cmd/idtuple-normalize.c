@@ -1,6 +1,6 @@
 #include <rankpipe/cli.h>
 
-#include "filter/normalize.h"
+#include "normalize/normalize.h"
 
 static const struct rp_command command = {
     .name = "idtuple-normalize",

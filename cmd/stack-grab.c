@@ -1,7 +1,7 @@
 #include <rankpipe/cli.h>
 
 #include "base/number.h"
-#include "unwind/grab.h"
+#include "grab/grab.h"
 
 static struct rp_grab_options grabbing = {
     .count = 1, .interval = 100 * RP_MILLISECOND, .timeout = RP_SECOND};

@@ -1,7 +1,7 @@
 #include <rankpipe/cli.h>
 
-#include "analysis/snapshots.h"
-#include "report/stacks.h"
+#include "stacks/collect.h"
+#include "stacks/print_stack_tree.h"
 
 static struct rp_stack_options style = {
     .places = RP_PLACES_ALL, .mpi_frames = -1, .ranges = RP_USUAL_RANGES};

@@ -1,7 +1,7 @@
 #include <rankpipe/cli.h>
 
-#include "analysis/costs.h"
-#include "report/times.h"
+#include "profile/print_profile.h"
+#include "profile/read_costs.h"
 
 static struct rp_profile_options folding = {
     .places = RP_PLACES_MPI, .metric = "time", .over_ranks = true};

@@ -1,7 +1,7 @@
 #include <rankpipe/cli.h>
 
-#include "analysis/clocks.h"
-#include "filter/align.h"
+#include "clocks/align.h"
+#include "clocks/rewrite.h"
 
 static const struct rp_command command = {
     .name = "trace-align",

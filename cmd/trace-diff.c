@@ -1,7 +1,7 @@
 #include <rankpipe/cli.h>
 
-#include "analysis/costs.h"
-#include "report/changes.h"
+#include "diff/print_diff.h"
+#include "profile/read_costs.h"
 
 static struct rp_runs_options reading = {
     .metric = "time", .by = RP_BY_MAX, .places = RP_PLACES_NONE};

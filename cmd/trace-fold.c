@@ -1,8 +1,8 @@
 #include <rankpipe/cli.h>
 
-#include "analysis/costs.h"
-#include "analysis/stats.h"
-#include "report/folded.h"
+#include "profile/over_ranks.h"
+#include "profile/read_costs.h"
+#include "profile/write_records.h"
 
 static struct rp_profile_options folding = {.places = RP_PLACES_MPI};
 

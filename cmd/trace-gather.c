@@ -1,8 +1,8 @@
 #include <rankpipe/cli.h>
 
 #include "base/number.h"
-#include "fanin/gather.h"
-#include "record/operands.h"
+#include "gather/gather.h"
+#include "io/operands.h"
 #include "sort/key.h"
 
 static struct rp_gather_options gather = {

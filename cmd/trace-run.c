@@ -1,8 +1,8 @@
 #include <rankpipe/cli.h>
 
-#include "mapping/rundir.h"
 #include "run/child.h"
 #include "run/run.h"
+#include "shm/rundir.h"
 
 static struct rp_run_options running = {.directory = RP_USUAL_RUN};
 

@@ -1,7 +1,7 @@
 #include <rankpipe/cli.h>
 
-#include "analysis/window.h"
-#include "filter/select.h"
+#include "job/moment.h"
+#include "select/select.h"
 
 static struct rp_selection selection;
 static struct rp_moment from, to;

@@ -1,6 +1,6 @@
 #include <rankpipe/cli.h>
 
-#include "report/inventory.h"
+#include "check/print_check.h"
 
 static bool check;
 

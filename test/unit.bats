@@ -25,7 +25,8 @@ load common
 }
 
 @test "a folder of the library includes only from the floors below it" {
-	local floors=(base record 'sort tree symbol mapping' 'import filter analysis fanin unwind probe' 'report plot export run')
+	local floors=(base 'record text' io 'cli calltree sort symbol shm' job
+		'profile stacks deadlock clocks check select normalize import gather grab probe' 'diff export run' plot)
 	local allowed='' floor folder
 	for floor in "${floors[@]}"; do
 		for folder in $floor; do

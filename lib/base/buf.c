@@ -4,7 +4,7 @@
 #include <rankpipe/buf.h>
 
 #include "base/alloc.h"
-#include "base/digits.h"
+#include "base/itoa.h"
 #include "base/utf8.h"
 
 void

@@ -6,12 +6,12 @@
 
 #include "base/demangle.h"
 #include "base/number.h"
+#include "calltree/foreign_frames.h"
+#include "calltree/frame_names.h"
+#include "calltree/nest_by_time.h"
 #include "import/chrometracks.h"
-#include "import/shared.h"
-#include "sort/staging.h"
-#include "tree/labels.h"
-#include "tree/names.h"
-#include "tree/nesting.h"
+#include "import/common.h"
+#include "sort/sort_fields.h"
 
 /* In the stage of edges, the kind says which it is, and the value is the track's steps back. */
 #define BEGIN RP_SAMPLE

@@ -1,10 +1,10 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/hashtable.h"
 #include "base/number.h"
-#include "base/table.h"
 #include "import/chrometracks.h"
-#include "import/shared.h"
+#include "import/common.h"
 
 struct rp_chrome_process {
 	struct rp_buf name;

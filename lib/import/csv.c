@@ -3,9 +3,9 @@
 
 #include "base/alloc.h"
 #include "base/number.h"
+#include "calltree/foreign_frames.h"
+#include "import/common.h"
 #include "import/input.h"
-#include "import/shared.h"
-#include "tree/labels.h"
 
 /* The other columns repeat parts of these. */
 static const char *const wanted[RP_COLUMNS] = {"kind", "id", "time", "value", "path", "attrs"};

@@ -1,6 +1,6 @@
 /* elfutils' eu-stack, with any of its options. */
 #include "base/number.h"
-#include "import/dump.h"
+#include "import/backtrace.h"
 
 /* "/src/a.c:10:9" becomes "a.c:10". */
 static struct rp_str

@@ -2,9 +2,9 @@
 #include <rankpipe/diag.h>
 
 #include "base/number.h"
+#include "calltree/foreign_frames.h"
+#include "import/common.h"
 #include "import/input.h"
-#include "import/shared.h"
-#include "tree/labels.h"
 
 struct importer {
 	struct rp_import *import;

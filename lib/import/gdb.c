@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/number.h"
-#include "import/dump.h"
+#include "import/backtrace.h"
 #include "import/input.h"
 
 enum { LOCAL_INDENT = 8 };

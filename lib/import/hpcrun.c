@@ -9,8 +9,8 @@
 #include <rankpipe/diag.h>
 
 #include "base/file.h"
-#include "base/table.h"
-#include "import/hpcfile.h"
+#include "base/hashtable.h"
+#include "import/hpcrun_file.h"
 #include "import/input.h"
 
 enum { HAS_METRIC_IDS = 1, TRACE_HEADER_SIZE = 32, SAMPLES_A_RELEASE = 1 << 16 };

@@ -4,10 +4,10 @@
 
 #include <rankpipe/diag.h>
 
-#include "base/table.h"
+#include "base/hashtable.h"
 #include "import/import.h"
-#include "record/operands.h"
-#include "record/sniff.h"
+#include "io/operands.h"
+#include "io/sniff.h"
 
 /* In the order of RP_FORMAT_CHOICES. */
 static const struct format {

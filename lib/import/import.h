@@ -5,7 +5,7 @@
 #include <rankpipe/options.h>
 #include <rankpipe/reader.h>
 
-#include "record/source.h"
+#include "io/source.h"
 
 struct rp_import_options {
 	int format;   /* an index into RP_FORMAT_CHOICES */

@@ -16,9 +16,9 @@ rp_import_otf2(struct rp_import *import)
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/hashtable.h"
 #include "base/number.h"
-#include "base/table.h"
-#include "import/shared.h"
+#include "import/common.h"
 
 /* A communicator as the current rank sees it. */
 struct comm {

@@ -8,8 +8,8 @@
 
 #include <rankpipe/diag.h>
 
-#include "base/table.h"
-#include "tree/names.h"
+#include "base/hashtable.h"
+#include "calltree/frame_names.h"
 
 /* The library's callbacks have many more parameters than we need. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"

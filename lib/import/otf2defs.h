@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "import/import.h"
-#include "import/janitor.h"
+#include "import/tempdir.h"
 
 #ifdef RP_HAVE_OTF2
 #include <otf2/otf2.h>

@@ -1,6 +1,6 @@
 /* padb's stacks, a frame a line: "RANK:main() at app.c:41". */
 #include "base/number.h"
-#include "import/dump.h"
+#include "import/backtrace.h"
 
 static bool
 parse(struct rp_dump *dump, struct rp_str line)

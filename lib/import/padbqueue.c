@@ -4,9 +4,9 @@
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
+#include "base/hashtable.h"
 #include "base/number.h"
-#include "base/table.h"
-#include "import/ranklines.h"
+#include "import/launcher_prefix.h"
 
 static const char *const collectives[] = {
     "Barrier",        "Bcast",  "Allgather", "Allgatherv", "Allreduce", "Alltoall", "Alltoallv",

@@ -11,11 +11,11 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/hashtable.h"
 #include "base/number.h"
-#include "base/table.h"
+#include "import/common.h"
 #include "import/input.h"
 #include "import/perfheading.h"
-#include "import/shared.h"
 
 enum { FRAME_MEMORY = 8 << 20 };
 

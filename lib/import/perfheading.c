@@ -1,7 +1,7 @@
 #include "import/perfheading.h"
 #include "base/clock.h"
 #include "base/number.h"
-#include "import/shared.h"
+#include "import/common.h"
 
 enum { LONGEST_COMMAND = 16 };
 

@@ -2,8 +2,8 @@
 #include <rankpipe/diag.h>
 
 #include "import/import.h"
-#include "record/familiar.h"
-#include "record/open.h"
+#include "io/fastpath.h"
+#include "io/reader_private.h"
 
 static void
 copy_record(void *context, const struct rp_record *rec, struct rp_buf *lines)

@@ -7,8 +7,8 @@
 
 #include "base/alloc.h"
 #include "base/number.h"
-#include "import/ranklines.h"
-#include "import/shared.h"
+#include "import/common.h"
+#include "import/launcher_prefix.h"
 
 enum section { BEFORE, HEAD, TOP_DOWN, BOTTOM_UP, MEMORY, AFTER };
 enum { INDENT = 4, MILLION = 1000000 };

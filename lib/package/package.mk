@@ -17,7 +17,8 @@ all: $(addprefix $(PUBLIC)/,librankpipe.a $(SONAME) rankpipe.pc completion.bash)
 # The users' library is one object, in which only what the public headers name stays global. The
 # demangler is left out, since its dlopen would spoil a static link.
 PUBLIC_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fno-semantic-interposition -fno-lto
-PUBLIC_SOURCES := $(filter-out %/demangle.c,$(wildcard lib/base/*.c lib/record/*.c)) lib/tree/tree.c
+PUBLIC_SOURCES := $(filter-out %/demangle.c,$(wildcard lib/base/*.c lib/record/*.c lib/io/*.c lib/cli/*.c)) \
+	lib/calltree/tree.c
 PUBLIC_OBJECTS := $(patsubst %.c,$(PUBLIC)/%.o,$(PUBLIC_SOURCES))
 
 $(PUBLIC_OBJECTS): $(PUBLIC)/%.o: %.c $(CONFIG)

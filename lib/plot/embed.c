@@ -1,7 +1,7 @@
 /* The page's files, as strings. The assembler reads them, from the top of the source tree. */
 #include "plot/pictures.h"
 
-#define INCLUDE(file) ".incbin \"lib/plot/" file "\"\n"
+#define INCLUDE(file) ".incbin \"lib/plot/web/" file "\"\n"
 #define EMBED(name, includes)                                                                      \
 	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" includes                    \
 	        ".byte 0\n.popsection\n")

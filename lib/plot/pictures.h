@@ -2,7 +2,7 @@
 #ifndef PLOT_PICTURES_H
 #define PLOT_PICTURES_H
 
-#include "plot/pen.h"
+#include "plot/markup.h"
 
 /* Each draws a whole document. */
 void rp_draw_flame(struct rp_pen *pen);

@@ -2,7 +2,7 @@
 #ifndef PLOT_PLOT_H
 #define PLOT_PLOT_H
 
-#include "analysis/survey.h"
+#include "plot/data.h"
 
 /* Sets how fine the survey must be for the picture that the options name. */
 void rp_plot_prepare(struct rp_survey_options *options);

@@ -5,8 +5,8 @@
 #ifndef PLOT_SVG_H
 #define PLOT_SVG_H
 
+#include "plot/markup.h"
 #include "plot/palette.h"
-#include "plot/pen.h"
 
 /* In pixels. A character's width is generous, since the font is the viewer's. */
 enum { RP_SVG_WIDTH = 1280, RP_SVG_MARGIN = 24, RP_SVG_LINE = 18, RP_SVG_CHAR = 7 };

@@ -8,9 +8,9 @@
 
 #include "base/alloc.h"
 #include "base/procfs.h"
-#include "mapping/ticks.h"
 #include "probe/spans.h"
 #include "probe/standalone.h"
+#include "shm/ticks.h"
 
 enum { ALIGNMENT = 64, LARGEST_STEP = 4 << 20 };
 

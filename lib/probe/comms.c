@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "base/table.h"
+#include "base/hashtable.h"
 #include "probe/comms.h"
 
 enum { FREED_KEPT = 256 };

@@ -5,7 +5,7 @@
 #ifndef PROBE_COMMS_H
 #define PROBE_COMMS_H
 
-#include "probe/mpilib.h"
+#include "probe/mpi_abi.h"
 
 void rp_comms_start(void);
 

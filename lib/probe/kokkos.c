@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "probe/memory.h"
+#include "probe/kokkos_memory.h"
 #include "probe/spans.h"
 
 /* Kokkos passes this by value. */

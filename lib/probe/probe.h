@@ -10,7 +10,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-#include "mapping/layout.h"
+#include "shm/layout.h"
 
 #define RP_EXPORT __attribute__((visibility("default")))
 

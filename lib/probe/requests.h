@@ -2,7 +2,7 @@
 #ifndef PROBE_REQUESTS_H
 #define PROBE_REQUESTS_H
 
-#include "probe/mpilib.h"
+#include "probe/mpi_abi.h"
 
 /* Keeps a copy of OP for REQUEST, if there is room. */
 void rp_request_add(MPI_Request request, const struct rp_map_op *op);

@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/procfs.h"
-#include "mapping/ticks.h"
 #include "probe/spans.h"
+#include "shm/ticks.h"
 
 enum { LONGEST_NAME = 4000, FIRST_SLOTS = 64 };
 

@@ -6,10 +6,10 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "mapping/rundir.h"
-#include "mapping/scribe.h"
-#include "mapping/ticks.h"
 #include "probe/standalone.h"
+#include "shm/decode.h"
+#include "shm/rundir.h"
+#include "shm/ticks.h"
 
 static struct {
 	char *directory;

@@ -2,7 +2,7 @@
 #ifndef PROBE_STANDALONE_H
 #define PROBE_STANDALONE_H
 
-#include "mapping/map.h"
+#include "shm/map.h"
 
 /* Starts the rank's file, so that a crash leaves it cut short rather than old. */
 void rp_standalone_begin(const struct rp_mapping *mapping);

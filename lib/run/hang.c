@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "mapping/rundir.h"
 #include "run/hang.h"
+#include "shm/rundir.h"
 
 #define TOUCH_EVERY (2 * RP_SECOND)
 #define TIME_TO_END (4 * RP_SECOND)

@@ -4,8 +4,8 @@
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
+#include "base/hashtable.h"
 #include "base/parallel.h"
-#include "base/table.h"
 #include "sort/batch.h"
 
 enum {

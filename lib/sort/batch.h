@@ -5,7 +5,7 @@
 #include <rankpipe/writer.h>
 
 #include "sort/disorder.h"
-#include "sort/items.h"
+#include "sort/item_sort.h"
 
 /* One region holds items from its bottom, room to sort them above, and lines from its top. */
 struct rp_batch {

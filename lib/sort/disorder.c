@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "base/table.h"
+#include "base/hashtable.h"
 #include "sort/disorder.h"
 
 enum { KEPT = 192, FIRST_ROOM = 6 };

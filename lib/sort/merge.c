@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "record/open.h"
+#include "io/reader_private.h"
 #include "sort/merge.h"
 
 enum { WIDEST = 128, NARROWEST = 16, LEAST_READER = 32 << 10, USUAL_READER = 256 << 10 };

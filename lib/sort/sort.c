@@ -1,10 +1,10 @@
 #include <rankpipe/diag.h>
 
+#include "base/hashtable.h"
 #include "base/parallel.h"
-#include "base/table.h"
-#include "record/familiar.h"
-#include "record/open.h"
-#include "record/operands.h"
+#include "io/fastpath.h"
+#include "io/operands.h"
+#include "io/reader_private.h"
 #include "sort/batch.h"
 #include "sort/merge.h"
 #include "sort/sort.h"

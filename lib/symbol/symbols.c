@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/table.h"
+#include "base/hashtable.h"
 #include "symbol/scopes.h"
 #include "symbol/symbols.h"
 

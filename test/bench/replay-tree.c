@@ -15,7 +15,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "fanin/shape.h"
+#include "gather/topology.h"
 
 enum { PER_HOST = 64, FANOUT = 16, PHASES = 5, KERNELS = 3 };
 

@@ -24,7 +24,7 @@ main(void)
 	return 2;
 }
 #else
-#include "base/table.h"
+#include "base/hashtable.h"
 
 enum { MOST_WORDS = 64, SPARSE = 1000003, GPU_GROUPS = 1000 };
 

@@ -1,7 +1,7 @@
 /* trace-diff's limits file, applied to a few paths. */
 #include <rankpipe/diag.h>
 
-#include "analysis/limits.h"
+#include "diff/thresholds.h"
 #include "fuzz.h"
 
 int

@@ -8,7 +8,7 @@
 #include "base/launcher.h"
 #include "base/number.h"
 #include "fuzz.h"
-#include "import/shared.h"
+#include "import/common.h"
 
 static void
 try_as_name(struct rp_str text, enum rp_escape where)

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "check.h"
-#include "report/decimals.h"
+#include "text/fast_printf.h"
 
 static void
 compare(double number)

@@ -1,8 +1,8 @@
 /* The reader's quick ways with numbers, against strtoll. */
 #include <errno.h>
 
+#include "base/atoi.h"
 #include "check.h"
-#include "record/digits.h"
 
 enum { ROOM = 64 };
 

@@ -1,5 +1,5 @@
 /* Each codec unpacks what each has packed, and notices any damage that changes the text. */
-#include "record/gzip.h"
+#include "io/gzip.h"
 #include "check.h"
 
 static void

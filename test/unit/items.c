@@ -1,7 +1,7 @@
 /* The sort's inner loop against qsort, on times of every spread. */
-#include "sort/items.h"
 #include "base/alloc.h"
 #include "check.h"
+#include "sort/item_sort.h"
 
 /* An item's size holds its place in the input. */
 static int

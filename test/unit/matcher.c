@@ -1,7 +1,7 @@
 /* The matcher gives the same pairs in any order of input and with any amount of memory. */
-#include "analysis/messages.h"
 #include "base/hash.h"
 #include "check.h"
+#include "job/message_ends.h"
 
 enum { MESSAGES = 20000, COLLECTIVES = 300, RANKS = 7 };
 

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "analysis/ranktest.h"
 #include "check.h"
+#include "diff/wilcoxon.h"
 
 /* Twice the number of pairs in which the value in the set SECOND is the higher; ties count half. */
 static int

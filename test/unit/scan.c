@@ -1,5 +1,5 @@
 /* The vector scanners against the portable one. */
-#include "record/scan.h"
+#include "io/scan.h"
 #include "check.h"
 
 enum { LONGEST = 700 };

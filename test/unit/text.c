@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/number.h"
+#include "calltree/frame_names.h"
 #include "check.h"
-#include "tree/names.h"
 
 static struct rp_buf text;
 

@@ -1,0 +1,66 @@
+/*
+ * Finds spans of one thread that overlap without one holding the other. It keeps a few times for
+ * each depth, so it sees spans as they end or as they begin. What it reports is always an overlap;
+ * in sorted input it misses none between siblings, or between a parent and its children.
+ */
+#ifndef CHECK_SPAN_OVERLAP_H
+#define CHECK_SPAN_OVERLAP_H
+
+#include <stdint.h>
+
+#include "base/alloc.h"
+
+struct rp_stretch {
+	int64_t start, end;
+};
+
+/* Of the spans of one depth: the first since the last one above, and the one that ends last. */
+struct rp_level {
+	struct rp_stretch first, last;
+	bool has_first;
+};
+
+/* Zeroed, it has seen nothing; free(levels) ends it. */
+struct rp_overlaps {
+	struct rp_level *levels;
+	size_t count;
+};
+
+void rp_overlaps_deepen(struct rp_overlaps *seen, size_t count);
+
+static inline bool
+rp_stretches_meet(struct rp_stretch a, struct rp_stretch b)
+{
+	return RP_MAX(a.start, b.start) < RP_MIN(a.end, b.end);
+}
+
+static inline bool
+rp_sticks_out(struct rp_stretch child, struct rp_stretch parent)
+{
+	return (child.start < parent.start || child.end > parent.end) &&
+	       rp_stretches_meet(child, parent);
+}
+
+/* Takes the next SPAN, whose DEPTH is at least 1. Returns whether it overlaps an earlier one. */
+static inline bool
+rp_overlaps_see(struct rp_overlaps *seen, struct rp_stretch span, size_t depth)
+{
+	struct rp_level *level;
+	bool overlaps;
+
+	if (depth + 2 > seen->count)
+		rp_overlaps_deepen(seen, depth + 2);
+	level = &seen->levels[depth];
+	overlaps = rp_stretches_meet(span, level->last) || rp_sticks_out(span, level[-1].last) ||
+	           rp_sticks_out(level[1].last, span) || rp_sticks_out(level[1].first, span);
+	level[1].has_first = false;
+	if (!level->has_first)
+		level->first = span;
+	level->has_first = true;
+	if (span.end > span.start &&
+	    (span.end > level->last.end || level->last.end == level->last.start))
+		level->last = span;
+	return overlaps;
+}
+
+#endif

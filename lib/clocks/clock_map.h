@@ -1,0 +1,61 @@
+/* How the times of each rank map to a common clock. */
+#ifndef CLOCKS_CLOCK_MAP_H
+#define CLOCKS_CLOCK_MAP_H
+
+#include <rankpipe/id.h>
+
+#include "base/alloc.h"
+
+/* A time moves by the shift, plus a correction that is straight between evenly spaced knots. */
+struct rp_timing {
+	int32_t rank;
+	int64_t first, last; /* the rank's own times, where the outer knots stand */
+	rp_sum shift;
+	double *knots; /* one more than pieces */
+	int pieces;
+	int64_t error;         /* the bound in nanoseconds, or -1 if there is none */
+	bool ranked, has_proc; /* the first is false if it stands for a node */
+};
+
+/* In order of rank. */
+typedef RP_ARRAY(struct rp_timing) rp_timings;
+
+void rp_timings_free(rp_timings *timings);
+
+/* The rank whose clock an id has: its lowest, or else its node, or else 0. */
+int32_t rp_timing_rank(const struct rp_id *id);
+
+/* That of RANK, or NULL. */
+struct rp_timing *rp_timing_find(const rp_timings *timings, int32_t rank);
+
+/* How long after the rank's first time TIME is. */
+static inline double
+rp_timing_age(const struct rp_timing *timing, int64_t time)
+{
+	return time > timing->first ? (double)((uint64_t)time - (uint64_t)timing->first) : 0;
+}
+
+/* Returns the knot before TIME, and sets *WEIGHT to the share of the one after. */
+static inline double *
+rp_timing_knot(const struct rp_timing *timing, int64_t time, double *weight)
+{
+	double at = rp_timing_age(timing, time) / RP_MAX(rp_timing_age(timing, timing->last), 1) *
+	            timing->pieces;
+	int piece = (int)RP_MIN(at, timing->pieces - 1);
+
+	*weight = at - piece;
+	return &timing->knots[piece];
+}
+
+/* The common time. It never falls as TIME rises, so what nests goes on nesting. */
+static inline rp_sum
+rp_timing_apply(const struct rp_timing *timing, int64_t time)
+{
+	double weight;
+	const double *knot = rp_timing_knot(timing, time, &weight);
+	double correction = knot[0] + (knot[1] - knot[0]) * weight;
+
+	return time + timing->shift + (int64_t)RP_MAX(RP_MIN(correction, 9e18), -9e18);
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* trace-align's first pass over the input. */
+#ifndef CLOCKS_FIRST_PASS_H
+#define CLOCKS_FIRST_PASS_H
+
+#include <rankpipe/reader.h>
+
+#include "clocks/clock_map.h"
+#include "job/message_ends.h"
+
+/*
+ * Gives MATCHER the contacts of IN, and TIMINGS one that changes nothing for each rank with a timed
+ * record. False on failure.
+ */
+bool rp_read_lifetimes(struct rp_reader *in, rp_timings *timings, struct rp_matcher *matcher);
+
+#endif

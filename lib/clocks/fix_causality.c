@@ -1,0 +1,355 @@
+/*
+ * Each cause and effect is a linear inequality in four knots. Projecting past each one that fails,
+ * in turn, reaches a solution if there is one. Sweeps go over those that are known to be tight;
+ * a pass over all then finds more, or that the work is done.
+ */
+#include <math.h>
+
+#include "clocks/fix_causality.h"
+
+enum {
+	MOST_PASSES = 24,
+	MOST_TIGHT = 1 << 19,
+	MOST_CALLS = 1 << 18,
+	FEWEST_SWEEPS = 40,
+	MOST_SWEEPS = 1000,
+	SWEPT = 1 << 22, /* inequalities without progress before giving up, within those two */
+	MOST_PIECES = 4096,
+	MOST_KNOTS = 1 << 22,
+};
+
+#define NEVER ((rp_sum)1 << 100)
+
+struct inequality {
+	struct rp_timing *clock[2];
+	int64_t time[2];
+};
+
+/* Of entering a collective, with the time negated; or of leaving it. */
+struct moment {
+	rp_sum time;
+	const struct rp_contact *call;
+};
+
+typedef RP_ARRAY(struct moment) moments;
+
+struct mender {
+	rp_timings *timings;
+	const struct rp_timing *reference;
+	RP_ARRAY(struct inequality) tight;
+	rp_contacts calls; /* of tight collectives, which have these counts */
+	RP_ARRAY(size_t) counts;
+	moments entries, exits;
+	uint64_t failures;
+	double squares; /* of how far those are off */
+	double margin;
+	bool moves;
+};
+
+static void
+project(const struct mender *self, const struct inequality *order, double excess)
+{
+	double *knots[2], weights[2], norm = 0;
+
+	for (int side = RP_SENDER; side <= RP_RECEIVER; side++) {
+		knots[side] = rp_timing_knot(order->clock[side], order->time[side], &weights[side]);
+		if (order->clock[side] != self->reference)
+			norm += 1 - 2 * weights[side] * (1 - weights[side]);
+	}
+	for (int side = RP_SENDER; side <= RP_RECEIVER; side++) {
+		double step = (side == RP_SENDER ? -1 : 1) * (excess + self->margin) / norm;
+
+		if (order->clock[side] == self->reference)
+			continue;
+		knots[side][0] += step * (1 - weights[side]);
+		knots[side][1] += step * weights[side];
+	}
+}
+
+static inline bool
+holds(struct mender *self, const struct inequality *order)
+{
+	rp_sum excess = rp_timing_apply(order->clock[RP_SENDER], order->time[RP_SENDER]) -
+	                rp_timing_apply(order->clock[RP_RECEIVER], order->time[RP_RECEIVER]);
+
+	if (excess <= 0)
+		return true;
+	self->failures++;
+	self->squares += (double)excess * (double)excess;
+	if (self->moves)
+		project(self, order, (double)excess);
+	return false;
+}
+
+static void
+check_pair(struct mender *self, const struct rp_contact *cause, const struct rp_contact *effect,
+           bool keep)
+{
+	struct inequality order;
+
+	if (!cause || !effect || cause->rank == effect->rank)
+		return;
+	order = (struct inequality){{rp_timing_find(self->timings, cause->rank),
+	                             rp_timing_find(self->timings, effect->rank)},
+	                            {cause->start, effect->end}};
+	if (!holds(self, &order) && keep && self->tight.n < MOST_TIGHT)
+		*RP_PUSH(self->tight) = order;
+}
+
+static int
+compare_moments(const void *a, const void *b, void *unused)
+{
+	(void)unused;
+	return RP_COMPARE(((const struct moment *)a)->time, ((const struct moment *)b)->time);
+}
+
+/* Keeps those MOMENTS that are before BAR, the earliest first. */
+static void
+keep_before(moments *list, rp_sum bar)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->n; i++)
+		if (list->v[i].time < bar)
+			list->v[kept++] = list->v[i];
+	list->n = kept;
+	rp_sort(list->v, list->n, sizeof(*list->v), compare_moments, NULL);
+}
+
+/* Many ranks may be off at once, so the latest entries are paired with the earliest exits. */
+static void
+check_calls(struct mender *self, const struct rp_contact *calls, size_t count, bool keep)
+{
+	moments *entries = &self->entries, *exits = &self->exits;
+	rp_sum latest = -NEVER, earliest = NEVER;
+
+	entries->n = exits->n = 0;
+	for (const struct rp_contact *call = calls; call < calls + count; call++) {
+		const struct rp_timing *timing = rp_timing_find(self->timings, call->rank);
+		rp_sum start = rp_timing_apply(timing, call->start),
+		       end = rp_timing_apply(timing, call->end);
+
+		if (call->gives) {
+			*RP_PUSH(*entries) = (struct moment){-start, call};
+			latest = RP_MAX(latest, start);
+		}
+		if (call->takes) {
+			*RP_PUSH(*exits) = (struct moment){end, call};
+			earliest = RP_MIN(earliest, end);
+		}
+	}
+	keep_before(entries, -earliest);
+	keep_before(exits, latest);
+	if (!entries->n || !exits->n)
+		return;
+	for (size_t i = 0; self->moves && i < RP_MAX(entries->n, exits->n); i++)
+		check_pair(self, entries->v[i % entries->n].call, exits->v[i % exits->n].call,
+		           keep);
+	if (!self->moves)
+		self->failures += exits->n;
+}
+
+static void
+check_message(void *self, const struct rp_contact *send, const struct rp_contact *receive)
+{
+	check_pair(self, send, receive, true);
+}
+
+/* One that fails is kept whole while there is room, since other pairs of its ranks will be next. */
+static void
+check_collective(void *context, const struct rp_contact *calls, size_t count)
+{
+	struct mender *self = context;
+	bool whole = self->calls.n + count <= MOST_CALLS;
+	uint64_t failures = self->failures;
+
+	check_calls(self, calls, count, !whole);
+	if (!whole || self->failures == failures)
+		return;
+	*RP_PUSH(self->counts) = count;
+	for (size_t i = 0; i < count; i++)
+		*RP_PUSH(self->calls) = calls[i];
+}
+
+static void
+check_tight(struct mender *self)
+{
+	self->failures = 0;
+	self->squares = 0;
+	for (size_t i = 0; i < self->tight.n; i++)
+		holds(self, &self->tight.v[i]);
+	for (size_t i = 0, at = 0; i < self->counts.n; at += self->counts.v[i++])
+		check_calls(self, &self->calls.v[at], self->counts.v[i], false);
+}
+
+static bool
+check_all(struct mender *self, struct rp_matcher *matcher)
+{
+	self->failures = 0;
+	return rp_matcher_visit(matcher,
+	                        &(struct rp_match_visitor){check_message, check_collective, self});
+}
+
+/* Carries each knot on by a SHARE of its last move. BEFORE is where they all were. */
+static void
+coast(rp_timings *timings, double *before, double share)
+{
+	for (struct rp_timing *timing = timings->v; timing < timings->v + timings->n; timing++)
+		for (double *knot = timing->knots; knot <= timing->knots + timing->pieces; knot++) {
+			double move = *knot - *before;
+
+			*before++ = *knot;
+			*knot += share * move;
+		}
+}
+
+/*
+ * Returns whether all tight inequalities have come to hold. On its own a nudge would take the
+ * square of a ring's length to get around it; Nesterov's momentum makes that the length.
+ */
+static bool
+sweep(struct mender *self)
+{
+	size_t patience =
+	    RP_MIN(RP_MAX(SWEPT / (self->tight.n + self->calls.n + 1), FEWEST_SWEEPS), MOST_SWEEPS);
+	double *before =
+	    rp_alloc(self->timings->n, (size_t)(self->timings->v->pieces + 1) * sizeof(double));
+	double best = INFINITY, least = INFINITY;
+
+	for (size_t idle = 0, run = 0; idle < patience; idle++, run++) {
+		coast(self->timings, before, run > 1 ? (double)(run - 1) / (double)(run + 2) : 0);
+		check_tight(self);
+		if (!self->failures)
+			break;
+		if (self->squares < best / 2)
+			best = self->squares, idle = 0;
+		if (self->squares > 2 * least)
+			least = INFINITY, run = 0;
+		least = fmin(least, self->squares);
+	}
+	free(before);
+	return !self->failures;
+}
+
+static int64_t
+time_at(const struct rp_timing *timing, double age)
+{
+	return (int64_t)RP_MIN(timing->first + (rp_sum)age, timing->last);
+}
+
+static void
+add_hulls(struct mender *self, const struct rp_links *links)
+{
+	for (size_t i = 0; i < rp_table_count(links->all) && self->tight.n < MOST_TIGHT / 2; i++) {
+		const struct rp_link *link = rp_table_at(links->all, i);
+		struct rp_timing *from = &self->timings->v[link->clock[RP_SENDER]],
+		                 *to = &self->timings->v[link->clock[RP_RECEIVER]];
+
+		for (size_t j = 0; j < link->hull.n; j++)
+			*RP_PUSH(self->tight) =
+			    (struct inequality){{from, to},
+			                        {time_at(from, link->hull.v[j].of[RP_SENDER]),
+			                         time_at(to, link->hull.v[j].of[RP_RECEIVER])}};
+	}
+}
+
+/* Makes each timing the line between its two ENDS again, in so many PIECES. */
+static void
+straighten(rp_timings *timings, const double *ends, int pieces)
+{
+	for (size_t i = 0; i < timings->n; i++, ends += 2) {
+		struct rp_timing *timing = &timings->v[i];
+
+		timing->pieces = pieces;
+		timing->knots = rp_resize(timing->knots, (size_t)pieces + 1, sizeof(double));
+		for (int knot = 0; knot <= pieces; knot++)
+			timing->knots[knot] = ends[0] + (ends[1] - ends[0]) * knot / pieces;
+	}
+}
+
+/* No clock may be made to run at less than half its speed, let alone backwards. */
+static bool
+all_run_forward(const rp_timings *timings)
+{
+	for (const struct rp_timing *timing = timings->v; timing < timings->v + timings->n;
+	     timing++)
+		for (int knot = 0; knot < timing->pieces; knot++)
+			if (timing->knots[knot] - timing->knots[knot + 1] >
+			    rp_timing_age(timing, timing->last) / timing->pieces / 2)
+				return false;
+	return true;
+}
+
+static bool
+solve(struct mender *self, struct rp_matcher *matcher)
+{
+	for (int pass = 0; pass < MOST_PASSES && sweep(self) && check_all(self, matcher); pass++)
+		if (!self->failures)
+			return all_run_forward(self->timings);
+	return false;
+}
+
+/* Moves all straight timings alike, so that REFERENCE is not corrected. */
+static void
+rebase(rp_timings *timings, const struct rp_timing *reference)
+{
+	double ahead = reference->knots[0];
+	double gain =
+	    (reference->knots[1] - ahead) /
+	    fmax(rp_timing_age(reference, reference->last) + reference->knots[1] - ahead, 1);
+	rp_sum origin = rp_timing_apply(reference, reference->first);
+
+	for (struct rp_timing *timing = timings->v; timing < timings->v + timings->n; timing++) {
+		double from = (double)(rp_timing_apply(timing, timing->first) - origin);
+		double to = (double)(rp_timing_apply(timing, timing->last) - origin);
+
+		timing->knots[0] = timing == reference ? 0 : timing->knots[0] - ahead - gain * from;
+		timing->knots[1] = timing == reference ? 0 : timing->knots[1] - ahead - gain * to;
+	}
+}
+
+/* It is much quicker to move the reference than all the others, so at first that is allowed. */
+static bool
+solve_straight(struct mender *self, const struct rp_timing *reference, struct rp_matcher *matcher)
+{
+	bool solved = solve(self, matcher);
+
+	self->reference = reference;
+	if (!solved || (reference->knots[0] == 0 && reference->knots[1] == 0))
+		return solved;
+	rebase(self->timings, reference);
+	return solve(self, matcher);
+}
+
+bool
+rp_mend_timings(rp_timings *timings, const struct rp_timing *reference, double margin,
+                const struct rp_links *links, struct rp_matcher *matcher, uint64_t *left)
+{
+	struct mender self = {.timings = timings, .margin = margin, .moves = true};
+	double *ends = rp_alloc(2 * timings->n + 1, sizeof(*ends));
+	bool solved, ok = true;
+
+	for (size_t i = 0; i < timings->n; i++)
+		memcpy(&ends[2 * i], timings->v[i].knots, 2 * sizeof(*ends));
+	add_hulls(&self, links);
+	solved = solve_straight(&self, reference, matcher);
+	for (int pieces = 4;
+	     !solved && pieces <= MOST_PIECES && (size_t)pieces * timings->n <= MOST_KNOTS;
+	     pieces *= 4) {
+		straighten(timings, ends, pieces);
+		solved = solve(&self, matcher);
+	}
+	if (!solved) {
+		straighten(timings, ends, 1);
+		self.moves = false;
+		ok = check_all(&self, matcher);
+	}
+	*left = self.failures;
+	free(self.tight.v);
+	free(self.calls.v);
+	free(self.counts.v);
+	free(self.entries.v);
+	free(self.exits.v);
+	free(ends);
+	return ok;
+}

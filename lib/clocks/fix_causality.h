@@ -1,0 +1,17 @@
+/* Nudging timings that are nearly right until no effect comes before its cause. */
+#ifndef CLOCKS_FIX_CAUSALITY_H
+#define CLOCKS_FIX_CAUSALITY_H
+
+#include "clocks/clock_map.h"
+#include "clocks/pair_bounds.h"
+#include "job/message_ends.h"
+
+/*
+ * Keeps the timings straight if it can, and else bends them at ever more knots. REFERENCE does not
+ * move. If nothing helps they stay as they were, and *LEFT is how many spans still end too early.
+ * MARGIN is the nanoseconds by which a nudge overshoots. False if the matcher fails.
+ */
+bool rp_mend_timings(rp_timings *timings, const struct rp_timing *reference, double margin,
+                     const struct rp_links *links, struct rp_matcher *matcher, uint64_t *left);
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * What pairs of clocks say of each other. If one read X when a message left and the other Y when
+ * it had arrived, then the second read at most Y when the first read X. Between steady clocks only
+ * the lower convex hull of such points matters, and that has few.
+ *
+ * Clocks are numbered from 0, and readings are nanoseconds after each clock's first.
+ */
+#ifndef CLOCKS_PAIR_BOUNDS_H
+#define CLOCKS_PAIR_BOUNDS_H
+
+#include <stdint.h>
+
+#include "base/alloc.h"
+#include "base/hashtable.h"
+
+enum rp_side { RP_SENDER, RP_RECEIVER };
+
+struct rp_readings {
+	double of[2]; /* each side */
+};
+
+struct rp_link {
+	uint32_t clock[2];
+	RP_ARRAY(struct rp_readings) hull; /* ascending */
+};
+
+typedef RP_ARRAY(struct rp_link *) rp_link_list;
+
+struct rp_links {
+	struct rp_table *all;
+	rp_link_list *of[2]; /* for each clock: those where it is on that side */
+	size_t clocks;
+};
+
+void rp_links_start(struct rp_links *links, size_t clocks);
+void rp_links_free(struct rp_links *links);
+
+/* Past some bound on memory, points are let go. What is kept still holds. */
+void rp_links_add(struct rp_links *links, uint32_t sender, uint32_t receiver,
+                  struct rp_readings point);
+
+/*
+ * Given the READING of the clock on SIDE: the most that the receiver, or the least that the sender,
+ * can have read then, if their rates differ by at most the share DRIFT.
+ */
+double rp_link_bound(const struct rp_link *link, enum rp_side side, double reading, double drift);
+
+/*
+ * Parts the clocks into groups whose members all reach each other, and returns how many. GROUP
+ * gets each clock's, and ORDER the clocks by group. Links lead to the same group or a later one.
+ */
+uint32_t rp_links_groups(const struct rp_links *links, uint32_t *group, uint32_t *order);
+
+#endif

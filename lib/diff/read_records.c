@@ -1,0 +1,52 @@
+#include "diff/read_records.h"
+#include "base/number.h"
+
+static struct rp_str
+keep_attr(struct rp_changes *changes, const struct rp_record *rec, const char *key)
+{
+	struct rp_str value = rp_attr(rec->attrs, key);
+
+	return value.n ? rp_arena_copy(&changes->text, value) : RP_STR("");
+}
+
+const char *
+rp_changes_add(struct rp_changes *changes, const struct rp_record *rec)
+{
+	struct rp_str was = rp_attr(rec->attrs, "was"), metric = rp_attr(rec->attrs, "metric");
+	struct rp_path_change change = {
+	    .rank = rp_id_has_rank(rec->id) ? rec->id->part[RP_RANK].logical : -1,
+	    .recorded = true};
+	uint32_t node;
+
+	if (!rec->valued || rec->value < 0 || !was.n || !rp_parse_sum(was, &change.was) ||
+	    change.was < 0)
+		return "a diff needs a value and a was attr, both numbers from 0";
+	metric = metric.n ? metric : RP_STR("time");
+	if (!changes->paths) {
+		changes->paths = rp_tree_create();
+		changes->metric = rp_arena_copy(&changes->text, metric);
+		changes->unit = keep_attr(changes, rec, "unit");
+	}
+	node = rp_tree_add(changes->paths, rec->path);
+	while (changes->by_node.n < rp_tree_size(changes->paths))
+		*RP_PUSH(changes->by_node) = (struct rp_path_change){.rank = -1};
+	if (changes->by_node.v[node].recorded || !rp_str_equal(metric, changes->metric))
+		return "these diff records are of two comparisons; give one at a time";
+	change.now = rp_record_sum(rec);
+	change.verdict = keep_attr(changes, rec, "verdict");
+	changes->by_node.v[node] = change;
+	if (node == RP_ROOT) {
+		changes->result = keep_attr(changes, rec, "result");
+		changes->by = keep_attr(changes, rec, "by");
+	}
+	return NULL;
+}
+
+void
+rp_changes_free(struct rp_changes *changes)
+{
+	if (changes->paths)
+		rp_tree_destroy(changes->paths);
+	free(changes->by_node.v);
+	rp_arena_free(&changes->text);
+}

@@ -1,0 +1,30 @@
+/* What diff records say: each path's cost now and before. */
+#ifndef DIFF_READ_RECORDS_H
+#define DIFF_READ_RECORDS_H
+
+#include <rankpipe/reader.h>
+#include <rankpipe/tree.h>
+
+#include "base/alloc.h"
+
+/* Text is escaped. */
+struct rp_path_change {
+	rp_sum now, was;
+	int32_t rank; /* that has the maximum, or -1 */
+	struct rp_str verdict;
+	bool recorded;
+};
+
+/* Zeroed, it is empty. */
+struct rp_changes {
+	struct rp_tree *paths; /* NULL until there is a record */
+	RP_ARRAY(struct rp_path_change) by_node;
+	struct rp_str metric, unit, result, by;
+	struct rp_arena text;
+};
+
+/* Adds a diff record. Returns NULL, or what is wrong with it. Not thread-safe. */
+const char *rp_changes_add(struct rp_changes *changes, const struct rp_record *rec);
+void rp_changes_free(struct rp_changes *changes);
+
+#endif

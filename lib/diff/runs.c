@@ -1,0 +1,160 @@
+/* Reading runs, and making sure that each is whole. */
+#include <inttypes.h>
+
+#include <rankpipe/diag.h>
+
+#include "diff/runs.h"
+#include "profile/read_costs.h"
+
+/* Returns whether the comparison may go on. */
+static bool
+note_gap(struct rp_runs *self, const struct rp_run *run, const struct rp_intake *intake,
+         const struct rp_rankset *ranks, const char *what)
+{
+	struct rp_buf phrase = {0};
+
+	if (!ranks->n)
+		return true;
+	rp_rankset_phrase(&phrase, ranks, RP_USUAL_RANGES);
+	rp_error("%s: incomplete run: %s %s", run->name, rp_buf_cstr(&phrase), what);
+	rp_buf_free(&phrase);
+	self->incomplete = true;
+	return intake->accept_partial;
+}
+
+static bool
+check_census(struct rp_runs *self, struct rp_run *run, const struct rp_profile *profile,
+             const struct rp_intake *intake)
+{
+	static const char *const fates[RP_STATES] = {[RP_RUNNING] = "had not ended",
+	                                             [RP_STOPPED] = "had stopped",
+	                                             [RP_KILLED] = "got killed",
+	                                             [RP_UNREADABLE] = "could not be read"};
+	struct rp_rankset missing = {0};
+	struct rp_census census;
+	bool ok;
+
+	rp_census_take(&census, profile->groups);
+	rp_census_missing(&census, &run->ranks, &missing);
+	ok = note_gap(self, run, intake, &missing, "left no records");
+	for (int state = 0; state < RP_STATES; state++)
+		if (fates[state])
+			ok &= note_gap(self, run, intake, &census.in_state[state], fates[state]);
+	run->has_procs = census.has_procs;
+	run->finalized = census.in_state[RP_FINALIZED].n > 0;
+	rp_rankset_add_set(&run->exited, &census.in_state[RP_EXITED]);
+	rp_rankset_tidy(&run->exited);
+	rp_rankset_free(&missing);
+	rp_census_free(&census);
+	return ok;
+}
+
+static bool
+read_run(struct rp_runs *self, char *name, struct rp_intake *intake)
+{
+	struct rp_profile_options folding = {.places = self->options.places,
+	                                     .metric = self->options.metric,
+	                                     .over_ranks = true,
+	                                     .counts_from_stats = self->options.by == RP_BY_MAX};
+	struct rp_run *run = RP_PUSH(self->all);
+	struct rp_profile *profile;
+	struct rp_reader *in;
+	bool ok;
+
+	*run = (struct rp_run){.name = strcmp(name, "-") == 0 ? "stdin" : name};
+	memset(intake->seen, 0, sizeof(intake->seen));
+	in = rp_reader_open(intake, &name, 1);
+	profile = rp_profile_read(in, &folding);
+	self->incomplete |= intake->incomplete > 0;
+	ok = profile && !intake->failed && (!intake->incomplete || intake->accept_partial) &&
+	     rp_run_measure(self, run, profile, intake) && check_census(self, run, profile, intake);
+	rp_profile_destroy(profile);
+	rp_reader_close(in);
+	return ok;
+}
+
+/* What only the other runs can show: that this is an MPI program, or has ranks without gaps. */
+static bool
+check_among_others(struct rp_runs *self, const struct rp_run *run, const struct rp_intake *intake,
+                   bool same_ranks)
+{
+	struct rp_rankset gaps = {0};
+	bool uses_mpi = run->left_in_mpi, ok;
+
+	for (size_t i = 0; i < self->all.n; i++)
+		uses_mpi |= self->all.v[i].finalized;
+	if (!run->has_procs && !same_ranks) {
+		rp_rankset_add(&gaps, 0, run->ranks.v[run->ranks.n - 1].last);
+		rp_rankset_subtract(&gaps, &run->ranks);
+	}
+	ok =
+	    note_gap(self, run, intake, &gaps, "left no records") &&
+	    (!uses_mpi || note_gap(self, run, intake, &run->exited, "exited without MPI_Finalize"));
+	rp_rankset_free(&gaps);
+	return ok;
+}
+
+static bool
+check_together(struct rp_runs *self, const struct rp_intake *intake)
+{
+	const struct rp_run *first = self->all.v;
+	size_t other = 0; /* a run whose ranks are not those of the first */
+
+	self->by_rank = true;
+	for (size_t i = 0; i < self->all.n; i++) {
+		const struct rp_run *run = &self->all.v[i];
+
+		if (!other && rp_rankset_compare(&run->ranks, &first->ranks) != 0)
+			other = i;
+		self->by_rank &= !other && !run->has_stats;
+	}
+	for (size_t i = 0; i < self->all.n; i++)
+		if (!check_among_others(self, &self->all.v[i], intake, !other))
+			return false;
+	if (other && !self->incomplete)
+		rp_warn("the runs have different numbers of ranks: %" PRId64 " in %s, %" PRId64
+		        " in %s",
+		        rp_rankset_count(&first->ranks), first->name,
+		        rp_rankset_count(&first[other].ranks), first[other].name);
+	return true;
+}
+
+bool
+rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
+             const struct rp_runs_options *options, struct rp_intake *intake)
+{
+	*runs = (struct rp_runs){.options = *options,
+	                         .paths = rp_tree_create(),
+	                         .count = {names[RP_BASE].n, names[RP_NEW].n},
+	                         .is_count = rp_metric_is_count(options->metric)};
+	for (int side = 0; side < RP_SIDES; side++)
+		for (size_t i = 0; i < names[side].n; i++)
+			if (!read_run(runs, names[side].v[i], intake))
+				return false;
+	return check_together(runs, intake);
+}
+
+void
+rp_runs_free(struct rp_runs *runs)
+{
+	for (struct rp_run *run = runs->all.v; runs->all.n > 0; runs->all.n--, run++) {
+		for (size_t i = 0; i < run->peers.n; i++)
+			rp_rankset_free(&run->peers.v[i].ranks);
+		rp_rankset_free(&run->ranks);
+		rp_rankset_free(&run->exited);
+		free(run->costs.v);
+		free(run->peers.v);
+		free(run->shares.v);
+	}
+	free(runs->all.v);
+	rp_tree_destroy(runs->paths);
+	rp_buf_free(&runs->unit);
+}
+
+const struct rp_cost *
+rp_run_cost(const struct rp_run *run, uint32_t node)
+{
+	static const struct rp_cost none;
+
+	return node < run->costs.n ? &run->costs.v[node] : &none;
+}

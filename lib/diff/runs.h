@@ -1,0 +1,89 @@
+/* The runs of a comparison, with their costs on one tree of paths. */
+#ifndef DIFF_RUNS_H
+#define DIFF_RUNS_H
+
+#include "profile/report_rows.h"
+
+enum rp_side { RP_BASE, RP_NEW, RP_SIDES };
+
+/* What is known of a path's cost. The first two follow --by; the others are always of one rank. */
+enum rp_figure {
+	RP_TOTAL,
+	RP_OWN,   /* without children */
+	RP_WORK,  /* without MPI calls, as far as the records tell */
+	RP_LEAST, /* the total on the rank where it is least */
+	RP_FIGURES,
+	RP_FIGURES_OF_RANK = RP_LEAST
+};
+
+struct rp_cost {
+	double amount[RP_FIGURES];
+	int32_t rank[RP_FIGURES_OF_RANK]; /* -1 if unknown or an average */
+	bool present, lacks_own;
+};
+
+struct rp_share {
+	uint32_t node;
+	double amount[RP_FIGURES_OF_RANK];
+};
+
+/* Ranks whose costs are the same: that many of the run's shares. */
+struct rp_peers {
+	struct rp_rankset ranks;
+	size_t first, count;
+};
+
+struct rp_run {
+	const char *name;
+	double length; /* what shares of the run refer to */
+	struct rp_rankset ranks;
+	RP_ARRAY(struct rp_cost) costs; /* by node; see rp_run_cost */
+	RP_ARRAY(struct rp_peers) peers;
+	RP_ARRAY(struct rp_share) shares;
+
+	struct rp_rankset exited; /* without entering MPI_Finalize */
+	bool has_procs, has_stats, finalized, left_in_mpi;
+};
+
+struct rp_runs_options {
+	const char *metric;
+	int by;     /* enum rp_by */
+	int places; /* enum rp_places */
+};
+
+struct rp_runs {
+	struct rp_runs_options options;
+	struct rp_tree *paths;
+	RP_ARRAY(struct rp_run) all; /* those of the baseline first */
+	size_t count[RP_SIDES];
+	struct rp_buf unit; /* escaped */
+	bool is_time, is_count;
+	bool by_rank;    /* all runs have the same ranks, and each rank's costs */
+	bool incomplete; /* but --partial was given */
+};
+
+typedef RP_ARRAY(char *) rp_run_names;
+
+/*
+ * Reads each of NAMES, at least one a side, as a run. Fails on one that is empty or, unless the
+ * intake accepts that, incomplete. The caller frees RUNS either way.
+ */
+bool rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
+                  const struct rp_runs_options *options, struct rp_intake *intake);
+void rp_runs_free(struct rp_runs *runs);
+
+/* Zeroed if the run lacks the path. */
+const struct rp_cost *rp_run_cost(const struct rp_run *run, uint32_t node);
+
+/* The first run of a side. */
+static inline const struct rp_run *
+rp_runs_of(const struct rp_runs *runs, enum rp_side side)
+{
+	return runs->all.v + (side == RP_NEW ? runs->count[RP_BASE] : 0);
+}
+
+/* Takes the costs of RUN from PROFILE, which this reduces. For rp_runs_read. */
+bool rp_run_measure(struct rp_runs *runs, struct rp_run *run, struct rp_profile *profile,
+                    struct rp_intake *intake);
+
+#endif

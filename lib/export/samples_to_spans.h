@@ -1,0 +1,13 @@
+/* Joining samples into spans: one for each stretch in which a frame stays on its thread's stack. */
+#ifndef EXPORT_SAMPLES_TO_SPANS_H
+#define EXPORT_SAMPLES_TO_SPANS_H
+
+#include "sort/sort_fields.h"
+
+/*
+ * Empties SAMPLES into SPANS. Each sample keeps its length, so totals stay the same. One that
+ * overlaps the one before it, or follows within half its length, is moved to where that ends.
+ */
+bool rp_join_samples(struct rp_staging *samples, struct rp_staging *spans);
+
+#endif

@@ -1,0 +1,36 @@
+/* What the root knows of all inputs and ranks, to tell what is missing and to name it. */
+#ifndef GATHER_EXPECTED_INPUTS_H
+#define GATHER_EXPECTED_INPUTS_H
+
+#include "base/alloc.h"
+#include "gather/subtree_status.h"
+
+/* Inputs that follow each other, as do their ranks; or one file that has no rank. */
+struct rp_roster_row {
+	int32_t input;
+	struct rp_interval ranks;
+	char *name; /* of such a file */
+};
+
+/* Zeroed, it is empty. */
+struct rp_roster {
+	RP_ARRAY(struct rp_roster_row) rows;
+	int32_t count;    /* of inputs */
+	bool of_commands; /* input N is the command of gather rank N */
+
+	struct rp_table *host_names;
+	int *hosts; /* of each gather rank, as an index there */
+};
+
+/* Adds the next inputs: one for each of RANKS or, with a NAME, one that has no rank. */
+void rp_roster_add(struct rp_roster *roster, struct rp_interval ranks, const char *name);
+
+/* Adds "ranks [0-3]", or the names of the files, for the tidy INPUTS. */
+void rp_roster_phrase(struct rp_buf *out, const struct rp_roster *roster,
+                      const struct rp_rankset *inputs);
+
+/* Prints the notes of the whole tree's ACCOUNT, and what is missing. */
+enum rp_outcome rp_roster_conclude(const struct rp_roster *roster, struct rp_account *account,
+                                   bool accept_partial);
+
+#endif

@@ -1,0 +1,199 @@
+#include "gather/merge_streams.h"
+#include "base/alloc.h"
+#include "base/number.h"
+#include "sort/key.h"
+
+/* Where a line stands in the order. Its id stays parsed for as long as it stays the same. */
+struct place {
+	struct rp_id id;
+	struct rp_buf id_text;
+	struct rp_when when;
+	int32_t input;
+};
+
+struct cursor {
+	struct rp_stream stream;
+	struct rp_buf parcel;
+	struct rp_str later;       /* segments */
+	struct rp_segment segment; /* what is left of the current one */
+	struct place place;        /* of its first line */
+};
+
+struct rp_join {
+	struct cursor *cursors, **heap;
+	size_t count, live;
+	int order;
+	struct place last; /* of a segment's last line */
+	struct rp_buf parcel;
+	struct rp_sink sink;
+};
+
+/* LINES have been checked, so this need not. */
+static void
+locate(struct place *place, struct rp_str lines)
+{
+	struct rp_record rec = {.kind = rp_str_is(rp_str_cut(&lines, '\t'), "span") ? RP_SPAN
+	                                                                            : RP_UNKNOWN};
+	struct rp_str id = rp_str_cut(&lines, '\t');
+
+	if (!rp_str_equal(id, rp_buf_str(&place->id_text))) {
+		place->id_text.n = 0;
+		rp_buf_add(&place->id_text, id);
+		rp_id_parse(&place->id, rp_buf_str(&place->id_text));
+	}
+	rec.timed = rp_parse_int64(rp_str_cut(&lines, '\t'), &rec.time);
+	rp_parse_int64(rp_str_cut(&lines, '\t'), &rec.value);
+	place->when = rp_when_of(&rec);
+}
+
+static bool
+precedes(const struct rp_join *join, const struct place *a, const struct place *b)
+{
+	int order = 0;
+
+	if (join->order != RP_BY_INPUT)
+		order = rp_key_compare(&(struct rp_key){&a->id, rp_buf_str(&a->id_text), a->when},
+		                       &(struct rp_key){&b->id, rp_buf_str(&b->id_text), b->when},
+		                       join->order);
+	return order ? order < 0 : a->input < b->input;
+}
+
+static void
+flush(struct rp_join *join)
+{
+	if (join->parcel.n)
+		join->sink.take(join->sink.context, &join->parcel);
+}
+
+/* Whatever is ready goes out before a stream is asked for more, since that may take long. */
+static bool
+next_segment(struct rp_join *join, struct cursor *cursor)
+{
+	while (!rp_parcel_next(&cursor->later, &cursor->segment)) {
+		flush(join);
+		if (!cursor->stream.next(cursor->stream.context, &cursor->parcel))
+			return false;
+		cursor->later = rp_buf_str(&cursor->parcel);
+	}
+	cursor->place.input = cursor->segment.input;
+	if (join->order != RP_BY_INPUT)
+		locate(&cursor->place, cursor->segment.lines);
+	return true;
+}
+
+static size_t
+least_child(const struct rp_join *join, size_t at)
+{
+	size_t child = 2 * at + 1;
+
+	return child + (child + 1 < join->live &&
+	                precedes(join, &join->heap[child + 1]->place, &join->heap[child]->place));
+}
+
+static void
+sift_down(struct rp_join *join, size_t at)
+{
+	struct cursor *cursor = join->heap[at];
+
+	for (size_t child; (child = least_child(join, at)) < join->live &&
+	                   precedes(join, &join->heap[child]->place, &cursor->place);
+	     at = child)
+		join->heap[at] = join->heap[child];
+	join->heap[at] = cursor;
+}
+
+struct rp_join *
+rp_join_create(const struct rp_stream *streams, size_t count, int order)
+{
+	struct rp_join *join = rp_alloc(1, sizeof(*join));
+
+	join->cursors = rp_alloc(count, sizeof(*join->cursors));
+	join->heap = rp_alloc(count, sizeof(struct cursor *));
+	join->count = count;
+	join->order = order;
+	for (size_t i = 0; i < count; i++) {
+		join->cursors[i].stream = streams[i];
+		if (next_segment(join, &join->cursors[i]))
+			join->heap[join->live++] = &join->cursors[i];
+	}
+	for (size_t i = join->live / 2; i-- > 0;)
+		sift_down(join, i);
+	return join;
+}
+
+void
+rp_join_destroy(struct rp_join *join)
+{
+	for (size_t i = 0; i < join->count; i++) {
+		rp_buf_free(&join->cursors[i].parcel);
+		rp_buf_free(&join->cursors[i].place.id_text);
+	}
+	rp_buf_free(&join->last.id_text);
+	rp_buf_free(&join->parcel);
+	free(join->cursors);
+	free(join->heap);
+	free(join);
+}
+
+int32_t
+rp_join_next_input(const struct rp_join *join)
+{
+	return join->live ? join->heap[0]->place.input : -1;
+}
+
+static bool
+all_precede(struct rp_join *join, struct rp_segment segment, const struct place *rival)
+{
+	const char *newline = memrchr(segment.lines.p, '\n', segment.lines.n - 1);
+
+	if (!newline)
+		return true;
+	locate(&join->last, rp_str_between(newline + 1, segment.lines.p + segment.lines.n));
+	join->last.input = segment.input;
+	return precedes(join, &join->last, rival);
+}
+
+/* Takes the lines of the cursor's segment that come before RIVAL; at least one. */
+static struct rp_segment
+take_lines(struct rp_join *join, struct cursor *cursor, const struct place *rival)
+{
+	struct rp_segment taken = cursor->segment;
+	struct rp_str *left = &cursor->segment.lines;
+
+	/* By time, streams take turns all the time, and looking ahead would be wasted. */
+	if (!rival || join->order == RP_BY_INPUT ||
+	    (join->order == RP_BY_ID && all_precede(join, taken, rival))) {
+		left->n = 0;
+		return taken;
+	}
+	for (rp_str_cut(left, '\n'); left->n; rp_str_cut(left, '\n')) {
+		locate(&cursor->place, *left);
+		if (!precedes(join, &cursor->place, rival))
+			break;
+	}
+	taken.lines.n -= left->n;
+	return taken;
+}
+
+void
+rp_join_run(struct rp_join *join, struct rp_sink sink)
+{
+	join->sink = sink;
+	while (join->live) {
+		struct cursor *first = join->heap[0];
+		struct rp_segment taken = take_lines(
+		    join, first, join->live > 1 ? &join->heap[least_child(join, 0)]->place : NULL);
+
+		if (taken.lines.n + sizeof(struct rp_segment_head) == first->parcel.n) {
+			flush(join);
+			sink.take(sink.context, &first->parcel);
+		} else {
+			rp_parcel_add(&join->parcel, taken);
+		}
+		if (join->parcel.n >= RP_FULL_PARCEL)
+			flush(join);
+		if (!first->segment.lines.n && !next_segment(join, first))
+			join->heap[0] = join->heap[--join->live];
+		sift_down(join, 0);
+	}
+}

@@ -1,0 +1,22 @@
+/* Joining streams of parcels into one, in an order that does not depend on the tree. */
+#ifndef GATHER_MERGE_STREAMS_H
+#define GATHER_MERGE_STREAMS_H
+
+#include "gather/chunk.h"
+
+/* One input after another, or else an enum rp_sort_by, whose ties go to the earlier input. */
+enum { RP_BY_INPUT = -1 };
+
+struct rp_join;
+
+/* Waits for the first parcel of each of the COUNT streams, which must be in ORDER themselves. */
+struct rp_join *rp_join_create(const struct rp_stream *streams, size_t count, int order);
+void rp_join_destroy(struct rp_join *join);
+
+/* The input whose lines come next, or -1 if all streams have ended. */
+int32_t rp_join_next_input(const struct rp_join *join);
+
+/* Hands everything to SINK. */
+void rp_join_run(struct rp_join *join, struct rp_sink sink);
+
+#endif

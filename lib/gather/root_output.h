@@ -1,0 +1,34 @@
+/* Where the root delivers: stdout, a file, or a command. */
+#ifndef GATHER_ROOT_OUTPUT_H
+#define GATHER_ROOT_OUTPUT_H
+
+#include <pthread.h>
+
+#include <rankpipe/writer.h>
+
+#include "gather/gather_options.h"
+#include "gather/subprocess.h"
+
+struct rp_outlet {
+	struct rp_task *task;
+	struct rp_writer *out;
+	struct rp_ward consumer;
+	int pipe;
+	struct rp_buf said;
+	atomic_bool closed_early;
+
+	pthread_mutex_t lock; /* over the next; zeroed, there is nothing to watch */
+	int watched;
+};
+
+/* An outlet that cannot be opened or written to stops the task. */
+void rp_outlet_open(struct rp_outlet *outlet, struct rp_task *task);
+struct rp_sink rp_outlet_sink(struct rp_outlet *outlet);
+
+/* For another thread, at any time: notices a consumer that has left while nothing was written. */
+void rp_outlet_watch(struct rp_outlet *outlet);
+
+/* Waits for a consumer, and returns the exit status for the whole gather. */
+int rp_outlet_close(struct rp_outlet *outlet, enum rp_outcome outcome);
+
+#endif

@@ -1,0 +1,346 @@
+#include <errno.h>
+
+#include <rankpipe/diag.h>
+
+#include "base/clock.h"
+#include "base/hashtable.h"
+#include "base/host.h"
+#include "calltree/frame_names.h"
+#include "grab/grab.h"
+#include "grab/probe_state.h"
+#include "grab/unwind.h"
+#include "shm/decode.h"
+#include "symbol/sites.h"
+
+struct process {
+	struct rp_member member;
+	struct rp_probed *probed;
+	struct rp_table *threads; /* by tid; a thread's index is its number */
+	char state;               /* as ps showed it before this round */
+	size_t stacks;            /* taken in this round */
+	char *trouble;            /* why a thread gave none */
+};
+
+/* The processes that could not be read for one reason. */
+struct complaint {
+	struct rp_rankset ranks;
+	pid_t pid; /* one that has no rank */
+};
+
+struct grabber {
+	const struct rp_grab_options *options;
+	struct rp_writer *out;
+	struct rp_unwinder *unwinder;
+	struct process *processes;
+	size_t count;
+	int round;      /* from 1 */
+	int64_t period; /* what a sample stands for */
+
+	struct rp_capture captures[RP_CAPTURES_AT_ONCE];
+	struct process *owners[RP_CAPTURES_AT_ONCE];
+	size_t queued;
+
+	struct rp_table *complaints;
+	int64_t longest_stop, all_stops, stops;
+	struct rp_buf attrs, tidy, path;
+};
+
+static struct rp_id
+id_of(const struct process *process)
+{
+	struct rp_id id = {0};
+
+	rp_id_set_physical(&id, RP_NODE, RP_UNNUMBERED, rp_host_id());
+	if (process->member.rank >= 0)
+		rp_id_set(&id, RP_RANK, process->member.rank);
+	else
+		rp_id_set_physical(&id, RP_RANK, RP_UNNUMBERED, (uint64_t)process->member.pid);
+	return id;
+}
+
+static int32_t
+snap_of(const struct grabber *self)
+{
+	return self->options->count > 1 ? self->round : self->options->snap;
+}
+
+static void
+add_snap(struct grabber *self)
+{
+	if (snap_of(self))
+		rp_attr_add_number(&self->attrs, "snap", snap_of(self));
+}
+
+/* A profile wants an MPI call as the probe gives it: a leaf, at the place it was called from. */
+static struct rp_str
+sample_path(struct grabber *self, struct rp_str stack, bool is_main)
+{
+	struct rp_str above, call, caller = {0};
+
+	rp_stack_tidy(&self->tidy, stack);
+	if (!is_main && rp_stack_is_idle(rp_buf_str(&self->tidy)))
+		return RP_STR("");
+	above = rp_stack_above_mpi(rp_buf_str(&self->tidy), &call);
+	self->path.n = 0;
+	rp_buf_add(&self->path, above);
+	while (rp_path_next(&above, &caller))
+		continue;
+	if (call.n)
+		rp_path_add(&self->path,
+		            (struct rp_frame){rp_frame_split(call).name,
+		                              rp_frame_split(caller).place, RP_STR("mpi")});
+	return rp_buf_str(&self->path);
+}
+
+static void
+write_stack(struct grabber *self, struct process *process, const struct rp_capture *capture)
+{
+	int32_t number =
+	    (int32_t)rp_table_index(rp_table_put(process->threads, RP_KEY(capture->tid), NULL));
+	struct rp_fields stack = {.kind = RP_STACK,
+	                          .timed = true,
+	                          .time = capture->time,
+	                          .path = rp_unwind(self->unwinder, capture)};
+	struct rp_id id = id_of(process);
+
+	rp_id_set_physical(&id, RP_THREAD, number, (uint64_t)capture->tid);
+	self->attrs.n = 0;
+	add_snap(self);
+	stack.attrs = rp_buf_str(&self->attrs);
+	rp_write_for(self->out, id, NULL, stack);
+	if (self->options->count > 1)
+		rp_write_for(
+		    self->out, id, NULL,
+		    (struct rp_fields){.kind = RP_SAMPLE,
+		                       .timed = true,
+		                       .valued = true,
+		                       .time = capture->time,
+		                       .value = self->period,
+		                       .path = sample_path(self, stack.path, number == 0)});
+	process->stacks++;
+	self->longest_stop = RP_MAX(self->longest_stop, capture->stopped_for);
+	self->all_stops += capture->stopped_for;
+	self->stops++;
+}
+
+/* NULL for a thread that has ended, which is no trouble. */
+static char *
+explain(const struct rp_capture *capture)
+{
+	struct rp_proc_status status;
+
+	if (!rp_proc_status(&status, capture->tid) || status.state == 'Z' || status.state == 'X' ||
+	    capture->error == ESRCH)
+		return NULL;
+	if (capture->error == ETIMEDOUT)
+		return rp_format(status.state == 'D' ? "in disk sleep"
+		                                     : "did not stop in time (see --timeout)");
+	if (capture->error == EPERM || capture->error == EACCES || capture->error == ENOSYS)
+		return rp_proc_why_forbidden(capture->tid);
+	return rp_format("%s", capture->error == ENOEXEC
+	                           ? "only 64-bit x86 and Arm programs can be unwound"
+	                           : strerror(capture->error));
+}
+
+static void
+take_queued(struct grabber *self)
+{
+	pid_t visited = 0;
+
+	rp_capture(self->captures, self->queued, self->options->timeout);
+	for (size_t i = 0; i < self->queued; i++) {
+		struct process *process = self->owners[i];
+
+		if (self->captures[i].error) {
+			process->trouble =
+			    process->trouble ? process->trouble : explain(&self->captures[i]);
+			continue;
+		}
+		if (process->member.pid != visited)
+			rp_unwinder_visit(self->unwinder, self->captures[i].tid);
+		visited = process->member.pid;
+		write_stack(self, process, &self->captures[i]);
+	}
+	self->queued = 0;
+}
+
+static void
+queue_threads(struct grabber *self, struct process *process)
+{
+	struct rp_proc_status status;
+	rp_pids tids = {0};
+
+	rp_proc_status(&status, process->member.pid);
+	process->state = status.state;
+	process->stacks = 0;
+	rp_proc_list(&tids, process->member.pid);
+	for (size_t i = 0; i < tids.n; i++) {
+		rp_table_put(process->threads, RP_KEY(tids.v[i]), NULL);
+		self->captures[self->queued].tid = tids.v[i];
+		self->owners[self->queued++] = process;
+		if (self->queued == RP_CAPTURES_AT_ONCE)
+			take_queued(self);
+	}
+	free(tids.v);
+}
+
+static void
+complain(struct grabber *self, const struct process *process, const char *why)
+{
+	struct complaint *complaint = rp_table_put(self->complaints, rp_str(why), NULL);
+
+	if (process->member.rank >= 0)
+		rp_rankset_add(&complaint->ranks, process->member.rank, process->member.rank);
+	else
+		complaint->pid = process->member.pid;
+	rp_info(RP_DETAILED, "process %d: %s", process->member.pid, why);
+}
+
+static const char *
+state_of(const struct process *process, const char *trouble)
+{
+	if (process->state == 'T')
+		return "stopped";
+	if (process->probed && rp_probed_is_finalized(process->probed))
+		return "finalized";
+	return trouble ? "unreadable" : "running";
+}
+
+static void
+write_proc(struct grabber *self, struct process *process)
+{
+	const char *why = process->trouble ? process->trouble : process->stacks ? NULL : "gone";
+	struct rp_buf *attrs = &self->attrs;
+
+	attrs->n = 0;
+	if (process->member.size)
+		rp_attr_add_number(attrs, "size", process->member.size);
+	rp_attr_add(attrs, "host", rp_str(rp_host_name()));
+	rp_attr_add_number(attrs, "pid", process->member.pid);
+	if (rp_proc_link(&self->path, process->member.pid, "exe"))
+		rp_attr_add(attrs, "exe", rp_buf_str(&self->path));
+	rp_attr_add(attrs, "state", rp_str(state_of(process, why)));
+	if (process->probed)
+		rp_probed_write(process->probed, snap_of(self), attrs);
+	if (why) {
+		rp_attr_add(attrs, "why", rp_str(why));
+		complain(self, process, why);
+	}
+	add_snap(self);
+	rp_write_for(self->out, id_of(process), NULL,
+	             (struct rp_fields){.kind = RP_PROC, .attrs = rp_buf_str(attrs)});
+	free(process->trouble);
+	process->trouble = NULL;
+}
+
+/* Returns whether there was any stack. Once the job has ended, its last snapshot stays current. */
+static bool
+take_round(struct grabber *self)
+{
+	int64_t before = self->stops;
+
+	for (size_t i = 0; i < self->count; i++)
+		queue_threads(self, &self->processes[i]);
+	take_queued(self);
+	if (self->stops == before && self->round > 1) {
+		rp_warn("no rank could be read any more after %d of %d samples", self->round - 1,
+		        self->options->count);
+		return false;
+	}
+	for (size_t i = 0; i < self->count; i++)
+		write_proc(self, &self->processes[i]);
+	return rp_writer_flush(self->out) && self->stops > before;
+}
+
+static void
+report(struct grabber *self)
+{
+	for (size_t i = 0; i < rp_table_count(self->complaints); i++) {
+		struct complaint *complaint = rp_table_at(self->complaints, i);
+
+		self->path.n = 0;
+		if (rp_rankset_tidy(&complaint->ranks)->n)
+			rp_rankset_phrase(&self->path, &complaint->ranks, RP_USUAL_RANGES);
+		if (complaint->pid)
+			rp_buf_printf(&self->path, "%sprocess %d", self->path.n ? " and " : "",
+			              complaint->pid);
+		rp_info(self->stops ? RP_NORMAL : RP_QUIET, "%scannot read %s: %s",
+		        self->stops ? "warning: " : "", rp_buf_cstr(&self->path),
+		        rp_table_key(complaint).p);
+		rp_rankset_free(&complaint->ranks);
+	}
+	if (self->stops)
+		rp_info(
+		    RP_VERBOSE,
+		    "from asking a thread to stop until letting it go: %.3f ms on average, %.3f ms at most",
+		    (double)self->all_stops / (double)self->stops / 1e6,
+		    (double)self->longest_stop / 1e6);
+}
+
+static void
+sample(struct grabber *self)
+{
+	int64_t interval = self->options->interval;
+
+	self->period = interval;
+	for (self->round = 1;; self->round++) {
+		int64_t start = rp_now();
+
+		if (!take_round(self) || self->round == self->options->count)
+			return;
+		rp_sleep(interval - (rp_now() - start));
+		if (self->round > 1) /* The first round also loads symbols, so it is no measure. */
+			self->period = rp_now() - start;
+	}
+}
+
+/* Ranks are read one after another, so only waits that have lasted say anything about each other.
+ */
+static void
+open_probes(struct grabber *self, struct rp_sites *sites)
+{
+	bool all_still = true;
+
+	for (size_t i = 0; i < self->count; i++) {
+		struct process *process = &self->processes[i];
+
+		if ((process->probed = rp_probed_open(process->member.pid, sites, self->out)))
+			all_still &= rp_probed_is_still(process->probed);
+	}
+	if (!all_still && !self->options->snap)
+		rp_sleep(RP_STILL_AFTER);
+}
+
+bool
+rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_options *options)
+{
+	struct grabber self = {
+	    .options = options, .out = out, .unwinder = rp_unwinder_create(), .count = members->n};
+	struct rp_sites *sites;
+
+	if (!self.unwinder)
+		return false;
+	self.complaints = rp_table_create(sizeof(struct complaint));
+	self.processes = rp_alloc(members->n, sizeof(*self.processes));
+	for (size_t i = 0; i < members->n; i++)
+		self.processes[i] =
+		    (struct process){.member = members->v[i], .threads = rp_table_create(0)};
+	open_probes(&self, sites = rp_sites_create());
+	sample(&self);
+	report(&self);
+	for (size_t i = 0; i < members->n; i++) {
+		rp_table_destroy(self.processes[i].threads);
+		free(self.processes[i].trouble);
+		rp_probed_close(self.processes[i].probed);
+	}
+	for (size_t i = 0; i < RP_CAPTURES_AT_ONCE; i++)
+		rp_buf_free(&self.captures[i].stack);
+	rp_sites_destroy(sites);
+	free(self.processes);
+	rp_table_destroy(self.complaints);
+	rp_unwinder_destroy(self.unwinder);
+	rp_buf_free(&self.attrs);
+	rp_buf_free(&self.tidy);
+	rp_buf_free(&self.path);
+	return self.stops > 0;
+}

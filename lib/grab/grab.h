@@ -1,0 +1,20 @@
+/* The stacks of live processes, as records. See stack-grab(1). */
+#ifndef GRAB_GRAB_H
+#define GRAB_GRAB_H
+
+#include <rankpipe/writer.h>
+
+#include "grab/find_job.h"
+
+struct rp_grab_options {
+	int count;
+	int64_t interval, timeout;
+	int32_t
+	    snap; /* if set, the number of a single snapshot of ranks that are known to be still */
+};
+
+/* Warns of processes that cannot be read, and fails if none can. */
+bool rp_grab(const rp_members *members, struct rp_writer *out,
+             const struct rp_grab_options *options);
+
+#endif

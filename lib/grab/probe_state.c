@@ -1,0 +1,88 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/launcher.h"
+#include "base/procfs.h"
+#include "grab/probe_state.h"
+#include "shm/decode.h"
+#include "shm/ticks.h"
+#include "symbol/sites.h"
+
+struct rp_probed {
+	struct rp_mapping mapping;
+	struct rp_scribe *scribe;
+	uint64_t first_progress;
+};
+
+static int
+open_mapping(pid_t pid)
+{
+	struct rp_buf environment = {0};
+	struct rp_str name;
+	char *path;
+	int fd;
+
+	rp_proc_read(&environment, pid, "environ");
+	name = rp_environment_get(rp_buf_str(&environment), RP_MAP_VARIABLE);
+	path = name.n ? rp_format("/proc/%d/root%.*s", pid, RP_FMT(name)) : NULL;
+	fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	free(path);
+	rp_buf_free(&environment);
+	return fd;
+}
+
+struct rp_probed *
+rp_probed_open(pid_t pid, struct rp_sites *sites, struct rp_writer *out)
+{
+	struct rp_probed *probed = rp_alloc(1, sizeof(*probed));
+	int fd = open_mapping(pid);
+	bool ok = fd >= 0 && rp_mapping_open(&probed->mapping, fd, false) &&
+	          probed->mapping.map->owner == pid;
+
+	if (fd >= 0)
+		close(fd);
+	if (!ok) {
+		rp_probed_close(probed);
+		return NULL;
+	}
+	probed->scribe =
+	    rp_scribe_create(&probed->mapping,
+	                     (struct rp_scribe_setup){rp_writer_sink, out, rp_sites_locate, sites});
+	probed->first_progress = rp_scribe_progress(probed->scribe);
+	return probed;
+}
+
+void
+rp_probed_close(struct rp_probed *probed)
+{
+	if (!probed)
+		return;
+	rp_scribe_destroy(probed->scribe);
+	rp_mapping_close(&probed->mapping);
+	free(probed);
+}
+
+bool
+rp_probed_is_still(struct rp_probed *probed)
+{
+	return rp_map_is_still(probed->mapping.map, rp_scribe_progress(probed->scribe));
+}
+
+bool
+rp_probed_is_finalized(const struct rp_probed *probed)
+{
+	return probed->mapping.map->finalized;
+}
+
+/* Progress is looked at last, so that a rank which moved meanwhile is not judged by a torn state.
+ */
+void
+rp_probed_write(struct rp_probed *probed, int32_t snap, struct rp_buf *attrs)
+{
+	struct rp_snapshot snapshot = {snap, rp_ticks(probed->mapping.map->clock.cycles), false};
+
+	rp_scribe_state(probed->scribe, snapshot);
+	snapshot.moving = !rp_probed_is_still(probed) &&
+	                  rp_scribe_progress(probed->scribe) != probed->first_progress;
+	rp_scribe_add_condition(probed->scribe, attrs, snapshot);
+}

@@ -1,0 +1,25 @@
+/* What several importers of costs need. */
+#ifndef IMPORT_COMMON_H
+#define IMPORT_COMMON_H
+
+#include "import/import.h"
+
+/* A number like "1.5" or "2e-3" times SCALE, exact but for rounding to the nearest integer. */
+bool rp_parse_real(struct rp_str text, int64_t scale, int64_t *number);
+
+/* Notes that RANK is taken; for -1, takes the first above all that are. Returns it. */
+int32_t rp_claim_rank(struct rp_import *import, int32_t rank);
+
+/* Writes the raw NAME of a process or thread as a label record, unless it is empty. */
+void rp_write_label(struct rp_writer *out, struct rp_str id, struct rp_str name);
+
+/* Unless COUNT is 0, warns that the input has so many of WHAT. */
+void rp_warn_of_count(const struct rp_import *import, uint64_t count, const char *what);
+
+/* Says that the input has no WHAT. That is a failure unless it is one rank's file of many. */
+bool rp_found_nothing(const struct rp_import *import, const char *what);
+
+/* Says that a path is too deep. Returns false. */
+bool rp_refuse_depth(const struct rp_import *import);
+
+#endif

@@ -1,0 +1,20 @@
+/* A private directory in TMPDIR that goes away however we end, also by SIGKILL. */
+#ifndef IMPORT_TEMPDIR_H
+#define IMPORT_TEMPDIR_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct rp_janitor {
+	char *directory; /* NULL if there is none */
+	pid_t pid;       /* of a child that waits for the end of a pipe from us */
+	int pipe;
+};
+
+/* Makes the directory, which may get entries of the NAMES that end at a NULL. Sets errno. */
+bool rp_janitor_start(struct rp_janitor *janitor, const char *const *names);
+
+/* Removes it, if there is one. */
+void rp_janitor_finish(struct rp_janitor *janitor);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * Pairing sends with their receives, and the calls of one collective with each other, in bounded
+ * memory and whatever the order of the input. See "Messages and collectives" in rankpipe(5).
+ *
+ *	while (rp_read(in, &rec)) {
+ *		rp_contacts_of(&rec, thread, &contacts);
+ *		rp_matcher_add(matcher, &contacts);
+ *	}
+ *	rp_matcher_visit(matcher, &(struct rp_match_visitor){.message = draw_arrow});
+ */
+#ifndef JOB_MESSAGE_ENDS_H
+#define JOB_MESSAGE_ENDS_H
+
+#include <rankpipe/record.h>
+
+#include "base/alloc.h"
+
+/* A span's part in one message or collective. */
+struct rp_contact {
+	int64_t start, end; /* of the span */
+	int64_t bytes;      /* or -1 */
+	uint64_t comm;      /* a hash of its key */
+	int64_t number;     /* of the message, or the collective's seq */
+	int32_t rank, peer; /* the second is -1 in a collective */
+	int32_t tag;        /* of a collective: which kind it is */
+	uint32_t owner;     /* the caller's, to find the span's thread again */
+	uint32_t hash;      /* the matcher's */
+
+	/* No span that takes ends before one that gives begins. A send gives; a receive takes. */
+	bool gives, takes;
+	bool reserved[2];
+};
+
+typedef RP_ARRAY(struct rp_contact) rp_contacts;
+
+/*
+ * Appends those of REC, if it is a span of a single rank. Collectives that say nothing about
+ * order, like MPI_Ibarrier, have none. A malformed attr makes REC a bad line (see rp_reject), and
+ * gives false. Workers may call this at once, each with an array of its own.
+ */
+bool rp_contacts_of(const struct rp_record *rec, uint32_t owner, rp_contacts *contacts);
+
+struct rp_matcher;
+
+/* Keeps about MEMORY bytes, and the rest in TMPDIR. */
+struct rp_matcher *rp_matcher_create(size_t memory);
+void rp_matcher_destroy(struct rp_matcher *matcher);
+
+enum { RP_USUAL_MATCHER_MEMORY = 24 << 20 };
+
+/* Takes the CONTACTS and empties the array. Not thread-safe. False, said, if TMPDIR fails. */
+bool rp_matcher_add(struct rp_matcher *matcher, rp_contacts *contacts);
+
+/* Either function may be NULL. What they are given lasts until they return. */
+struct rp_match_visitor {
+	/* One of the two is NULL if the input lacks it. */
+	void (*message)(void *context, const struct rp_contact *send,
+	                const struct rp_contact *receive);
+
+	/* The calls are in order of rank. */
+	void (*collective)(void *context, const struct rp_contact *calls, size_t count);
+	void *context;
+};
+
+/*
+ * Visits each message and collective, in an order that means nothing but depends only on what was
+ * added. May be repeated; nothing may be added afterwards. False, said, if TMPDIR fails.
+ */
+bool rp_matcher_visit(struct rp_matcher *matcher, const struct rp_match_visitor *visitor);
+
+#endif

@@ -1,0 +1,166 @@
+#include "job/rank_status.h"
+#include "base/hashtable.h"
+#include "base/number.h"
+
+enum { HOSTS_SHOWN = 4 };
+
+const char *const rp_state_names[RP_STATES] = {"running", "stopped", "finalized",
+                                               "exited",  "killed",  "unreadable"};
+
+struct snapshot {
+	int32_t number;
+	struct rp_rankset ranks;
+	struct rp_rankset current; /* those that have no later one */
+};
+
+static int
+compare_snapshots(const void *a, const void *b)
+{
+	return RP_COMPARE(((const struct snapshot *)b)->number,
+	                  ((const struct snapshot *)a)->number);
+}
+
+static void
+add_snapshots(struct rp_table *snapshots, struct rp_group_list list, bool with_ranks)
+{
+	for (size_t i = 0; i < list.n; i++) {
+		struct snapshot *snapshot =
+		    rp_table_put(snapshots, RP_KEY(list.v[i]->says.snap), NULL);
+
+		snapshot->number = list.v[i]->says.snap;
+		if (with_ranks)
+			rp_rankset_add_set(&snapshot->ranks, &list.v[i]->ranks);
+	}
+}
+
+static void
+give_to_latest(void *latest_first, const struct rp_rankset *ranks, const uint32_t *members,
+               size_t count)
+{
+	struct snapshot *latest = ((void **)latest_first)[members[0]];
+
+	(void)count;
+	rp_rankset_add_set(&latest->current, ranks);
+}
+
+static void
+find_current(struct rp_table *snapshots)
+{
+	size_t count = rp_table_count(snapshots);
+	void **latest_first = rp_table_sorted(snapshots, compare_snapshots);
+	const struct rp_rankset **sets = rp_alloc(count, sizeof(struct rp_rankset *));
+
+	for (size_t i = 0; i < count; i++)
+		sets[i] = rp_rankset_tidy(&((struct snapshot *)latest_first[i])->ranks);
+	rp_rankset_classes(sets, count, give_to_latest, latest_first);
+	free(sets);
+	free(latest_first);
+}
+
+void
+rp_current_ranks(struct rp_rankset *current, struct rp_group_list list, struct rp_group_list also)
+{
+	struct rp_table *snapshots = rp_table_create(sizeof(struct snapshot));
+	bool several;
+
+	add_snapshots(snapshots, list, false);
+	add_snapshots(snapshots, also, false);
+	if ((several = rp_table_count(snapshots) > 1)) {
+		add_snapshots(snapshots, list, true);
+		add_snapshots(snapshots, also, true);
+		find_current(snapshots);
+	}
+	for (size_t i = 0; i < list.n; i++) {
+		struct snapshot *snapshot = rp_table_get(snapshots, RP_KEY(list.v[i]->says.snap));
+
+		rp_rankset_add_set(&current[i], &list.v[i]->ranks);
+		if (several)
+			rp_rankset_intersect(&current[i], rp_rankset_tidy(&snapshot->current));
+	}
+	for (size_t i = 0; i < rp_table_count(snapshots); i++) {
+		struct snapshot *snapshot = rp_table_at(snapshots, i);
+
+		rp_rankset_free(&snapshot->ranks);
+		rp_rankset_free(&snapshot->current);
+	}
+	rp_table_destroy(snapshots);
+}
+
+void
+rp_census_take(struct rp_census *census, const struct rp_groups *groups)
+{
+	struct rp_group_list procs = rp_groups_of(groups, RP_PROC);
+	struct rp_rankset *current = rp_alloc(procs.n, sizeof(*current));
+
+	*census = (struct rp_census){.has_procs = procs.n > 0, .procs = procs};
+	rp_current_ranks(current, procs, (struct rp_group_list){0});
+	for (size_t i = 0; i < procs.n; i++) {
+		struct rp_str attrs = procs.v[i]->says.attrs;
+		int64_t size;
+
+		if (rp_parse_int64(rp_attr(attrs, "size"), &size))
+			census->size = RP_MAX(census->size, size);
+		for (int state = 0; state < RP_STATES; state++)
+			if (rp_str_is(rp_attr(attrs, "state"), rp_state_names[state]))
+				rp_rankset_add_set(&census->in_state[state], &current[i]);
+		rp_rankset_take(&census->ranks, &current[i]);
+	}
+	rp_rankset_tidy(&census->ranks);
+	for (int state = 0; state < RP_STATES; state++)
+		rp_rankset_tidy(&census->in_state[state]);
+	free(current);
+}
+
+void
+rp_census_free(struct rp_census *census)
+{
+	rp_rankset_free(&census->ranks);
+	for (int state = 0; state < RP_STATES; state++)
+		rp_rankset_free(&census->in_state[state]);
+}
+
+static int64_t
+extent(const struct rp_rankset *set)
+{
+	return set->n ? (int64_t)set->v[set->n - 1].last + 1 : 0;
+}
+
+void
+rp_census_missing(const struct rp_census *census, const struct rp_rankset *seen,
+                  struct rp_rankset *missing)
+{
+	int64_t size = RP_MAX(census->size, RP_MAX(extent(&census->ranks), extent(seen)));
+
+	if (!census->has_procs)
+		return;
+	rp_rankset_add(missing, 0, (int32_t)(size - 1));
+	rp_rankset_subtract(missing, &census->ranks);
+	rp_rankset_subtract(missing, seen);
+}
+
+void
+rp_census_phrase(struct rp_buf *out, const struct rp_census *census, const struct rp_rankset *ranks,
+                 int ranges)
+{
+	struct rp_table *hosts = rp_table_create(0);
+	void **sorted;
+	size_t count;
+
+	for (size_t i = 0; i < census->procs.n; i++) {
+		struct rp_str host = rp_attr(census->procs.v[i]->says.attrs, "host");
+
+		if (host.n && rp_rankset_meets(&census->procs.v[i]->ranks, ranks))
+			rp_table_put(hosts, host, NULL);
+	}
+	rp_rankset_phrase(out, ranks, ranges);
+	sorted = rp_table_sorted(hosts, NULL);
+	count = rp_table_count(hosts);
+	for (size_t i = 0; i < RP_MIN(count, HOSTS_SHOWN); i++) {
+		rp_buf_adds(out, i ? ", " : " on ");
+		rp_show(out, rp_table_key(sorted[i]));
+	}
+	if (count > HOSTS_SHOWN)
+		rp_buf_printf(out, " and %zu more", count - HOSTS_SHOWN);
+	free(sorted);
+	rp_table_destroy(hosts);
+}

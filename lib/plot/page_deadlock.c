@@ -1,0 +1,82 @@
+/* The page's verdict on a hang, and its chain of waits. */
+#include "base/hashtable.h"
+#include "plot/pictures.h"
+
+enum { MOST_FINDINGS = 24, FINDING_BYTES = 1000 };
+
+static void
+draw_ranks_line(struct rp_pen *pen, const char *before, const struct rp_rankset *ranks)
+{
+	if (!ranks->n)
+		return;
+	rp_census_phrase(&pen->text, &pen->survey->state.census, ranks, RP_USUAL_RANGES);
+	rp_limit_text(pen, 0, FINDING_BYTES);
+	rp_put_between(pen, before, "</b></p>\n");
+}
+
+void
+rp_draw_verdict(struct rp_pen *pen)
+{
+	static const char *const names[] = {"No hang", "Stalled", "Deadlock", "Mismatch"};
+	const struct rp_verdict *verdict = &pen->survey->verdict;
+
+	rp_put(pen, "<div class=\"verdict %s\"><h2>%s: %s</h2>\n", rp_verdict_names[verdict->kind],
+	       names[verdict->kind], rp_verdict_meaning(verdict));
+	draw_ranks_line(pen, "<p>Culprits: <b>", &verdict->culprits);
+	draw_ranks_line(pen, "<p>No data from <b>", &verdict->without_data);
+	rp_put(pen, "</div>\n");
+}
+
+/* The script draws an arrow to each of the SHOWN findings that data-awaits lists. */
+static void
+draw_finding(struct rp_pen *pen, struct rp_finding *const *shown, size_t count, size_t index)
+{
+	const struct rp_finding *finding = shown[index];
+
+	rp_put(pen, "<li%s data-awaits=\"", finding->is_culprit ? " class=\"culprit\"" : "");
+	for (size_t i = 0; i < count; i++)
+		if (rp_rankset_meets(&finding->awaited, &shown[i]->ranks))
+			rp_put(pen, "%zu ", i);
+	rp_rankset_phrase(&pen->text, &finding->ranks, RP_USUAL_RANGES);
+	rp_put_between(pen, "\"><span class=\"who\"><b>", "</b>");
+	rp_put(pen, "%s</span>",
+	       finding->is_culprit ? " <span class=\"badge\">culprit</span>" : "");
+	rp_buf_adds(&pen->text, rp_table_key(finding).p);
+	rp_limit_text(pen, 0, FINDING_BYTES);
+	rp_put_between(pen, " <span class=\"name\">", "</span>");
+	if (finding->awaited.n) {
+		rp_rankset_phrase(&pen->text, &finding->awaited, RP_USUAL_RANGES);
+		rp_put_between(pen, " <span class=\"whom\">waiting for <b>", "</b></span>");
+	}
+	rp_put(pen, "</li>\n");
+}
+
+static void
+draw_findings(struct rp_pen *pen, const char *title, const struct rp_table *table)
+{
+	struct rp_finding **findings = rp_findings_sorted(table);
+	size_t all = rp_table_count(table), count = RP_MIN(all, MOST_FINDINGS);
+
+	if (all)
+		rp_put(pen, "<h3>%s</h3>\n<div class=\"findings\"><ol>\n", title);
+	for (size_t i = 0; i < count; i++)
+		draw_finding(pen, findings, count, i);
+	if (all)
+		rp_put(pen, "</ol></div>\n");
+	if (all > count)
+		rp_put(
+		    pen,
+		    "<p class=\"note\">And %zu more; deadlock-report --ranges 0 lists all.</p>\n",
+		    all - count);
+	free(findings);
+}
+
+void
+rp_draw_waits(struct rp_pen *pen)
+{
+	const struct rp_verdict *verdict = &pen->survey->verdict;
+
+	draw_findings(pen, "The sides that disagree", verdict->mismatches);
+	draw_findings(pen, "Chain of waits", verdict->waits);
+	draw_findings(pen, "Near misses", verdict->near_misses);
+}

@@ -1,0 +1,259 @@
+/* A timeline as SVG. Each pixel shows one cell, so the file cannot outgrow the picture. */
+#include <math.h>
+
+#include "plot/raster.h"
+#include "plot/svg.h"
+#include "plot/timeline_draw.h"
+
+enum { LEFT = 148, WIDTH = 1024, TALLEST_LINE = 36, TICKS = 10, PIN = 8 };
+
+/* Beyond this, viewers are slow to draw the strokes, and an image takes their place. */
+enum { MOST_STROKE_BYTES = 400000 };
+
+/* A line is `pitch` high, of which `rows` are drawn. It has `across` cells a row. */
+struct layout {
+	int top, pitch, rows, across;
+};
+
+static struct layout
+layout_of(size_t lines)
+{
+	int pitch = (int)RP_MIN(RP_MAX(RP_TIMELINE_HEIGHT / lines, 1), TALLEST_LINE);
+
+	return (struct layout){.pitch = pitch,
+	                       .rows = pitch - (pitch >= 6) - (pitch >= 16),
+	                       .across = lines > RP_TIMELINE_HEIGHT ? WIDTH / 2 : WIDTH};
+}
+
+size_t
+rp_timeline_svg_columns(size_t lines)
+{
+	struct layout layout = layout_of(lines);
+
+	return (size_t)layout.rows * (size_t)layout.across;
+}
+
+/*
+ * Fills ROWS with the colours of one line. The cells of a pixel are stacked from the bottom, unless
+ * it only holds the edge between two regions.
+ */
+static void
+stack_cells(uint8_t *rows, const uint32_t *cells, const uint8_t *colours, struct layout layout)
+{
+	for (int x = 0; x < layout.across; x++, cells += layout.rows) {
+		int counts[RP_NO_COLOUR + 1] = {0}, row = layout.rows, edges = 0;
+
+		for (int i = 1; i < layout.rows; i++)
+			edges += colours[cells[i]] != colours[cells[i - 1]];
+		for (int i = 0; i < layout.rows; i++)
+			counts[colours[cells[edges > 1 ? i : layout.rows / 2]]]++;
+		for (int colour = 0; colour <= RP_NO_COLOUR; colour++)
+			while (counts[colour]-- > 0)
+				rows[--row * layout.across + x] = (uint8_t)colour;
+	}
+}
+
+static void
+say_region(struct rp_pen *pen, const struct rp_colouring *colouring, size_t colour)
+{
+	if (colour < colouring->count)
+		rp_say_frame(pen, colouring->regions[colour]);
+	else
+		rp_say_counted(pen, colouring->others, "other");
+}
+
+/* Returns false if that takes too many. */
+static bool
+draw_strokes(struct rp_pen *pen, const struct rp_colouring *colouring,
+             const struct rp_raster *raster)
+{
+	size_t limit = pen->out.n + MOST_STROKE_BYTES;
+
+	for (size_t i = 0; i < colouring->count + (colouring->others > 0) && pen->out.n <= limit;
+	     i++) {
+		uint8_t colour = i < colouring->count ? (uint8_t)i : RP_OTHER_COLOUR;
+
+		rp_put(pen, "<g stroke=\"#%06x\">", rp_region_scale.light[colour]);
+		say_region(pen, colouring, i);
+		rp_put_between(pen, "<title>", "</title>\n");
+		rp_raster_strokes(&pen->out, raster, colour);
+		rp_put(pen, "</g>\n");
+	}
+	return pen->out.n <= limit;
+}
+
+static void
+draw_lines(struct rp_pen *pen, const struct rp_colouring *colouring, struct layout layout)
+{
+	const struct rp_timeline *timeline = &pen->survey->timeline;
+	size_t lines = timeline->lines.all.n, size = (size_t)layout.pitch * (size_t)layout.across,
+	       start;
+	struct rp_raster raster = {&rp_region_scale, layout.across, (int)lines * layout.pitch,
+	                           rp_alloc(lines, size)};
+
+	memset(raster.pixels, RP_NO_COLOUR, lines * size);
+	for (size_t i = 0; i < lines; i++)
+		stack_cells(raster.pixels + i * size, timeline->cells + i * timeline->columns,
+		            colouring->of_path, layout);
+	rp_put(
+	    pen,
+	    "<g transform=\"translate(%d %d) scale(%d 1)\" fill=\"none\" shape-rendering=\"crispEdges\">\n",
+	    LEFT, layout.top, WIDTH / layout.across);
+	start = pen->out.n;
+	if (!draw_strokes(pen, colouring, &raster)) {
+		pen->out.n = start;
+		rp_raster_image(&pen->out, &raster);
+	}
+	rp_put(pen, "</g>\n");
+	free(raster.pixels);
+}
+
+static double
+middle_of(struct layout layout, size_t line)
+{
+	return layout.top + (double)line * layout.pitch + layout.rows / 2.0;
+}
+
+/* What follows the rank goes on a second line. */
+static void
+point_out(struct rp_pen *pen, const struct rp_thread *thread, double y)
+{
+	char *name, *rest;
+
+	rp_put(pen, "<path d=\"M%d %gl7-4v8z\" fill=\"" RP_INK "\"/>\n", LEFT + WIDTH + 2, y);
+	rp_say_thread(pen, thread);
+	name = rp_strdup(rp_buf_str(&pen->text));
+	rest = strchr(strchr(name, ' ') + 1, ' ');
+	pen->text.n = rest ? (size_t)(rest - name) : pen->text.n;
+	rp_svg_text(pen, LEFT + WIDTH + 12, y, RP_FROM, RP_INK);
+	if (rest) {
+		rp_buf_adds(&pen->text, rest + 1);
+		rp_svg_text(pen, LEFT + WIDTH + 12, y + 12, RP_FROM, RP_INK);
+	}
+	free(name);
+}
+
+static void
+draw_labels(struct rp_pen *pen, struct layout layout)
+{
+	const struct rp_lines *lines = &pen->survey->timeline.lines;
+	size_t every = 1;
+
+	while (layout.pitch < 14 && every * (size_t)layout.pitch < 28)
+		every *= 2;
+	for (size_t i = 0; i < lines->all.n; i += every) {
+		rp_say_thread(pen, lines->all.v[i].first);
+		rp_keep_start(pen, (LEFT - 8) / RP_SVG_CHAR + 1);
+		rp_svg_text(pen, LEFT - 8, middle_of(layout, i), RP_UP_TO, RP_MUTED);
+	}
+	for (uint32_t i = 0; i < lines->odd_count; i++)
+		point_out(pen, lines->all.v[lines->odd[i]].thread,
+		          middle_of(layout, lines->odd[i]));
+}
+
+static void
+draw_axis(struct rp_pen *pen, int y)
+{
+	static const char *const units[] = {"ns", "µs", "ms", "s"};
+	const struct rp_timeline *timeline = &pen->survey->timeline;
+	double first = (double)(timeline->start - rp_axis_origin(timeline)),
+	       length = (double)timeline->length, step = rp_round_step(fmax(length / TICKS, 1)),
+	       size = 1;
+	size_t unit = 0;
+
+	for (; unit + 1 < RP_COUNT(units) && first + length >= 1000 * size; unit++)
+		size *= 1000;
+	rp_put(pen, "<path d=\"M%d %d.5h%d\" stroke=\"" RP_RULE "\"/>\n", LEFT, y, WIDTH);
+	for (int64_t i = (int64_t)ceil(first / step); (double)i * step <= first + length; i++) {
+		double x = LEFT + ((double)i * step - first) / length * WIDTH;
+
+		rp_put(pen, "<path d=\"M%.1f %dv5\" stroke=\"" RP_RULE "\"/>\n", x, y);
+		rp_words(pen, "%.12g %s", (double)i * step / size, units[unit]);
+		rp_svg_text(pen, x, y + 15, RP_AROUND, RP_MUTED);
+	}
+	rp_words(pen, "time");
+	rp_svg_text(pen, LEFT - 24, y + 15, RP_UP_TO, RP_MUTED);
+}
+
+static void
+draw_pin(struct rp_pen *pen, double x, double y, size_t number)
+{
+	rp_put(pen,
+	       "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"#fff\" stroke=\"" RP_INK "\"/>"
+	       "<text x=\"%.1f\" y=\"%.1f\" font-size=\"10\" text-anchor=\"middle\">%zu</text>\n",
+	       x, y, PIN, x, y + 3.5, number);
+}
+
+/* The span itself is drawn too, unless its line shows it well enough. */
+static void
+draw_mark(struct rp_pen *pen, const struct rp_colouring *colouring, struct layout layout,
+          size_t index)
+{
+	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_mark *mark = &timeline->marks.v[index];
+	double scale = WIDTH / (double)timeline->length, width = (double)mark->length * scale,
+	       x = LEFT + (double)((uint64_t)mark->time - (uint64_t)timeline->start) * scale,
+	       y = middle_of(layout, mark->line);
+
+	rp_say_mark(pen, mark);
+	rp_put_between(pen, "<g><title>", "</title>");
+	if (width < 2 || mark->thread != timeline->lines.all.v[mark->line].thread)
+		rp_svg_rect(pen, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
+		            rp_region_scale.light[colouring->of_path[mark->path]]);
+	draw_pin(pen,
+	         width > 4 * PIN      ? x + width / 2
+	         : x - 2 * PIN > LEFT ? x - PIN
+	                              : x + fmax(width, 2) + PIN,
+	         y, index + 1);
+	rp_put(pen, "</g>\n");
+}
+
+/* Returns where it ends. */
+static int
+draw_legend(struct rp_pen *pen, const struct rp_colouring *colouring, int y)
+{
+	const struct rp_timeline *timeline = &pen->survey->timeline;
+	struct rp_legend legend = {RP_SVG_MARGIN, y};
+
+	rp_words(pen, "Region at depth %u:", pen->survey->timeline_depth);
+	rp_svg_legend_title(pen, &legend);
+	for (size_t i = 0; i < colouring->count + (colouring->others > 0); i++) {
+		say_region(pen, colouring, i);
+		rp_svg_legend_entry(
+		    pen, &legend,
+		    rp_region_scale.light[i < colouring->count ? i : RP_OTHER_COLOUR]);
+	}
+	if (timeline->paths.v[RP_IDLE_PATH].cells) {
+		rp_words(pen, "in no region");
+		rp_svg_legend_entry(pen, &legend, RP_PAPER);
+	}
+	y = legend.y + (timeline->marks.n ? 8 : 0);
+	for (size_t i = 0; i < timeline->marks.n; i++) {
+		y += RP_SVG_LINE + 2;
+		draw_pin(pen, RP_SVG_MARGIN + PIN, y, i + 1);
+		rp_say_mark(pen, &timeline->marks.v[i]);
+		rp_keep_start(pen, (RP_SVG_WIDTH - 3 * RP_SVG_MARGIN) / RP_SVG_CHAR);
+		rp_svg_text(pen, RP_SVG_MARGIN + 2 * PIN + 6, y, RP_FROM, RP_INK);
+	}
+	return y;
+}
+
+void
+rp_draw_timeline(struct rp_pen *pen)
+{
+	const struct rp_timeline *timeline = &pen->survey->timeline;
+	struct rp_colouring colouring = rp_timeline_colour(timeline, pen->survey->timeline_depth);
+	struct layout layout = layout_of(timeline->lines.all.n);
+	int bottom;
+
+	rp_say_timeline(pen);
+	layout.top = rp_svg_begin(pen, "Timeline");
+	bottom = layout.top + (int)timeline->lines.all.n * layout.pitch + 3;
+	draw_lines(pen, &colouring, layout);
+	draw_labels(pen, layout);
+	draw_axis(pen, bottom);
+	for (size_t i = timeline->marks.n; i-- > 0;)
+		draw_mark(pen, &colouring, layout, i);
+	rp_svg_end(pen, draw_legend(pen, &colouring, bottom + 46));
+	free(colouring.of_path);
+}

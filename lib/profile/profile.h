@@ -1,0 +1,66 @@
+/* The cost of a run, by thread, metric and call path. */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include <rankpipe/reader.h>
+#include <rankpipe/tree.h>
+
+#include "base/alloc.h"
+#include "job/merged_records.h"
+#include "profile/cost_table.h"
+#include "profile/memory_peaks.h"
+
+/* Its name is its key in the table of metrics. Text is escaped. */
+struct rp_metric {
+	struct rp_str unit;
+};
+
+/* The index of `time` among the metrics. */
+enum { RP_TIME };
+
+struct rp_thread {
+	struct rp_id id; /* the first of its spellings in id order, with a core only if all agree */
+	struct rp_rankset ranks;
+	size_t first_cell, cells;
+};
+
+struct rp_profile {
+	struct rp_tree *paths;
+	struct rp_table *metrics;
+	struct rp_groups *groups; /* of proc records */
+	struct rp_stats *stats;
+	struct rp_peaks *peaks;
+	struct rp_buf others;
+
+	RP_ARRAY(struct rp_thread *) threads; /* in id order */
+	rp_cells cells;                       /* by thread and metric */
+	RP_ARRAY(struct rp_place) blocks; /* those that cells name: the line before their first */
+
+	struct rp_table *identities;
+	struct rp_arena arena;
+};
+
+struct rp_profile *rp_profile_create(void);
+void rp_profile_destroy(struct rp_profile *profile);
+
+/* Orders threads and cells once all are there. */
+void rp_profile_arrange(struct rp_profile *profile);
+
+/* Orders the indices of metrics: time, then by name. */
+int rp_profile_compare_metrics(const struct rp_profile *profile, uint32_t a, uint32_t b);
+
+/* Orders cells by metric, those of proc records last; for rp_sort. */
+int rp_profile_compare_cells(const void *a, const void *b, void *profile);
+
+/* Adds the metric and unit attrs, where they are not the default. */
+void rp_profile_add_metric_attrs(struct rp_buf *attrs, const struct rp_profile *profile,
+                                 uint32_t metric);
+
+/*
+ * Finds the one metric that a reduced PROFILE was read for, called NAME. If it has no rows, reports
+ * what the input has instead, and fails.
+ */
+bool rp_profile_find_metric(const struct rp_profile *profile, struct rp_intake *intake,
+                            const char *name, uint32_t *metric);
+
+#endif

@@ -1,0 +1,495 @@
+/*
+ * Reading cost records into cells. Each worker sums into a table of its own, and remembers what it
+ * has looked up in the profile's tables, so the lock is taken once for each id, path and metric.
+ */
+#include "profile/read_costs.h"
+#include "base/hashtable.h"
+#include "base/parallel.h"
+#include "io/fastpath.h"
+#include "profile/over_ranks.h"
+#include "profile/sample_durations.h"
+#include "record/attrs.h"
+
+enum { RECENT_PATH_BITS = 10, HABITS = 512 };
+
+/* A path that was looked up lately. */
+struct recent_path {
+	struct rp_brief end; /* as much as fits */
+	struct rp_str text;
+	uint32_t node;
+	bool merges_leaf;
+};
+
+/* What a record with these attrs came to. A path mostly has the same attrs as the last time. */
+struct habit {
+	struct rp_brief attrs;
+	struct rp_cell cost; /* all but its thread, node, amount and line */
+};
+
+struct worker {
+	struct recent_path recent_paths[1 << RECENT_PATH_BITS]; /* by hash */
+	struct habit habits[HABITS];                            /* by node */
+	int index;
+	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
+	struct rp_adder adder;
+	size_t placed_cells;
+	RP_ARRAY(struct rp_tick) ticks;
+	struct rp_buf others, scratch;
+};
+
+struct collector {
+	struct rp_profile *profile;
+	const struct rp_profile_options *options;
+	struct rp_buf wanted; /* the metric, escaped */
+	bool wants_count, takes_time;
+	pthread_mutex_t lock; /* over the profile */
+	struct worker *workers[RP_MAX_THREADS];
+	struct rp_lengths lengths; /* for commits only */
+};
+
+static struct rp_id_part
+common_core(struct rp_id_part a, struct rp_id_part b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0 ? a : (struct rp_id_part){0};
+}
+
+static uint32_t
+enrol_thread(struct collector *self, struct worker *worker, const struct rp_id *id)
+{
+	struct rp_profile *profile = self->profile;
+	struct rp_id identity = rp_id_identity(id);
+	struct rp_thread *thread;
+	struct rp_id_part core = id->part[RP_CORE];
+	bool fresh;
+
+	if (!rp_id_has_rank(id))
+		rp_groups_add(profile->groups, worker->index, id,
+		              (struct rp_statement){.kind = RP_PROF});
+	if (id->part[RP_RANK].has_physical)
+		rp_groups_add_pid(profile->groups, worker->index, id, id->part[RP_RANK].physical);
+	worker->scratch.n = 0;
+	rp_id_format(&worker->scratch, &identity);
+	pthread_mutex_lock(&self->lock);
+	thread = rp_table_put(profile->identities, rp_buf_str(&worker->scratch), &fresh);
+	core = fresh ? core : common_core(core, thread->id.part[RP_CORE]);
+	if (fresh || rp_id_compare(id, &thread->id) < 0) {
+		thread->id = *id;
+		if (id->ranks.n)
+			thread->id.ranks = rp_arena_copy(&profile->arena, id->ranks);
+	}
+	thread->id.part[RP_CORE] = core;
+	pthread_mutex_unlock(&self->lock);
+	return rp_table_index(thread);
+}
+
+static inline uint32_t
+thread_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	if (!*rec->memo) {
+		bool fresh;
+		uint32_t *index = rp_table_put(worker->threads, rec->column[RP_COLUMN_ID], &fresh);
+
+		if (fresh)
+			*index = enrol_thread(self, worker, rec->id);
+		*rec->memo = (size_t)*index + 1;
+	}
+	return (uint32_t)*rec->memo - 1;
+}
+
+/* A span's unnamed last frame must stay as it is in its children's paths. */
+static inline bool
+merges_leaf(const struct rp_record *rec)
+{
+	return rec->kind != RP_SPAN;
+}
+
+/* RP_NO_NODE if the worker has not met the path. */
+static RP_ALWAYS_INLINE uint32_t
+known_node(struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_str text = rec->column[RP_COLUMN_PATH];
+	size_t start = text.n - RP_MIN(text.n, RP_BRIEF_SIZE);
+	struct rp_brief end = rp_brief_of(rp_str_from(text, start));
+	struct recent_path *recent =
+	    &worker->recent_paths[rp_brief_hash(&end, RECENT_PATH_BITS) ^ (start & 0xff)];
+	const uint32_t *node;
+
+	if (rp_brief_equal(&recent->end, &end) && recent->merges_leaf == merges_leaf(rec) &&
+	    recent->text.n == text.n && (!start || memcmp(recent->text.p, text.p, start) == 0))
+		return recent->node;
+	if (!(node = rp_table_get(worker->paths[merges_leaf(rec)], text)))
+		return RP_NO_NODE;
+	*recent = (struct recent_path){end, rp_table_key(node), *node, merges_leaf(rec)};
+	return *node;
+}
+
+static uint32_t
+node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	uint32_t node = known_node(worker, rec);
+
+	if (node != RP_NO_NODE)
+		return node;
+	rp_path_reduce(&worker->scratch, rec->path, self->options->places, merges_leaf(rec));
+	pthread_mutex_lock(&self->lock);
+	node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+	pthread_mutex_unlock(&self->lock);
+	*(uint32_t *)rp_table_put(worker->paths[merges_leaf(rec)], rec->column[RP_COLUMN_PATH],
+	                          NULL) = node;
+	return node;
+}
+
+static uint32_t
+metric_of(struct collector *self, struct worker *worker, const struct rp_extras *extras)
+{
+	struct rp_metric *metric;
+	uint32_t *index;
+	bool fresh;
+
+	worker->scratch.n = 0;
+	rp_buf_printf(&worker->scratch, "%.*s %.*s", RP_FMT(extras->metric), RP_FMT(extras->unit));
+	index = rp_table_put(worker->metrics, rp_buf_str(&worker->scratch), &fresh);
+	if (!fresh)
+		return *index;
+	pthread_mutex_lock(&self->lock);
+	metric = rp_table_put(self->profile->metrics, extras->metric, NULL);
+	*index = rp_table_index(metric);
+	if (*index != RP_TIME && rp_str_compare(extras->unit, metric->unit) > 0)
+		metric->unit = rp_arena_copy(&self->profile->arena, extras->unit);
+	pthread_mutex_unlock(&self->lock);
+	return *index;
+}
+
+bool
+rp_metric_is_count(const char *metric)
+{
+	return rp_str_among(rp_str(metric), "calls bytes");
+}
+
+/*
+ * Returns whether the record has the wanted metric. Counts in attrs belong to the path itself, like
+ * a prof's value.
+ */
+static bool
+choose_metric(struct collector *self, struct worker *worker, struct rp_extras *extras,
+              uint32_t *metric, enum rp_kind *kind, int64_t *value)
+{
+	struct rp_str wanted = rp_buf_str(&self->wanted);
+
+	if (!rp_str_is(extras->metric, "time")) {
+		*metric = metric_of(self, worker, extras);
+		return !wanted.n || rp_str_equal(extras->metric, wanted);
+	}
+	if (!self->wants_count)
+		return false;
+	*value = rp_str_is(wanted, "calls") ? extras->calls : extras->bytes;
+	*kind = RP_PROF;
+	extras->metric = wanted;
+	if (*value > 0)
+		*metric = metric_of(self, worker, extras);
+	return *value > 0;
+}
+
+static inline void
+add_tick(struct worker *worker, const struct rp_record *rec, struct rp_cell_key key, bool wanted)
+{
+	key.open = false;
+	*RP_PUSH(worker->ticks) = (struct rp_tick){key, rec->time, rec->line_in_block,
+	                                           rec->valued || !wanted, !rec->path.n};
+}
+
+static void
+add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
+	struct rp_extras extras;
+	enum rp_kind kind = rec->kind;
+	int64_t value = rec->value;
+	uint32_t metric = RP_TIME;
+	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
+	struct rp_cell cost;
+
+	if (((kind != RP_PROF && !rec->timed) || (kind != RP_SAMPLE && !rec->valued) ||
+	     value < 0) &&
+	    !rp_record_check(rec))
+		return;
+	if (!rp_extras_read(&extras, rec))
+		return;
+	if (!self->takes_time || !rp_str_is(extras.metric, "time"))
+		wanted = choose_metric(self, worker, &extras, &metric, &kind, &value);
+	cost = (struct rp_cell){{thread_of(self, worker, rec), RP_ROOT, metric, kind, extras.open},
+	                        idle ? 0 : (uint64_t)value,
+	                        (uint64_t)extras.calls,
+	                        (uint64_t)extras.bytes,
+	                        .line = rec->line_in_block};
+	if (wanted) {
+		cost.key.node = node_of(self, worker, rec);
+		rp_adder_add(&worker->adder, cost);
+	}
+	if (wanted && attrs.n <= RP_BRIEF_SIZE)
+		worker->habits[cost.key.node % HABITS] = (struct habit){rp_brief_of(attrs), cost};
+	if (rec->kind == RP_SAMPLE)
+		add_tick(worker, rec, cost.key, wanted);
+}
+
+/* Attrs that count messages are never the same twice. */
+static bool
+learn_habit(struct habit *habit, enum rp_kind kind, struct rp_str attrs)
+{
+	struct rp_extras extras;
+
+	if (rp_extras_parse(&extras, kind, rp_without_dash(attrs)).n ||
+	    !rp_str_is(extras.metric, "time"))
+		return false;
+	*habit = (struct habit){.cost = {{.metric = RP_TIME, .kind = kind, .open = extras.open},
+	                                 .calls = (uint64_t)extras.calls,
+	                                 .bytes = (uint64_t)extras.bytes}};
+	if (attrs.n <= RP_BRIEF_SIZE)
+		habit->attrs = rp_brief_of(attrs);
+	return true;
+}
+
+static RP_ALWAYS_INLINE bool
+fits(const struct habit *habit, enum rp_kind kind, struct rp_str attrs)
+{
+	struct rp_brief brief = rp_brief_of(rp_str_head(attrs, RP_BRIEF_SIZE));
+
+	return attrs.n <= RP_BRIEF_SIZE && habit->cost.key.kind == kind &&
+	       rp_brief_equal(&habit->attrs, &brief);
+}
+
+/* Does what add_cost would, if that has met the thread and the path of this familiar record. */
+static RP_ALWAYS_INLINE bool
+add_by_habit(const struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
+	struct habit *habit;
+	struct rp_cell cost;
+	uint32_t node;
+
+	if (rec->kind > RP_SAMPLE || !*rec->memo || rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
+	    (node = known_node(worker, rec)) == RP_NO_NODE)
+		return false;
+	habit = &worker->habits[node % HABITS];
+	if (!fits(habit, rec->kind, attrs) &&
+	    !(self->takes_time && learn_habit(habit, rec->kind, attrs)))
+		return false;
+	cost = habit->cost;
+	cost.key.thread = (uint32_t)*rec->memo - 1;
+	cost.key.node = node;
+	cost.amount = (uint64_t)rec->value;
+	cost.line = rec->line_in_block;
+	rp_adder_add(&worker->adder, cost);
+	if (rec->kind == RP_SAMPLE)
+		add_tick(worker, rec, cost.key, true);
+	return true;
+}
+
+static __attribute__((noinline)) void
+add_familiar(const struct collector *self, struct worker *worker, struct rp_block *block)
+{
+	struct rp_record rec;
+
+	while (rp_peek_familiar(block, &rec) && add_by_habit(self, worker, &rec))
+		rp_take_familiar(block, &rec);
+}
+
+static void
+add_proc(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_cell_key key = {.node = RP_ROOT, .metric = RP_TIME, .kind = RP_PROC};
+
+	if (!rp_groups_add_record(self->profile->groups, worker->index, rec) || rec->value <= 0 ||
+	    !self->takes_time)
+		return;
+	key.thread = thread_of(self, worker, rec);
+	rp_adder_add(&worker->adder,
+	             (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block});
+}
+
+/* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
+static void
+take_count(const struct collector *self, struct rp_stat *stat, struct rp_extras *extras,
+           bool is_root)
+{
+	struct rp_str wanted = rp_buf_str(&self->wanted);
+	rp_sum count = rp_str_is(wanted, "calls") ? stat->calls : stat->bytes;
+
+	if (!rp_str_is(extras->metric, "time") || (!count && !is_root))
+		return;
+	extras->metric = wanted;
+	stat->selfmax = count;
+	stat->selfrank = rp_rankset_count(&stat->ranks) == 1 ? stat->maxrank : -1;
+	stat->lacks_self = false;
+}
+
+static void
+add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	struct rp_extras extras = {.metric = rp_attr(rec->attrs, "metric"),
+	                           .unit = rp_attr(rec->attrs, "unit")};
+	struct rp_stat stat = {0};
+	enum rp_direction direction;
+	uint32_t metric;
+
+	if (rp_stat_parse(&stat, &direction, rec)) {
+		extras.metric = extras.metric.p ? extras.metric : RP_STR("time");
+		extras.unit = extras.unit.p ? extras.unit : RP_STR("");
+		if (self->wants_count && self->options->counts_from_stats && direction == RP_DOWN)
+			take_count(self, &stat, &extras, !rec->path.n);
+		metric = metric_of(self, worker, &extras);
+		rp_path_reduce(&worker->scratch, rec->path, self->options->places, false);
+		pthread_mutex_lock(&self->lock);
+		if (!self->wanted.n || rp_str_equal(extras.metric, rp_buf_str(&self->wanted)))
+			rp_stats_add(self->profile->stats, metric, direction,
+			             rp_buf_str(&worker->scratch), &stat);
+		pthread_mutex_unlock(&self->lock);
+	}
+	rp_rankset_free(&stat.ranks);
+}
+
+static void
+add_peak(struct collector *self, const struct rp_record *rec)
+{
+	struct rp_peak peak;
+
+	if (!rp_peak_parse(&peak, rec))
+		return;
+	pthread_mutex_lock(&self->lock);
+	rp_peaks_add(self->profile->peaks, &peak);
+	pthread_mutex_unlock(&self->lock);
+}
+
+static struct worker *
+create_worker(int index)
+{
+	struct worker *worker = rp_alloc(1, sizeof(*worker));
+
+	worker->index = index;
+	worker->threads = rp_table_create(sizeof(uint32_t));
+	worker->metrics = rp_table_create(sizeof(uint32_t));
+	worker->paths[0] = rp_table_create(sizeof(uint32_t));
+	worker->paths[1] = rp_table_create(sizeof(uint32_t));
+	rp_adder_start(&worker->adder);
+	return worker;
+}
+
+static bool
+is_state(enum rp_kind kind)
+{
+	return kind >= RP_STACK && kind <= RP_MSG;
+}
+
+static void
+add_record(struct collector *self, struct worker *worker, const struct rp_record *rec)
+{
+	const struct rp_profile_options *options = self->options;
+
+	if (rec->kind <= RP_PROF)
+		add_cost(self, worker, rec);
+	else if (rec->kind == RP_PROC && options->over_ranks)
+		add_proc(self, worker, rec);
+	else if (rec->kind == RP_STAT && options->over_ranks)
+		add_stat(self, worker, rec);
+	else if (rec->kind == RP_PEAK && options->over_ranks)
+		add_peak(self, rec);
+	else if ((rec->kind != RP_PROC ||
+	          rp_groups_add_record(self->profile->groups, worker->index, rec)) &&
+	         (options->pass_others || (options->keep_others && !is_state(rec->kind))))
+		rp_buf_add(&worker->others, rec->line);
+}
+
+static void
+add_block(void *context, int index, struct rp_block *block)
+{
+	struct collector *self = context;
+	const struct rp_profile_options *options = self->options;
+	struct worker *worker = self->workers[index]
+	                            ? self->workers[index]
+	                            : (self->workers[index] = create_worker(index));
+	struct rp_record rec;
+
+	worker->ticks.n = worker->others.n = 0;
+	while (rp_next(block, &rec)) {
+		if (!options->observe || options->observe(options->observer, index, &rec))
+			add_record(self, worker, &rec);
+		if (!options->observe && !self->wants_count && rec.kind <= RP_SAMPLE)
+			add_familiar(self, worker, block);
+	}
+	rp_adder_flush(&worker->adder);
+}
+
+/* Tells the worker's new cells which block they are from. */
+static void
+place_cells(struct rp_profile *profile, struct worker *worker, struct rp_block *block)
+{
+	const rp_cells *cells = &worker->adder.cells;
+
+	if (worker->placed_cells == cells->n)
+		return;
+	while (worker->placed_cells < cells->n)
+		cells->v[worker->placed_cells++].block = (uint32_t)profile->blocks.n;
+	*RP_PUSH(profile->blocks) = rp_block_place(block, 0);
+}
+
+static bool
+commit_block(void *context, int index, struct rp_block *block)
+{
+	struct collector *self = context;
+	struct worker *worker = self->workers[index];
+	struct rp_writer *out = self->options->pass_others;
+
+	place_cells(self->profile, worker, block);
+	if (!rp_lengths_take(&self->lengths, worker->ticks.v, worker->ticks.n, block))
+		return false;
+	if (out)
+		return rp_write_text(out, rp_buf_str(&worker->others)) && rp_writer_flush(out);
+	rp_buf_add(&self->profile->others, rp_buf_str(&worker->others));
+	return true;
+}
+
+static void
+dismiss_workers(struct collector *self)
+{
+	for (int i = 0; i < RP_MAX_THREADS; i++) {
+		struct worker *worker = self->workers[i];
+
+		if (!worker)
+			continue;
+		rp_table_destroy(worker->threads);
+		rp_table_destroy(worker->metrics);
+		rp_table_destroy(worker->paths[0]);
+		rp_table_destroy(worker->paths[1]);
+		rp_adder_finish(&worker->adder, &self->profile->cells);
+		rp_buf_free(&worker->others);
+		rp_buf_free(&worker->scratch);
+		free(worker->ticks.v);
+		free(worker);
+	}
+	rp_lengths_finish(&self->lengths, &self->profile->cells);
+	rp_buf_free(&self->wanted);
+}
+
+struct rp_profile *
+rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
+{
+	struct rp_profile *profile = rp_profile_create();
+	struct collector self = {
+	    .profile = profile, .options = options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+	bool ok;
+
+	if (options->metric) {
+		rp_escape(&self.wanted, rp_str(options->metric), RP_IN_ATTR);
+		self.wants_count = rp_metric_is_count(options->metric);
+	}
+	self.takes_time = !self.wanted.n || rp_str_is(rp_buf_str(&self.wanted), "time");
+	rp_lengths_start(&self.lengths);
+	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
+	dismiss_workers(&self);
+	if (!ok) {
+		rp_profile_destroy(profile);
+		return NULL;
+	}
+	rp_profile_arrange(profile);
+	return profile;
+}

@@ -1,0 +1,41 @@
+/* Reading a profile from spans, samples, profs and stats. */
+#ifndef PROFILE_READ_COSTS_H
+#define PROFILE_READ_COSTS_H
+
+#include "profile/profile.h"
+
+struct rp_profile_options {
+	int places; /* enum rp_places */
+
+	/* If set, only this metric is added up. "calls" and "bytes" also come from those attrs. */
+	const char *metric;
+
+	/* Whether stat, proc and peak records are taken in; if not, they count as others. */
+	bool over_ranks;
+
+	/*
+	 * Lets "calls" and "bytes" also come from those attrs of stats of time. Of such rows only
+	 * the ranks, selfmax and selfrank mean anything.
+	 */
+	bool counts_from_stats;
+
+	/*
+	 * What becomes of all other records: they are written here as they come, or kept. Stacks
+	 * and MPI's state are not kept, since they grow with the ranks.
+	 */
+	struct rp_writer *pass_others;
+	bool keep_others;
+
+	/* If set, sees each record first, on all cores, and leaves its memo alone. False drops it.
+	 */
+	bool (*observe)(void *observer, int worker, const struct rp_record *rec);
+	void *observer;
+};
+
+/* Whether METRIC is one of the two that also come from attrs. */
+bool rp_metric_is_count(const char *metric);
+
+/* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */
+struct rp_profile *rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options);
+
+#endif

@@ -1,0 +1,266 @@
+#include <endian.h>
+
+#include "base/hashtable.h"
+#include "profile/report_rows.h"
+
+struct node {
+	rp_sum sum;
+	__uint128_t initials; /* of the name: beside the sum, since both order siblings */
+	struct rp_str name;
+	rp_sum max, children, kokkos, kernels;
+	const struct rp_stat *stat;
+	int64_t ranks;
+	uint32_t row;  /* 1 + its index, or 0 if hidden */
+	uint32_t last; /* of its children that are present, by cost; or 0 */
+	bool present, open_below;
+};
+
+struct builder {
+	struct rp_breakdown *result;
+	const struct rp_breakdown_options *options;
+	const struct rp_tree *tree;
+	struct node *nodes;
+	rp_sum whole, run; /* the sum over ranks, and the run time */
+	double scale;
+};
+
+bool
+rp_type_is_kokkos(struct rp_str type)
+{
+	return type.n && rp_str_among(type, "for reduce scan copy fence");
+}
+
+/* The first 16 bytes of NAME, as a number that orders like them. */
+static __uint128_t
+initials_of(struct rp_str name)
+{
+	uint64_t words[2] = {0};
+
+	memcpy(words, name.p, RP_MIN(name.n, sizeof(words)));
+	return (__uint128_t)be64toh(words[0]) << 64 | be64toh(words[1]);
+}
+
+static int
+by_cost(void *context, uint32_t a, uint32_t b)
+{
+	const struct builder *self = context;
+	const struct node *x = &self->nodes[a], *y = &self->nodes[b];
+	int order =
+	    x->sum != y->sum ? RP_COMPARE(y->sum, x->sum) : RP_COMPARE(x->initials, y->initials);
+
+	if (!order)
+		order = rp_str_compare(x->name, y->name);
+	return order ? order
+	             : rp_str_compare(rp_tree_frame(self->tree, a), rp_tree_frame(self->tree, b));
+}
+
+/* Stat records may have been filtered, so a path without one gets what its children prove. */
+static void
+sum_up(struct builder *self, const struct rp_stats *stats, uint32_t metric,
+       enum rp_direction direction)
+{
+	self->tree = rp_stats_tree(stats, direction);
+	self->nodes = rp_alloc(rp_tree_size(self->tree), sizeof(*self->nodes));
+	for (uint32_t i = rp_tree_size(self->tree); i-- > 0;) {
+		struct node *node = &self->nodes[i],
+		            *parent = &self->nodes[rp_tree_parent(self->tree, i)];
+		struct rp_frame frame = rp_frame_split(rp_tree_frame(self->tree, i));
+		struct rp_str type = frame.type;
+
+		node->name = frame.name;
+		node->initials = initials_of(frame.name);
+		node->stat = rp_stats_row(stats, metric, direction, i);
+		node->sum = node->stat ? node->stat->sum : node->children;
+		node->max = node->stat ? node->stat->max : node->max;
+		node->ranks = node->stat ? rp_rankset_count(&node->stat->ranks) : 0;
+		node->present = node->stat || node->last;
+		if (!node->present || i == RP_ROOT)
+			continue;
+		if (rp_type_is_kokkos(type)) {
+			node->kokkos = node->sum;
+			node->kernels +=
+			    node->stat && !rp_str_is(type, "fence") ? node->stat->calls : 0;
+		}
+		if (!parent->last || by_cost(self, i, parent->last) > 0)
+			parent->last = i;
+		parent->children += node->sum;
+		parent->kokkos += node->kokkos;
+		parent->kernels += node->kernels;
+		parent->max = RP_MAX(parent->max, node->max);
+		parent->open_below |= node->open_below || (node->stat && node->stat->open);
+	}
+}
+
+static double
+percent(rp_sum part, rp_sum whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static bool
+passes(void *context, uint32_t index)
+{
+	const struct builder *self = context;
+	const struct node *node = &self->nodes[index];
+	const struct rp_breakdown_options *options = self->options;
+	double share = options->by == RP_BY_MAX ? percent(node->max, self->run)
+	                                        : percent(node->sum, self->whole);
+
+	/* The margin keeps a row that is exactly at the threshold, however the division rounds. */
+	return node->present && share >= options->threshold * (1 - 1e-12) &&
+	       (!options->depth || rp_tree_depth(self->tree, index) <= (uint32_t)options->depth);
+}
+
+static struct rp_row
+make_row(const struct builder *self, struct rp_step step)
+{
+	const struct node *node = &self->nodes[step.node],
+	                  *parent = &self->nodes[rp_tree_parent(self->tree, step.node)];
+	double ranks = (double)self->result->ranks, sum = (double)node->sum;
+	struct rp_row row = {
+	    .frame = rp_frame_split(rp_tree_frame(self->tree, step.node)),
+	    .node = step.node,
+	    .depth = rp_tree_depth(self->tree, step.node),
+	    .parent = parent->row,
+	    .is_last = step.node == parent->last,
+	    .average = sum / ranks * self->scale,
+	    .max = (double)node->max * self->scale,
+	    .share = percent(node->sum, self->whole),
+	    .kokkos = percent(node->kokkos, node->sum),
+	    .remainder = percent(RP_MAX(node->sum - node->children, 0), node->sum),
+	    .maxrank = -1,
+	};
+
+	if (node->sum > 0) {
+		row.imbalance = RP_MAX(100 * ((double)node->max * ranks / sum - 1), 0);
+		row.kernel_rate = self->result->is_time ? (double)node->kernels / row.average : 0;
+	}
+	if (node->stat) {
+		row.calls = node->stat->calls;
+		row.ranks = node->ranks;
+		row.maxrank = node->stat->lacks_rank ? -1 : node->stat->maxrank;
+	}
+	return row;
+}
+
+static void
+list_rows(struct builder *self, enum rp_direction direction)
+{
+	struct rp_step *steps = rp_tree_walk_some(self->tree, passes, by_cost, self);
+	rp_rows *rows = &self->result->rows[direction];
+
+	for (const struct rp_step *step = steps + 1; step->node != RP_NO_NODE; step++) {
+		struct rp_row row = make_row(self, *step);
+
+		if (direction == RP_UP) { /* The cost arose in the top row, whoever called it. */
+			row.kokkos = row.parent ? rows->v[row.parent - 1].kokkos
+			                        : 100 * rp_type_is_kokkos(row.frame.type);
+			row.remainder = row.kernel_rate = 0;
+		}
+		*RP_PUSH(*rows) = row;
+		self->nodes[step->node].row = (uint32_t)rows->n;
+	}
+	free(steps);
+}
+
+static bool
+leads_to_open(void *context, uint32_t index)
+{
+	const struct node *node = &((const struct builder *)context)->nodes[index];
+
+	return node->open_below || (node->stat && node->stat->open);
+}
+
+static void
+list_unfinished(struct builder *self)
+{
+	struct rp_step *steps = rp_tree_walk_some(self->tree, leads_to_open, by_cost, self);
+
+	for (const struct rp_step *step = steps + 1; step->node != RP_NO_NODE; step++)
+		if (!self->nodes[step->node].open_below)
+			*RP_PUSH(self->result->unfinished) = step->node;
+	free(steps);
+}
+
+static double
+loss(const struct rp_row *row)
+{
+	return row->imbalance >= 0.05 && row->ranks ? row->max - row->average : 0;
+}
+
+static void
+find_imbalance(struct rp_breakdown *breakdown)
+{
+	const rp_rows *rows = &breakdown->rows[RP_DOWN];
+	const struct rp_row **top = breakdown->imbalanced;
+
+	for (size_t i = 0; i < rows->n; i++) {
+		const struct rp_row *row = &rows->v[i];
+		size_t at = breakdown->imbalanced_count;
+
+		if (loss(row) <= 0 || (at == RP_MOST_IMBALANCED && loss(row) <= loss(top[at - 1])))
+			continue;
+		at = at == RP_MOST_IMBALANCED ? at - 1 : breakdown->imbalanced_count++;
+		for (; at > 0 && loss(row) > loss(top[at - 1]); at--)
+			top[at] = top[at - 1];
+		top[at] = row;
+	}
+}
+
+static void
+count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
+{
+	struct rp_rankset ranks = {0};
+
+	rp_census_take(&breakdown->census, profile->groups);
+	rp_rankset_add_set(&ranks, &breakdown->census.ranks);
+	rp_stats_add_ranks(profile->stats, &ranks);
+	for (size_t i = 0; i < profile->threads.n; i++)
+		rp_rankset_add_set(&ranks, &profile->threads.v[i]->ranks);
+	breakdown->ranks = rp_rankset_count(rp_rankset_tidy(&ranks));
+	rp_census_missing(&breakdown->census, &ranks, &breakdown->missing);
+	rp_rankset_free(&ranks);
+}
+
+void
+rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *profile,
+                   uint32_t metric, const struct rp_breakdown_options *options)
+{
+	const struct rp_metric *entry = rp_table_at(profile->metrics, metric);
+	struct builder self = {.result = breakdown, .options = options};
+	rp_sum attributed;
+
+	*breakdown =
+	    (struct rp_breakdown){.metric = rp_table_key(entry),
+	                          .unit = entry->unit,
+	                          .paths = profile->paths,
+	                          .is_time = metric == RP_TIME || rp_str_is(entry->unit, "ns")};
+	self.scale = breakdown->is_time ? 1e-9 : 1;
+	count_ranks(breakdown, profile);
+
+	sum_up(&self, profile->stats, metric, RP_DOWN);
+	self.whole = self.nodes->sum;
+	self.run =
+	    self.nodes->stat && breakdown->is_time ? self.nodes->stat->longest : self.nodes->max;
+	attributed = self.nodes->children;
+	breakdown->total = (double)self.run * self.scale;
+	list_rows(&self, RP_DOWN);
+	list_unfinished(&self);
+	free(self.nodes);
+	find_imbalance(breakdown);
+
+	sum_up(&self, profile->stats, metric, RP_UP);
+	if ((breakdown->has_callers = self.nodes->children == attributed))
+		list_rows(&self, RP_UP);
+	free(self.nodes);
+}
+
+void
+rp_breakdown_free(struct rp_breakdown *breakdown)
+{
+	free(breakdown->rows[RP_DOWN].v);
+	free(breakdown->rows[RP_UP].v);
+	free(breakdown->unfinished.v);
+	rp_census_free(&breakdown->census);
+	rp_rankset_free(&breakdown->missing);
+}

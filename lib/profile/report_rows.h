@@ -1,0 +1,61 @@
+/* The rows of a time report, with their figures. See thresh-report(1). */
+#ifndef PROFILE_REPORT_ROWS_H
+#define PROFILE_REPORT_ROWS_H
+
+#include "job/rank_status.h"
+#include "profile/over_ranks.h"
+
+/* What the threshold applies to; in the order of RP_BY_CHOICES. */
+enum rp_by { RP_BY_MAX, RP_BY_AVG };
+
+#define RP_BY_CHOICES "max|avg"
+
+struct rp_breakdown_options {
+	double threshold; /* percent */
+	int by;           /* enum rp_by */
+	int depth;        /* 0 for any */
+};
+
+/* Amounts are in seconds for time, and shares in percent. */
+struct rp_row {
+	struct rp_frame frame;
+	uint32_t node, depth;
+	uint32_t parent; /* 1 + its index among the rows, or 0 */
+	bool is_last;    /* of its siblings, hidden ones included */
+	double average, max, share, kokkos, imbalance, remainder, kernel_rate;
+	rp_sum calls;
+	int64_t ranks;
+	int32_t maxrank; /* or -1 if the input does not tell */
+};
+
+typedef RP_ARRAY(struct rp_row) rp_rows;
+
+enum { RP_MOST_IMBALANCED = 10 };
+
+struct rp_breakdown {
+	struct rp_str metric, unit; /* escaped */
+	bool is_time;
+	double total;
+	int64_t ranks;
+	const struct rp_tree *paths; /* of the rows that go down */
+
+	rp_rows rows[RP_DIRECTIONS]; /* each before its children, the costliest first */
+	bool has_callers;            /* the rows that go up account for all the cost */
+
+	const struct rp_row *imbalanced[RP_MOST_IMBALANCED]; /* by max less average */
+	size_t imbalanced_count;
+
+	RP_ARRAY(uint32_t) unfinished; /* the innermost paths that were left open */
+	struct rp_census census;
+	struct rp_rankset missing;
+};
+
+/* Breaks down one metric of a reduced PROFILE, which must outlive the result. */
+void rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *profile,
+                        uint32_t metric, const struct rp_breakdown_options *options);
+void rp_breakdown_free(struct rp_breakdown *breakdown);
+
+/* Whether frames of this type are Kokkos kernels, copies or fences. */
+bool rp_type_is_kokkos(struct rp_str type);
+
+#endif

@@ -1,0 +1,31 @@
+/* The cost of samples that have no value: each lasts until the next of its thread. */
+#ifndef PROFILE_SAMPLE_DURATIONS_H
+#define PROFILE_SAMPLE_DURATIONS_H
+
+#include <rankpipe/reader.h>
+
+#include "profile/cost_table.h"
+
+/* A sample, for working out the length of those that have none. */
+struct rp_tick {
+	struct rp_cell_key key; /* where its length belongs */
+	int64_t time;
+	uint32_t line_in_block;
+	bool valued, idle;
+};
+
+struct rp_lengths {
+	RP_ARRAY(struct rp_sampled_thread) sampled;
+	struct rp_adder owed;
+};
+
+void rp_lengths_start(struct rp_lengths *lengths);
+
+/* Takes all samples in input order. Reports those that need an order and lack it, and fails. */
+bool rp_lengths_take(struct rp_lengths *lengths, const struct rp_tick *ticks, size_t count,
+                     struct rp_block *block);
+
+/* Moves the lengths to ALL. */
+void rp_lengths_finish(struct rp_lengths *lengths, rp_cells *all);
+
+#endif

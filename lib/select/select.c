@@ -1,0 +1,292 @@
+/*
+ * Runs pick.c over a stream. A sample without a value lasts until the next, which the selection
+ * may remove, so it is held until that comes and then goes on with its length as its value.
+ */
+#include <inttypes.h>
+
+#include "base/parallel.h"
+#include "record/thread_index.h"
+#include "select/record_tests.h"
+
+/* A sample of the present block. */
+struct tick {
+	int64_t time;
+	size_t output;     /* how much of the worker's lines comes before it */
+	size_t text, size; /* of its line among the waiting; empty if it has a value */
+	uint32_t thread, line_in_block;
+};
+
+struct worker {
+	struct rp_picker picker;
+	RP_ARRAY(struct tick) ticks;
+	struct rp_buf waiting;
+};
+
+struct sampled_thread {
+	struct rp_buf held; /* a line */
+	int64_t last, order;
+	bool started, disordered;
+};
+
+struct selector {
+	const struct rp_selection *selection;
+	struct rp_writer *out;
+	struct rp_heirs heirs;
+	struct rp_threads *threads; /* NULL if all samples of a thread share their fate */
+	struct worker *workers[RP_MAX_THREADS];
+
+	/* For commits only. */
+	struct rp_picker late;
+	RP_ARRAY(struct sampled_thread) sampled;
+	int64_t held;
+};
+
+const char *
+rp_add_numbers(const struct rp_option *option, const char *text)
+{
+	if (!rp_rankset_add_text(option->target, rp_str(text)))
+		return "a set of numbers like 0-3,8";
+	rp_rankset_tidy(option->target);
+	return NULL;
+}
+
+const char *
+rp_add_kinds(const struct rp_option *option, const char *text)
+{
+	struct rp_str rest = rp_str(text);
+
+	do {
+		struct rp_str kind = rp_str_cut(&rest, ',');
+
+		if (!kind.n || strpbrk(text, " *"))
+			return "kinds like span,proc";
+		rp_buf_printf(option->target, "%.*s ", RP_FMT(kind));
+	} while (rest.n);
+	return NULL;
+}
+
+void
+rp_selection_free(struct rp_selection *selection)
+{
+	rp_rankset_free(&selection->ranks);
+	rp_rankset_free(&selection->threads);
+	rp_buf_free(&selection->kinds);
+	rp_path_rules_free(&selection->paths);
+}
+
+bool
+rp_selection_picks(const struct rp_selection *selection)
+{
+	return selection->ranks.n || selection->threads.n || selection->kinds.n ||
+	       selection->min_time || selection->windowed || selection->paths.match.n;
+}
+
+/* Above the picker's bits, an id's memo is its thread's number plus one. */
+static void
+note_sample(struct selector *self, struct worker *worker, const struct rp_record *rec)
+{
+	size_t text = worker->waiting.n;
+
+	if (!(*rec->memo >> RP_PICKER_BITS))
+		*rec->memo |= ((size_t)rp_threads_number(self->threads, rec->id) + 1)
+		              << RP_PICKER_BITS;
+	if (!rec->valued)
+		rp_buf_add(&worker->waiting, rec->line);
+	*RP_PUSH(worker->ticks) = (struct tick){rec->time,
+	                                        worker->picker.lines.n,
+	                                        text,
+	                                        worker->waiting.n - text,
+	                                        (uint32_t)(*rec->memo >> RP_PICKER_BITS) - 1,
+	                                        rec->line_in_block};
+}
+
+static void
+pick_block(void *context, int index, struct rp_block *block)
+{
+	struct selector *self = context;
+	struct worker *worker = self->workers[index];
+	struct rp_record rec;
+
+	if (!worker) {
+		worker = self->workers[index] = rp_alloc(1, sizeof(*worker));
+		rp_picker_start(&worker->picker, self->selection, &self->heirs);
+	}
+	worker->picker.lines.n = worker->ticks.n = worker->waiting.n = 0;
+	while (rp_next(block, &rec)) {
+		bool ticks = rec.kind == RP_SAMPLE && self->threads && rec.timed;
+
+		if (ticks)
+			note_sample(self, worker, &rec);
+		if (!ticks || rec.valued)
+			rp_pick(&worker->picker, &rec);
+	}
+}
+
+/* Lets the sample that THREAD holds go on, as one that ends at END. */
+static void
+release(struct selector *self, struct sampled_thread *thread, int64_t end)
+{
+	struct rp_str rest = {thread->held.p, thread->held.n - 1};
+	struct rp_id id;
+	size_t memo = 0;
+	struct rp_record rec = {.kind = RP_SAMPLE,
+	                        .timed = true,
+	                        .valued = true,
+	                        .time = thread->last,
+	                        .value = (int64_t)RP_MIN((rp_sum)end - thread->last, INT64_MAX),
+	                        .id = &id,
+	                        .memo = &memo};
+
+	for (int i = 0; i < RP_COLUMNS; i++)
+		rec.column[i] = rp_str_cut(&rest, '\t');
+	rp_id_parse(&id, rec.column[RP_COLUMN_ID]);
+	rec.path = rec.column[RP_COLUMN_PATH];
+	rec.path.n -= rp_str_is(rec.path, "-");
+	rec.attrs = rec.column[RP_COLUMN_ATTRS];
+	rec.attrs.n -= rp_str_is(rec.attrs, "-");
+	rp_pick(&self->late, &rec);
+	rp_write_buf(self->out, &self->late.lines);
+	thread->held.n = 0;
+}
+
+static bool
+take_tick(struct selector *self, const struct tick *tick, struct rp_str line,
+          struct rp_block *block)
+{
+	struct sampled_thread *thread;
+
+	while (self->sampled.n <= tick->thread)
+		*RP_PUSH(self->sampled) = (struct sampled_thread){0};
+	thread = &self->sampled.v[tick->thread];
+	thread->disordered |= thread->started && tick->time < thread->last;
+	if (thread->disordered && (line.n || thread->held.p)) {
+		struct rp_place place = rp_block_place(block, tick->line_in_block);
+
+		return rp_error("%s:%" PRIu64
+		                ": samples without a value last until the next, but this "
+		                "thread's are out of order; pass the input through trace-sort",
+		                place.file, place.line);
+	}
+	if (thread->held.n)
+		release(self, thread, tick->time);
+	rp_buf_add(&thread->held, line);
+	thread->last = tick->time;
+	thread->order = self->held++;
+	thread->started = true;
+	return true;
+}
+
+static bool
+write_block(void *context, int index, struct rp_block *block)
+{
+	struct selector *self = context;
+	const struct worker *worker = self->workers[index];
+	struct rp_str lines = rp_buf_str(&worker->picker.lines),
+	              waiting = rp_buf_str(&worker->waiting);
+	size_t written = 0;
+
+	for (size_t i = 0; i < worker->ticks.n; i++) {
+		const struct tick *tick = &worker->ticks.v[i];
+
+		rp_write_text(self->out, rp_str_between(lines.p + written, lines.p + tick->output));
+		written = tick->output;
+		if (!take_tick(self, tick, (struct rp_str){waiting.p + tick->text, tick->size},
+		               block))
+			return false;
+	}
+	rp_write_text(self->out, rp_str_from(lines, written));
+	return rp_writer_flush(self->out);
+}
+
+static int
+compare_arrival(const void *a, const void *b, void *unused)
+{
+	(void)unused;
+	return RP_COMPARE(((const struct sampled_thread *)a)->order,
+	                  ((const struct sampled_thread *)b)->order);
+}
+
+/* A thread's last sample has no length. */
+static void
+release_all(struct selector *self, bool wanted)
+{
+	rp_sort(self->sampled.v, self->sampled.n, sizeof(*self->sampled.v), compare_arrival, NULL);
+	for (size_t i = 0; i < self->sampled.n; i++) {
+		struct sampled_thread *thread = &self->sampled.v[i];
+
+		if (wanted && thread->held.n)
+			release(self, thread, thread->last);
+		rp_buf_free(&thread->held);
+	}
+	free(self->sampled.v);
+}
+
+/* Leaves what all workers have found in the late picker. */
+static void
+dismiss_workers(struct selector *self)
+{
+	for (int i = 0; i < RP_MAX_THREADS; i++) {
+		struct worker *worker = self->workers[i];
+
+		if (!worker)
+			continue;
+		self->late.found |= worker->picker.found;
+		self->late.timeless += worker->picker.timeless;
+		rp_picker_end(&worker->picker);
+		rp_buf_free(&worker->waiting);
+		free(worker->ticks.v);
+		free(worker);
+	}
+}
+
+static void
+warn_of_lost_time(const struct selector *self)
+{
+	void **heirs = rp_table_sorted(self->heirs.paths, NULL);
+
+	for (size_t i = 0; i < rp_table_count(self->heirs.paths); i++) {
+		const struct rp_heir *heir = heirs[i];
+
+		if (heir->inherits && !heir->has_spans) {
+			rp_warn(
+			    "time is lost with the spans below %.*s, which has no spans of its own "
+			    "to keep it; run trace-fold first",
+			    RP_FMT(rp_str_head(rp_table_key(heir), 200)));
+			break;
+		}
+	}
+	free(heirs);
+	if (self->late.timeless)
+		rp_warn("left out %" PRIu64
+		        " totals, which belong to no time; a window needs a trace, "
+		        "as from trace-run --trace",
+		        self->late.timeless);
+}
+
+enum rp_exit
+rp_select(struct rp_reader *in, struct rp_writer *out, const struct rp_selection *selection)
+{
+	const struct rp_path_rules *paths = &selection->paths;
+	struct selector self = {
+	    .selection = selection,
+	    .out = out,
+	    .heirs = {PTHREAD_MUTEX_INITIALIZER, rp_table_create(sizeof(struct rp_heir))}};
+	bool ok, found;
+
+	if (selection->windowed || paths->match.n || paths->under)
+		self.threads = rp_threads_create();
+	rp_picker_start(&self.late, selection, &self.heirs);
+	ok = rp_read_blocks(in, &(struct rp_pass){pick_block, write_block, &self});
+	release_all(&self, ok);
+	dismiss_workers(&self);
+	if (ok)
+		warn_of_lost_time(&self);
+	found = self.late.found || !(rp_selection_picks(selection) || paths->under);
+	if (ok && !found)
+		rp_warn("nothing matches; trace-stat tells what the input holds");
+	rp_picker_end(&self.late);
+	rp_table_destroy(self.heirs.paths);
+	if (self.threads)
+		rp_threads_destroy(self.threads);
+	return !ok ? RP_EXIT_TROUBLE : found ? RP_EXIT_FINE : RP_EXIT_FINDING;
+}

@@ -1,0 +1,395 @@
+#include <inttypes.h>
+
+#include <rankpipe/diag.h>
+
+#include "base/alloc.h"
+#include "base/demangle.h"
+#include "base/hashtable.h"
+#include "shm/decode_private.h"
+#include "shm/ticks.h"
+
+static const char *const type_names[] = {"region", "for",   "reduce", "scan",
+                                         "copy",   "fence", "mpi",    ""};
+
+struct rp_scribe *
+rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup)
+{
+	struct rp_scribe *scribe = rp_alloc(1, sizeof(*scribe));
+
+	scribe->mapping = mapping;
+	scribe->setup = setup;
+	scribe->threads = rp_table_create(sizeof(struct thread));
+	scribe->nodes = rp_table_create(sizeof(struct node));
+	return scribe;
+}
+
+void
+rp_scribe_destroy(struct rp_scribe *scribe)
+{
+	if (!scribe)
+		return;
+	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
+		struct thread *thread = rp_table_at(scribe->threads, i);
+
+		free(thread->nodes.v);
+		rp_buf_free(&thread->sent);
+		rp_buf_free(&thread->received);
+	}
+	rp_table_destroy(scribe->threads);
+	rp_table_destroy(scribe->nodes);
+	rp_arena_free(&scribe->arena);
+	rp_buf_free(&scribe->lines);
+	rp_buf_free(&scribe->text);
+	rp_buf_free(&scribe->name);
+	rp_buf_free(&scribe->place);
+	rp_buf_free(&scribe->comm_text);
+	free(scribe);
+}
+
+static size_t
+extent(const struct rp_scribe *scribe)
+{
+	return RP_MIN(scribe->mapping->map->backed, scribe->mapping->size);
+}
+
+void *
+rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below)
+{
+	if (ref >= sizeof(struct rp_map) && ref < below && ref % 64 == 0 &&
+	    ref + size <= extent(scribe))
+		return (char *)scribe->mapping->map + ref;
+	scribe->damaged |= ref != 0;
+	return NULL;
+}
+
+static struct rp_str
+text_at(const struct rp_scribe *scribe, const char *text)
+{
+	const char *end = (const char *)scribe->mapping->map + extent(scribe);
+
+	return text ? (struct rp_str){text, strnlen(text, (size_t)(end - text))} : RP_STR("");
+}
+
+struct rp_id
+rp_map_id(const struct rp_map *map)
+{
+	struct rp_id id = {0};
+
+	rp_id_set_physical(&id, RP_NODE, RP_UNNUMBERED, map->host_id);
+	rp_id_set(&id, RP_RANK, map->rank & INT32_MAX);
+	return id;
+}
+
+/* A copy of the scribe's text, with room to read a STRIDE past its end. */
+static struct rp_str
+keep_text(struct rp_scribe *scribe)
+{
+	struct rp_str text = rp_buf_str(&scribe->text);
+
+	return (struct rp_str){
+	    memcpy(rp_arena_alloc(&scribe->arena, text.n + STRIDE), text.p, text.n), text.n};
+}
+
+void
+rp_scribe_learn_threads(struct rp_scribe *scribe)
+{
+	rp_ref newest = scribe->mapping->map->threads;
+	struct rp_map_thread *mapped;
+	size_t below = SIZE_MAX;
+
+	for (rp_ref ref = newest; ref != scribe->newest_thread &&
+	                          (mapped = rp_scribe_follow(scribe, ref, sizeof(*mapped), below));
+	     below = ref, ref = mapped->older) {
+		int32_t number = mapped->number & INT32_MAX;
+		struct thread *thread = rp_table_put(scribe->threads, RP_KEY(number), NULL);
+		struct rp_id id = rp_map_id(scribe->mapping->map);
+
+		rp_id_set(&id, RP_THREAD, number);
+		scribe->text.n = 0;
+		rp_id_format(&scribe->text, &id);
+		thread->mapped = mapped;
+		thread->id = keep_text(scribe);
+	}
+	scribe->newest_thread = newest;
+}
+
+/* Kokkos names a kernel without a label by its functor's mangled type. */
+static struct rp_str
+name_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
+{
+	struct rp_str name = text_at(scribe, mapped->name), tag = name,
+	              functor = rp_str_cut(&tag, '/');
+
+	scribe->name.n = 0;
+	if (mapped->type < RP_MAP_FOR || mapped->type > RP_MAP_SCAN ||
+	    !rp_demangle_type(&scribe->name, functor))
+		return name;
+	rp_buf_adds(&scribe->name, functor.n < name.n ? "/" : "");
+	if (!rp_demangle_type(&scribe->name, tag))
+		rp_buf_add(&scribe->name, tag);
+	return rp_buf_str(&scribe->name);
+}
+
+static struct rp_str
+place_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
+{
+	struct rp_str module =
+	    text_at(scribe, rp_scribe_follow(scribe, mapped->module, 1, SIZE_MAX));
+
+	scribe->place.n = 0;
+	if (module.n && scribe->setup.locate)
+		scribe->setup.locate(scribe->setup.locator, &scribe->place, module, mapped->offset);
+	else if (module.n)
+		rp_buf_printf(&scribe->place, "%.*s+0x%" PRIx64, RP_FMT(rp_str_basename(module)),
+		              mapped->offset);
+	return rp_buf_str(&scribe->place);
+}
+
+static void
+describe(struct rp_scribe *scribe, struct node *node)
+{
+	const struct rp_map_node *mapped = node->mapped;
+
+	if (mapped->type == RP_MAP_ROOT)
+		return;
+	node->parent =
+	    mapped->parent < node->ref ? rp_table_get(scribe->nodes, RP_KEY(mapped->parent)) : NULL;
+	scribe->damaged |= !node->parent || mapped->type > RP_MAP_ROOT;
+	node->place = rp_arena_copy(&scribe->arena, place_of(scribe, mapped));
+	scribe->text.n = 0;
+	if (node->parent)
+		rp_buf_add(&scribe->text, node->parent->path);
+	rp_path_add_raw(&scribe->text,
+	                (struct rp_frame){name_of(scribe, mapped), node->place,
+	                                  rp_str(type_names[RP_MIN(mapped->type, RP_MAP_LABEL)])});
+	node->path = keep_text(scribe);
+}
+
+void
+rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread)
+{
+	rp_ref newest = thread->mapped->nodes;
+	RP_ARRAY(struct node *) fresh = {0};
+	const struct rp_map_node *mapped;
+	size_t below = SIZE_MAX;
+
+	for (rp_ref ref = newest;
+	     ref != thread->newest &&
+	     (mapped = rp_scribe_follow(scribe, ref, sizeof(*mapped) + 1, below));
+	     below = ref, ref = mapped->older) {
+		struct node *node = *RP_PUSH(fresh) =
+		    rp_table_put(scribe->nodes, RP_KEY(ref), NULL);
+
+		*node = (struct node){.mapped = mapped, .ref = ref};
+	}
+	while (fresh.n)
+		describe(scribe, *RP_PUSH(thread->nodes) = fresh.v[--fresh.n]);
+	thread->newest = newest;
+	free(fresh.v);
+}
+
+void
+rp_scribe_prepare(struct rp_scribe *scribe)
+{
+	rp_scribe_learn_threads(scribe);
+	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
+		rp_scribe_learn_nodes(scribe, rp_table_at(scribe->threads, i));
+}
+
+void
+rp_scribe_hand_over(struct rp_scribe *scribe, size_t from)
+{
+	if (scribe->lines.n < from)
+		return;
+	scribe->setup.write(scribe->setup.context, rp_buf_str(&scribe->lines));
+	scribe->lines.n = 0;
+}
+
+void
+rp_scribe_write(struct rp_scribe *scribe, struct rp_fields fields)
+{
+	fields.valued = fields.value >= 0;
+	fields.attrs = rp_buf_str(&scribe->text);
+	rp_fields_format(&scribe->lines, &fields);
+	scribe->text.n = 0;
+	rp_scribe_hand_over(scribe, HAND_OVER_AT);
+}
+
+static int64_t
+time_of(const struct rp_scribe *scribe, const struct rp_map_node *mapped, uint64_t end)
+{
+	uint64_t start = mapped->start;
+
+	return rp_ticks_to_ns(&scribe->mapping->map->clock,
+	                      mapped->ticks + (start && start < end ? end - start : 0));
+}
+
+static void
+write_profile(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
+{
+	for (size_t i = 0; i < thread->nodes.n; i++)
+		if (thread->nodes.v[i]->parent)
+			thread->nodes.v[i]->parent->children =
+			    rp_end_of(thread->nodes.v[i]->parent->children,
+			              time_of(scribe, thread->nodes.v[i]->mapped, end));
+	for (size_t i = 0; i < thread->nodes.n; i++) {
+		const struct node *node = thread->nodes.v[i];
+		const struct rp_map_node *mapped = node->mapped;
+		int64_t own = time_of(scribe, mapped, end) - node->children;
+
+		if (!mapped->calls)
+			continue;
+		rp_attr_add_number(&scribe->text, "calls", mapped->calls & INT64_MAX);
+		if (mapped->bytes)
+			rp_attr_add_number(&scribe->text, "bytes", mapped->bytes & INT64_MAX);
+		if (mapped->start || mapped->left_open)
+			rp_attr_add_number(&scribe->text, "open", 1);
+		rp_scribe_write(scribe, (struct rp_fields){.kind = RP_PROF,
+		                                           .id = thread->id,
+		                                           .value = RP_MAX(own, 0),
+		                                           .path = node->path});
+	}
+}
+
+static void
+write_open_spans(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
+{
+	for (size_t i = thread->nodes.n; i-- > 0;) {
+		const struct node *node = thread->nodes.v[i];
+		struct rp_map_event event = {node->mapped->start,
+		                             end,
+		                             {RP_MAP_NO_BYTES, RP_MAP_NO_PEER, RP_MAP_NO_TAG},
+		                             rp_map_mark(RP_MAP_LEFT_OPEN, 0, 0),
+		                             node->ref,
+		                             0};
+
+		if (event.start)
+			rp_scribe_span(scribe, thread, &event);
+	}
+}
+
+static void
+write_peak(struct rp_scribe *scribe, struct rp_str id, struct rp_str space, uint64_t bytes,
+           struct rp_str path)
+{
+	rp_attr_add(&scribe->text, "space", space);
+	rp_scribe_write(scribe,
+	                (struct rp_fields){
+	                    .kind = RP_PEAK, .id = id, .value = bytes & INT64_MAX, .path = path});
+}
+
+static void
+write_space(struct rp_scribe *scribe, struct rp_str id, const struct rp_map_space *space)
+{
+	struct rp_str name = {space->name, strnlen(space->name, sizeof(space->name))};
+	const struct rp_map_allocation *allocation;
+	size_t below = SIZE_MAX;
+
+	write_peak(scribe, id, name, space->peak, RP_STR(""));
+	for (rp_ref ref = space->allocations;
+	     (allocation = rp_scribe_follow(scribe, ref, sizeof(*allocation), below));
+	     below = ref, ref = allocation->older) {
+		const struct node *label = rp_table_get(scribe->nodes, RP_KEY(allocation->label));
+
+		if (label && label->path.n && allocation->born <= space->peak_at &&
+		    space->peak_at < allocation->died)
+			write_peak(scribe, id, name, allocation->bytes, label->path);
+	}
+}
+
+static void
+write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char *state,
+           struct rp_snapshot snapshot)
+{
+	const struct rp_map *map = scribe->mapping->map;
+	uint64_t start = map->started ? map->started : map->clock.origin;
+	uint64_t stop = map->leaving_out_since ? map->leaving_out_since : end;
+	uint64_t ticks = map->earlier + (stop > start ? stop - start : 0);
+	struct rp_str exe = text_at(scribe, rp_scribe_follow(scribe, map->exe, 1, SIZE_MAX));
+
+	if (map->size > 0 || map->mpi_size > 0)
+		rp_attr_add_number(&scribe->text, "size",
+		                   map->size > 0 ? map->size : map->mpi_size);
+	rp_attr_add(&scribe->text, "host",
+	            (struct rp_str){map->host, strnlen(map->host, sizeof(map->host))});
+	rp_attr_add_number(&scribe->text, "pid", map->owner ? map->owner : map->child);
+	if (exe.n)
+		rp_attr_add(&scribe->text, "exe", exe);
+	rp_attr_add(&scribe->text, "state", rp_str(state));
+	rp_scribe_add_condition(scribe, &scribe->text, snapshot);
+	if (snapshot.number)
+		rp_attr_add_number(&scribe->text, "snap", snapshot.number);
+	rp_scribe_write(
+	    scribe, (struct rp_fields){.kind = RP_PROC,
+	                               .id = id,
+	                               .timed = true,
+	                               .time = rp_ticks_to_time(&map->clock, start + map->start_up),
+	                               .value = rp_ticks_to_ns(
+	                                   &map->clock, ticks - RP_MIN(ticks, map->left_out))});
+}
+
+/* A dead mapping's last sign of life may be a span that began after trace-run last looked. */
+static uint64_t
+latest_start(const struct rp_scribe *scribe, uint64_t end)
+{
+	for (size_t i = 0; i < rp_table_count(scribe->nodes); i++)
+		end = RP_MAX(end,
+		             ((const struct node *)rp_table_at(scribe->nodes, i))->mapped->start);
+	return end;
+}
+
+const char *
+rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans)
+{
+	const struct rp_map *map = scribe->mapping->map;
+	uint64_t progress = rp_scribe_progress(scribe);
+	/* A hung rank that is then killed must keep its snapshot current: that has the stacks. */
+	bool keeps_snapshot = map->snap_holds && map->snap_progress == progress && !map->ended;
+	struct rp_snapshot snapshot = {
+	    map->snap ? (map->snap & INT32_MAX >> 1) + !keeps_snapshot : 0, end,
+	    !map->ended && !keeps_snapshot && !rp_map_is_still(map, progress)};
+	struct rp_id process = rp_map_id(map);
+	struct rp_str id;
+
+	if (spans)
+		rp_scribe_spans(scribe);
+	rp_scribe_prepare(scribe);
+	end = latest_start(scribe, end);
+	scribe->text.n = 0;
+	rp_id_format(&scribe->text, &process);
+	id = rp_arena_copy(&scribe->arena, rp_buf_str(&scribe->text));
+	scribe->text.n = 0;
+	write_proc(scribe, id, end, state, snapshot);
+	if (!keeps_snapshot)
+		rp_scribe_state(scribe, snapshot);
+	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
+		(spans ? write_open_spans : write_profile)(scribe, rp_table_at(scribe->threads, i),
+		                                           end);
+	for (int i = 0; i < RP_MAP_SPACES && map->spaces[i].name[0]; i++)
+		write_space(scribe, id, &map->spaces[i]);
+	if (map->resident)
+		write_peak(scribe, id, RP_STR("process"), map->resident, RP_STR(""));
+	rp_scribe_hand_over(scribe, 1);
+	if (scribe->damaged)
+		return "the probe's memory is damaged; the program may have overwritten it";
+	if (map->mishaps[RP_MAP_NO_ROOM])
+		return "the probe ran out of room, so some calls are missing";
+	return spans && (scribe->overtaken || map->mishaps[RP_MAP_UNWATCHED])
+	           ? "some spans were lost"
+	           : NULL;
+}
+
+void
+rp_map_warn(const struct rp_map *map)
+{
+	static const char *const texts[RP_MAP_MISHAPS] = {
+	    [RP_MAP_EXTRA_POP] = "ended a region when none was open; that is ignored",
+	    [RP_MAP_TOO_DEEP] = "nested regions more than 2048 deep; those count for their parent",
+	    [RP_MAP_SECOND_MPI] =
+	        "started an MPI program while another was measured; only the first is",
+	};
+
+	for (int i = 0; i < RP_MAP_MISHAPS; i++)
+		if (texts[i] && map->mishaps[i])
+			rp_warn("rank %d %s", map->rank, texts[i]);
+}

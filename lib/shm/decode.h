@@ -1,0 +1,72 @@
+/* Records from a mapping, live or dead. Nothing in it is trusted: a program may scribble anywhere.
+ */
+#ifndef SHM_DECODE_H
+#define SHM_DECODE_H
+
+#include <rankpipe/record.h>
+
+#include "shm/map.h"
+
+struct rp_scribe_setup {
+	/* Takes whole lines. */
+	void (*write)(void *context, struct rp_str lines);
+	void *context;
+
+	/* If set, adds the place of a call to OUT, given its return address within MODULE. */
+	void (*locate)(void *locator, struct rp_buf *out, struct rp_str module, uint64_t offset);
+	void *locator;
+};
+
+struct rp_scribe;
+
+/* The mapping must outlive the scribe. */
+struct rp_scribe *rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup);
+void rp_scribe_destroy(struct rp_scribe *scribe);
+
+/* Works out the paths of new nodes now, so that little is left to do when the program dies. */
+void rp_scribe_prepare(struct rp_scribe *scribe);
+
+/* Writes the spans that have ended since the last call, and returns how many. */
+uint64_t rp_scribe_spans(struct rp_scribe *scribe);
+
+/* Lets the probe reuse the room of the spans written so far. The mapping must be writable. */
+void rp_scribe_release(struct rp_scribe *scribe);
+
+/* Takes the next ended span of THREAD as written by someone else. False if there is none. */
+bool rp_scribe_skip_span(struct rp_scribe *scribe, int32_t thread);
+
+/*
+ * Writes all the rest as of the tick END: open spans or, without SPANS, the profile; the peaks;
+ * MPI's state; and the proc record with STATE. Returns NULL, or why some records are missing.
+ */
+const char *rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans);
+
+/* A number that changes whenever a thread gets somewhere in MPI. */
+uint64_t rp_scribe_progress(struct rp_scribe *scribe);
+
+/* How long a rank must have made no progress before its waits are evidence. */
+#define RP_STILL_AFTER INT64_C(500000000)
+
+/* Whether trace-run has seen no other PROGRESS for that long. */
+bool rp_map_is_still(const struct rp_map *map, uint64_t progress);
+
+struct rp_snapshot {
+	int32_t number; /* or 0 */
+	uint64_t at;    /* a tick */
+	bool moving;
+};
+
+/* Writes the comm, coll, past and msg records. */
+void rp_scribe_state(struct rp_scribe *scribe, struct rp_snapshot snapshot);
+
+/* Adds what the proc record of such a snapshot should say: moving, call and unblocked. */
+void rp_scribe_add_condition(struct rp_scribe *scribe, struct rp_buf *attrs,
+                             struct rp_snapshot snapshot);
+
+/* The id of the mapping's process. */
+struct rp_id rp_map_id(const struct rp_map *map);
+
+/* Warns of what the program did that the records do not show. */
+void rp_map_warn(const struct rp_map *map);
+
+#endif

@@ -1,0 +1,63 @@
+/* What scribe.c shares with events.c, which writes spans, and state.c, which writes MPI's state. */
+#ifndef SHM_DECODE_PRIVATE_H
+#define SHM_DECODE_PRIVATE_H
+
+#include "base/alloc.h"
+#include "base/itoa.h"
+#include "shm/decode.h"
+
+enum { RECENT = 256, STRIDE = 32, HAND_OVER_AT = 128 << 10 };
+
+struct node {
+	const struct rp_map_node *mapped;
+	struct node *parent;
+	struct rp_str path, place; /* the second is raw */
+	int64_t children;          /* their time, while a profile is written */
+	rp_ref ref;
+};
+
+struct thread {
+	struct rp_map_thread *mapped;
+	RP_ARRAY(struct node *) nodes; /* each after its parent */
+	rp_ref newest;
+	uint64_t written, skipped;    /* events; spans that someone else has written */
+	struct rp_buf sent, received; /* the further messages of the next span */
+	struct rp_str id;
+};
+
+struct rp_scribe {
+	const struct rp_mapping *mapping;
+	struct rp_scribe_setup setup;
+	struct rp_table *threads, *nodes; /* by number, and by reference */
+	rp_ref newest_thread;
+	const struct node *recent[RECENT];
+	struct rp_arena arena;
+	struct rp_buf lines, text, name, place;
+	uint64_t era; /* of the last start: all but its last eight digits */
+	char era_text[RP_DIGITS_ROOM];
+	size_t era_length;
+	uint64_t comm;
+	struct rp_buf comm_text; /* of that key */
+	bool damaged, overtaken;
+};
+
+/* The object at REF, which must lie before BELOW; or NULL. */
+void *rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below);
+
+/* Take note of what the probe has added since the last call. */
+void rp_scribe_learn_threads(struct rp_scribe *scribe);
+void rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread);
+
+void rp_scribe_span(struct rp_scribe *scribe, struct thread *thread,
+                    const struct rp_map_event *event);
+
+/* A communicator's KEY as attrs have it; valid until the next call. */
+struct rp_str rp_scribe_comm(struct rp_scribe *scribe, uint64_t key);
+
+/* Writes a record whose attrs are in scribe->text, and empties that. A negative value is none. */
+void rp_scribe_write(struct rp_scribe *scribe, struct rp_fields fields);
+
+/* Passes the lines on if there are at least FROM bytes. */
+void rp_scribe_hand_over(struct rp_scribe *scribe, size_t from);
+
+#endif

@@ -1,0 +1,255 @@
+/*
+ * The memory that the probe shares with trace-run: a header, then objects that are only ever added.
+ * A reference is an offset from the header, and 0 is none. Lists lead from newer objects to older
+ * ones, so offsets fall along them. The program may die between any two instructions, so an object
+ * is linked only once it is filled in.
+ */
+#ifndef SHM_LAYOUT_H
+#define SHM_LAYOUT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RP_MAP_MAGIC "RANKPIPE-MAP 1\n"
+
+/* The variable that gives the probe the mapping's file. */
+#define RP_MAP_VARIABLE "RANKPIPE_MAPPING"
+
+enum {
+	RP_MAP_LARGEST = 1 << 30,
+	RP_MAP_FIRST_SIZE = 64 << 10,
+	RP_MAP_SPACES = 16,
+	RP_MAP_EVENTS = 1 << 16, /* in a thread's ring */
+	RP_MAP_DEEPEST = 2048,
+	RP_MAP_PAST = 64,  /* collectives that a communicator remembers */
+	RP_MAP_KINDS = 56, /* of collectives on one communicator; there are fewer */
+	RP_MAP_OWN_OPS = 4,
+	RP_MAP_SENT = 8,
+};
+
+typedef uint32_t rp_ref;
+
+/* No bool, since the program may have overwritten it with any byte. */
+typedef uint8_t rp_flag;
+
+/* Times are in ticks of the counter that the header names. */
+struct rp_map_clock {
+	uint64_t origin;
+	int64_t origin_ns,
+	    origin_monotonic; /* the same moment since the epoch, and on a steady clock */
+	uint64_t scale;       /* nanoseconds a tick, times 2^32 */
+	rp_flag cycles;       /* or else ticks are nanoseconds of the steady clock */
+};
+
+enum rp_map_type {
+	RP_MAP_REGION,
+	RP_MAP_FOR,
+	RP_MAP_REDUCE,
+	RP_MAP_SCAN,
+	RP_MAP_COPY,
+	RP_MAP_FENCE,
+	RP_MAP_MPI,
+	RP_MAP_LABEL,
+	RP_MAP_ROOT
+};
+
+/* A call path of one thread. */
+struct rp_map_node {
+	uint64_t start; /* 0 unless it is open */
+	uint64_t ticks, calls, bytes;
+	uint64_t site;     /* of an MPI call: its return address */
+	uint64_t offset;   /* and that from the start of the module */
+	uint64_t constant; /* and where the probe keeps its name */
+	rp_ref parent, older, module;
+	rp_ref first_child, next_sibling; /* what was entered last time; the probe's guesses */
+	uint16_t depth;
+	uint8_t type;
+	rp_flag left_open;
+	char name[];
+};
+
+enum { RP_MAP_NO_PEER = -1, RP_MAP_NO_TAG = -1, RP_MAP_NO_BYTES = -1 };
+
+/* What an MPI call moved. */
+struct rp_map_message {
+	int64_t bytes;
+	int32_t peer, tag;
+};
+
+enum rp_map_role {
+	RP_MAP_PLAIN,
+	RP_MAP_LEFT_OPEN,
+	RP_MAP_ON_COMM, /* this and the rest have a communicator */
+	RP_MAP_SENDS,
+	RP_MAP_RECEIVES,
+	RP_MAP_JOINS, /* its message's peer is the root */
+	RP_MAP_ROLES = 8
+};
+
+/* What ties a span to those of other ranks. It fits two registers. */
+struct rp_map_mark {
+	uint64_t comm;
+	uint64_t number_and_role;
+};
+
+static inline struct rp_map_mark
+rp_map_mark(enum rp_map_role role, uint64_t comm, uint64_t number)
+{
+	return (struct rp_map_mark){comm, number * RP_MAP_ROLES + role};
+}
+
+/* A span that has ended or, without a node, one more message of the span that ends next. */
+struct rp_map_event {
+	uint64_t start, end;
+	struct rp_map_message message;
+	struct rp_map_mark mark;
+	rp_ref node;
+	uint32_t spans_before; /* in its thread; wraps around */
+};
+
+/* A collective that was entered. Its node gives the name and the call site. */
+struct rp_map_past {
+	uint64_t entered;
+	int64_t bytes;
+	rp_ref node;
+	int32_t root; /* a world rank, or -1 */
+	char op[8];
+};
+
+struct rp_map_kind {
+	uint64_t count, entered;
+	rp_ref node;
+	uint32_t call; /* which one, to the probe */
+};
+
+/* The world ranks of a group, in its order. Equal groups share one. */
+struct rp_map_group {
+	uint64_t hash;
+	int32_t size, ranks[];
+};
+
+/* One that is freed stays for a while, since its collectives may show a mismatch. */
+struct rp_map_comm {
+	uint64_t key;         /* equal on all members */
+	uint64_t collectives; /* how many have been entered */
+	rp_ref older, next_freed;
+	rp_ref local,
+	    remote; /* groups; the world has none, and only an intercommunicator a remote one */
+	char name[64];
+	struct rp_map_kind kinds[RP_MAP_KINDS];
+	struct rp_map_past past[RP_MAP_PAST];
+};
+
+enum rp_map_op_kind { RP_OP_NONE, RP_OP_SEND, RP_OP_RECEIVE, RP_OP_COLLECTIVE, RP_OP_SENT };
+
+enum { RP_MAP_ANY = -2 }; /* as a peer or a tag */
+
+/* A send, a receive or a non-blocking collective. */
+struct rp_map_op {
+	uint64_t posted, number; /* the second is a collective's on its communicator */
+	uint64_t awaited;        /* the waiter's progress when it last waited for this */
+	struct rp_map_message message;
+	rp_ref comm, node, waiter;
+	uint8_t kind;
+	rp_flag active, synchronous, persistent;
+
+	/* For requests only, and only for the probe. */
+	rp_ref older, next;
+	uint64_t request, new_comm;
+	rp_ref new_record;
+};
+
+/* How a thread is waiting for the operations that name it and its present progress. */
+enum rp_map_wait {
+	RP_WAIT_NOT,
+	RP_WAIT_ALL,
+	RP_WAIT_ANY,
+	RP_WAIT_POLLING,
+	RP_WAIT_COLLECTIVE,
+	RP_WAIT_UNKNOWN
+};
+
+/* What a thread is doing in MPI. */
+struct rp_map_activity {
+	uint64_t progress; /* rises with each call that is not a poll in vain */
+	uint64_t polled;
+	uint8_t wait;
+	rp_ref node, comm; /* of the call that it is in */
+	uint32_t owns, sends;
+	struct rp_map_op own[RP_MAP_OWN_OPS]; /* of blocking calls and probes */
+	struct rp_map_op sent[RP_MAP_SENT];   /* the last that were done */
+};
+
+/* A thread that has ended hands this on to the next new one. */
+struct rp_map_thread {
+	rp_ref older, root, events;
+	_Atomic rp_ref nodes;
+	rp_ref current;
+	int32_t number;
+	rp_flag in_use;
+	struct rp_map_activity activity;
+	uint64_t extras;                    /* events that were not spans */
+	_Atomic uint64_t head;              /* events written */
+	_Alignas(64) _Atomic uint64_t tail; /* events that trace-run has passed on */
+};
+
+/* It was live at its space's peak if born <= peak_at < died. */
+struct rp_map_allocation {
+	uint64_t address, bytes, born, died;
+	rp_ref label, older;
+	rp_ref next; /* in one of the probe's own lists */
+};
+
+struct rp_map_space {
+	char name[64];
+	uint64_t bytes, peak, now, peak_at; /* the last two count allocations and frees */
+	_Atomic rp_ref allocations;
+	rp_ref unused,
+	    retired; /* lists of those that are free, and that will be at the next peak */
+};
+
+/* What the probe could not record as it happened. */
+enum rp_map_mishap {
+	RP_MAP_EXTRA_POP,
+	RP_MAP_TOO_DEEP,
+	RP_MAP_NO_ROOM,
+	RP_MAP_UNWATCHED,
+	RP_MAP_SECOND_MPI,
+	RP_MAP_MISHAPS
+};
+
+struct rp_map {
+	char magic[16];
+	struct rp_map_clock clock;
+
+	/* From trace-run. */
+	int32_t rank, size, supervisor, child;
+	uint32_t host_id;
+	rp_flag traces, sync_sends;
+	char host[72];
+	uint64_t last_seen;             /* alive */
+	uint64_t progress, progress_at; /* the threads' sum, and since when it has been that */
+	uint64_t snap_progress;         /* the same sum at the last snapshot, if that still holds */
+	int32_t snap, live_threads;
+	rp_flag snap_holds;
+
+	/* From the probe. Programs that run one after another under a script take turns as owner.
+	 */
+	_Atomic int32_t owner;
+	_Atomic uint32_t used, backed; /* bytes handed out, and bytes of the file */
+	_Atomic rp_ref threads, comms, ops;
+	rp_ref exe;
+	int32_t mpi_size, mpi_threads;        /* the second are those that MPI started for itself */
+	rp_flag multiple;                     /* any thread may call MPI */
+	uint64_t started, ended;              /* the present owner; ended is 0 until it exits */
+	uint64_t earlier;                     /* ticks of earlier owners */
+	uint64_t left_out, leaving_out_since; /* MPI's start-up and shut-down */
+	uint64_t start_up;                    /* the first of those, for the present owner */
+	uint64_t resident;                    /* bytes at most */
+	rp_flag finalized;                    /* or on the way */
+	_Atomic uint32_t mishaps[RP_MAP_MISHAPS];
+	struct rp_map_space spaces[RP_MAP_SPACES];
+};
+
+#endif

@@ -1,0 +1,90 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/host.h"
+#include "base/launcher.h"
+#include "shm/map.h"
+#include "shm/ticks.h"
+
+bool
+rp_mapping_back(int fd, size_t size)
+{
+	struct rlimit limit;
+
+	errno = getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur
+	            ? EFBIG
+	            : posix_fallocate(fd, 0, (off_t)size);
+	return errno == 0;
+}
+
+/* Under a limit on address space, the program needs it more than we do. */
+static bool
+map_range(struct rp_mapping *mapping, int fd, bool writable)
+{
+	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+	void *start;
+
+	getrlimit(RLIMIT_AS, &limit);
+	mapping->size = RP_MIN(RP_MAP_LARGEST, limit.rlim_cur / 16);
+	start = mmap(NULL, mapping->size, PROT_READ | (writable ? PROT_WRITE : 0),
+	             fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED, fd, 0);
+	mapping->map = start == MAP_FAILED ? NULL : start;
+	if (mapping->map)
+		madvise(start, mapping->size, MADV_DONTDUMP);
+	return mapping->map != NULL;
+}
+
+bool
+rp_mapping_open(struct rp_mapping *mapping, int fd, bool writable)
+{
+	struct stat st;
+
+	*mapping = (struct rp_mapping){0};
+	if (fstat(fd, &st) != 0 || !map_range(mapping, fd, writable))
+		return false;
+	if ((size_t)st.st_size >= sizeof(struct rp_map) &&
+	    memcmp(mapping->map->magic, RP_MAP_MAGIC, sizeof(RP_MAP_MAGIC)) == 0 &&
+	    (mapping->map->backed <= st.st_size ||
+	     (fstat(fd, &st) == 0 && mapping->map->backed <= st.st_size)))
+		return true;
+	rp_mapping_close(mapping);
+	errno = EINVAL;
+	return false;
+}
+
+void
+rp_mapping_close(struct rp_mapping *mapping)
+{
+	if (mapping->map)
+		munmap(mapping->map, mapping->size);
+	mapping->map = NULL;
+}
+
+bool
+rp_mapping_create(struct rp_mapping *mapping, int fd)
+{
+	struct rp_buf environment = {0};
+	struct rp_launch launch;
+	struct rp_map *map;
+
+	if ((fd >= 0 && !rp_mapping_back(fd, RP_MAP_FIRST_SIZE)) || !map_range(mapping, fd, true))
+		return false;
+	map = mapping->map;
+	launch = rp_launch_own(&environment);
+	map->rank = RP_MAX(launch.rank, 0);
+	map->size = launch.rank < 0 ? 1 : launch.size;
+	rp_buf_free(&environment);
+	map->host_id = rp_host_id();
+	snprintf(map->host, sizeof(map->host), "%s", rp_host_name());
+	map->used = sizeof(*map);
+	map->backed = fd < 0 ? (uint32_t)mapping->size : RP_MAP_FIRST_SIZE;
+	rp_ticks_start(&map->clock);
+	map->last_seen = map->clock.origin;
+	memcpy(map->magic, RP_MAP_MAGIC, sizeof(RP_MAP_MAGIC));
+	return true;
+}

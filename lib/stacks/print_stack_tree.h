@@ -1,0 +1,15 @@
+/* Printing stack trees. */
+#ifndef STACKS_PRINT_STACK_TREE_H
+#define STACKS_PRINT_STACK_TREE_H
+
+#include "stacks/print_stack_parts.h"
+
+/* In padb's form, followed by what the proc records add. */
+void rp_print_stack_trees(struct rp_writer *out, const struct rp_forest *forest,
+                          const struct rp_stack_options *options);
+
+/* For Graphviz. */
+void rp_print_stack_graph(struct rp_writer *out, const struct rp_forest *forest,
+                          const struct rp_stack_options *options);
+
+#endif

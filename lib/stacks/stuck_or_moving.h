@@ -1,0 +1,14 @@
+/* Telling ranks that are stuck from those that move, by repeated stacks of one thread. */
+#ifndef STACKS_STUCK_OR_MOVING_H
+#define STACKS_STUCK_OR_MOVING_H
+
+#include "job/merged_records.h"
+
+/*
+ * Fills MOVING with the ranks whose STACKS differ, not counting what happens inside an MPI call,
+ * and STUCK with the others that have more than one. Returns the number of snapshots.
+ */
+size_t rp_find_motion(struct rp_group_list stacks, struct rp_rankset *stuck,
+                      struct rp_rankset *moving);
+
+#endif

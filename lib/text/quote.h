@@ -1,0 +1,16 @@
+/* Text as a quoted string of another language, so that it stays text there. */
+#ifndef TEXT_QUOTE_H
+#define TEXT_QUOTE_H
+
+#include <rankpipe/buf.h>
+
+/* TEXT may be any bytes. Those that are not UTF-8 are read as Latin-1. */
+void rp_quote_json(struct rp_buf *out, struct rp_str text);
+
+/* TEXT is as rp_show gives it, with newlines between its lines. */
+void rp_quote_dot(struct rp_buf *out, struct rp_str text);
+
+/* TEXT is as rp_show gives it. It becomes a code span, which may stand in a table. */
+void rp_quote_markdown(struct rp_buf *out, struct rp_str text);
+
+#endif
