@@ -33,15 +33,15 @@ static const struct rp_command command = {
 };
 
 static void
-write_records(const struct rp_groups *groups, struct rp_writer *out)
+write_records(const struct rp_merged_records *groups, struct rp_writer *out)
 {
-	rp_groups_write(groups, RP_PROC, out);
-	rp_groups_write(groups, RP_STACK, out);
-	rp_groups_write(groups, RP_VAR, out);
+	rp_merged_records_write(groups, RP_PROC, out);
+	rp_merged_records_write(groups, RP_STACK, out);
+	rp_merged_records_write(groups, RP_VAR, out);
 }
 
 static void
-print_trees(const struct rp_groups *groups, struct rp_writer *out, struct rp_intake *intake)
+print_trees(const struct rp_merged_records *groups, struct rp_writer *out, struct rp_intake *intake)
 {
 	const uint64_t *seen = intake->seen;
 	struct rp_forest forest;
@@ -62,7 +62,7 @@ int
 main(int argc, char **argv)
 {
 	struct rp_cli cli;
-	struct rp_groups *groups;
+	struct rp_merged_records *groups;
 	struct rp_writer *out;
 	struct rp_reader *in;
 	bool ok;
@@ -74,16 +74,16 @@ main(int argc, char **argv)
 		style.mpi_frames = style.full ? RP_MPI_ALL : RP_MPI_AGREED;
 	out = rp_cli_output(&cli, records ? RP_RECORDS : RP_TEXT);
 	in = rp_cli_input(&cli);
-	groups = rp_groups_create();
+	groups = rp_merged_records_create();
 	ok = moment.kind ? rp_collect_moment(groups, in, &cli.intake, moment)
 	                 : rp_collect_stacks(groups, in);
 	if (ok) {
-		rp_groups_finish(groups);
+		rp_merged_records_finish(groups);
 		if (records)
 			write_records(groups, out);
 		else
 			print_trees(groups, out, &cli.intake);
 	}
-	rp_groups_destroy(groups);
+	rp_merged_records_destroy(groups);
 	return rp_cli_finish(&cli, ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE);
 }

@@ -14,7 +14,7 @@ static const struct rp_command command = {
 int
 main(int argc, char **argv)
 {
-	rp_timings timings = {0};
+	rp_clock_maps timings = {0};
 	enum rp_exit status;
 	struct rp_cli cli;
 
@@ -26,6 +26,6 @@ main(int argc, char **argv)
 		rp_reader_rewind(cli.in);
 		rp_align(cli.in, cli.out, &timings);
 	}
-	rp_timings_free(&timings);
+	rp_clock_maps_free(&timings);
 	return rp_cli_finish(&cli, status);
 }

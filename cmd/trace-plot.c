@@ -4,7 +4,7 @@
 
 #include "plot/plot.h"
 
-static struct rp_survey_options wishes = {
+static struct rp_plot_data_options wishes = {
     .places = RP_PLACES_MPI, .metric = "time", .rule = {.threshold = 0.1, .by = RP_BY_MAX}};
 
 static const struct rp_option options[] = {
@@ -49,7 +49,7 @@ int
 main(int argc, char **argv)
 {
 	struct rp_cli cli;
-	struct rp_survey survey;
+	struct rp_plot_data survey;
 	struct rp_writer *out;
 	bool ok;
 
@@ -57,8 +57,8 @@ main(int argc, char **argv)
 	take_picture(&cli);
 	rp_plot_prepare(&wishes);
 	out = rp_cli_output(&cli, RP_TEXT);
-	if ((ok = rp_survey_read(&survey, rp_cli_input(&cli), &cli.intake, &wishes)))
+	if ((ok = rp_plot_data_read(&survey, rp_cli_input(&cli), &cli.intake, &wishes)))
 		rp_plot(out, &survey);
-	rp_survey_free(&survey);
+	rp_plot_data_free(&survey);
 	return rp_cli_finish(&cli, ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE);
 }

@@ -21,20 +21,20 @@ int
 main(int argc, char **argv)
 {
 	enum rp_exit status = RP_EXIT_TROUBLE;
-	struct rp_inventory *inventory;
+	struct rp_trace_check *inventory;
 	struct rp_cli cli;
 
 	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
 	cli.intake.accept_partial |= check; /* Truncation is then a finding like the others. */
 	rp_cli_output(&cli, RP_TEXT);
-	inventory = rp_inventory_read(rp_cli_input(&cli), &cli.intake);
-	if (inventory && !inventory->records && !rp_inventory_has_faults(inventory)) {
+	inventory = rp_trace_check_read(rp_cli_input(&cli), &cli.intake);
+	if (inventory && !inventory->records && !rp_trace_check_has_faults(inventory)) {
 		rp_error("the input has no records");
 	} else if (inventory) {
-		rp_print_inventory(cli.out, inventory);
+		rp_print_trace_check(cli.out, inventory);
 		status =
-		    check && rp_inventory_has_faults(inventory) ? RP_EXIT_FINDING : RP_EXIT_FINE;
+		    check && rp_trace_check_has_faults(inventory) ? RP_EXIT_FINDING : RP_EXIT_FINE;
 	}
-	rp_inventory_destroy(inventory);
+	rp_trace_check_destroy(inventory);
 	return rp_cli_finish(&cli, status);
 }

@@ -7,27 +7,27 @@
 
 #include "base/hash.h"
 
-enum { RP_BRIEF_SIZE = 64 };
+enum { RP_STR64_SIZE = 64 };
 
 /* Zeroed, it is the empty text. */
-struct rp_brief {
+struct rp_str64 {
 	rp_bytes16 a, b, c, d;
 };
 
-/* Reads RP_BRIEF_SIZE bytes, however short TEXT is. */
-static inline struct rp_brief
-rp_brief_of(struct rp_str text)
+/* Reads RP_STR64_SIZE bytes, however short TEXT is. */
+static inline struct rp_str64
+rp_str64_of(struct rp_str text)
 {
-	static const int64_t masks[2 * RP_BRIEF_SIZE / 8] = {-1, -1, -1, -1, -1, -1, -1, -1};
-	const char *p = text.p, *mask = (const char *)masks + RP_BRIEF_SIZE - text.n;
+	static const int64_t masks[2 * RP_STR64_SIZE / 8] = {-1, -1, -1, -1, -1, -1, -1, -1};
+	const char *p = text.p, *mask = (const char *)masks + RP_STR64_SIZE - text.n;
 
-	return (struct rp_brief){
+	return (struct rp_str64){
 	    rp_load128(p) & rp_load128(mask), rp_load128(p + 16) & rp_load128(mask + 16),
 	    rp_load128(p + 32) & rp_load128(mask + 32), rp_load128(p + 48) & rp_load128(mask + 48)};
 }
 
 static inline bool
-rp_brief_equal(const struct rp_brief *x, const struct rp_brief *y)
+rp_str64_equal(const struct rp_str64 *x, const struct rp_str64 *y)
 {
 	rp_bytes16 differing = (x->a ^ y->a) | (x->b ^ y->b) | (x->c ^ y->c) | (x->d ^ y->d);
 
@@ -36,7 +36,7 @@ rp_brief_equal(const struct rp_brief *x, const struct rp_brief *y)
 
 /* So many BITS that are good enough for a cache, where a collision only costs time. */
 static inline uint64_t
-rp_brief_hash(const struct rp_brief *x, int bits)
+rp_str64_hash(const struct rp_str64 *x, int bits)
 {
 	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
 	rp_bytes16 sum = x->a + (x->c << 2) + ((x->b + (x->d << 2)) << 4);
@@ -45,7 +45,7 @@ rp_brief_hash(const struct rp_brief *x, int bits)
 }
 
 static inline size_t
-rp_brief_count(const struct rp_brief *x, char c)
+rp_str64_count(const struct rp_str64 *x, char c)
 {
 	typedef signed char bytes __attribute__((vector_size(16)));
 	signed char byte = (signed char)c;

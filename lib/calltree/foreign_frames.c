@@ -86,7 +86,7 @@ rp_path_add_label(struct rp_buf *path, struct rp_str label)
 }
 
 void
-rp_path_mend(struct rp_buf *out, struct rp_str path)
+rp_path_reescape(struct rp_buf *out, struct rp_str path)
 {
 	struct rp_str frame;
 
@@ -95,7 +95,7 @@ rp_path_mend(struct rp_buf *out, struct rp_str path)
 }
 
 void
-rp_attrs_mend(struct rp_buf *out, struct rp_str attrs)
+rp_attrs_reescape(struct rp_buf *out, struct rp_str attrs)
 {
 	struct rp_buf raw = {0};
 

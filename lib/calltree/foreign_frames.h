@@ -14,7 +14,7 @@ void rp_label_add(struct rp_buf *out, struct rp_frame frame);
 void rp_path_add_label(struct rp_buf *path, struct rp_str label);
 
 /* Add a path or attrs that are escaped more, or less, than they should be, as they should be. */
-void rp_path_mend(struct rp_buf *out, struct rp_str path);
-void rp_attrs_mend(struct rp_buf *out, struct rp_str attrs);
+void rp_path_reescape(struct rp_buf *out, struct rp_str path);
+void rp_attrs_reescape(struct rp_buf *out, struct rp_str attrs);
 
 #endif

@@ -67,7 +67,7 @@ add_names(struct rp_buf *text, const struct rp_table *table, bool counts)
 }
 
 static void
-add_who(struct rp_buf *text, const struct rp_inventory *inventory)
+add_who(struct rp_buf *text, const struct rp_trace_check *inventory)
 {
 	rp_buf_printf(text, "ranks     %" PRId64, rp_rankset_count(&inventory->ranks));
 	if (inventory->size)
@@ -82,7 +82,7 @@ add_who(struct rp_buf *text, const struct rp_inventory *inventory)
 }
 
 static void
-add_when(struct rp_buf *text, const struct rp_inventory *inventory)
+add_when(struct rp_buf *text, const struct rp_trace_check *inventory)
 {
 	rp_buf_adds(text, inventory->timed ? "time      " : "time      none");
 	if (inventory->timed) {
@@ -99,7 +99,7 @@ add_when(struct rp_buf *text, const struct rp_inventory *inventory)
 }
 
 static void
-add_contacts(struct rp_buf *text, const struct rp_inventory *inventory)
+add_contacts(struct rp_buf *text, const struct rp_trace_check *inventory)
 {
 	if (inventory->messages || inventory->lone_sends || inventory->lone_receives ||
 	    inventory->collectives)
@@ -145,7 +145,7 @@ add_fault(struct rp_buf *text, const struct rp_fault *fault, enum rp_fault_kind 
 }
 
 void
-rp_print_inventory(struct rp_writer *out, const struct rp_inventory *inventory)
+rp_print_trace_check(struct rp_writer *out, const struct rp_trace_check *inventory)
 {
 	struct rp_buf text = {0};
 
@@ -165,7 +165,7 @@ rp_print_inventory(struct rp_writer *out, const struct rp_inventory *inventory)
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
 		if (inventory->faults[kind].count)
 			add_fault(&text, &inventory->faults[kind], kind);
-	rp_buf_adds(&text, rp_inventory_has_faults(inventory) ? "" : "faults    none\n");
+	rp_buf_adds(&text, rp_trace_check_has_faults(inventory) ? "" : "faults    none\n");
 	rp_write_buf(out, &text);
 	rp_buf_free(&text);
 }

@@ -4,17 +4,17 @@
 #include "base/number.h"
 #include "check/rank_coverage.h"
 
-struct rp_attendance {
-	struct rp_inventory *inventory;
+struct rp_rank_coverage {
+	struct rp_trace_check *inventory;
 	pthread_mutex_t lock;
 	struct rp_table *nodes, *threads, *pids; /* each to the ranks that have it */
 	struct rp_buf key;
 };
 
-struct rp_attendance *
-rp_attendance_create(struct rp_inventory *inventory)
+struct rp_rank_coverage *
+rp_rank_coverage_create(struct rp_trace_check *inventory)
 {
-	struct rp_attendance *attendance = rp_alloc(1, sizeof(*attendance));
+	struct rp_rank_coverage *attendance = rp_alloc(1, sizeof(*attendance));
 
 	attendance->inventory = inventory;
 	attendance->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
@@ -25,7 +25,7 @@ rp_attendance_create(struct rp_inventory *inventory)
 }
 
 void
-rp_attendance_add_id(struct rp_attendance *attendance, const struct rp_id *id)
+rp_rank_coverage_add_id(struct rp_rank_coverage *attendance, const struct rp_id *id)
 {
 	struct rp_id thread = rp_id_thread(id);
 	bool has_thread = false;
@@ -51,9 +51,9 @@ rp_attendance_add_id(struct rp_attendance *attendance, const struct rp_id *id)
 }
 
 void
-rp_attendance_add_proc(struct rp_attendance *attendance, const struct rp_record *rec)
+rp_rank_coverage_add_proc(struct rp_rank_coverage *attendance, const struct rp_record *rec)
 {
-	struct rp_inventory *inventory = attendance->inventory;
+	struct rp_trace_check *inventory = attendance->inventory;
 	struct rp_str host = rp_attr(rec->attrs, "host"), pid = rp_attr(rec->attrs, "pid"),
 	              error = rp_attr(rec->attrs, "clockerr");
 	bool ranked = rp_id_has_rank(rec->id);
@@ -103,7 +103,7 @@ find_shared(struct rp_fault *fault, const struct rp_table *table)
 }
 
 static void
-find_missing(struct rp_inventory *inventory, bool dense)
+find_missing(struct rp_trace_check *inventory, bool dense)
 {
 	struct rp_fault *fault = &inventory->faults[RP_MISSING_RANKS];
 	const struct rp_rankset *ranks = rp_rankset_tidy(&inventory->ranks);
@@ -125,9 +125,9 @@ rp_rank_table_destroy(struct rp_table *table)
 }
 
 void
-rp_attendance_finish(struct rp_attendance *attendance, bool dense)
+rp_rank_coverage_finish(struct rp_rank_coverage *attendance, bool dense)
 {
-	struct rp_inventory *inventory = attendance->inventory;
+	struct rp_trace_check *inventory = attendance->inventory;
 
 	find_missing(inventory, dense);
 	find_shared(&inventory->faults[RP_TWO_NODES], attendance->nodes);

@@ -26,7 +26,7 @@ struct kept_key {
 
 struct worker {
 	RP_ARRAY(struct event) events;
-	rp_contacts contacts;
+	rp_message_ends contacts;
 	struct kept_key first, last; /* of the block */
 	bool by_id, by_time;
 
@@ -42,9 +42,9 @@ struct thread {
 };
 
 struct clerk {
-	struct rp_inventory *inventory;
-	struct rp_attendance *attendance;
-	struct rp_threads *numbers;
+	struct rp_trace_check *inventory;
+	struct rp_rank_coverage *attendance;
+	struct rp_thread_index *numbers;
 	struct worker *workers[RP_MAX_THREADS];
 
 	/* For commits only. */
@@ -128,11 +128,11 @@ read_attrs(struct worker *worker, struct rp_str attrs, struct event *event)
 static inline size_t
 count_in(struct rp_str column, char c)
 {
-	for (size_t count = 0;; column = rp_str_from(column, RP_BRIEF_SIZE)) {
-		struct rp_brief piece = rp_brief_of(rp_str_head(column, RP_BRIEF_SIZE));
+	for (size_t count = 0;; column = rp_str_from(column, RP_STR64_SIZE)) {
+		struct rp_str64 piece = rp_str64_of(rp_str_head(column, RP_STR64_SIZE));
 
-		count += rp_brief_count(&piece, c);
-		if (column.n <= RP_BRIEF_SIZE)
+		count += rp_str64_count(&piece, c);
+		if (column.n <= RP_STR64_SIZE)
 			return count;
 	}
 }
@@ -176,7 +176,7 @@ take_cost(struct worker *worker, const struct rp_record *rec)
 	struct event event = event_of(rec);
 
 	if (!has_only_bytes(rec->attrs)) {
-		if (!rp_contacts_of(rec, 0, &worker->contacts))
+		if (!rp_message_ends_of(rec, 0, &worker->contacts))
 			return;
 		read_attrs(worker, rec->attrs, &event);
 	}
@@ -188,10 +188,10 @@ take_familiar_spans(struct worker *worker, struct rp_block *block)
 {
 	struct rp_record rec;
 
-	while (rp_peek_familiar(block, &rec) && rec.kind == RP_SPAN && *rec.memo &&
+	while (rp_fastpath_peek(block, &rec) && rec.kind == RP_SPAN && *rec.memo &&
 	       has_only_bytes(rec.attrs)) {
 		add_event(worker, &rec, event_of(&rec));
-		rp_take_familiar(block, &rec);
+		rp_fastpath_take(block, &rec);
 	}
 }
 
@@ -201,8 +201,8 @@ take_record(struct clerk *self, struct worker *worker, const struct rp_record *r
 	if ((rec->kind != RP_SPAN || !rec->timed || !rec->valued) && !rp_record_check(rec))
 		return;
 	if (!*rec->memo) {
-		rp_attendance_add_id(self->attendance, rec->id);
-		*rec->memo = (size_t)rp_threads_number(self->numbers, rec->id) + 1;
+		rp_rank_coverage_add_id(self->attendance, rec->id);
+		*rec->memo = (size_t)rp_thread_index_number(self->numbers, rec->id) + 1;
 	}
 	if (worker->by_id || worker->by_time)
 		watch_order(worker, rec);
@@ -211,7 +211,7 @@ take_record(struct clerk *self, struct worker *worker, const struct rp_record *r
 		return;
 	}
 	if (rec->kind == RP_PROC)
-		rp_attendance_add_proc(self->attendance, rec);
+		rp_rank_coverage_add_proc(self->attendance, rec);
 	else if (rec->kind == RP_UNKNOWN)
 		count(worker->kinds, rec->column[RP_COLUMN_KIND], 1);
 	if (rec->timed)
@@ -256,7 +256,7 @@ blame(struct clerk *self, enum rp_fault_kind kind, const struct event *event,
 	if (!fault->count++)
 		fault->first = rp_block_place(block, event->line_in_block);
 	if (!(thread->faults & 1 << kind)) {
-		struct rp_id id = rp_threads_id(self->numbers, event->thread);
+		struct rp_id id = rp_thread_index_id(self->numbers, event->thread);
 
 		rp_id_add_ranks(&id, &fault->ranks);
 	}
@@ -292,7 +292,7 @@ commit_block(void *context, int index, struct rp_block *block)
 {
 	struct clerk *self = context;
 	struct worker *worker = self->workers[index];
-	struct rp_inventory *inventory = self->inventory;
+	struct rp_trace_check *inventory = self->inventory;
 
 	for (size_t i = 0; i < worker->events.n; i++)
 		take_event(self, &worker->events.v[i], block);
@@ -307,7 +307,7 @@ commit_block(void *context, int index, struct rp_block *block)
 }
 
 static void
-check_causality(struct rp_fault *fault, int64_t cause, const struct rp_contact *effect)
+check_causality(struct rp_fault *fault, int64_t cause, const struct rp_message_end *effect)
 {
 	if (effect->end >= cause)
 		return;
@@ -318,9 +318,10 @@ check_causality(struct rp_fault *fault, int64_t cause, const struct rp_contact *
 }
 
 static void
-check_message(void *context, const struct rp_contact *send, const struct rp_contact *receive)
+check_message(void *context, const struct rp_message_end *send,
+              const struct rp_message_end *receive)
 {
-	struct rp_inventory *inventory = context;
+	struct rp_trace_check *inventory = context;
 
 	++*(!send      ? &inventory->lone_receives
 	    : !receive ? &inventory->lone_sends
@@ -330,9 +331,9 @@ check_message(void *context, const struct rp_contact *send, const struct rp_cont
 }
 
 static void
-check_collective(void *context, const struct rp_contact *calls, size_t count)
+check_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
-	struct rp_inventory *inventory = context;
+	struct rp_trace_check *inventory = context;
 	int64_t latest = INT64_MIN;
 
 	inventory->collectives += count > 1;
@@ -356,7 +357,7 @@ move_counts(struct rp_table *sums, struct rp_table *counts)
 static void
 dismiss_workers(struct clerk *self)
 {
-	struct rp_inventory *inventory = self->inventory;
+	struct rp_trace_check *inventory = self->inventory;
 	struct rp_stretch traced = NO_STRETCH, timed = NO_STRETCH;
 
 	for (int i = 0; i < RP_MAX_THREADS; i++) {
@@ -385,7 +386,7 @@ dismiss_workers(struct clerk *self)
 static void
 finish(struct clerk *self, const struct rp_intake *intake)
 {
-	struct rp_inventory *inventory = self->inventory;
+	struct rp_trace_check *inventory = self->inventory;
 
 	dismiss_workers(self);
 	for (int kind = 0; kind < RP_KINDS; kind++) {
@@ -394,7 +395,7 @@ finish(struct clerk *self, const struct rp_intake *intake)
 			count(inventory->kinds, rp_str(rp_kind_names[kind]), intake->seen[kind]);
 	}
 	inventory->faults[RP_TRUNCATED].count = intake->incomplete;
-	rp_attendance_finish(self->attendance, !intake->seen[RP_DIFF]);
+	rp_rank_coverage_finish(self->attendance, !intake->seen[RP_DIFF]);
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
 		rp_rankset_tidy(&inventory->faults[kind].ranks);
 	for (size_t i = 0; i < self->threads.n; i++)
@@ -402,37 +403,37 @@ finish(struct clerk *self, const struct rp_intake *intake)
 	free(self->threads.v);
 	rp_buf_free(&self->last.text);
 	rp_matcher_destroy(self->matcher);
-	rp_threads_destroy(self->numbers);
+	rp_thread_index_destroy(self->numbers);
 }
 
-struct rp_inventory *
-rp_inventory_read(struct rp_reader *in, const struct rp_intake *intake)
+struct rp_trace_check *
+rp_trace_check_read(struct rp_reader *in, const struct rp_intake *intake)
 {
-	struct rp_inventory *inventory = rp_alloc(1, sizeof(*inventory));
+	struct rp_trace_check *inventory = rp_alloc(1, sizeof(*inventory));
 	struct clerk self = {.inventory = inventory,
-	                     .attendance = rp_attendance_create(inventory),
-	                     .numbers = rp_threads_create(),
+	                     .attendance = rp_rank_coverage_create(inventory),
+	                     .numbers = rp_thread_index_create(),
 	                     .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY)};
 	bool ok;
 
-	*inventory = (struct rp_inventory){.kinds = rp_table_create(sizeof(uint64_t)),
-	                                   .metrics = rp_table_create(sizeof(uint64_t)),
-	                                   .hosts = rp_table_create(sizeof(struct rp_rankset)),
-	                                   .by_id = true,
-	                                   .by_time = true,
-	                                   .clock_error = -1};
+	*inventory = (struct rp_trace_check){.kinds = rp_table_create(sizeof(uint64_t)),
+	                                     .metrics = rp_table_create(sizeof(uint64_t)),
+	                                     .hosts = rp_table_create(sizeof(struct rp_rankset)),
+	                                     .by_id = true,
+	                                     .by_time = true,
+	                                     .clock_error = -1};
 	ok = rp_read_blocks(in, &(struct rp_pass){inventory_block, commit_block, &self}) &&
 	     rp_matcher_visit(self.matcher, &(struct rp_match_visitor){
 	                                        check_message, check_collective, inventory});
 	finish(&self, intake);
 	if (ok)
 		return inventory;
-	rp_inventory_destroy(inventory);
+	rp_trace_check_destroy(inventory);
 	return NULL;
 }
 
 void
-rp_inventory_destroy(struct rp_inventory *inventory)
+rp_trace_check_destroy(struct rp_trace_check *inventory)
 {
 	if (!inventory)
 		return;
@@ -447,7 +448,7 @@ rp_inventory_destroy(struct rp_inventory *inventory)
 }
 
 bool
-rp_inventory_has_faults(const struct rp_inventory *inventory)
+rp_trace_check_has_faults(const struct rp_trace_check *inventory)
 {
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
 		if (inventory->faults[kind].count)

@@ -27,7 +27,7 @@ struct rp_fault {
 	int64_t worst;         /* nanoseconds, or 0 */
 };
 
-struct rp_inventory {
+struct rp_trace_check {
 	struct rp_table *kinds, *metrics; /* from escaped text to a uint64_t of records */
 	struct rp_table *hosts;           /* from escaped text to a struct rp_rankset */
 	struct rp_rankset ranks;
@@ -46,9 +46,9 @@ struct rp_inventory {
 };
 
 /* Reads all of IN. NULL on failure. The places in the result last as long as the reader. */
-struct rp_inventory *rp_inventory_read(struct rp_reader *in, const struct rp_intake *intake);
-void rp_inventory_destroy(struct rp_inventory *inventory);
+struct rp_trace_check *rp_trace_check_read(struct rp_reader *in, const struct rp_intake *intake);
+void rp_trace_check_destroy(struct rp_trace_check *inventory);
 
-bool rp_inventory_has_faults(const struct rp_inventory *inventory);
+bool rp_trace_check_has_faults(const struct rp_trace_check *inventory);
 
 #endif

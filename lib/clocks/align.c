@@ -15,40 +15,40 @@
 enum { LARGEST_MARGIN = 30 };
 
 struct solver {
-	rp_timings *timings;
-	struct rp_links links;
+	rp_clock_maps *timings;
+	struct rp_clock_pairs links;
 	bool wrong; /* whether the input's own times put an effect before its cause */
 	uint32_t *group_of, *order;
-	struct rp_corridor *corridors;
+	struct rp_offset_bounds *corridors;
 	struct rp_clock_group main; /* the largest */
 };
 
 static void
-link_pair(void *context, const struct rp_contact *cause, const struct rp_contact *effect)
+link_pair(void *context, const struct rp_message_end *cause, const struct rp_message_end *effect)
 {
 	struct solver *self = context;
-	const struct rp_timing *from, *to;
+	const struct rp_clock_map *from, *to;
 
 	if (!cause || !effect || cause->rank == effect->rank)
 		return;
-	from = rp_timing_find(self->timings, cause->rank);
-	to = rp_timing_find(self->timings, effect->rank);
+	from = rp_clock_map_find(self->timings, cause->rank);
+	to = rp_clock_map_find(self->timings, effect->rank);
 	self->wrong |= effect->end < cause->start;
-	rp_links_add(&self->links, (uint32_t)(from - self->timings->v),
-	             (uint32_t)(to - self->timings->v),
-	             (struct rp_readings){
-	                 {rp_timing_age(from, cause->start), rp_timing_age(to, effect->end)}});
+	rp_clock_pairs_add(&self->links, (uint32_t)(from - self->timings->v),
+	                   (uint32_t)(to - self->timings->v),
+	                   (struct rp_timestamps){{rp_clock_map_age(from, cause->start),
+	                                           rp_clock_map_age(to, effect->end)}});
 }
 
 /* Linking all pairs would take quadratic time, so each call is linked to the root or the first. */
 static void
-link_collective(void *context, const struct rp_contact *calls, size_t count)
+link_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
 	struct solver *self = context;
-	const struct rp_contact *giver = NULL, *taker = NULL;
+	const struct rp_message_end *giver = NULL, *taker = NULL;
 	int64_t latest = INT64_MIN, earliest = INT64_MAX;
 
-	for (const struct rp_contact *call = calls + count; call-- > calls;) {
+	for (const struct rp_message_end *call = calls + count; call-- > calls;) {
 		if (call->gives)
 			giver = call, latest = RP_MAX(latest, call->start);
 		if (call->takes)
@@ -67,39 +67,40 @@ link_collective(void *context, const struct rp_contact *calls, size_t count)
 static void
 follow_reference(struct solver *self, const struct rp_clock_group *group)
 {
-	const struct rp_timing *reference = &self->timings->v[group->members[0]];
+	const struct rp_clock_map *reference = &self->timings->v[group->members[0]];
 
 	for (size_t i = 1; i < group->count; i++) {
-		struct rp_timing *timing = &self->timings->v[group->members[i]];
-		struct rp_drift line = rp_corridor_middle(group, group->members[i]);
+		struct rp_clock_map *timing = &self->timings->v[group->members[i]];
+		struct rp_drift line = rp_offset_bounds_middle(group, group->members[i]);
 		double ahead = round(line.ahead / (1 + line.gain));
 
 		timing->shift = (rp_sum)reference->first - timing->first - (rp_sum)ahead;
 		timing->knots[1] =
-		    -rp_timing_age(timing, timing->last) * line.gain / (1 + line.gain);
+		    -rp_clock_map_age(timing, timing->last) * line.gain / (1 + line.gain);
 	}
 }
 
 /* How long after the common clock's 0 TIMING has an AGE. */
 static rp_sum
-time_at(const struct rp_timing *timing, double age)
+time_at(const struct rp_clock_map *timing, double age)
 {
-	return rp_timing_apply(timing, (int64_t)RP_MIN(timing->first + (rp_sum)age, timing->last));
+	return rp_clock_map_apply(timing,
+	                          (int64_t)RP_MIN(timing->first + (rp_sum)age, timing->last));
 }
 
 /* A group that only hears from earlier ones is moved no further than it must be. */
 static void
 follow_senders(struct solver *self, const struct rp_clock_group *group)
 {
-	struct rp_timing *timings = self->timings->v;
+	struct rp_clock_map *timings = self->timings->v;
 	rp_sum delay = 0;
 
 	for (size_t i = 0; i < group->count; i++) {
 		uint32_t clock = group->members[i];
-		const rp_link_list *in = &self->links.of[RP_RECEIVER][clock];
+		const rp_clock_pair_list *in = &self->links.of[RP_RECEIVER][clock];
 
 		for (size_t j = 0; j < in->n; j++) {
-			const struct rp_link *link = in->v[j];
+			const struct rp_clock_pair *link = in->v[j];
 			uint32_t sender = link->clock[RP_SENDER];
 
 			for (size_t k = 0;
@@ -129,12 +130,12 @@ place_group(struct solver *self, uint32_t *members, size_t count)
 {
 	struct rp_clock_group group = {&self->links, self->group_of, members, count,
 	                               .corridors = self->corridors};
-	const struct rp_timing *reference;
+	const struct rp_clock_map *reference;
 
 	rp_sort(members, count, sizeof(*members), compare_clocks, NULL);
 	reference = &self->timings->v[members[0]];
 	if (count > 1)
-		rp_corridors_find(&group, rp_timing_age(reference, reference->last));
+		rp_offset_bounds_find(&group, rp_clock_map_age(reference, reference->last));
 	if (self->wrong) {
 		follow_reference(self, &group);
 		follow_senders(self, &group);
@@ -149,7 +150,7 @@ place_groups(struct solver *self)
 {
 	size_t clocks = self->timings->n;
 
-	rp_links_groups(&self->links, self->group_of, self->order);
+	rp_clock_pairs_groups(&self->links, self->group_of, self->order);
 	for (size_t first = 0, end; first < clocks; first = end) {
 		for (end = first + 1; end < clocks && self->group_of[self->order[end]] ==
 		                                          self->group_of[self->order[first]];)
@@ -162,16 +163,16 @@ place_groups(struct solver *self)
 static int64_t
 error_of(const struct solver *self, uint32_t clock)
 {
-	const struct rp_timing *timing = &self->timings->v[clock];
+	const struct rp_clock_map *timing = &self->timings->v[clock];
 	rp_sum origin = time_at(&self->timings->v[self->main.members[0]], 0);
 	const double *knots = timing->knots;
-	double length = rp_timing_age(timing, timing->last), bend = 0,
+	double length = rp_clock_map_age(timing, timing->last), bend = 0,
 	       growth = knots[timing->pieces] - knots[0],
 	       from = (double)(time_at(timing, 0) - origin),
 	       gain = length > 0 ? -growth / (length + growth) : 0;
 	double error =
-	    rp_corridor_error(&self->main, clock, (struct rp_drift){-from * (1 + gain), gain}, from,
-	                      from + length + growth);
+	    rp_offset_bounds_error(&self->main, clock, (struct rp_drift){-from * (1 + gain), gain},
+	                           from, from + length + growth);
 
 	for (int i = 1; i < timing->pieces; i++)
 		bend = fmax(bend, fabs(knots[i] - knots[0] - growth * i / timing->pieces));
@@ -181,7 +182,7 @@ error_of(const struct solver *self, uint32_t clock)
 static void
 bound_errors(struct solver *self)
 {
-	struct rp_timing *timings = self->timings->v;
+	struct rp_clock_map *timings = self->timings->v;
 
 	if (self->main.count > 1 || self->timings->n == 1)
 		timings[self->main.members[0]].error = 0;
@@ -190,9 +191,9 @@ bound_errors(struct solver *self)
 }
 
 static void
-tell_of(const struct rp_timing *timing, const struct rp_timing *reference)
+tell_of(const struct rp_clock_map *timing, const struct rp_clock_map *reference)
 {
-	double length = RP_MAX(rp_timing_age(timing, timing->last), 1);
+	double length = RP_MAX(rp_clock_map_age(timing, timing->last), 1);
 	struct rp_buf text = {0};
 
 	rp_buf_printf(&text, "rank %d: offset ", timing->rank);
@@ -209,10 +210,10 @@ tell_of(const struct rp_timing *timing, const struct rp_timing *reference)
 static void
 tell(const struct solver *self, uint64_t left)
 {
-	const rp_timings *timings = self->timings;
+	const rp_clock_maps *timings = self->timings;
 	struct rp_rankset unknown = {0};
 
-	for (const struct rp_timing *timing = timings->v; timing < timings->v + timings->n;
+	for (const struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n;
 	     timing++) {
 		if (timing->error < 0)
 			rp_rankset_add(&unknown, timing->rank, timing->rank);
@@ -237,7 +238,7 @@ tell(const struct solver *self, uint64_t left)
 }
 
 static void
-start_at_zero(rp_timings *timings)
+start_at_zero(rp_clock_maps *timings)
 {
 	rp_sum origin = time_at(timings->v, 0);
 
@@ -256,9 +257,10 @@ solve(struct solver *self, struct rp_matcher *matcher)
 	                      &(struct rp_match_visitor){link_pair, link_collective, self}))
 		return RP_EXIT_TROUBLE;
 	place_groups(self);
-	if (self->wrong && !rp_mend_timings(self->timings, &self->timings->v[self->main.members[0]],
-	                                    fmin(0.5 + fabs(self->main.room) / 50, LARGEST_MARGIN),
-	                                    &self->links, matcher, &left))
+	if (self->wrong &&
+	    !rp_fix_causality(self->timings, &self->timings->v[self->main.members[0]],
+	                      fmin(0.5 + fabs(self->main.room) / 50, LARGEST_MARGIN), &self->links,
+	                      matcher, &left))
 		return RP_EXIT_TROUBLE;
 	if (!left)
 		bound_errors(self);
@@ -268,7 +270,7 @@ solve(struct solver *self, struct rp_matcher *matcher)
 }
 
 enum rp_exit
-rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_timings *timings)
+rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_clock_maps *timings)
 {
 	struct rp_matcher *matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY);
 	struct solver self = {.timings = timings};
@@ -276,12 +278,12 @@ rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_timings *timin
 
 	if (rp_read_lifetimes(in, timings, matcher) &&
 	    (timings->n || rp_intake_lacks(intake, "timed", "trace-run --trace writes a trace"))) {
-		rp_links_start(&self.links, timings->n);
+		rp_clock_pairs_start(&self.links, timings->n);
 		self.group_of = rp_alloc(timings->n, sizeof(*self.group_of));
 		self.order = rp_alloc(timings->n, sizeof(*self.order));
 		self.corridors = rp_alloc(timings->n, sizeof(*self.corridors));
 		status = solve(&self, matcher);
-		rp_links_free(&self.links);
+		rp_clock_pairs_free(&self.links);
 	}
 	rp_matcher_destroy(matcher);
 	free(self.group_of);

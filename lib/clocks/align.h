@@ -13,6 +13,6 @@
  * clock starts at 0. Warns of ranks with nothing to go by. It is a finding if some spans still end
  * too early, and trouble if nothing has a time.
  */
-enum rp_exit rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_timings *timings);
+enum rp_exit rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_clock_maps *timings);
 
 #endif

@@ -1,16 +1,16 @@
 #include "clocks/clock_map.h"
 
 void
-rp_timings_free(rp_timings *timings)
+rp_clock_maps_free(rp_clock_maps *timings)
 {
 	for (size_t i = 0; i < timings->n; i++)
 		free(timings->v[i].knots);
 	free(timings->v);
-	*timings = (rp_timings){0};
+	*timings = (rp_clock_maps){0};
 }
 
 int32_t
-rp_timing_rank(const struct rp_id *id)
+rp_clock_map_rank(const struct rp_id *id)
 {
 	return RP_MAX(id->part[rp_id_has_rank(id) ? RP_RANK : RP_NODE].logical, 0);
 }
@@ -18,11 +18,11 @@ rp_timing_rank(const struct rp_id *id)
 static int
 compare_rank(const void *rank, const void *timing)
 {
-	return RP_COMPARE(*(const int32_t *)rank, ((const struct rp_timing *)timing)->rank);
+	return RP_COMPARE(*(const int32_t *)rank, ((const struct rp_clock_map *)timing)->rank);
 }
 
-struct rp_timing *
-rp_timing_find(const rp_timings *timings, int32_t rank)
+struct rp_clock_map *
+rp_clock_map_find(const rp_clock_maps *timings, int32_t rank)
 {
 	if ((size_t)rank < timings->n && timings->v[rank].rank == rank)
 		return &timings->v[rank];

@@ -4,7 +4,7 @@
 
 struct worker {
 	struct rp_table *ranks; /* to their timing */
-	rp_contacts contacts;
+	rp_message_ends contacts;
 };
 
 struct reading {
@@ -12,25 +12,27 @@ struct reading {
 	struct worker *workers[RP_MAX_THREADS];
 };
 
-static struct rp_timing *
+static struct rp_clock_map *
 timing_of(struct rp_table *ranks, int32_t rank)
 {
 	bool fresh;
-	struct rp_timing *timing = rp_table_put(ranks, RP_KEY(rank), &fresh);
+	struct rp_clock_map *timing = rp_table_put(ranks, RP_KEY(rank), &fresh);
 
 	if (fresh)
-		*timing = (struct rp_timing){.rank = rank, .first = INT64_MAX, .last = INT64_MIN};
+		*timing =
+		    (struct rp_clock_map){.rank = rank, .first = INT64_MAX, .last = INT64_MIN};
 	return timing;
 }
 
 static void
 take_record(struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_timing *timing;
+	struct rp_clock_map *timing;
 
 	if (!*rec->memo)
 		*rec->memo =
-		    (size_t)rp_table_index(timing_of(worker->ranks, rp_timing_rank(rec->id))) + 1;
+		    (size_t)rp_table_index(timing_of(worker->ranks, rp_clock_map_rank(rec->id))) +
+		    1;
 	timing = rp_table_at(worker->ranks, *rec->memo - 1);
 	timing->ranked |= rec->id->part[RP_RANK].present;
 	timing->has_proc |= rec->kind == RP_PROC;
@@ -39,7 +41,7 @@ take_record(struct worker *worker, const struct rp_record *rec)
 	timing->first = RP_MIN(timing->first, rec->time);
 	timing->last = RP_MAX(timing->last, rp_end_of(rec->time, rp_record_duration(rec)));
 	if (rec->attrs.n)
-		rp_contacts_of(rec, 0, &worker->contacts);
+		rp_message_ends_of(rec, 0, &worker->contacts);
 }
 
 static void
@@ -50,7 +52,7 @@ read_block(void *context, int index, struct rp_block *block)
 
 	if (!self->workers[index]) {
 		self->workers[index] = rp_alloc(1, sizeof(struct worker));
-		self->workers[index]->ranks = rp_table_create(sizeof(struct rp_timing));
+		self->workers[index]->ranks = rp_table_create(sizeof(struct rp_clock_map));
 	}
 	while (rp_next(block, &rec))
 		take_record(self->workers[index], &rec);
@@ -69,8 +71,8 @@ static void
 dismiss(struct worker *worker, struct rp_table *ranks)
 {
 	for (size_t i = 0; i < rp_table_count(worker->ranks); i++) {
-		const struct rp_timing *part = rp_table_at(worker->ranks, i);
-		struct rp_timing *whole = timing_of(ranks, part->rank);
+		const struct rp_clock_map *part = rp_table_at(worker->ranks, i);
+		struct rp_clock_map *whole = timing_of(ranks, part->rank);
 
 		whole->first = RP_MIN(whole->first, part->first);
 		whole->last = RP_MAX(whole->last, part->last);
@@ -86,21 +88,22 @@ static int
 compare_ranks(const void *a, const void *b, void *unused)
 {
 	(void)unused;
-	return RP_COMPARE(((const struct rp_timing *)a)->rank, ((const struct rp_timing *)b)->rank);
+	return RP_COMPARE(((const struct rp_clock_map *)a)->rank,
+	                  ((const struct rp_clock_map *)b)->rank);
 }
 
 bool
-rp_read_lifetimes(struct rp_reader *in, rp_timings *timings, struct rp_matcher *matcher)
+rp_read_lifetimes(struct rp_reader *in, rp_clock_maps *timings, struct rp_matcher *matcher)
 {
 	struct reading self = {.matcher = matcher};
-	struct rp_table *ranks = rp_table_create(sizeof(struct rp_timing));
+	struct rp_table *ranks = rp_table_create(sizeof(struct rp_clock_map));
 	bool ok = rp_read_blocks(in, &(struct rp_pass){read_block, commit_block, &self});
 
 	for (int i = 0; i < RP_MAX_THREADS; i++)
 		if (self.workers[i])
 			dismiss(self.workers[i], ranks);
 	for (size_t i = 0; i < rp_table_count(ranks); i++) {
-		struct rp_timing timing = *(struct rp_timing *)rp_table_at(ranks, i);
+		struct rp_clock_map timing = *(struct rp_clock_map *)rp_table_at(ranks, i);
 
 		if (timing.first > timing.last)
 			continue;

@@ -11,6 +11,6 @@
  * Gives MATCHER the contacts of IN, and TIMINGS one that changes nothing for each rank with a timed
  * record. False on failure.
  */
-bool rp_read_lifetimes(struct rp_reader *in, rp_timings *timings, struct rp_matcher *matcher);
+bool rp_read_lifetimes(struct rp_reader *in, rp_clock_maps *timings, struct rp_matcher *matcher);
 
 #endif

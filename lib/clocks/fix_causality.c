@@ -21,23 +21,23 @@ enum {
 #define NEVER ((rp_sum)1 << 100)
 
 struct inequality {
-	struct rp_timing *clock[2];
+	struct rp_clock_map *clock[2];
 	int64_t time[2];
 };
 
 /* Of entering a collective, with the time negated; or of leaving it. */
 struct moment {
 	rp_sum time;
-	const struct rp_contact *call;
+	const struct rp_message_end *call;
 };
 
 typedef RP_ARRAY(struct moment) moments;
 
 struct mender {
-	rp_timings *timings;
-	const struct rp_timing *reference;
+	rp_clock_maps *timings;
+	const struct rp_clock_map *reference;
 	RP_ARRAY(struct inequality) tight;
-	rp_contacts calls; /* of tight collectives, which have these counts */
+	rp_message_ends calls; /* of tight collectives, which have these counts */
 	RP_ARRAY(size_t) counts;
 	moments entries, exits;
 	uint64_t failures;
@@ -52,7 +52,8 @@ project(const struct mender *self, const struct inequality *order, double excess
 	double *knots[2], weights[2], norm = 0;
 
 	for (int side = RP_SENDER; side <= RP_RECEIVER; side++) {
-		knots[side] = rp_timing_knot(order->clock[side], order->time[side], &weights[side]);
+		knots[side] =
+		    rp_clock_map_knot(order->clock[side], order->time[side], &weights[side]);
 		if (order->clock[side] != self->reference)
 			norm += 1 - 2 * weights[side] * (1 - weights[side]);
 	}
@@ -69,8 +70,8 @@ project(const struct mender *self, const struct inequality *order, double excess
 static inline bool
 holds(struct mender *self, const struct inequality *order)
 {
-	rp_sum excess = rp_timing_apply(order->clock[RP_SENDER], order->time[RP_SENDER]) -
-	                rp_timing_apply(order->clock[RP_RECEIVER], order->time[RP_RECEIVER]);
+	rp_sum excess = rp_clock_map_apply(order->clock[RP_SENDER], order->time[RP_SENDER]) -
+	                rp_clock_map_apply(order->clock[RP_RECEIVER], order->time[RP_RECEIVER]);
 
 	if (excess <= 0)
 		return true;
@@ -82,15 +83,15 @@ holds(struct mender *self, const struct inequality *order)
 }
 
 static void
-check_pair(struct mender *self, const struct rp_contact *cause, const struct rp_contact *effect,
-           bool keep)
+check_pair(struct mender *self, const struct rp_message_end *cause,
+           const struct rp_message_end *effect, bool keep)
 {
 	struct inequality order;
 
 	if (!cause || !effect || cause->rank == effect->rank)
 		return;
-	order = (struct inequality){{rp_timing_find(self->timings, cause->rank),
-	                             rp_timing_find(self->timings, effect->rank)},
+	order = (struct inequality){{rp_clock_map_find(self->timings, cause->rank),
+	                             rp_clock_map_find(self->timings, effect->rank)},
 	                            {cause->start, effect->end}};
 	if (!holds(self, &order) && keep && self->tight.n < MOST_TIGHT)
 		*RP_PUSH(self->tight) = order;
@@ -118,16 +119,16 @@ keep_before(moments *list, rp_sum bar)
 
 /* Many ranks may be off at once, so the latest entries are paired with the earliest exits. */
 static void
-check_calls(struct mender *self, const struct rp_contact *calls, size_t count, bool keep)
+check_calls(struct mender *self, const struct rp_message_end *calls, size_t count, bool keep)
 {
 	moments *entries = &self->entries, *exits = &self->exits;
 	rp_sum latest = -NEVER, earliest = NEVER;
 
 	entries->n = exits->n = 0;
-	for (const struct rp_contact *call = calls; call < calls + count; call++) {
-		const struct rp_timing *timing = rp_timing_find(self->timings, call->rank);
-		rp_sum start = rp_timing_apply(timing, call->start),
-		       end = rp_timing_apply(timing, call->end);
+	for (const struct rp_message_end *call = calls; call < calls + count; call++) {
+		const struct rp_clock_map *timing = rp_clock_map_find(self->timings, call->rank);
+		rp_sum start = rp_clock_map_apply(timing, call->start),
+		       end = rp_clock_map_apply(timing, call->end);
 
 		if (call->gives) {
 			*RP_PUSH(*entries) = (struct moment){-start, call};
@@ -150,14 +151,14 @@ check_calls(struct mender *self, const struct rp_contact *calls, size_t count, b
 }
 
 static void
-check_message(void *self, const struct rp_contact *send, const struct rp_contact *receive)
+check_message(void *self, const struct rp_message_end *send, const struct rp_message_end *receive)
 {
 	check_pair(self, send, receive, true);
 }
 
 /* One that fails is kept whole while there is room, since other pairs of its ranks will be next. */
 static void
-check_collective(void *context, const struct rp_contact *calls, size_t count)
+check_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
 	struct mender *self = context;
 	bool whole = self->calls.n + count <= MOST_CALLS;
@@ -192,9 +193,9 @@ check_all(struct mender *self, struct rp_matcher *matcher)
 
 /* Carries each knot on by a SHARE of its last move. BEFORE is where they all were. */
 static void
-coast(rp_timings *timings, double *before, double share)
+coast(rp_clock_maps *timings, double *before, double share)
 {
-	for (struct rp_timing *timing = timings->v; timing < timings->v + timings->n; timing++)
+	for (struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n; timing++)
 		for (double *knot = timing->knots; knot <= timing->knots + timing->pieces; knot++) {
 			double move = *knot - *before;
 
@@ -232,18 +233,18 @@ sweep(struct mender *self)
 }
 
 static int64_t
-time_at(const struct rp_timing *timing, double age)
+time_at(const struct rp_clock_map *timing, double age)
 {
 	return (int64_t)RP_MIN(timing->first + (rp_sum)age, timing->last);
 }
 
 static void
-add_hulls(struct mender *self, const struct rp_links *links)
+add_hulls(struct mender *self, const struct rp_clock_pairs *links)
 {
 	for (size_t i = 0; i < rp_table_count(links->all) && self->tight.n < MOST_TIGHT / 2; i++) {
-		const struct rp_link *link = rp_table_at(links->all, i);
-		struct rp_timing *from = &self->timings->v[link->clock[RP_SENDER]],
-		                 *to = &self->timings->v[link->clock[RP_RECEIVER]];
+		const struct rp_clock_pair *link = rp_table_at(links->all, i);
+		struct rp_clock_map *from = &self->timings->v[link->clock[RP_SENDER]],
+		                    *to = &self->timings->v[link->clock[RP_RECEIVER]];
 
 		for (size_t j = 0; j < link->hull.n; j++)
 			*RP_PUSH(self->tight) =
@@ -255,10 +256,10 @@ add_hulls(struct mender *self, const struct rp_links *links)
 
 /* Makes each timing the line between its two ENDS again, in so many PIECES. */
 static void
-straighten(rp_timings *timings, const double *ends, int pieces)
+straighten(rp_clock_maps *timings, const double *ends, int pieces)
 {
 	for (size_t i = 0; i < timings->n; i++, ends += 2) {
-		struct rp_timing *timing = &timings->v[i];
+		struct rp_clock_map *timing = &timings->v[i];
 
 		timing->pieces = pieces;
 		timing->knots = rp_resize(timing->knots, (size_t)pieces + 1, sizeof(double));
@@ -269,13 +270,13 @@ straighten(rp_timings *timings, const double *ends, int pieces)
 
 /* No clock may be made to run at less than half its speed, let alone backwards. */
 static bool
-all_run_forward(const rp_timings *timings)
+all_run_forward(const rp_clock_maps *timings)
 {
-	for (const struct rp_timing *timing = timings->v; timing < timings->v + timings->n;
+	for (const struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n;
 	     timing++)
 		for (int knot = 0; knot < timing->pieces; knot++)
 			if (timing->knots[knot] - timing->knots[knot + 1] >
-			    rp_timing_age(timing, timing->last) / timing->pieces / 2)
+			    rp_clock_map_age(timing, timing->last) / timing->pieces / 2)
 				return false;
 	return true;
 }
@@ -291,17 +292,17 @@ solve(struct mender *self, struct rp_matcher *matcher)
 
 /* Moves all straight timings alike, so that REFERENCE is not corrected. */
 static void
-rebase(rp_timings *timings, const struct rp_timing *reference)
+rebase(rp_clock_maps *timings, const struct rp_clock_map *reference)
 {
 	double ahead = reference->knots[0];
 	double gain =
 	    (reference->knots[1] - ahead) /
-	    fmax(rp_timing_age(reference, reference->last) + reference->knots[1] - ahead, 1);
-	rp_sum origin = rp_timing_apply(reference, reference->first);
+	    fmax(rp_clock_map_age(reference, reference->last) + reference->knots[1] - ahead, 1);
+	rp_sum origin = rp_clock_map_apply(reference, reference->first);
 
-	for (struct rp_timing *timing = timings->v; timing < timings->v + timings->n; timing++) {
-		double from = (double)(rp_timing_apply(timing, timing->first) - origin);
-		double to = (double)(rp_timing_apply(timing, timing->last) - origin);
+	for (struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n; timing++) {
+		double from = (double)(rp_clock_map_apply(timing, timing->first) - origin);
+		double to = (double)(rp_clock_map_apply(timing, timing->last) - origin);
 
 		timing->knots[0] = timing == reference ? 0 : timing->knots[0] - ahead - gain * from;
 		timing->knots[1] = timing == reference ? 0 : timing->knots[1] - ahead - gain * to;
@@ -310,7 +311,8 @@ rebase(rp_timings *timings, const struct rp_timing *reference)
 
 /* It is much quicker to move the reference than all the others, so at first that is allowed. */
 static bool
-solve_straight(struct mender *self, const struct rp_timing *reference, struct rp_matcher *matcher)
+solve_straight(struct mender *self, const struct rp_clock_map *reference,
+               struct rp_matcher *matcher)
 {
 	bool solved = solve(self, matcher);
 
@@ -322,8 +324,8 @@ solve_straight(struct mender *self, const struct rp_timing *reference, struct rp
 }
 
 bool
-rp_mend_timings(rp_timings *timings, const struct rp_timing *reference, double margin,
-                const struct rp_links *links, struct rp_matcher *matcher, uint64_t *left)
+rp_fix_causality(rp_clock_maps *timings, const struct rp_clock_map *reference, double margin,
+                 const struct rp_clock_pairs *links, struct rp_matcher *matcher, uint64_t *left)
 {
 	struct mender self = {.timings = timings, .margin = margin, .moves = true};
 	double *ends = rp_alloc(2 * timings->n + 1, sizeof(*ends));

@@ -11,7 +11,8 @@
  * move. If nothing helps they stay as they were, and *LEFT is how many spans still end too early.
  * MARGIN is the nanoseconds by which a nudge overshoots. False if the matcher fails.
  */
-bool rp_mend_timings(rp_timings *timings, const struct rp_timing *reference, double margin,
-                     const struct rp_links *links, struct rp_matcher *matcher, uint64_t *left);
+bool rp_fix_causality(rp_clock_maps *timings, const struct rp_clock_map *reference, double margin,
+                      const struct rp_clock_pairs *links, struct rp_matcher *matcher,
+                      uint64_t *left);
 
 #endif

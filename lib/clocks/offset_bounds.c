@@ -43,7 +43,7 @@ place_gates(struct rp_clock_group *group, double length)
 	double first = length, last = 0;
 
 	for (int side = RP_SENDER; side <= RP_RECEIVER; side++) {
-		const rp_link_list *list = &group->links->of[side][group->members[0]];
+		const rp_clock_pair_list *list = &group->links->of[side][group->members[0]];
 
 		for (size_t i = 0; i < list->n; i++) {
 			first = fmin(first, list->v[i]->hull.v[0].of[side]);
@@ -58,28 +58,28 @@ place_gates(struct rp_clock_group *group, double length)
 }
 
 static double *
-wall(const struct rp_clock_group *group, uint32_t clock, enum rp_side side, int gate)
+wall(const struct rp_clock_group *group, uint32_t clock, enum rp_message_side side, int gate)
 {
-	struct rp_corridor *corridor = &group->corridors[clock];
+	struct rp_offset_bounds *corridor = &group->corridors[clock];
 
 	return side == RP_SENDER ? &corridor->most[gate] : &corridor->least[gate];
 }
 
 static void
-follow_links(struct rp_clock_group *group, struct search *search, uint32_t clock, enum rp_side side,
-             int gate)
+follow_links(struct rp_clock_group *group, struct search *search, uint32_t clock,
+             enum rp_message_side side, int gate)
 {
-	const rp_link_list *list = &group->links->of[side][clock];
+	const rp_clock_pair_list *list = &group->links->of[side][clock];
 	double at = group->gates[gate], reading = at + *wall(group, clock, side, gate);
 
 	for (size_t i = 0; i < list->n; i++) {
 		uint32_t other = list->v[i]->clock[!side];
-		struct rp_corridor *corridor = &group->corridors[other];
+		struct rp_offset_bounds *corridor = &group->corridors[other];
 		double *old = wall(group, other, side, gate), bound;
 
 		if (group->group_of[other] != group->group_of[clock] || other == group->members[0])
 			continue;
-		bound = rp_link_bound(list->v[i], side, reading, group->drift) - at;
+		bound = rp_clock_pair_bound(list->v[i], side, reading, group->drift) - at;
 		if (side == RP_SENDER ? bound >= *old : bound <= *old)
 			continue;
 		*old = bound;
@@ -92,7 +92,7 @@ follow_links(struct rp_clock_group *group, struct search *search, uint32_t clock
 
 /* Bellman and Ford's search: along the links from SIDE for the most, against them for the least. */
 static void
-find_wall(struct rp_clock_group *group, struct search *search, enum rp_side side, int gate)
+find_wall(struct rp_clock_group *group, struct search *search, enum rp_message_side side, int gate)
 {
 	for (size_t i = 0; i < group->count; i++) {
 		*wall(group, group->members[i], side, gate) = !i                  ? 0
@@ -114,7 +114,7 @@ find_wall(struct rp_clock_group *group, struct search *search, enum rp_side side
 static double
 room_for(const struct rp_clock_group *group, uint32_t clock, double gain, double *middle)
 {
-	const struct rp_corridor *corridor = &group->corridors[clock];
+	const struct rp_offset_bounds *corridor = &group->corridors[clock];
 	double least = -INFINITY, most = INFINITY;
 
 	for (int gate = 0; gate < RP_GATES; gate++) {
@@ -171,7 +171,7 @@ find_walls(struct rp_clock_group *group, double drift)
 }
 
 void
-rp_corridors_find(struct rp_clock_group *group, double length)
+rp_offset_bounds_find(struct rp_clock_group *group, double length)
 {
 	double room;
 
@@ -182,7 +182,7 @@ rp_corridors_find(struct rp_clock_group *group, double length)
 }
 
 struct rp_drift
-rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock)
+rp_offset_bounds_middle(const struct rp_clock_group *group, uint32_t clock)
 {
 	struct rp_drift line = {0, group->drifts ? group->corridors[clock].gain : 0};
 
@@ -192,7 +192,7 @@ rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock)
 
 /* The same at a reading AT beyond the gates, where the extreme lines cross the corridor. */
 static double
-error_beyond(const struct rp_clock_group *group, const struct rp_corridor *corridor,
+error_beyond(const struct rp_clock_group *group, const struct rp_offset_bounds *corridor,
              struct rp_drift line, double at)
 {
 	double least = -INFINITY, most = INFINITY, guess = line.ahead + line.gain * at;
@@ -216,10 +216,10 @@ error_beyond(const struct rp_clock_group *group, const struct rp_corridor *corri
 }
 
 double
-rp_corridor_error(const struct rp_clock_group *group, uint32_t clock, struct rp_drift line,
-                  double from, double to)
+rp_offset_bounds_error(const struct rp_clock_group *group, uint32_t clock, struct rp_drift line,
+                       double from, double to)
 {
-	const struct rp_corridor *corridor = &group->corridors[clock];
+	const struct rp_offset_bounds *corridor = &group->corridors[clock];
 	double error = 0;
 
 	if (group->steady)

@@ -16,7 +16,7 @@ struct rp_drift {
 };
 
 /* The same, at least and at most, at each gate. */
-struct rp_corridor {
+struct rp_offset_bounds {
 	double least[RP_GATES], most[RP_GATES];
 	double gain; /* that leaves most room */
 	int visits;  /* this and the next are the search's */
@@ -24,13 +24,13 @@ struct rp_corridor {
 };
 
 struct rp_clock_group {
-	const struct rp_links *links;
+	const struct rp_clock_pairs *links;
 	const uint32_t *group_of; /* each clock */
 	const uint32_t *members;  /* the first is the reference */
 	size_t count;
 
 	/* Results. The caller provides a corridor for each clock there is. */
-	struct rp_corridor *corridors;
+	struct rp_offset_bounds *corridors;
 	double gates[RP_GATES]; /* the reference's readings, ascending */
 	double drift;           /* the most that was allowed for */
 	double room;            /* in the narrowest; negative if it admits no line */
@@ -38,16 +38,16 @@ struct rp_clock_group {
 };
 
 /* Finds the corridors of a GROUP of at least two, whose reference runs for LENGTH. */
-void rp_corridors_find(struct rp_clock_group *group, double length);
+void rp_offset_bounds_find(struct rp_clock_group *group, double length);
 
 /* The line that keeps furthest from the walls. */
-struct rp_drift rp_corridor_middle(const struct rp_clock_group *group, uint32_t clock);
+struct rp_drift rp_offset_bounds_middle(const struct rp_clock_group *group, uint32_t clock);
 
 /*
  * How far the truth can be from LINE between the reference's readings FROM and TO. For a group
  * that is not steady, it is only the distance to the walls.
  */
-double rp_corridor_error(const struct rp_clock_group *group, uint32_t clock, struct rp_drift line,
-                         double from, double to);
+double rp_offset_bounds_error(const struct rp_clock_group *group, uint32_t clock,
+                              struct rp_drift line, double from, double to);
 
 #endif

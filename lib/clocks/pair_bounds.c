@@ -7,19 +7,19 @@ enum { LARGEST_HULL = 64, MANY_LINKS = 1 << 16, FEW_LINKS = 8 };
 #define Y(point) ((point).of[RP_RECEIVER])
 
 void
-rp_links_start(struct rp_links *links, size_t clocks)
+rp_clock_pairs_start(struct rp_clock_pairs *links, size_t clocks)
 {
-	*links = (struct rp_links){rp_table_create(sizeof(struct rp_link)),
-	                           {rp_alloc(clocks + 1, sizeof(rp_link_list)),
-	                            rp_alloc(clocks + 1, sizeof(rp_link_list))},
-	                           clocks};
+	*links = (struct rp_clock_pairs){rp_table_create(sizeof(struct rp_clock_pair)),
+	                                 {rp_alloc(clocks + 1, sizeof(rp_clock_pair_list)),
+	                                  rp_alloc(clocks + 1, sizeof(rp_clock_pair_list))},
+	                                 clocks};
 }
 
 void
-rp_links_free(struct rp_links *links)
+rp_clock_pairs_free(struct rp_clock_pairs *links)
 {
 	for (size_t i = 0; i < rp_table_count(links->all); i++)
-		free(((struct rp_link *)rp_table_at(links->all, i))->hull.v);
+		free(((struct rp_clock_pair *)rp_table_at(links->all, i))->hull.v);
 	rp_table_destroy(links->all);
 	for (int side = RP_SENDER; side <= RP_RECEIVER; side++) {
 		for (size_t i = 0; i < links->clocks; i++)
@@ -30,7 +30,7 @@ rp_links_free(struct rp_links *links)
 
 /* How far B lies below the line from A to C. */
 static inline double
-sag(struct rp_readings a, struct rp_readings b, struct rp_readings c)
+sag(struct rp_timestamps a, struct rp_timestamps b, struct rp_timestamps c)
 {
 	double from = Y(a) - X(a), to = Y(c) - X(c);
 
@@ -38,16 +38,16 @@ sag(struct rp_readings a, struct rp_readings b, struct rp_readings c)
 }
 
 static void
-remove_point(struct rp_link *link, size_t at)
+remove_point(struct rp_clock_pair *link, size_t at)
 {
 	memmove(&link->hull.v[at], &link->hull.v[at + 1],
 	        (--link->hull.n - at) * sizeof(*link->hull.v));
 }
 
 static void
-remove_flattest(struct rp_link *link)
+remove_flattest(struct rp_clock_pair *link)
 {
-	const struct rp_readings *v = link->hull.v;
+	const struct rp_timestamps *v = link->hull.v;
 	size_t flattest = 1;
 
 	for (size_t i = 2; i + 1 < link->hull.n; i++)
@@ -58,9 +58,9 @@ remove_flattest(struct rp_link *link)
 }
 
 static void
-add_point(struct rp_link *link, struct rp_readings point)
+add_point(struct rp_clock_pair *link, struct rp_timestamps point)
 {
-	struct rp_readings *v = link->hull.v;
+	struct rp_timestamps *v = link->hull.v;
 	size_t at = 0, n = link->hull.n;
 
 	while (at < n && X(v[at]) < X(point))
@@ -84,32 +84,35 @@ add_point(struct rp_link *link, struct rp_readings point)
 }
 
 void
-rp_links_add(struct rp_links *links, uint32_t sender, uint32_t receiver, struct rp_readings point)
+rp_clock_pairs_add(struct rp_clock_pairs *links, uint32_t sender, uint32_t receiver,
+                   struct rp_timestamps point)
 {
 	uint64_t key = (uint64_t)sender << 32 | receiver;
-	struct rp_link *link = rp_table_get(links->all, RP_KEY(key));
-	rp_link_list *out = &links->of[RP_SENDER][sender], *in = &links->of[RP_RECEIVER][receiver];
+	struct rp_clock_pair *link = rp_table_get(links->all, RP_KEY(key));
+	rp_clock_pair_list *out = &links->of[RP_SENDER][sender],
+	                   *in = &links->of[RP_RECEIVER][receiver];
 
 	if (!link) {
 		if (rp_table_count(links->all) >= MANY_LINKS && RP_MIN(out->n, in->n) >= FEW_LINKS)
 			return;
 		link = *RP_PUSH(*out) = *RP_PUSH(*in) = rp_table_put(links->all, RP_KEY(key), NULL);
-		*link = (struct rp_link){.clock = {sender, receiver}};
+		*link = (struct rp_clock_pair){.clock = {sender, receiver}};
 	}
 	add_point(link, point);
 }
 
 /* How much faster than the sender's the receiver's clock runs from A to B. */
 static inline double
-gain(const struct rp_readings *a, const struct rp_readings *b)
+gain(const struct rp_timestamps *a, const struct rp_timestamps *b)
 {
 	return ((Y(*b) - X(*b)) - (Y(*a) - X(*a))) / (X(*b) - X(*a));
 }
 
 double
-rp_link_bound(const struct rp_link *link, enum rp_side side, double reading, double drift)
+rp_clock_pair_bound(const struct rp_clock_pair *link, enum rp_message_side side, double reading,
+                    double drift)
 {
-	const struct rp_readings *at = link->hull.v, *last = at + link->hull.n - 1;
+	const struct rp_timestamps *at = link->hull.v, *last = at + link->hull.n - 1;
 	double rate;
 
 	/* Where the hull is steeper than any drift, its inner point says more. */
@@ -125,7 +128,7 @@ rp_link_bound(const struct rp_link *link, enum rp_side side, double reading, dou
 
 /* Appends to FINISHED all that a depth-first search from ROOT along links newly reaches. */
 static size_t
-search_forward(const struct rp_links *links, uint32_t root, uint32_t *tried, uint32_t *stack,
+search_forward(const struct rp_clock_pairs *links, uint32_t root, uint32_t *tried, uint32_t *stack,
                uint32_t *finished)
 {
 	size_t depth = 0, count = 0;
@@ -134,7 +137,7 @@ search_forward(const struct rp_links *links, uint32_t root, uint32_t *tried, uin
 	tried[root] = 1; /* one more than the links that have been followed */
 	while (depth) {
 		uint32_t clock = stack[depth - 1], next;
-		const rp_link_list *out = &links->of[RP_SENDER][clock];
+		const rp_clock_pair_list *out = &links->of[RP_SENDER][clock];
 
 		if (tried[clock] > out->n) {
 			finished[count++] = stack[--depth];
@@ -148,7 +151,7 @@ search_forward(const struct rp_links *links, uint32_t root, uint32_t *tried, uin
 
 /* Kosaraju's way: what reaches the clock that finished last, and is in no group yet, is one. */
 uint32_t
-rp_links_groups(const struct rp_links *links, uint32_t *group, uint32_t *order)
+rp_clock_pairs_groups(const struct rp_clock_pairs *links, uint32_t *group, uint32_t *order)
 {
 	uint32_t *tried = rp_alloc(links->clocks + 1, sizeof(*tried)), groups = 0;
 	uint32_t *finished = rp_alloc(links->clocks + 1, sizeof(*finished));
@@ -166,7 +169,7 @@ rp_links_groups(const struct rp_links *links, uint32_t *group, uint32_t *order)
 			continue;
 		group[order[placed++] = finished[count]] = groups;
 		for (; next < placed; next++) {
-			const rp_link_list *in = &links->of[RP_RECEIVER][order[next]];
+			const rp_clock_pair_list *in = &links->of[RP_RECEIVER][order[next]];
 
 			for (size_t i = 0; i < in->n; i++)
 				if (group[in->v[i]->clock[RP_SENDER]] == UINT32_MAX)

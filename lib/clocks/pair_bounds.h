@@ -13,42 +13,44 @@
 #include "base/alloc.h"
 #include "base/hashtable.h"
 
-enum rp_side { RP_SENDER, RP_RECEIVER };
+enum rp_message_side { RP_SENDER, RP_RECEIVER };
 
-struct rp_readings {
+struct rp_timestamps {
 	double of[2]; /* each side */
 };
 
-struct rp_link {
+struct rp_clock_pair {
 	uint32_t clock[2];
-	RP_ARRAY(struct rp_readings) hull; /* ascending */
+	RP_ARRAY(struct rp_timestamps) hull; /* ascending */
 };
 
-typedef RP_ARRAY(struct rp_link *) rp_link_list;
+typedef RP_ARRAY(struct rp_clock_pair *) rp_clock_pair_list;
 
-struct rp_links {
+struct rp_clock_pairs {
 	struct rp_table *all;
-	rp_link_list *of[2]; /* for each clock: those where it is on that side */
+	rp_clock_pair_list *of[2]; /* for each clock: those where it is on that side */
 	size_t clocks;
 };
 
-void rp_links_start(struct rp_links *links, size_t clocks);
-void rp_links_free(struct rp_links *links);
+void rp_clock_pairs_start(struct rp_clock_pairs *links, size_t clocks);
+void rp_clock_pairs_free(struct rp_clock_pairs *links);
 
 /* Past some bound on memory, points are let go. What is kept still holds. */
-void rp_links_add(struct rp_links *links, uint32_t sender, uint32_t receiver,
-                  struct rp_readings point);
+void rp_clock_pairs_add(struct rp_clock_pairs *links, uint32_t sender, uint32_t receiver,
+                        struct rp_timestamps point);
 
 /*
  * Given the READING of the clock on SIDE: the most that the receiver, or the least that the sender,
  * can have read then, if their rates differ by at most the share DRIFT.
  */
-double rp_link_bound(const struct rp_link *link, enum rp_side side, double reading, double drift);
+double rp_clock_pair_bound(const struct rp_clock_pair *link, enum rp_message_side side,
+                           double reading, double drift);
 
 /*
  * Parts the clocks into groups whose members all reach each other, and returns how many. GROUP
  * gets each clock's, and ORDER the clocks by group. Links lead to the same group or a later one.
  */
-uint32_t rp_links_groups(const struct rp_links *links, uint32_t *group, uint32_t *order);
+uint32_t rp_clock_pairs_groups(const struct rp_clock_pairs *links, uint32_t *group,
+                               uint32_t *order);
 
 #endif

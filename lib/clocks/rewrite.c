@@ -10,12 +10,12 @@ add_error(struct rp_buf *attrs, int64_t error)
 }
 
 static void
-move(struct rp_buf *lines, const struct rp_record *rec, const struct rp_timing *timing)
+move(struct rp_buf *lines, const struct rp_record *rec, const struct rp_clock_map *timing)
 {
 	int64_t duration = rp_record_duration(rec);
-	rp_sum start = rp_timing_apply(timing, rec->time), end;
+	rp_sum start = rp_clock_map_apply(timing, rec->time), end;
 
-	end = duration ? rp_timing_apply(timing, rp_end_of(rec->time, duration)) : start;
+	end = duration ? rp_clock_map_apply(timing, rp_end_of(rec->time, duration)) : start;
 	if (rec->timed && end > INT64_MAX)
 		rp_block_fail(rec->block, "the ranks' times lie more than 64 bits apart");
 	else
@@ -24,7 +24,7 @@ move(struct rp_buf *lines, const struct rp_record *rec, const struct rp_timing *
 }
 
 static void
-move_proc(struct rp_buf *lines, const struct rp_record *rec, const struct rp_timing *timing)
+move_proc(struct rp_buf *lines, const struct rp_record *rec, const struct rp_clock_map *timing)
 {
 	struct rp_record proc = *rec;
 	struct rp_buf attrs = {0};
@@ -44,7 +44,7 @@ move_proc(struct rp_buf *lines, const struct rp_record *rec, const struct rp_tim
 static void
 edit(void *timings, const struct rp_record *rec, struct rp_buf *lines)
 {
-	const struct rp_timing *timing = rp_timing_find(timings, rp_timing_rank(rec->id));
+	const struct rp_clock_map *timing = rp_clock_map_find(timings, rp_clock_map_rank(rec->id));
 
 	if (timing && rec->kind == RP_PROC)
 		move_proc(lines, rec, timing);
@@ -55,11 +55,11 @@ edit(void *timings, const struct rp_record *rec, struct rp_buf *lines)
 }
 
 bool
-rp_align(struct rp_reader *in, struct rp_writer *out, const rp_timings *timings)
+rp_align(struct rp_reader *in, struct rp_writer *out, const rp_clock_maps *timings)
 {
 	struct rp_buf attrs = {0};
 
-	for (const struct rp_timing *timing = timings->v; timing < timings->v + timings->n;
+	for (const struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n;
 	     timing++) {
 		struct rp_id id = {0};
 

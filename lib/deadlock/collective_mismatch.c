@@ -7,7 +7,7 @@
 /* That some ranks' collective with this number was the one of this fact. */
 struct claim {
 	int64_t number;
-	const struct rp_fact *fact;
+	const struct rp_mpi_op *fact;
 	const struct rp_rankset *ranks;
 };
 
@@ -21,8 +21,8 @@ typedef RP_ARRAY(struct claim) claims;
 static int
 compare_calls(const void *a, const void *b, void *context)
 {
-	const struct rp_fact *x = ((const struct claim *)a)->fact,
-	                     *y = ((const struct claim *)b)->fact;
+	const struct rp_mpi_op *x = ((const struct claim *)a)->fact,
+	                       *y = ((const struct claim *)b)->fact;
 	const struct known *known = context;
 	int order = rp_str_compare(x->call, y->call);
 
@@ -52,10 +52,10 @@ collect_claims(claims *all, const struct rp_mpi_state *state, const struct rp_co
 	}
 	rp_rankset_tidy(&with_past);
 	for (size_t i = 0; comm->members && i < comm->members->classes.n; i++) {
-		const struct rp_class *class = &state->classes.v[comm->members->classes.v[i]];
+		const struct rp_rank_class *class = &state->classes.v[comm->members->classes.v[i]];
 
 		for (size_t j = 0; j < class->facts.n; j++) {
-			const struct rp_fact *fact = class->facts.v[j];
+			const struct rp_mpi_op *fact = class->facts.v[j];
 
 			if (fact->kind == RP_HAS_CALLED && fact->comm == comm && fact->wait &&
 			    !rp_rankset_meets(&class->ranks, &with_past))

@@ -9,7 +9,7 @@ enum { EVERYONE, WITH_DATA, STOPPED, FINALIZED, EXITED, MOVING, WITH_FREE_THREAD
 struct loader {
 	struct rp_mpi_state *state;
 	struct rp_rankset traits[TRAITS];
-	RP_ARRAY(const struct rp_fact *) parting; /* the facts that part ranks */
+	RP_ARRAY(const struct rp_mpi_op *) parting; /* the facts that part ranks */
 	bool judgeable;
 };
 
@@ -63,11 +63,11 @@ check(const struct rp_record *rec)
 	       rp_attr_number(rec, "seq", INT64_MAX, &number);
 }
 
-static struct rp_party *
+static struct rp_peer_set *
 party_of(struct rp_mpi_state *state, struct rp_str text)
 {
 	bool fresh;
-	struct rp_party *party = rp_table_put(state->parties, text, &fresh);
+	struct rp_peer_set *party = rp_table_put(state->parties, text, &fresh);
 
 	if (fresh) {
 		rp_rankset_add_text(&party->ranks, text);
@@ -85,7 +85,7 @@ number_attr(struct rp_str attrs, const char *key)
 }
 
 static void
-read_message(struct rp_mpi_state *state, struct rp_fact *fact, const struct rp_statement *says)
+read_message(struct rp_mpi_state *state, struct rp_mpi_op *fact, const struct rp_statement *says)
 {
 	struct rp_str wait = rp_attr(says->attrs, "wait"),
 	              peers = rp_attr(says->attrs, fact->peer == RP_ANY ? "from" : "peer");
@@ -104,21 +104,21 @@ read_message(struct rp_mpi_state *state, struct rp_fact *fact, const struct rp_s
 
 /* Takes over RANKS. */
 static void
-add_fact(struct loader *self, const struct rp_group *group, struct rp_rankset *ranks)
+add_fact(struct loader *self, const struct rp_merged_record *group, struct rp_rankset *ranks)
 {
 	struct rp_mpi_state *state = self->state;
 	const struct rp_statement *says = &group->says;
-	struct rp_fact fact = {RP_HAS_CALLED,
-	                       *ranks,
-	                       rp_table_put(state->comms, rp_attr(says->attrs, "comm"), NULL),
-	                       says->path,
-	                       rp_attr(says->attrs, "site"),
-	                       rp_attr(says->attrs, "op"),
-	                       number_attr(says->attrs, "value"),
-	                       number_attr(says->attrs, "peer"),
-	                       number_attr(says->attrs, "tag"),
-	                       number_attr(says->attrs, "root"),
-	                       .thread = group->thread.part[RP_THREAD].logical};
+	struct rp_mpi_op fact = {RP_HAS_CALLED,
+	                         *ranks,
+	                         rp_table_put(state->comms, rp_attr(says->attrs, "comm"), NULL),
+	                         says->path,
+	                         rp_attr(says->attrs, "site"),
+	                         rp_attr(says->attrs, "op"),
+	                         number_attr(says->attrs, "value"),
+	                         number_attr(says->attrs, "peer"),
+	                         number_attr(says->attrs, "tag"),
+	                         number_attr(says->attrs, "root"),
+	                         .thread = group->thread.part[RP_THREAD].logical};
 
 	*ranks = (struct rp_rankset){0};
 	rp_rankset_add_set(&self->traits[WITH_DATA], &fact.ranks);
@@ -139,7 +139,7 @@ add_fact(struct loader *self, const struct rp_group *group, struct rp_rankset *r
 }
 
 static void
-add_condition(struct loader *self, const struct rp_group *group, struct rp_rankset *ranks,
+add_condition(struct loader *self, const struct rp_merged_record *group, struct rp_rankset *ranks,
               const struct rp_rankset *with_stacks)
 {
 	struct rp_str attrs = group->says.attrs, call = rp_attr(attrs, "call");
@@ -147,7 +147,7 @@ add_condition(struct loader *self, const struct rp_group *group, struct rp_ranks
 	if (number_attr(attrs, "moving") == 1)
 		rp_rankset_add_set(&self->traits[MOVING], ranks);
 	if (call.n) {
-		*RP_PUSH(self->state->facts) = (struct rp_fact){
+		*RP_PUSH(self->state->facts) = (struct rp_mpi_op){
 		    .kind = RP_CONDITION, .call = call, .site = rp_attr(attrs, "site")};
 		rp_rankset_add_set(&self->state->facts.v[self->state->facts.n - 1].ranks, ranks);
 	}
@@ -159,7 +159,7 @@ add_condition(struct loader *self, const struct rp_group *group, struct rp_ranks
 
 /* A thread that waits for the program's other threads cannot send before they do. */
 static bool
-could_call_mpi(struct rp_buf *tidy, const struct rp_group *stack)
+could_call_mpi(struct rp_buf *tidy, const struct rp_merged_record *stack)
 {
 	struct rp_str path, frame;
 
@@ -178,7 +178,7 @@ could_call_mpi(struct rp_buf *tidy, const struct rp_group *stack)
 /* The ranks whose stacks show that no thread outside MPI could call it. They outrank the probe's
  * count. */
 static void
-find_settled(struct rp_group_list stacks, const struct rp_rankset *current,
+find_settled(struct rp_merged_record_list stacks, const struct rp_rankset *current,
              struct rp_rankset *settled)
 {
 	struct rp_rankset unsettled = {0};
@@ -196,11 +196,11 @@ find_settled(struct rp_group_list stacks, const struct rp_rankset *current,
 static void
 load_facts(struct loader *self)
 {
-	struct rp_group_list all = rp_groups_all(self->state->groups),
-	                     stacks = rp_groups_of(self->state->groups, RP_STACK);
+	struct rp_merged_record_list all = rp_merged_records_all(self->state->groups),
+	                             stacks = rp_merged_records_of(self->state->groups, RP_STACK);
 	struct rp_rankset *current = rp_alloc(all.n, sizeof(*current)), settled = {0};
 
-	rp_current_ranks(current, all, (struct rp_group_list){0});
+	rp_current_ranks(current, all, (struct rp_merged_record_list){0});
 	find_settled(stacks, current + (stacks.v - all.v), &settled);
 	for (size_t i = 0; i < all.n; i++) {
 		enum rp_kind kind = all.v[i]->says.kind;
@@ -220,7 +220,7 @@ static void
 link_facts(struct loader *self)
 {
 	for (size_t i = 0; i < self->state->facts.n; i++) {
-		struct rp_fact *fact = &self->state->facts.v[i];
+		struct rp_mpi_op *fact = &self->state->facts.v[i];
 
 		if (fact->kind == RP_HAS_CALLED)
 			*RP_PUSH(fact->comm->colls) = fact;
@@ -236,7 +236,7 @@ link_facts(struct loader *self)
 }
 
 static void
-add_to_class(struct rp_class *class, const struct rp_fact *fact)
+add_to_class(struct rp_rank_class *class, const struct rp_mpi_op *fact)
 {
 	*RP_PUSH(class->facts) = fact;
 	class->waits |= fact->wait != RP_NOT_WAITED;
@@ -247,8 +247,8 @@ add_to_class(struct rp_class *class, const struct rp_fact *fact)
 static int
 by_peer(const void *a, const void *b, void *unused)
 {
-	const struct rp_fact *x = *(const struct rp_fact *const *)a,
-	                     *y = *(const struct rp_fact *const *)b;
+	const struct rp_mpi_op *x = *(const struct rp_mpi_op *const *)a,
+	                       *y = *(const struct rp_mpi_op *const *)b;
 
 	(void)unused;
 	return x->peer != y->peer ? RP_COMPARE(x->peer, y->peer) : RP_COMPARE(x, y);
@@ -259,7 +259,7 @@ static void
 add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
 {
 	struct loader *self = context;
-	struct rp_class class = {0};
+	struct rp_rank_class class = {0};
 	bool has[TRAITS] = {0};
 
 	rp_rankset_add_set(&class.ranks, ranks);
@@ -271,7 +271,7 @@ add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members
 		} else if (index - TRAITS < self->parting.n) {
 			add_to_class(&class, self->parting.v[index - TRAITS]);
 		} else {
-			struct rp_party *party =
+			struct rp_peer_set *party =
 			    rp_table_at(self->state->parties, index - TRAITS - self->parting.n);
 
 			*RP_PUSH(party->classes) = (uint32_t)self->state->classes.n;
@@ -283,7 +283,7 @@ add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members
 	                 : has[WITH_DATA]                ? RP_LIVE
 	                                                 : RP_NO_DATA;
 	class.has_free_thread = has[WITH_FREE_THREAD];
-	rp_sort(class.messages.v, class.messages.n, sizeof(struct rp_fact *), by_peer, NULL);
+	rp_sort(class.messages.v, class.messages.n, sizeof(struct rp_mpi_op *), by_peer, NULL);
 	*RP_PUSH(self->state->classes) = class;
 }
 
@@ -303,7 +303,7 @@ find_classes(struct loader *self)
 	for (size_t i = 0; i < self->parting.n; i++)
 		*RP_PUSH(sets) = &self->parting.v[i]->ranks;
 	for (size_t i = 0; i < rp_table_count(state->parties); i++)
-		*RP_PUSH(sets) = &((struct rp_party *)rp_table_at(state->parties, i))->ranks;
+		*RP_PUSH(sets) = &((struct rp_peer_set *)rp_table_at(state->parties, i))->ranks;
 	rp_rankset_classes(sets.v, sets.n, add_class, self);
 	free(sets.v);
 }
@@ -311,19 +311,19 @@ find_classes(struct loader *self)
 void
 rp_mpi_state_start(struct rp_mpi_state *state)
 {
-	*state = (struct rp_mpi_state){.groups = rp_groups_create(),
+	*state = (struct rp_mpi_state){.groups = rp_merged_records_create(),
 	                               .comms = rp_table_create(sizeof(struct rp_comm)),
-	                               .parties = rp_table_create(sizeof(struct rp_party))};
-	rp_groups_keep_condition(state->groups);
+	                               .parties = rp_table_create(sizeof(struct rp_peer_set))};
+	rp_merged_records_keep_condition(state->groups);
 }
 
 bool
 rp_mpi_state_add(struct rp_mpi_state *state, int worker, const struct rp_record *rec)
 {
 	if (rec->kind >= RP_COMM && rec->kind <= RP_MSG)
-		return check(rec) && rp_groups_add_record(state->groups, worker, rec);
+		return check(rec) && rp_merged_records_add_record(state->groups, worker, rec);
 	return (rec->kind != RP_PROC && rec->kind != RP_STACK) ||
-	       rp_groups_add_record(state->groups, worker, rec);
+	       rp_merged_records_add_record(state->groups, worker, rec);
 }
 
 bool
@@ -331,8 +331,8 @@ rp_mpi_state_finish(struct rp_mpi_state *state)
 {
 	struct loader self = {.state = state};
 
-	rp_groups_finish(state->groups);
-	rp_census_take(&state->census, state->groups);
+	rp_merged_records_finish(state->groups);
+	rp_rank_status_take(&state->census, state->groups);
 	load_facts(&self);
 	link_facts(&self);
 	find_classes(&self);
@@ -378,7 +378,7 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 		free(comm->pasts.v);
 	}
 	for (size_t i = 0; i < rp_table_count(state->parties); i++) {
-		struct rp_party *party = rp_table_at(state->parties, i);
+		struct rp_peer_set *party = rp_table_at(state->parties, i);
 
 		rp_rankset_free(&party->ranks);
 		free(party->classes.v);
@@ -388,12 +388,12 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 	free(state->facts.v);
 	rp_table_destroy(state->comms);
 	rp_table_destroy(state->parties);
-	rp_census_free(&state->census);
-	rp_groups_destroy(state->groups);
+	rp_rank_status_free(&state->census);
+	rp_merged_records_destroy(state->groups);
 }
 
 static size_t
-messages_before(const struct rp_class *class, int64_t peer)
+messages_before(const struct rp_rank_class *class, int64_t peer)
 {
 	size_t low = 0, high = class->messages.n;
 
@@ -408,16 +408,16 @@ messages_before(const struct rp_class *class, int64_t peer)
 	return low;
 }
 
-struct rp_fact_list
-rp_class_messages(const struct rp_class *class, int64_t peer)
+struct rp_mpi_op_list
+rp_class_messages(const struct rp_rank_class *class, int64_t peer)
 {
 	size_t first = messages_before(class, peer), n = messages_before(class, peer + 1) - first;
 
-	return (struct rp_fact_list){n ? class->messages.v + first : NULL, n};
+	return (struct rp_mpi_op_list){n ? class->messages.v + first : NULL, n};
 }
 
 int64_t
-rp_class_collectives(const struct rp_class *class, const struct rp_comm *comm)
+rp_class_collectives(const struct rp_rank_class *class, const struct rp_comm *comm)
 {
 	int64_t total = 0;
 

@@ -33,8 +33,8 @@ add_findings(struct printer *self, const char *title, const struct rp_table *tab
 		}
 		rp_buf_printf(&self->text, "%s  ", shown++ ? "" : title);
 		if (choice == CULPRITS)
-			rp_census_phrase(&self->text, &self->state->census, &finding->ranks,
-			                 self->ranges);
+			rp_rank_status_phrase(&self->text, &self->state->census, &finding->ranks,
+			                      self->ranges);
 		else
 			rp_rankset_phrase(&self->text, &finding->ranks, self->ranges);
 		rp_buf_printf(&self->text, ": %s", rp_table_key(finding).p);
@@ -128,7 +128,7 @@ rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict,
 	add_findings(&self, "The other members:\n", verdict->mismatches, OTHERS);
 	if (verdict->without_data.n) {
 		rp_buf_adds(&self.text, "No data from ");
-		rp_census_phrase(&self.text, &state->census, &verdict->without_data, ranges);
+		rp_rank_status_phrase(&self.text, &state->census, &verdict->without_data, ranges);
 		rp_buf_adds(&self.text, ".\n");
 	}
 	add_findings(&self, "\nChain of waits:\n", verdict->waits, ALL);

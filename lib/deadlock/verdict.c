@@ -20,7 +20,7 @@ rp_verdict_meaning(const struct rp_verdict *verdict)
 }
 
 void
-rp_show_where(struct rp_buf *out, const struct rp_fact *fact)
+rp_show_where(struct rp_buf *out, const struct rp_mpi_op *fact)
 {
 	if (fact->comm) {
 		rp_buf_adds(out, " on ");

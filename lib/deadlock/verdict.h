@@ -45,6 +45,6 @@ void rp_find_mismatches(struct rp_verdict *verdict, const struct rp_mpi_state *s
 void rp_find_waits(struct rp_verdict *verdict, const struct rp_mpi_state *state);
 
 /* Adds " on COMM at SITE". */
-void rp_show_where(struct rp_buf *out, const struct rp_fact *fact);
+void rp_show_where(struct rp_buf *out, const struct rp_mpi_op *fact);
 
 #endif

@@ -15,7 +15,7 @@ enum { TOLD_APART = 8 };
 
 /* A class waits for an operation, which is done when the node is released. */
 struct wait {
-	const struct rp_fact *fact;
+	const struct rp_mpi_op *fact;
 	uint32_t class, node;
 };
 
@@ -29,20 +29,20 @@ struct builder {
 	struct rp_buf words;
 };
 
-static const struct rp_class *
+static const struct rp_rank_class *
 class_at(const struct builder *self, uint32_t index)
 {
 	return &self->state->classes.v[index];
 }
 
 static bool
-waits_at_all(const struct rp_class *class)
+waits_at_all(const struct rp_rank_class *class)
 {
 	return class->waits && class->liveness == RP_LIVE;
 }
 
 static bool
-is_blocked(const struct rp_class *class)
+is_blocked(const struct rp_rank_class *class)
 {
 	return waits_at_all(class) && !class->has_free_thread;
 }
@@ -61,7 +61,7 @@ shared_node(struct builder *self, const void *what, int64_t number, int64_t deta
 }
 
 static uint32_t
-any_of(struct builder *self, const struct rp_party *party)
+any_of(struct builder *self, const struct rp_peer_set *party)
 {
 	bool fresh;
 	uint32_t node;
@@ -75,7 +75,7 @@ any_of(struct builder *self, const struct rp_party *party)
 }
 
 static int64_t
-number_of(const struct rp_class *class, const struct rp_fact *fact)
+number_of(const struct rp_rank_class *class, const struct rp_mpi_op *fact)
 {
 	return fact->kind == RP_JOINING ? fact->number : rp_class_collectives(class, fact->comm);
 }
@@ -96,16 +96,16 @@ root_of(const struct rp_comm *comm, int64_t number)
  * broadcast needs just that.
  */
 static void
-link_collective(struct builder *self, uint32_t node, const struct rp_fact *fact, int64_t number,
+link_collective(struct builder *self, uint32_t node, const struct rp_mpi_op *fact, int64_t number,
                 bool is_root)
 {
-	const struct rp_party *members = fact->comm->members;
+	const struct rp_peer_set *members = fact->comm->members;
 	bool spreads = rp_str_among(fact->call, "Bcast Ibcast Scatter* Iscatter*");
 	int64_t root = spreads ? root_of(fact->comm, number) : RP_ANY;
 	size_t first_edge = self->graph.edges.n;
 
 	for (size_t i = 0; i < members->classes.n; i++) {
-		const struct rp_class *member = class_at(self, members->classes.v[i]);
+		const struct rp_rank_class *member = class_at(self, members->classes.v[i]);
 
 		if (member->liveness == RP_NO_DATA ||
 		    rp_class_collectives(member, fact->comm) < number)
@@ -130,7 +130,8 @@ link_collective(struct builder *self, uint32_t node, const struct rp_fact *fact,
 }
 
 static uint32_t
-collective_node(struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
+collective_node(struct builder *self, const struct rp_rank_class *class,
+                const struct rp_mpi_op *fact)
 {
 	int64_t number = number_of(class, fact);
 	int64_t root = rp_str_among(fact->call, "Reduce Ireduce Gather* Igather*")
@@ -148,52 +149,53 @@ collective_node(struct builder *self, const struct rp_class *class, const struct
 }
 
 static bool
-tags_agree(const struct rp_fact *a, const struct rp_fact *b)
+tags_agree(const struct rp_mpi_op *a, const struct rp_mpi_op *b)
 {
 	return a->tag == b->tag || a->tag == RP_ANY || b->tag == RP_ANY;
 }
 
 static bool
-may_involve(const struct rp_fact *message, const struct rp_rankset *ranks)
+may_involve(const struct rp_mpi_op *message, const struct rp_rankset *ranks)
 {
 	return message->peer == RP_ANY || rp_rankset_has(ranks, (int32_t)message->peer);
 }
 
 /* The messages that may be the other half of one: those that name its rank, and wildcards. */
 struct candidates {
-	struct rp_fact_list named, wild;
+	struct rp_mpi_op_list named, wild;
 };
 
 /* A rank that some message names is a class of its own. */
 static struct candidates
-candidates_for(const struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
+candidates_for(const struct builder *self, const struct rp_rank_class *class,
+               const struct rp_mpi_op *fact)
 {
 	int32_t rank = class->ranks.v[0].first;
 	struct candidates found = {0};
 
 	if (fact->peer != RP_ANY && (fact->kind == RP_SENDING || fact->kind == RP_RECEIVING)) {
-		const struct rp_class *peer = class_at(self, fact->peers->classes.v[0]);
+		const struct rp_rank_class *peer = class_at(self, fact->peers->classes.v[0]);
 
 		found.named = rp_class_messages(peer, rank);
 		if (fact->kind == RP_SENDING)
 			found.wild = rp_class_messages(peer, RP_ANY);
 	} else if (fact->kind == RP_RECEIVING) {
 		char name[16];
-		const struct rp_party *own = rp_table_get(
+		const struct rp_peer_set *own = rp_table_get(
 		    self->state->parties,
 		    (struct rp_str){name, (size_t)snprintf(name, sizeof(name), "%d", rank)});
 
 		if (own)
-			found.named = (struct rp_fact_list){own->named_in.v, own->named_in.n};
+			found.named = (struct rp_mpi_op_list){own->named_in.v, own->named_in.n};
 	}
 	return found;
 }
 
 /* Removes and returns the next of those LEFT, or NULL. */
-static const struct rp_fact *
+static const struct rp_mpi_op *
 next_candidate(struct candidates *left)
 {
-	struct rp_fact_list *list = left->named.n ? &left->named : &left->wild;
+	struct rp_mpi_op_list *list = left->named.n ? &left->named : &left->wild;
 
 	if (!list->n)
 		return NULL;
@@ -203,8 +205,8 @@ next_candidate(struct candidates *left)
 
 /* Whether OTHER is between the same pair as FACT, in the other direction. */
 static bool
-is_counterpart(const struct rp_class *class, const struct rp_fact *fact,
-               const struct rp_fact *other)
+is_counterpart(const struct rp_rank_class *class, const struct rp_mpi_op *fact,
+               const struct rp_mpi_op *other)
 {
 	if (fact->kind == RP_SENDING)
 		return other->kind == RP_RECEIVING && may_involve(other, &class->ranks);
@@ -213,14 +215,14 @@ is_counterpart(const struct rp_class *class, const struct rp_fact *fact,
 }
 
 static bool
-has_arrived(const struct rp_class *class, const struct rp_fact *fact)
+has_arrived(const struct rp_rank_class *class, const struct rp_mpi_op *fact)
 {
-	struct rp_fact_list list = fact->peer == RP_ANY
-	                               ? (struct rp_fact_list){class->messages.v, class->messages.n}
-	                               : rp_class_messages(class, fact->peer);
+	struct rp_mpi_op_list list =
+	    fact->peer == RP_ANY ? (struct rp_mpi_op_list){class->messages.v, class->messages.n}
+	                         : rp_class_messages(class, fact->peer);
 
 	for (size_t i = 0; fact->kind == RP_RECEIVING && i < list.n; i++) {
-		const struct rp_fact *held = list.v[i];
+		const struct rp_mpi_op *held = list.v[i];
 
 		if (held->kind == RP_HOLDING && held->comm == fact->comm && tags_agree(held, fact))
 			return true;
@@ -231,14 +233,14 @@ has_arrived(const struct rp_class *class, const struct rp_fact *fact)
 /* A message whose other half is posted is under way, as long as its peer is inside MPI to move it.
  */
 static uint32_t
-message_node(struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
+message_node(struct builder *self, const struct rp_rank_class *class, const struct rp_mpi_op *fact)
 {
 	struct candidates others = candidates_for(self, class, fact);
 
 	if (!fact->peers || has_arrived(class, fact))
 		return self->free_node;
-	for (const struct rp_fact *other; (other = next_candidate(&others));) {
-		const struct rp_class *peer =
+	for (const struct rp_mpi_op *other; (other = next_candidate(&others));) {
+		const struct rp_rank_class *peer =
 		    fact->peer == RP_ANY ? NULL : class_at(self, fact->peers->classes.v[0]);
 
 		if (other->kind != RP_HAS_SENT && is_counterpart(class, fact, other) &&
@@ -254,10 +256,10 @@ message_node(struct builder *self, const struct rp_class *class, const struct rp
 static void
 link_class(struct builder *self, uint32_t index)
 {
-	const struct rp_class *class = class_at(self, index);
+	const struct rp_rank_class *class = class_at(self, index);
 
 	for (size_t i = 0; i < class->facts.n; i++) {
-		const struct rp_fact *fact = class->facts.v[i];
+		const struct rp_mpi_op *fact = class->facts.v[i];
 		bool is_collective = fact->kind == RP_HAS_CALLED || fact->kind == RP_JOINING, fresh;
 		uint32_t operation, thread;
 
@@ -323,8 +325,8 @@ mark_awaited(const struct builder *self, bool *awaited, bool only_stuck)
 }
 
 /* The call that the class is in, if the probe cannot see whom that waits for. */
-static const struct rp_fact *
-opaque_call(const struct rp_class *class)
+static const struct rp_mpi_op *
+opaque_call(const struct rp_rank_class *class)
 {
 	for (size_t i = 0; class->liveness == RP_LIVE && !waits_at_all(class) && i < class->facts.n;
 	     i++)
@@ -343,7 +345,7 @@ blame(const struct builder *self, bool *is_culprit)
 		deadlock |= is_blocked(class_at(self, i)) && self->graph.nodes.v[i].stuck;
 	mark_awaited(self, is_culprit, deadlock);
 	for (uint32_t i = 0; i < classes; i++) {
-		const struct rp_class *class = class_at(self, i);
+		const struct rp_rank_class *class = class_at(self, i);
 		bool cycles = self->graph.nodes.v[i].in_cycle;
 
 		if (deadlock)
@@ -362,7 +364,7 @@ blame(const struct builder *self, bool *is_culprit)
 }
 
 static void
-add_operation(struct rp_buf *words, const struct rp_fact *fact, bool with_peer)
+add_operation(struct rp_buf *words, const struct rp_mpi_op *fact, bool with_peer)
 {
 	if (fact->kind == RP_HAS_CALLED || fact->kind == RP_JOINING) {
 		rp_buf_printf(words,
@@ -384,12 +386,13 @@ add_operation(struct rp_buf *words, const struct rp_fact *fact, bool with_peer)
 }
 
 static void
-note_near_misses(struct builder *self, const struct rp_class *class, const struct rp_fact *fact)
+note_near_misses(struct builder *self, const struct rp_rank_class *class,
+                 const struct rp_mpi_op *fact)
 {
 	struct candidates others =
 	    fact->peers ? candidates_for(self, class, fact) : (struct candidates){0};
 
-	for (const struct rp_fact *other; (other = next_candidate(&others));) {
+	for (const struct rp_mpi_op *other; (other = next_candidate(&others));) {
 		/* A pair that both wait is told once, by the receiver. */
 		if (!is_counterpart(class, fact, other) ||
 		    (other->comm == fact->comm) == tags_agree(fact, other) ||
@@ -410,7 +413,7 @@ note_near_misses(struct builder *self, const struct rp_class *class, const struc
 static void
 note_wait(struct builder *self, const struct wait *wait, bool is_culprit, bool with_peer)
 {
-	const struct rp_class *class = class_at(self, wait->class);
+	const struct rp_rank_class *class = class_at(self, wait->class);
 	struct rp_finding *finding;
 	const uint32_t *behind;
 	size_t count;
@@ -430,10 +433,10 @@ note_wait(struct builder *self, const struct wait *wait, bool is_culprit, bool w
 }
 
 static void
-note_cause(struct builder *self, const struct rp_class *class, bool is_culprit)
+note_cause(struct builder *self, const struct rp_rank_class *class, bool is_culprit)
 {
 	const struct rp_rankset *states = self->state->census.in_state;
-	const struct rp_fact *call = opaque_call(class);
+	const struct rp_mpi_op *call = opaque_call(class);
 
 	if (call) {
 		rp_buf_adds(&self->words, "in ");

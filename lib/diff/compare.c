@@ -18,7 +18,7 @@ struct node {
 
 	/* Of the paths below: */
 	double explained[DIRECTIONS];
-	struct rp_shift apart; /* those with limits of their own */
+	struct rp_before_after apart; /* those with limits of their own */
 	bool doubted;
 };
 
@@ -26,14 +26,14 @@ struct judge {
 	struct rp_comparison *result;
 	const struct rp_runs *runs;
 	const struct rp_limits *limits;
-	struct rp_evidence *evidence;
+	struct rp_repeated_runs *evidence;
 	struct node *nodes;
 	uint32_t size;
 };
 
 /* A question about one figure of a path: did it move this way, by more than what is DISCOUNTed? */
 struct claim {
-	enum rp_figure figure;
+	enum rp_measure figure;
 	enum direction direction;
 	double discount;
 };
@@ -45,7 +45,7 @@ parent_of(const struct judge *self, uint32_t node)
 }
 
 static double
-toward(enum direction direction, struct rp_shift shift)
+toward(enum direction direction, struct rp_before_after shift)
 {
 	return direction == UP ? rp_growth(shift) : -rp_growth(shift);
 }
@@ -84,8 +84,8 @@ describe(struct judge *self, uint32_t index)
 
 	*change = (struct rp_change){
 	    .node = index,
-	    .total = rp_evidence_shift(self->evidence, index, RP_TOTAL, RP_BY_RUN),
-	    .own = rp_evidence_shift(self->evidence, index, RP_OWN, RP_BY_RUN),
+	    .total = rp_repeated_runs_shift(self->evidence, index, RP_TOTAL, RP_BY_RUN),
+	    .own = rp_repeated_runs_shift(self->evidence, index, RP_OWN, RP_BY_RUN),
 	    .presence = presence_of(self->runs, index),
 	    .blame = rp_limit_of(self->limits, index)->ignore ? RP_IGNORED : RP_UNBLAMED,
 	    .figure = self->runs->is_count ? RP_OWN : RP_TOTAL};
@@ -147,11 +147,12 @@ plan_tests(struct judge *self)
 
 	for (uint32_t node = 0; node < self->size; node++)
 		for (int figure = RP_TOTAL; figure <= RP_OWN; figure++)
-			for (int view = 0; view < rp_evidence_views(self->evidence); view++)
-				result->tests += self->nodes[node].judged[figure] &&
-				                 needs_test(self, node,
-				                            rp_evidence_series(self->evidence, node,
-				                                               figure, view));
+			for (int view = 0; view < rp_repeated_runs_views(self->evidence); view++)
+				result->tests +=
+				    self->nodes[node].judged[figure] &&
+				    needs_test(self, node,
+				               rp_repeated_runs_series(self->evidence, node, figure,
+				                                       view));
 	result->tested = self->runs->all.n > RP_SIDES &&
 	                 is_significant(result, rp_rank_test_least(count[RP_BASE], count[RP_NEW]));
 	for (result->runs_needed = 2;
@@ -160,10 +161,11 @@ plan_tests(struct judge *self)
 }
 
 static bool
-is_past_limits(const struct judge *self, uint32_t node, struct claim claim, struct rp_shift shift)
+is_past_limits(const struct judge *self, uint32_t node, struct claim claim,
+               struct rp_before_after shift)
 {
-	struct rp_shift apart =
-	    claim.figure == RP_TOTAL ? self->nodes[node].apart : (struct rp_shift){0};
+	struct rp_before_after apart =
+	    claim.figure == RP_TOTAL ? self->nodes[node].apart : (struct rp_before_after){0};
 	double change = toward(claim.direction, shift);
 
 	return exceeds(self, node, change, shift.was) &&
@@ -174,7 +176,7 @@ is_past_limits(const struct judge *self, uint32_t node, struct claim claim, stru
 static double
 test(const struct judge *self, uint32_t node, struct claim claim, enum rp_view view)
 {
-	const double *series = rp_evidence_series(self->evidence, node, claim.figure, view);
+	const double *series = rp_repeated_runs_series(self->evidence, node, claim.figure, view);
 
 	return needs_test(self, node, series)
 	           ? rp_rank_test(series, self->runs->count[RP_BASE], self->runs->count[RP_NEW],
@@ -183,8 +185,8 @@ test(const struct judge *self, uint32_t node, struct claim claim, enum rp_view v
 }
 
 static void
-blame(struct rp_change *change, enum rp_blame blame, enum rp_figure figure, struct rp_shift shift,
-      double p)
+blame(struct rp_change *change, enum rp_blame blame, enum rp_measure figure,
+      struct rp_before_after shift, double p)
 {
 	change->blame = blame;
 	change->figure = figure;
@@ -200,10 +202,10 @@ try_claim(struct judge *self, struct rp_change *change, struct claim claim)
 {
 	struct node *node = &self->nodes[change->node];
 
-	for (int view = 0; view < rp_evidence_views(self->evidence) && node->judged[claim.figure];
-	     view++) {
-		struct rp_shift shift =
-		    rp_evidence_shift(self->evidence, change->node, claim.figure, view);
+	for (int view = 0;
+	     view < rp_repeated_runs_views(self->evidence) && node->judged[claim.figure]; view++) {
+		struct rp_before_after shift =
+		    rp_repeated_runs_shift(self->evidence, change->node, claim.figure, view);
 		double p;
 
 		/* A rank that merely became the slowest more often is no change of the maximum. */
@@ -261,7 +263,7 @@ report_to_parent(struct judge *self, const struct rp_change *change)
 	struct node *node = &self->nodes[change->node],
 	            *parent = &self->nodes[parent_of(self, change->node)];
 	bool is_apart = rp_limit_starts_at(self->limits, change->node);
-	struct rp_shift apart = is_apart ? change->total : node->apart;
+	struct rp_before_after apart = is_apart ? change->total : node->apart;
 	enum direction way = change->blame == RP_WORSE ? UP : DOWN;
 
 	if (change->blame == RP_WORSE || change->blame == RP_BETTER)
@@ -317,7 +319,7 @@ list_rows(struct judge *self)
 }
 
 static double
-median_length(const struct rp_runs *runs, enum rp_side side)
+median_length(const struct rp_runs *runs, enum rp_run_side side)
 {
 	double *lengths = rp_alloc(runs->count[side], sizeof(*lengths)), median;
 
@@ -333,13 +335,16 @@ rp_compare(struct rp_comparison *comparison, struct rp_limits *limits)
 {
 	const struct rp_runs *runs = comparison->runs;
 	uint32_t size = rp_tree_size(runs->paths);
-	struct judge self = {
-	    comparison, runs, limits, rp_evidence_gather(runs), rp_alloc(size, sizeof(struct node)),
-	    size};
+	struct judge self = {comparison,
+	                     runs,
+	                     limits,
+	                     rp_repeated_runs_gather(runs),
+	                     rp_alloc(size, sizeof(struct node)),
+	                     size};
 
 	rp_limits_apply(limits, runs->paths);
 	comparison->length =
-	    (struct rp_shift){median_length(runs, RP_BASE), median_length(runs, RP_NEW), -1};
+	    (struct rp_before_after){median_length(runs, RP_BASE), median_length(runs, RP_NEW), -1};
 	comparison->changes = rp_alloc(size, sizeof(*comparison->changes));
 	comparison->steps = rp_tree_walk(runs->paths, NULL, NULL);
 	for (uint32_t i = 0; i < size; i++)
@@ -355,7 +360,7 @@ rp_compare(struct rp_comparison *comparison, struct rp_limits *limits)
 	if (runs->is_time)
 		rp_find_waiting(comparison, self.evidence, limits);
 	list_rows(&self);
-	rp_evidence_destroy(self.evidence);
+	rp_repeated_runs_destroy(self.evidence);
 	free(self.nodes);
 }
 

@@ -24,13 +24,13 @@ extern const char *const rp_blame_names[RP_BLAMES], *const rp_presence_names[RP_
 
 struct rp_change {
 	uint32_t node;
-	struct rp_shift total, own;
+	struct rp_before_after total, own;
 	bool lacks_own, has_children, in_mpi;
 	enum rp_presence presence;
 
 	enum rp_blame blame;
-	enum rp_figure figure; /* what its row shows */
-	struct rp_shift shown;
+	enum rp_measure figure; /* what its row shows */
+	struct rp_before_after shown;
 	double p;     /* 0 if not tested */
 	bool follows; /* it is an MPI call that slower work may account for */
 };
@@ -41,8 +41,8 @@ struct rp_comparison {
 	const char *limits_file; /* or NULL */
 	double alpha;            /* the chance of any false alarm that is accepted */
 
-	struct rp_shift length; /* of the run */
-	size_t tests;           /* what alpha is divided by */
+	struct rp_before_after length; /* of the run */
+	size_t tests;                  /* what alpha is divided by */
 	bool tested;
 	size_t runs_needed; /* on each side, for that */
 
@@ -60,7 +60,7 @@ void rp_comparison_free(struct rp_comparison *comparison);
 const char *rp_comparison_result(const struct rp_comparison *comparison);
 
 static inline double
-rp_growth(struct rp_shift shift)
+rp_growth(struct rp_before_after shift)
 {
 	return shift.now - shift.was;
 }

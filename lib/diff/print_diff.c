@@ -61,7 +61,7 @@ add_name(struct printer *self, struct rp_buf *out)
 }
 
 static void
-add_path(struct printer *self, struct rp_buf *out, uint32_t node, enum rp_figure figure)
+add_path(struct printer *self, struct rp_buf *out, uint32_t node, enum rp_measure figure)
 {
 	static const char *const runs[] = {"(the whole run)", "(outside all measured paths)",
 	                                   "(outside MPI)"};

@@ -12,7 +12,7 @@ by_name(const struct rp_runs *runs)
 }
 
 static int64_t
-ranks_of(const struct rp_runs *runs, enum rp_side side)
+ranks_of(const struct rp_runs *runs, enum rp_run_side side)
 {
 	return rp_rankset_count(&rp_runs_of(runs, side)->ranks);
 }
@@ -67,7 +67,7 @@ add_frames(struct rp_buf *json, const struct rp_tree *paths, uint32_t node)
 }
 
 static void
-add_shift(struct rp_buf *json, struct rp_shift shift)
+add_shift(struct rp_buf *json, struct rp_before_after shift)
 {
 	add_number(json, "before", shift.was);
 	add_number(json, "after", shift.now);

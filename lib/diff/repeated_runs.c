@@ -5,14 +5,14 @@ enum { TESTED_FIGURES = RP_OWN + 1 };
 
 struct node {
 	struct contest {
-		struct rp_shift shift;
+		struct rp_before_after shift;
 		double lead; /* of the rank whose series is kept */
 	} slowest[TESTED_FIGURES];
-	struct rp_shift growth;
+	struct rp_before_after growth;
 	uint32_t row; /* 1 + its place among the nodes of the ranks at hand, or 0 */
 };
 
-struct rp_evidence {
+struct rp_repeated_runs {
 	const struct rp_runs *runs;
 	size_t count; /* of runs */
 	struct node *nodes;
@@ -21,31 +21,32 @@ struct rp_evidence {
 };
 
 struct member {
-	const struct rp_peers *peers;
+	const struct rp_equal_ranks *peers;
 	size_t run;
 };
 
 /* The costs of one class of ranks in all runs. */
 struct survey {
-	struct rp_evidence *evidence;
+	struct rp_repeated_runs *evidence;
 	struct member *members;
 	RP_ARRAY(uint32_t) nodes;
 	double *values; /* by row, figure and run */
 };
 
 /* Leaves each side sorted. */
-static struct rp_shift
-medians(const struct rp_evidence *self, double *series, int32_t rank)
+static struct rp_before_after
+medians(const struct rp_repeated_runs *self, double *series, int32_t rank)
 {
 	const size_t *count = self->runs->count;
 
-	return (struct rp_shift){rp_sort_to_median(series, count[RP_BASE]),
-	                         rp_sort_to_median(series + count[RP_BASE], count[RP_NEW]), rank};
+	return (struct rp_before_after){rp_sort_to_median(series, count[RP_BASE]),
+	                                rp_sort_to_median(series + count[RP_BASE], count[RP_NEW]),
+	                                rank};
 }
 
 /* The sum of the upper half of a SERIES whose two sides are sorted. */
 static double
-upper_half(const struct rp_evidence *self, const double *series)
+upper_half(const struct rp_repeated_runs *self, const double *series)
 {
 	size_t middle = self->runs->count[RP_BASE], base = middle, new = self->count;
 	double sum = 0;
@@ -58,7 +59,7 @@ upper_half(const struct rp_evidence *self, const double *series)
 }
 
 static double *
-series_of(const struct rp_evidence *self, uint32_t node, enum rp_figure figure)
+series_of(const struct rp_repeated_runs *self, uint32_t node, enum rp_measure figure)
 {
 	return self->series + ((size_t)node * TESTED_FIGURES + figure) * self->count;
 }
@@ -68,10 +69,11 @@ series_of(const struct rp_evidence *self, uint32_t node, enum rp_figure figure)
  * with no correction for the number of ranks.
  */
 static void
-enter(struct rp_evidence *self, uint32_t node, enum rp_figure figure, double *series, int32_t rank)
+enter(struct rp_repeated_runs *self, uint32_t node, enum rp_measure figure, double *series,
+      int32_t rank)
 {
 	struct contest *best = &self->nodes[node].slowest[figure];
-	struct rp_shift shift = medians(self, series, rank);
+	struct rp_before_after shift = medians(self, series, rank);
 	double lead = upper_half(self, series);
 
 	if (shift.now > best->shift.now || (!best->shift.now && shift.was > best->shift.was))
@@ -87,7 +89,7 @@ enter(struct rp_evidence *self, uint32_t node, enum rp_figure figure, double *se
 static void
 tabulate(struct survey *self, const struct member *member)
 {
-	struct rp_evidence *evidence = self->evidence;
+	struct rp_repeated_runs *evidence = self->evidence;
 	const struct rp_share *shares =
 	    evidence->runs->all.v[member->run].shares.v + member->peers->first;
 	size_t width = RP_FIGURES_OF_RANK * evidence->count;
@@ -111,7 +113,7 @@ static void
 survey_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
 {
 	struct survey *self = context;
-	struct rp_evidence *evidence = self->evidence;
+	struct rp_repeated_runs *evidence = self->evidence;
 	int32_t rank = ranks->v[0].first;
 
 	self->nodes.n = 0;
@@ -120,7 +122,8 @@ survey_class(void *context, const struct rp_rankset *ranks, const uint32_t *memb
 	for (size_t row = 0; row < self->nodes.n; row++) {
 		struct node *node = &evidence->nodes[self->nodes.v[row]];
 		double *values = self->values + row * RP_FIGURES_OF_RANK * evidence->count;
-		struct rp_shift work = medians(evidence, values + RP_WORK * evidence->count, rank);
+		struct rp_before_after work =
+		    medians(evidence, values + RP_WORK * evidence->count, rank);
 
 		if (work.now - work.was > node->growth.now - node->growth.was)
 			node->growth = work;
@@ -132,7 +135,7 @@ survey_class(void *context, const struct rp_rankset *ranks, const uint32_t *memb
 }
 
 static void
-survey_ranks(struct rp_evidence *self, size_t size)
+survey_ranks(struct rp_repeated_runs *self, size_t size)
 {
 	const struct rp_run *runs = self->runs->all.v;
 	struct survey survey = {.evidence = self};
@@ -156,14 +159,14 @@ survey_ranks(struct rp_evidence *self, size_t size)
 	free(sets);
 }
 
-struct rp_evidence *
-rp_evidence_gather(const struct rp_runs *runs)
+struct rp_repeated_runs *
+rp_repeated_runs_gather(const struct rp_runs *runs)
 {
-	struct rp_evidence *self = rp_alloc(1, sizeof(*self));
+	struct rp_repeated_runs *self = rp_alloc(1, sizeof(*self));
 	size_t size = rp_tree_size(runs->paths);
 
-	*self = (struct rp_evidence){runs, runs->all.n,
-	                             .scratch = rp_alloc(runs->all.n, sizeof(double))};
+	*self = (struct rp_repeated_runs){runs, runs->all.n,
+	                                  .scratch = rp_alloc(runs->all.n, sizeof(double))};
 	if (!runs->by_rank || runs->is_count)
 		return self;
 	self->nodes = rp_alloc(size, sizeof(*self->nodes));
@@ -175,7 +178,7 @@ rp_evidence_gather(const struct rp_runs *runs)
 }
 
 void
-rp_evidence_destroy(struct rp_evidence *evidence)
+rp_repeated_runs_destroy(struct rp_repeated_runs *evidence)
 {
 	free(evidence->nodes);
 	free(evidence->series);
@@ -184,14 +187,14 @@ rp_evidence_destroy(struct rp_evidence *evidence)
 }
 
 int
-rp_evidence_views(const struct rp_evidence *evidence)
+rp_repeated_runs_views(const struct rp_repeated_runs *evidence)
 {
 	return evidence->series ? RP_VIEWS : 1;
 }
 
 const double *
-rp_evidence_series(const struct rp_evidence *evidence, uint32_t node, enum rp_figure figure,
-                   enum rp_view view)
+rp_repeated_runs_series(const struct rp_repeated_runs *evidence, uint32_t node,
+                        enum rp_measure figure, enum rp_view view)
 {
 	if (view == RP_BY_RANK)
 		return series_of(evidence, node, figure);
@@ -203,7 +206,8 @@ rp_evidence_series(const struct rp_evidence *evidence, uint32_t node, enum rp_fi
 
 /* The rank that most often has the figure on a side; of several, the lowest. */
 static int32_t
-usual_rank(const struct rp_evidence *self, uint32_t node, enum rp_figure figure, enum rp_side side)
+usual_rank(const struct rp_repeated_runs *self, uint32_t node, enum rp_measure figure,
+           enum rp_run_side side)
 {
 	const struct rp_run *runs = rp_runs_of(self->runs, side);
 	double *ranks = self->scratch, usual = -1;
@@ -222,15 +226,15 @@ usual_rank(const struct rp_evidence *self, uint32_t node, enum rp_figure figure,
 	return (int32_t)usual;
 }
 
-struct rp_shift
-rp_evidence_shift(const struct rp_evidence *evidence, uint32_t node, enum rp_figure figure,
-                  enum rp_view view)
+struct rp_before_after
+rp_repeated_runs_shift(const struct rp_repeated_runs *evidence, uint32_t node,
+                       enum rp_measure figure, enum rp_view view)
 {
-	struct rp_shift shift;
+	struct rp_before_after shift;
 
 	if (view == RP_BY_RANK)
 		return evidence->nodes[node].slowest[figure].shift;
-	rp_evidence_series(evidence, node, figure, view);
+	rp_repeated_runs_series(evidence, node, figure, view);
 	shift = medians(evidence, evidence->scratch, -1);
 	if (figure < RP_FIGURES_OF_RANK)
 		shift.rank =
@@ -238,9 +242,9 @@ rp_evidence_shift(const struct rp_evidence *evidence, uint32_t node, enum rp_fig
 	return shift;
 }
 
-struct rp_shift
-rp_evidence_growth(const struct rp_evidence *evidence, uint32_t node)
+struct rp_before_after
+rp_repeated_runs_growth(const struct rp_repeated_runs *evidence, uint32_t node)
 {
 	return evidence->nodes ? evidence->nodes[node].growth
-	                       : rp_evidence_shift(evidence, node, RP_WORK, RP_BY_RUN);
+	                       : rp_repeated_runs_shift(evidence, node, RP_WORK, RP_BY_RUN);
 }

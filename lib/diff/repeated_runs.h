@@ -15,28 +15,30 @@ enum rp_view {
 	RP_VIEWS
 };
 
-struct rp_shift {
+struct rp_before_after {
 	double was, now;
 	int32_t rank; /* that of now or, if that is 0, of was; or -1 */
 };
 
-struct rp_evidence;
+struct rp_repeated_runs;
 
 /* RUNS must outlive the result. */
-struct rp_evidence *rp_evidence_gather(const struct rp_runs *runs);
-void rp_evidence_destroy(struct rp_evidence *evidence);
+struct rp_repeated_runs *rp_repeated_runs_gather(const struct rp_runs *runs);
+void rp_repeated_runs_destroy(struct rp_repeated_runs *evidence);
 
 /* How many of the views these runs allow. RP_BY_RANK has only RP_TOTAL and RP_OWN. */
-int rp_evidence_views(const struct rp_evidence *evidence);
+int rp_repeated_runs_views(const struct rp_repeated_runs *evidence);
 
-struct rp_shift rp_evidence_shift(const struct rp_evidence *evidence, uint32_t node,
-                                  enum rp_figure figure, enum rp_view view);
+struct rp_before_after rp_repeated_runs_shift(const struct rp_repeated_runs *evidence,
+                                              uint32_t node, enum rp_measure figure,
+                                              enum rp_view view);
 
 /* The values behind a shift, one a run, for the rank test. Valid until the next call. */
-const double *rp_evidence_series(const struct rp_evidence *evidence, uint32_t node,
-                                 enum rp_figure figure, enum rp_view view);
+const double *rp_repeated_runs_series(const struct rp_repeated_runs *evidence, uint32_t node,
+                                      enum rp_measure figure, enum rp_view view);
 
 /* The work of the rank on which it grew most or, if the runs do not tell, its maximum. */
-struct rp_shift rp_evidence_growth(const struct rp_evidence *evidence, uint32_t node);
+struct rp_before_after rp_repeated_runs_growth(const struct rp_repeated_runs *evidence,
+                                               uint32_t node);
 
 #endif

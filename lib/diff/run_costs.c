@@ -29,10 +29,10 @@ add_peers(void *context, const struct rp_rankset *ranks, uint32_t metric,
           const struct rp_totals *totals)
 {
 	struct meter *self = context;
-	struct rp_peers *peers = RP_PUSH(self->run->peers);
+	struct rp_equal_ranks *peers = RP_PUSH(self->run->peers);
 
 	(void)metric;
-	*peers = (struct rp_peers){.first = self->run->shares.n, .count = totals->nodes.n};
+	*peers = (struct rp_equal_ranks){.first = self->run->shares.n, .count = totals->nodes.n};
 	rp_rankset_add_set(&peers->ranks, ranks);
 	rp_rankset_tidy(&peers->ranks);
 	for (size_t i = totals->nodes.n; i-- > 0;) {
@@ -95,7 +95,7 @@ find_own_rank(struct meter *self, uint32_t node, const struct rp_stat *stat)
 }
 
 static void
-set_figure(struct rp_cost *cost, enum rp_figure figure, double amount, int32_t rank)
+set_figure(struct rp_cost *cost, enum rp_measure figure, double amount, int32_t rank)
 {
 	cost->amount[figure] = amount;
 	cost->rank[figure] = rank;
@@ -105,7 +105,7 @@ static void
 take_maxima(struct meter *self, uint32_t index, const struct rp_stat *stat, struct rp_cost *cost)
 {
 	const struct node *node = &self->nodes[index];
-	enum rp_figure work = node->has_mpi ? RP_OWN : RP_TOTAL;
+	enum rp_measure work = node->has_mpi ? RP_OWN : RP_TOTAL;
 	int32_t rank = stat->lacks_rank ? -1 : stat->maxrank;
 
 	set_figure(cost, RP_TOTAL, (double)stat->max, rank);
@@ -158,7 +158,7 @@ take_cost(struct meter *self, uint32_t index)
 static void
 count_ranks(struct rp_rankset *ranks, const struct rp_profile *profile)
 {
-	struct rp_group_list procs = rp_groups_of(profile->groups, RP_PROC);
+	struct rp_merged_record_list procs = rp_merged_records_of(profile->groups, RP_PROC);
 
 	for (size_t i = 0; i < procs.n; i++)
 		rp_rankset_add_set(ranks, &procs.v[i]->ranks);

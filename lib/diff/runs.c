@@ -31,11 +31,11 @@ check_census(struct rp_runs *self, struct rp_run *run, const struct rp_profile *
 	                                             [RP_KILLED] = "got killed",
 	                                             [RP_UNREADABLE] = "could not be read"};
 	struct rp_rankset missing = {0};
-	struct rp_census census;
+	struct rp_rank_status census;
 	bool ok;
 
-	rp_census_take(&census, profile->groups);
-	rp_census_missing(&census, &run->ranks, &missing);
+	rp_rank_status_take(&census, profile->groups);
+	rp_rank_status_missing(&census, &run->ranks, &missing);
 	ok = note_gap(self, run, intake, &missing, "left no records");
 	for (int state = 0; state < RP_STATES; state++)
 		if (fates[state])
@@ -45,7 +45,7 @@ check_census(struct rp_runs *self, struct rp_run *run, const struct rp_profile *
 	rp_rankset_add_set(&run->exited, &census.in_state[RP_EXITED]);
 	rp_rankset_tidy(&run->exited);
 	rp_rankset_free(&missing);
-	rp_census_free(&census);
+	rp_rank_status_free(&census);
 	return ok;
 }
 

@@ -4,10 +4,10 @@
 
 #include "profile/report_rows.h"
 
-enum rp_side { RP_BASE, RP_NEW, RP_SIDES };
+enum rp_run_side { RP_BASE, RP_NEW, RP_SIDES };
 
 /* What is known of a path's cost. The first two follow --by; the others are always of one rank. */
-enum rp_figure {
+enum rp_measure {
 	RP_TOTAL,
 	RP_OWN,   /* without children */
 	RP_WORK,  /* without MPI calls, as far as the records tell */
@@ -28,7 +28,7 @@ struct rp_share {
 };
 
 /* Ranks whose costs are the same: that many of the run's shares. */
-struct rp_peers {
+struct rp_equal_ranks {
 	struct rp_rankset ranks;
 	size_t first, count;
 };
@@ -38,7 +38,7 @@ struct rp_run {
 	double length; /* what shares of the run refer to */
 	struct rp_rankset ranks;
 	RP_ARRAY(struct rp_cost) costs; /* by node; see rp_run_cost */
-	RP_ARRAY(struct rp_peers) peers;
+	RP_ARRAY(struct rp_equal_ranks) peers;
 	RP_ARRAY(struct rp_share) shares;
 
 	struct rp_rankset exited; /* without entering MPI_Finalize */
@@ -77,7 +77,7 @@ const struct rp_cost *rp_run_cost(const struct rp_run *run, uint32_t node);
 
 /* The first run of a side. */
 static inline const struct rp_run *
-rp_runs_of(const struct rp_runs *runs, enum rp_side side)
+rp_runs_of(const struct rp_runs *runs, enum rp_run_side side)
 {
 	return runs->all.v + (side == RP_NEW ? runs->count[RP_BASE] : 0);
 }

@@ -11,7 +11,7 @@ struct work {
 
 struct finder {
 	struct rp_comparison *result;
-	const struct rp_evidence *evidence;
+	const struct rp_repeated_runs *evidence;
 	const struct rp_limits *limits;
 	const struct rp_tree *paths;
 };
@@ -19,7 +19,7 @@ struct finder {
 static double
 growth_of(const struct finder *self, uint32_t node)
 {
-	return fmax(rp_growth(rp_evidence_growth(self->evidence, node)), 0);
+	return fmax(rp_growth(rp_repeated_runs_growth(self->evidence, node)), 0);
 }
 
 static struct work
@@ -70,7 +70,7 @@ name_cause(const struct finder *self, double amount)
 	if (cause && (cause->blame == RP_UNBLAMED || cause->blame == RP_UNCERTAIN)) {
 		cause->blame = RP_CAUSE;
 		cause->figure = cause->has_children ? RP_WORK : RP_TOTAL;
-		cause->shown = rp_evidence_growth(self->evidence, cause->node);
+		cause->shown = rp_repeated_runs_growth(self->evidence, cause->node);
 		cause->p = 0;
 	}
 	free(found_below);
@@ -80,7 +80,8 @@ name_cause(const struct finder *self, double amount)
 static void
 judge_call(const struct finder *self, struct rp_change *call, struct work work)
 {
-	struct rp_shift least = rp_evidence_shift(self->evidence, call->node, RP_LEAST, RP_BY_RUN);
+	struct rp_before_after least =
+	    rp_repeated_runs_shift(self->evidence, call->node, RP_LEAST, RP_BY_RUN);
 	double growth = rp_growth(call->shown);
 
 	call->follows = growth / 2 <= fmax(fmax(work.blamed, work.allowed), work.most);
@@ -94,7 +95,7 @@ judge_call(const struct finder *self, struct rp_change *call, struct work work)
 }
 
 void
-rp_find_waiting(struct rp_comparison *comparison, const struct rp_evidence *evidence,
+rp_find_waiting(struct rp_comparison *comparison, const struct rp_repeated_runs *evidence,
                 const struct rp_limits *limits)
 {
 	struct finder self = {comparison, evidence, limits, comparison->runs->paths};

@@ -8,7 +8,7 @@
  * Once all paths have been judged: marks the MPI calls that are worse because of work elsewhere,
  * ignores those that wait only for what the limits allow, and names work that was not yet blamed.
  */
-void rp_find_waiting(struct rp_comparison *comparison, const struct rp_evidence *evidence,
+void rp_find_waiting(struct rp_comparison *comparison, const struct rp_repeated_runs *evidence,
                      const struct rp_limits *limits);
 
 #endif

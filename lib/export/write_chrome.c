@@ -31,7 +31,7 @@ struct exporter {
 	struct rp_arena arena;
 	struct rp_staging *samples, *spans;
 	struct rp_matcher *matcher;
-	rp_contacts contacts;
+	rp_message_ends contacts;
 	int64_t earliest, base;
 	uint64_t timed, left_out, events, arrows, backward;
 
@@ -86,7 +86,7 @@ take_cost(struct exporter *self, const struct rp_record *rec, struct rp_fields f
 	self->timed++;
 	if (!is_span)
 		return rp_staging_add(self->samples, &fields);
-	if (!rp_contacts_of(rec, rp_table_index(track), &self->contacts))
+	if (!rp_message_ends_of(rec, rp_table_index(track), &self->contacts))
 		return true;
 	return rp_matcher_add(self->matcher, &self->contacts) &&
 	       rp_staging_add(self->spans, &fields);
@@ -387,7 +387,7 @@ write_ties(void *context, struct rp_fields *ties, size_t count)
 }
 
 static void
-add_arrow_end(struct exporter *self, const char *phase, const struct rp_contact *contact,
+add_arrow_end(struct exporter *self, const char *phase, const struct rp_message_end *contact,
               int64_t time)
 {
 	const struct track *track = rp_table_at(self->tracks, contact->owner);
@@ -401,7 +401,7 @@ add_arrow_end(struct exporter *self, const char *phase, const struct rp_contact 
 
 /* An end belongs to the slice that holds its time, so it must lie before that of the receive. */
 static void
-write_arrow(void *context, const struct rp_contact *send, const struct rp_contact *receive)
+write_arrow(void *context, const struct rp_message_end *send, const struct rp_message_end *receive)
 {
 	struct exporter *self = context;
 

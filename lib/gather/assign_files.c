@@ -197,7 +197,7 @@ deal_batch(struct dealer *dealer, const struct batch *batch, int32_t input)
 		int64_t group = first_group + at;
 		int64_t reader = dealer->in_runs ? group * readers / view->groups : group % readers;
 		int64_t next_run = ((reader + 1) * view->groups + readers - 1) / readers;
-		struct rp_card card = {
+		struct rp_file_range card = {
 		    batch->index, batch->ranks.first + (int32_t)at, input + (int32_t)at,
 		    (int32_t)(dealer->in_runs ? RP_MIN(next_run - group, size - at)
 		                              : (size - at + readers - 1) / readers),
@@ -210,15 +210,15 @@ deal_batch(struct dealer *dealer, const struct batch *batch, int32_t input)
 }
 
 static void
-deal(struct dealer *dealer, struct rp_roster *roster)
+deal(struct dealer *dealer, struct rp_expected_inputs *roster)
 {
 	put_in_order(dealer);
 	for (size_t i = 0; i < dealer->batches.n; i++) {
 		const struct batch *batch = &dealer->batches.v[i];
 
 		deal_batch(dealer, batch, roster->count);
-		rp_roster_add(roster, batch->ranks,
-		              batch->series.is_ranked ? NULL : batch->first_path);
+		rp_expected_inputs_add(roster, batch->ranks,
+		                       batch->series.is_ranked ? NULL : batch->first_path);
 		free(batch->first_path);
 	}
 }
@@ -266,20 +266,20 @@ hand_out(struct dealer *dealer, struct rp_world world, struct rp_buf *cards)
 }
 
 static void
-pick_up(struct rp_hand *hand, struct rp_str cards)
+pick_up(struct rp_file_assignment *hand, struct rp_str cards)
 {
 	struct rp_series series;
 
 	for (struct rp_str rest = rp_buf_str(&hand->listing);
 	     rp_listing_next(&rest, &series, NULL);)
 		*RP_PUSH(hand->series) = series;
-	for (; cards.n; cards = rp_str_from(cards, sizeof(struct rp_card)))
-		memcpy(RP_PUSH(hand->cards), cards.p, sizeof(struct rp_card));
+	for (; cards.n; cards = rp_str_from(cards, sizeof(struct rp_file_range)))
+		memcpy(RP_PUSH(hand->cards), cards.p, sizeof(struct rp_file_range));
 }
 
 bool
 rp_assign_files(struct rp_world world, const struct rp_gather_options *options,
-                struct rp_hand *hand, struct rp_roster *roster)
+                struct rp_file_assignment *hand, struct rp_expected_inputs *roster)
 {
 	int *leads = rp_alloc((size_t)world.size, sizeof(*leads));
 	struct dealer dealer = {.in_runs = options->reduce != NULL};

@@ -8,15 +8,15 @@
 #include "gather/mpi_setup.h"
 
 /* COUNT files of a series, STEP apart both in their ranks and in their numbers among all inputs. */
-struct rp_card {
+struct rp_file_range {
 	int32_t series, rank, input, count, step;
 };
 
 /* The files that one rank is to read, by ascending input. Zeroed, it is empty. */
-struct rp_hand {
+struct rp_file_assignment {
 	struct rp_buf listing;
 	RP_ARRAY(struct rp_series) series;
-	RP_ARRAY(struct rp_card) cards;
+	RP_ARRAY(struct rp_file_range) cards;
 };
 
 /*
@@ -25,6 +25,6 @@ struct rp_hand {
  * the root if an operand matches nothing.
  */
 bool rp_assign_files(struct rp_world world, const struct rp_gather_options *options,
-                     struct rp_hand *hand, struct rp_roster *roster);
+                     struct rp_file_assignment *hand, struct rp_expected_inputs *roster);
 
 #endif

@@ -10,7 +10,7 @@
 
 #include <rankpipe/buf.h>
 
-enum { RP_FULL_PARCEL = 1 << 20 };
+enum { RP_FULL_CHUNK = 1 << 20 };
 
 struct rp_segment {
 	int32_t input;
@@ -51,7 +51,7 @@ rp_segment_end(struct rp_buf *parcel, size_t start, int32_t input)
 }
 
 static inline void
-rp_parcel_add(struct rp_buf *parcel, struct rp_segment segment)
+rp_chunk_add(struct rp_buf *parcel, struct rp_segment segment)
 {
 	size_t start = rp_segment_begin(parcel);
 
@@ -61,7 +61,7 @@ rp_parcel_add(struct rp_buf *parcel, struct rp_segment segment)
 
 /* Takes the first segment off *PARCEL. Returns false when none is left. */
 static inline bool
-rp_parcel_next(struct rp_str *parcel, struct rp_segment *segment)
+rp_chunk_next(struct rp_str *parcel, struct rp_segment *segment)
 {
 	struct rp_segment_head head;
 

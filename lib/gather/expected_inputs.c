@@ -7,10 +7,11 @@
 enum { NAMES_SHOWN = 4 };
 
 void
-rp_roster_add(struct rp_roster *roster, struct rp_interval ranks, const char *name)
+rp_expected_inputs_add(struct rp_expected_inputs *roster, struct rp_interval ranks,
+                       const char *name)
 {
-	*RP_PUSH(roster->rows) =
-	    (struct rp_roster_row){roster->count, ranks, name ? rp_strdup(rp_str(name)) : NULL};
+	*RP_PUSH(roster->rows) = (struct rp_expected_inputs_row){
+	    roster->count, ranks, name ? rp_strdup(rp_str(name)) : NULL};
 	roster->count += ranks.last - ranks.first + 1;
 }
 
@@ -22,7 +23,7 @@ add_ranks(struct rp_buf *out, struct rp_rankset *ranks)
 }
 
 static int32_t
-row_of(const struct rp_roster *roster, int32_t input)
+row_of(const struct rp_expected_inputs *roster, int32_t input)
 {
 	size_t low = 0, high = roster->rows.n;
 
@@ -36,12 +37,12 @@ row_of(const struct rp_roster *roster, int32_t input)
 
 /* Adds the ranks of INPUTS to RANKS, and the rows of those that have none to NAMED. */
 static void
-look_up(const struct rp_roster *roster, struct rp_interval inputs, struct rp_rankset *ranks,
-        struct rp_rankset *named)
+look_up(const struct rp_expected_inputs *roster, struct rp_interval inputs,
+        struct rp_rankset *ranks, struct rp_rankset *named)
 {
 	for (int32_t at = row_of(roster, inputs.first), last = row_of(roster, inputs.last);
 	     at <= last; at++) {
-		const struct rp_roster_row *row = &roster->rows.v[at];
+		const struct rp_expected_inputs_row *row = &roster->rows.v[at];
 		int64_t shift = row->ranks.first - row->input;
 
 		if (row->name)
@@ -55,7 +56,8 @@ look_up(const struct rp_roster *roster, struct rp_interval inputs, struct rp_ran
 
 /* Adds the first few of the hosts, or else the file names, whose indices are in SET. Frees SET. */
 static void
-add_names(struct rp_buf *out, const struct rp_roster *roster, struct rp_rankset *set, bool of_hosts)
+add_names(struct rp_buf *out, const struct rp_expected_inputs *roster, struct rp_rankset *set,
+          bool of_hosts)
 {
 	int64_t count = rp_rankset_count(rp_rankset_tidy(set)), shown = 0;
 	int64_t most = rp_verbosity >= RP_DETAILED ? count : NAMES_SHOWN;
@@ -72,7 +74,8 @@ add_names(struct rp_buf *out, const struct rp_roster *roster, struct rp_rankset 
 }
 
 static void
-add_hosts(struct rp_buf *out, const struct rp_roster *roster, const struct rp_rankset *ranks)
+add_hosts(struct rp_buf *out, const struct rp_expected_inputs *roster,
+          const struct rp_rankset *ranks)
 {
 	struct rp_rankset hosts = {0};
 
@@ -83,8 +86,8 @@ add_hosts(struct rp_buf *out, const struct rp_roster *roster, const struct rp_ra
 }
 
 void
-rp_roster_phrase(struct rp_buf *out, const struct rp_roster *roster,
-                 const struct rp_rankset *inputs)
+rp_expected_inputs_phrase(struct rp_buf *out, const struct rp_expected_inputs *roster,
+                          const struct rp_rankset *inputs)
 {
 	struct rp_rankset ranks = {0}, names = {0};
 
@@ -99,17 +102,17 @@ rp_roster_phrase(struct rp_buf *out, const struct rp_roster *roster,
 }
 
 static void
-print_notes(const struct rp_roster *roster, const struct rp_notes *notes)
+print_notes(const struct rp_expected_inputs *roster, const struct rp_notes *notes)
 {
 	struct rp_note **sorted = rp_notes_in_order(notes);
 	struct rp_buf from = {0};
 
 	for (struct rp_note **note = sorted; *note; note++) {
 		from.n = 0;
-		rp_roster_phrase(&from, roster, &(*note)->inputs);
+		rp_expected_inputs_phrase(&from, roster, &(*note)->inputs);
 		if ((*note)->alike.n) {
 			rp_buf_adds(&from, "; -vv shows the like from ");
-			rp_roster_phrase(&from, roster, &(*note)->alike);
+			rp_expected_inputs_phrase(&from, roster, &(*note)->alike);
 		}
 		rp_say(RP_QUIET, from.n ? "%s (%s)" : "%s%s", rp_buf_cstr(&(*note)->text),
 		       rp_buf_cstr(&from));
@@ -119,7 +122,7 @@ print_notes(const struct rp_roster *roster, const struct rp_notes *notes)
 }
 
 static void
-report_silent(const struct rp_roster *roster, struct rp_rankset *silent)
+report_silent(const struct rp_expected_inputs *roster, struct rp_rankset *silent)
 {
 	struct rp_buf text = {0};
 
@@ -134,7 +137,8 @@ report_silent(const struct rp_roster *roster, struct rp_rankset *silent)
 
 /* Ranks below the highest that has a file, or within the job's size, of which nothing was seen. */
 static bool
-report_absent(const struct rp_roster *roster, struct rp_account *account, enum rp_verbosity level)
+report_absent(const struct rp_expected_inputs *roster, struct rp_subtree_status *account,
+              enum rp_verbosity level)
 {
 	struct rp_rankset absent = {0}, *present = &account->sets[RP_DESCRIBED];
 	int64_t size = account->counts.job_size;
@@ -142,7 +146,7 @@ report_absent(const struct rp_roster *roster, struct rp_account *account, enum r
 	bool any;
 
 	for (size_t i = 0; i < roster->rows.n; i++) {
-		const struct rp_roster_row *row = &roster->rows.v[i];
+		const struct rp_expected_inputs_row *row = &roster->rows.v[i];
 
 		if (!row->name)
 			rp_rankset_add(present, row->ranks.first, row->ranks.last);
@@ -160,7 +164,8 @@ report_absent(const struct rp_roster *roster, struct rp_account *account, enum r
 }
 
 static bool
-report_lost(const struct rp_roster *roster, struct rp_account *account, enum rp_verbosity level)
+report_lost(const struct rp_expected_inputs *roster, struct rp_subtree_status *account,
+            enum rp_verbosity level)
 {
 	struct rp_rankset lost = {0};
 	struct rp_buf text = {0};
@@ -169,7 +174,7 @@ report_lost(const struct rp_roster *roster, struct rp_account *account, enum rp_
 	if (roster->count)
 		rp_rankset_add(&lost, 0, roster->count - 1);
 	rp_rankset_subtract(&lost, rp_rankset_tidy(&account->sets[RP_ARRIVED]));
-	rp_roster_phrase(&text, roster, &lost);
+	rp_expected_inputs_phrase(&text, roster, &lost);
 	rp_buf_adds(&text, " are missing");
 	if (roster->of_commands) {
 		rp_buf_adds(&text, "; the command ran on ");
@@ -183,9 +188,10 @@ report_lost(const struct rp_roster *roster, struct rp_account *account, enum rp_
 }
 
 enum rp_outcome
-rp_roster_conclude(const struct rp_roster *roster, struct rp_account *account, bool accept_partial)
+rp_expected_inputs_conclude(const struct rp_expected_inputs *roster,
+                            struct rp_subtree_status *account, bool accept_partial)
 {
-	const struct rp_account_counts *counts = &account->counts;
+	const struct rp_subtree_status_counts *counts = &account->counts;
 	bool accepts = accept_partial && !counts->refused, lacks = counts->refused;
 	enum rp_verbosity level = accepts ? RP_NORMAL : RP_QUIET;
 

@@ -6,15 +6,15 @@
 #include "gather/subtree_status.h"
 
 /* Inputs that follow each other, as do their ranks; or one file that has no rank. */
-struct rp_roster_row {
+struct rp_expected_inputs_row {
 	int32_t input;
 	struct rp_interval ranks;
 	char *name; /* of such a file */
 };
 
 /* Zeroed, it is empty. */
-struct rp_roster {
-	RP_ARRAY(struct rp_roster_row) rows;
+struct rp_expected_inputs {
+	RP_ARRAY(struct rp_expected_inputs_row) rows;
 	int32_t count;    /* of inputs */
 	bool of_commands; /* input N is the command of gather rank N */
 
@@ -23,14 +23,15 @@ struct rp_roster {
 };
 
 /* Adds the next inputs: one for each of RANKS or, with a NAME, one that has no rank. */
-void rp_roster_add(struct rp_roster *roster, struct rp_interval ranks, const char *name);
+void rp_expected_inputs_add(struct rp_expected_inputs *roster, struct rp_interval ranks,
+                            const char *name);
 
 /* Adds "ranks [0-3]", or the names of the files, for the tidy INPUTS. */
-void rp_roster_phrase(struct rp_buf *out, const struct rp_roster *roster,
-                      const struct rp_rankset *inputs);
+void rp_expected_inputs_phrase(struct rp_buf *out, const struct rp_expected_inputs *roster,
+                               const struct rp_rankset *inputs);
 
 /* Prints the notes of the whole tree's ACCOUNT, and what is missing. */
-enum rp_outcome rp_roster_conclude(const struct rp_roster *roster, struct rp_account *account,
-                                   bool accept_partial);
+enum rp_outcome rp_expected_inputs_conclude(const struct rp_expected_inputs *roster,
+                                            struct rp_subtree_status *account, bool accept_partial);
 
 #endif

@@ -22,7 +22,7 @@ let_write_fail(int signal)
 static int *
 plan_tree(struct rp_node *node, const char *names, size_t name_size)
 {
-	struct rp_roster *roster = &node->roster;
+	struct rp_expected_inputs *roster = &node->roster;
 	int size = node->world.size, *parents;
 
 	roster->host_names = rp_table_create(0);
@@ -51,11 +51,11 @@ take_place(struct rp_node *node)
 	rp_world_share(world, parents, world.size);
 	node->parent = parents[world.rank];
 	if (node->parent >= 0)
-		node->up = rp_channel_create(TO_PARENT, node->bell);
+		node->up = rp_queue_create(TO_PARENT, node->bell);
 	for (int rank = 0; rank < world.size; rank++)
 		if (parents[rank] == world.rank)
 			*RP_PUSH(node->children) =
-			    (struct rp_inlet){rank, rp_channel_create(FROM_CHILD, node->bell)};
+			    (struct rp_inlet){rank, rp_queue_create(FROM_CHILD, node->bell)};
 	free(parents);
 	free(names);
 }
@@ -71,7 +71,8 @@ find_inputs(struct rp_node *node)
 		node->account.counts.refused =
 		    !rp_assign_files(node->world, node->task.options, &node->hand, &node->roster);
 	else if (!node->up)
-		rp_roster_add(&node->roster, (struct rp_interval){0, node->world.size - 1}, NULL);
+		rp_expected_inputs_add(&node->roster, (struct rp_interval){0, node->world.size - 1},
+		                       NULL);
 	rp_diag_divert(NULL);
 	rp_notes_add(&node->account.notes, rp_buf_str(&said), &(struct rp_rankset){0});
 	rp_buf_free(&said);

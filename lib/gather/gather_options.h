@@ -18,7 +18,7 @@ struct rp_gather_options {
 	bool skip_bad, accept_partial, shows_progress;
 };
 
-struct rp_task {
+struct rp_gather_task {
 	const struct rp_gather_options *options;
 	atomic_bool
 	    stopped; /* nobody wants the result any more; streams end soon, and are dropped */

@@ -7,17 +7,18 @@
 
 /* Without this, a join would wait for the input's first lines to learn that it is not next. */
 static void
-announce(const struct rp_stage *stage)
+announce(const struct rp_supervised_input *stage)
 {
 	struct rp_buf parcel = {0};
 
-	rp_parcel_add(&parcel, (struct rp_segment){.input = stage->input});
+	rp_chunk_add(&parcel, (struct rp_segment){.input = stage->input});
 	stage->sink.take(stage->sink.context, &parcel);
 	rp_buf_free(&parcel);
 }
 
 static void
-feed(struct rp_task *task, struct rp_stage stage, struct rp_account *account)
+feed(struct rp_gather_task *task, struct rp_supervised_input stage,
+     struct rp_subtree_status *account)
 {
 	const struct rp_gather_options *options = task->options;
 	struct rp_rankset self = {&(struct rp_interval){stage.input, stage.input}, .n = 1};
@@ -31,7 +32,7 @@ feed(struct rp_task *task, struct rp_stage stage, struct rp_account *account)
 	if (options->order == RP_BY_INPUT && !options->reduce)
 		announce(&stage);
 	rp_rankset_add_set(&account->sets[RP_BEGUN], &self);
-	if (rp_stage_run(&stage, task, account, &said))
+	if (rp_supervised_input_run(&stage, task, account, &said))
 		rp_rankset_add_set(&account->sets[RP_ARRIVED], &self);
 	rp_notes_add(&account->notes, rp_buf_str(&said), &self);
 	task->current_input = INT32_MAX;
@@ -43,28 +44,28 @@ feed(struct rp_task *task, struct rp_stage stage, struct rp_account *account)
 
 /* As for any tool, a directory does not give its files' records a rank. */
 static void
-feed_card(struct rp_task *task, const struct rp_series *series, struct rp_card card,
-          struct rp_sink sink, struct rp_account *account)
+feed_card(struct rp_gather_task *task, const struct rp_series *series, struct rp_file_range card,
+          struct rp_sink sink, struct rp_subtree_status *account)
 {
 	for (int32_t i = 0; i < card.count && !task->stopped; i++) {
 		int32_t rank = card.rank + i * card.step;
 		char *path = rp_pattern_expand(series->stem, rank);
 
 		feed(task,
-		     (struct rp_stage){.path = path,
-		                       .input = card.input + i * card.step,
-		                       .rank =
-		                           series->is_ranked && !series->in_directory ? rank : -1,
-		                       .is_of_run = series->is_ranked,
-		                       .sink = sink},
+		     (struct rp_supervised_input){
+		         .path = path,
+		         .input = card.input + i * card.step,
+		         .rank = series->is_ranked && !series->in_directory ? rank : -1,
+		         .is_of_run = series->is_ranked,
+		         .sink = sink},
 		     account);
 		free(path);
 	}
 }
 
 static void
-feed_in_turn(struct rp_task *task, const struct rp_hand *hand, struct rp_sink sink,
-             struct rp_account *account)
+feed_in_turn(struct rp_gather_task *task, const struct rp_file_assignment *hand,
+             struct rp_sink sink, struct rp_subtree_status *account)
 {
 	for (size_t i = 0; i < hand->cards.n; i++)
 		feed_card(task, &hand->series.v[hand->cards.v[i].series], hand->cards.v[i], sink,
@@ -73,8 +74,8 @@ feed_in_turn(struct rp_task *task, const struct rp_hand *hand, struct rp_sink si
 
 /* Merging needs all inputs at once, but their commands must not all take memory at once. */
 void
-rp_feed_files(struct rp_task *task, const struct rp_hand *hand, struct rp_sink sink,
-              struct rp_account *account)
+rp_feed_files(struct rp_gather_task *task, const struct rp_file_assignment *hand,
+              struct rp_sink sink, struct rp_subtree_status *account)
 {
 	struct rp_buf said = {0}, *outer;
 	struct rp_spool *spool;
@@ -98,14 +99,16 @@ rp_feed_files(struct rp_task *task, const struct rp_hand *hand, struct rp_sink s
 }
 
 void
-rp_feed_command(struct rp_task *task, int rank, struct rp_sink sink, struct rp_account *account)
+rp_feed_command(struct rp_gather_task *task, int rank, struct rp_sink sink,
+                struct rp_subtree_status *account)
 {
 	struct rp_operands words = task->options->operands;
 	char **argv = rp_alloc((size_t)words.count + 1, sizeof(*argv));
 
 	for (int i = 0; i < words.count; i++)
 		argv[i] = rp_pattern_expand(words.names[i], rank);
-	feed(task, (struct rp_stage){.argv = argv, .input = rank, .rank = rank, .sink = sink},
+	feed(task,
+	     (struct rp_supervised_input){.argv = argv, .input = rank, .rank = rank, .sink = sink},
 	     account);
 	for (int i = 0; i < words.count; i++)
 		free(argv[i]);

@@ -69,7 +69,7 @@ flush(struct rp_join *join)
 static bool
 next_segment(struct rp_join *join, struct cursor *cursor)
 {
-	while (!rp_parcel_next(&cursor->later, &cursor->segment)) {
+	while (!rp_chunk_next(&cursor->later, &cursor->segment)) {
 		flush(join);
 		if (!cursor->stream.next(cursor->stream.context, &cursor->parcel))
 			return false;
@@ -188,9 +188,9 @@ rp_join_run(struct rp_join *join, struct rp_sink sink)
 			flush(join);
 			sink.take(sink.context, &first->parcel);
 		} else {
-			rp_parcel_add(&join->parcel, taken);
+			rp_chunk_add(&join->parcel, taken);
 		}
-		if (join->parcel.n >= RP_FULL_PARCEL)
+		if (join->parcel.n >= RP_FULL_CHUNK)
 			flush(join);
 		if (!first->segment.lines.n && !next_segment(join, first))
 			join->heap[0] = join->heap[--join->live];

@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "gather/mpi_transport.h"
 
-enum { TAG_PARCEL = 1, TAG_TALLY, TAG_ORDER, TAG_PLEA, SENDS = 2 };
+enum { TAG_CHUNK = 1, TAG_TALLY, TAG_ORDER, TAG_ORPHANED, SENDS = 2 };
 enum order { GO_ON, STOP, END };
 
 struct letter {
@@ -29,7 +29,7 @@ struct letter {
 struct child {
 	struct rp_inlet line;
 	struct letter parcel, news, order;
-	struct rp_tally tally;
+	struct rp_progress_counts tally;
 	int64_t heard_at;
 	enum order told;
 	bool has_reported, has_ended, is_lost;
@@ -60,9 +60,8 @@ is_through(struct letter *letter)
 static void
 send_letter(struct letter *letter, int to, int tag)
 {
-	(tag == TAG_PARCEL ? MPI_Issend : MPI_Isend)(letter->bytes.p, (int)letter->bytes.n,
-	                                             MPI_BYTE, to, tag, MPI_COMM_WORLD,
-	                                             &letter->request);
+	(tag == TAG_CHUNK ? MPI_Issend : MPI_Isend)(letter->bytes.p, (int)letter->bytes.n, MPI_BYTE,
+	                                            to, tag, MPI_COMM_WORLD, &letter->request);
 }
 
 /* Returns whether a letter has arrived whole; it stays in its bytes until the next call. */
@@ -94,8 +93,8 @@ hear_child(struct post *post, struct child *child)
 		child->heard_at = post->now;
 		memcpy(&child->tally, news.p, sizeof(child->tally));
 		if ((child->has_reported = news.n > sizeof(child->tally))) {
-			rp_account_unpack(&post->node->below,
-			                  rp_str_from(news, sizeof(child->tally)));
+			rp_subtree_status_unpack(&post->node->below,
+			                         rp_str_from(news, sizeof(child->tally)));
 			post->last_busy = post->now;
 		}
 	}
@@ -105,10 +104,10 @@ hear_child(struct post *post, struct child *child)
 static void
 receive_parcels(struct post *post, struct child *child)
 {
-	struct rp_sink sink = rp_channel_sink(child->line.parcels);
+	struct rp_sink sink = rp_queue_sink(child->line.parcels);
 
-	while (rp_channel_has_room(child->line.parcels) &&
-	       fetch(&child->parcel, child->line.rank, TAG_PARCEL)) {
+	while (rp_queue_has_room(child->line.parcels) &&
+	       fetch(&child->parcel, child->line.rank, TAG_CHUNK)) {
 		sink.take(sink.context, &child->parcel.bytes);
 		child->heard_at = post->last_busy = post->now;
 	}
@@ -123,7 +122,7 @@ receive_parcels(struct post *post, struct child *child)
 			rp_rankset_clear(&post->node->below.sets[RP_ARRIVED]);
 	}
 	if (child->has_ended)
-		rp_channel_end(child->line.parcels);
+		rp_queue_end(child->line.parcels);
 }
 
 static void
@@ -143,14 +142,14 @@ tend_child(struct post *post, struct child *child, bool is_beat)
 	}
 }
 
-static struct rp_tally
+static struct rp_progress_counts
 tally(const struct post *post)
 {
-	const struct rp_task *task = &post->node->task;
-	struct rp_tally sum = {task->inputs_done, task->bytes_read, task->current_input};
+	const struct rp_gather_task *task = &post->node->task;
+	struct rp_progress_counts sum = {task->inputs_done, task->bytes_read, task->current_input};
 
 	for (size_t i = 0; i < post->node->children.n; i++) {
-		struct rp_tally more = post->children[i].tally;
+		struct rp_progress_counts more = post->children[i].tally;
 
 		sum.inputs_done += more.inputs_done;
 		sum.bytes_read += more.bytes_read;
@@ -164,15 +163,15 @@ static bool
 send_parcels(struct post *post)
 {
 	struct rp_node *node = post->node;
-	struct rp_stream up = rp_channel_stream(node->up);
+	struct rp_stream up = rp_queue_stream(node->up);
 	bool all_through = true;
 
 	for (struct letter *letter = post->parcels; letter < post->parcels + SENDS; letter++) {
-		while (is_through(letter) && !post->has_sent_all && rp_channel_has_news(node->up)) {
+		while (is_through(letter) && !post->has_sent_all && rp_queue_has_news(node->up)) {
 			post->last_busy = post->now;
 			post->has_sent_all = !up.next(up.context, &letter->bytes);
 			if (!post->has_sent_all && !node->task.stopped)
-				send_letter(letter, node->parent, TAG_PARCEL);
+				send_letter(letter, node->parent, TAG_CHUNK);
 		}
 		all_through &= letter->request == MPI_REQUEST_NULL;
 	}
@@ -182,12 +181,12 @@ send_parcels(struct post *post)
 static void
 send_news(struct post *post, bool is_last)
 {
-	struct rp_tally sum = tally(post);
+	struct rp_progress_counts sum = tally(post);
 
 	post->news.bytes.n = 0;
 	rp_buf_add(&post->news.bytes, RP_KEY(sum));
 	if ((post->has_reported = is_last))
-		rp_account_pack(&post->news.bytes, &post->node->account);
+		rp_subtree_status_pack(&post->news.bytes, &post->node->account);
 	send_letter(&post->news, post->node->parent, TAG_TALLY);
 }
 
@@ -227,7 +226,7 @@ tend_parent(struct post *post, bool is_beat)
 			post->node->task.stopped = true;
 	}
 	if (post->is_orphan && is_beat)
-		send_unheeded(0, TAG_PLEA);
+		send_unheeded(0, TAG_ORPHANED);
 	else if (!post->is_orphan && is_through(&post->news) && !post->has_reported &&
 	         (is_beat || is_last))
 		send_news(post, is_last);
@@ -246,10 +245,10 @@ answer_pleas(void)
 	int arrived = 0;
 	char plea;
 
-	while (MPI_Iprobe(MPI_ANY_SOURCE, TAG_PLEA, MPI_COMM_WORLD, &arrived, &status) ==
+	while (MPI_Iprobe(MPI_ANY_SOURCE, TAG_ORPHANED, MPI_COMM_WORLD, &arrived, &status) ==
 	           MPI_SUCCESS &&
 	       arrived) {
-		MPI_Recv(&plea, 1, MPI_BYTE, status.MPI_SOURCE, TAG_PLEA, MPI_COMM_WORLD,
+		MPI_Recv(&plea, 1, MPI_BYTE, status.MPI_SOURCE, TAG_ORPHANED, MPI_COMM_WORLD,
 		         MPI_STATUS_IGNORE);
 		send_unheeded(status.MPI_SOURCE, TAG_ORDER);
 	}
@@ -263,7 +262,7 @@ tend_root(struct post *post, bool is_beat)
 		answer_pleas();
 	if (is_beat) {
 		rp_progress_show(post->node->progress, tally(post));
-		rp_outlet_watch(&post->node->outlet);
+		rp_root_output_watch(&post->node->outlet);
 	}
 	post->has_ended = post->node->finished;
 	return !post->has_ended || !post->node->account.sets[RP_SILENT].n;

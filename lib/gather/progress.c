@@ -14,7 +14,7 @@
 #define LAUNCHERS "mpirun* mpiexec* orterun prterun srun"
 
 struct rp_progress {
-	const struct rp_roster *roster;
+	const struct rp_expected_inputs *roster;
 	pthread_mutex_t lock;
 	int terminal;
 	bool active, drawn;
@@ -52,7 +52,7 @@ open_terminal(void)
 }
 
 struct rp_progress *
-rp_progress_create(const struct rp_roster *roster, bool insisted)
+rp_progress_create(const struct rp_expected_inputs *roster, bool insisted)
 {
 	struct rp_progress *progress = rp_alloc(1, sizeof(*progress));
 
@@ -66,7 +66,7 @@ rp_progress_create(const struct rp_roster *roster, bool insisted)
 }
 
 static void
-describe(struct rp_buf *text, const struct rp_progress *progress, struct rp_tally tally)
+describe(struct rp_buf *text, const struct rp_progress *progress, struct rp_progress_counts tally)
 {
 	int32_t input = (int32_t)tally.current_input;
 
@@ -76,8 +76,9 @@ describe(struct rp_buf *text, const struct rp_progress *progress, struct rp_tall
 	if (input == INT32_MAX)
 		return;
 	rp_buf_adds(text, "; waiting for ");
-	rp_roster_phrase(text, progress->roster,
-	                 &(struct rp_rankset){&(struct rp_interval){input, input}, .n = 1});
+	rp_expected_inputs_phrase(
+	    text, progress->roster,
+	    &(struct rp_rankset){&(struct rp_interval){input, input}, .n = 1});
 }
 
 /* A line that wraps cannot be erased. */
@@ -97,7 +98,7 @@ draw(int terminal, struct rp_str text)
 }
 
 void
-rp_progress_show(struct rp_progress *progress, struct rp_tally tally)
+rp_progress_show(struct rp_progress *progress, struct rp_progress_counts tally)
 {
 	struct rp_buf text = {0};
 

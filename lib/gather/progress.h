@@ -5,7 +5,7 @@
 #include "gather/expected_inputs.h"
 
 /* How far a subtree is. */
-struct rp_tally {
+struct rp_progress_counts {
 	int64_t inputs_done, bytes_read;
 	int64_t current_input; /* the lowest that is being read, or INT32_MAX */
 };
@@ -16,10 +16,10 @@ struct rp_progress;
  * Draws on the user's terminal, if stderr leads there, also through a launcher on this host.
  * Otherwise it prints lines if INSISTED on, or nothing. ROSTER must outlive it.
  */
-struct rp_progress *rp_progress_create(const struct rp_roster *roster, bool insisted);
+struct rp_progress *rp_progress_create(const struct rp_expected_inputs *roster, bool insisted);
 
 /* Shows nothing in the first second. These two may be called by different threads. */
-void rp_progress_show(struct rp_progress *progress, struct rp_tally tally);
+void rp_progress_show(struct rp_progress *progress, struct rp_progress_counts tally);
 
 /* Erases the line for good. */
 void rp_progress_end(struct rp_progress *progress);

@@ -6,7 +6,7 @@
 
 enum { WORTH_COPYING = 64 << 10 };
 
-struct rp_channel {
+struct rp_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct rp_buf *ring;
@@ -15,10 +15,10 @@ struct rp_channel {
 	bool ended;
 };
 
-struct rp_channel *
-rp_channel_create(size_t depth, int bell)
+struct rp_queue *
+rp_queue_create(size_t depth, int bell)
 {
-	struct rp_channel *channel = rp_alloc(1, sizeof(*channel));
+	struct rp_queue *channel = rp_alloc(1, sizeof(*channel));
 
 	pthread_mutex_init(&channel->lock, NULL);
 	pthread_cond_init(&channel->changed, NULL);
@@ -29,7 +29,7 @@ rp_channel_create(size_t depth, int bell)
 }
 
 void
-rp_channel_destroy(struct rp_channel *channel)
+rp_queue_destroy(struct rp_queue *channel)
 {
 	for (size_t i = 0; i < channel->depth; i++)
 		rp_buf_free(&channel->ring[i]);
@@ -38,7 +38,7 @@ rp_channel_destroy(struct rp_channel *channel)
 }
 
 static void
-unlock_changed(struct rp_channel *channel)
+unlock_changed(struct rp_queue *channel)
 {
 	pthread_mutex_unlock(&channel->lock);
 	pthread_cond_broadcast(&channel->changed);
@@ -56,7 +56,7 @@ swap(struct rp_buf *a, struct rp_buf *b)
 }
 
 static struct rp_buf *
-slot(struct rp_channel *channel, size_t place)
+slot(struct rp_queue *channel, size_t place)
 {
 	return &channel->ring[(channel->first + place) % channel->depth];
 }
@@ -65,13 +65,13 @@ slot(struct rp_channel *channel, size_t place)
 static void
 push(void *context, struct rp_buf *parcel)
 {
-	struct rp_channel *channel = context;
+	struct rp_queue *channel = context;
 
 	if (!parcel->n)
 		return;
 	pthread_mutex_lock(&channel->lock);
 	if (channel->count && parcel->n <= WORTH_COPYING &&
-	    slot(channel, channel->count - 1)->n < RP_FULL_PARCEL) {
+	    slot(channel, channel->count - 1)->n < RP_FULL_CHUNK) {
 		rp_buf_add(slot(channel, channel->count - 1), rp_buf_str(parcel));
 	} else {
 		while (channel->count == channel->depth)
@@ -85,7 +85,7 @@ push(void *context, struct rp_buf *parcel)
 static bool
 pop(void *context, struct rp_buf *parcel)
 {
-	struct rp_channel *channel = context;
+	struct rp_queue *channel = context;
 
 	parcel->n = 0;
 	pthread_mutex_lock(&channel->lock);
@@ -101,19 +101,19 @@ pop(void *context, struct rp_buf *parcel)
 }
 
 struct rp_sink
-rp_channel_sink(struct rp_channel *channel)
+rp_queue_sink(struct rp_queue *channel)
 {
 	return (struct rp_sink){push, channel};
 }
 
 struct rp_stream
-rp_channel_stream(struct rp_channel *channel)
+rp_queue_stream(struct rp_queue *channel)
 {
 	return (struct rp_stream){pop, channel};
 }
 
 bool
-rp_channel_has_room(struct rp_channel *channel)
+rp_queue_has_room(struct rp_queue *channel)
 {
 	bool has;
 
@@ -124,7 +124,7 @@ rp_channel_has_room(struct rp_channel *channel)
 }
 
 bool
-rp_channel_has_news(struct rp_channel *channel)
+rp_queue_has_news(struct rp_queue *channel)
 {
 	bool has;
 
@@ -135,7 +135,7 @@ rp_channel_has_news(struct rp_channel *channel)
 }
 
 void
-rp_channel_end(struct rp_channel *channel)
+rp_queue_end(struct rp_queue *channel)
 {
 	pthread_mutex_lock(&channel->lock);
 	channel->ended = true;

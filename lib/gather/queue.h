@@ -4,21 +4,21 @@
 
 #include "gather/chunk.h"
 
-struct rp_channel;
+struct rp_queue;
 
 /* Holds up to DEPTH parcels. Unless BELL is -1, that eventfd is told of every change. */
-struct rp_channel *rp_channel_create(size_t depth, int bell);
-void rp_channel_destroy(struct rp_channel *channel);
+struct rp_queue *rp_queue_create(size_t depth, int bell);
+void rp_queue_destroy(struct rp_queue *channel);
 
 /* The two ends, which wait. */
-struct rp_sink rp_channel_sink(struct rp_channel *channel);
-struct rp_stream rp_channel_stream(struct rp_channel *channel);
+struct rp_sink rp_queue_sink(struct rp_queue *channel);
+struct rp_stream rp_queue_stream(struct rp_queue *channel);
 
 /* Whether that end would return at once. */
-bool rp_channel_has_room(struct rp_channel *channel);
-bool rp_channel_has_news(struct rp_channel *channel);
+bool rp_queue_has_room(struct rp_queue *channel);
+bool rp_queue_has_news(struct rp_queue *channel);
 
 /* Says that no more parcels will come. */
-void rp_channel_end(struct rp_channel *channel);
+void rp_queue_end(struct rp_queue *channel);
 
 #endif

@@ -8,10 +8,10 @@
 #include "io/reader_private.h"
 #include "io/sniff.h"
 
-enum { WORTH_SENDING = RP_FULL_PARCEL / 2 };
+enum { WORTH_SENDING = RP_FULL_CHUNK / 2 };
 
 void
-rp_pump_open(struct rp_pump *pump, int fd, const char *name, int cancel)
+rp_input_reader_open(struct rp_input_reader *pump, int fd, const char *name, int cancel)
 {
 	pump->source = rp_source_adopt(fd, name);
 	rp_source_tuning(pump->source)->cancel = cancel;
@@ -20,19 +20,19 @@ rp_pump_open(struct rp_pump *pump, int fd, const char *name, int cancel)
 }
 
 bool
-rp_pump_is_empty(struct rp_pump *pump)
+rp_input_reader_is_empty(struct rp_input_reader *pump)
 {
 	return !rp_peek_head(pump->source).n && !rp_source_error(pump->source);
 }
 
 bool
-rp_pump_is_foreign(struct rp_pump *pump)
+rp_input_reader_is_foreign(struct rp_input_reader *pump)
 {
 	return rp_peek_head(pump->source).n && !rp_reaches_records(rp_peek_head(pump->source));
 }
 
 static void
-take_census(struct rp_pump *pump, const struct rp_record *rec)
+take_census(struct rp_input_reader *pump, const struct rp_record *rec)
 {
 	int64_t size;
 
@@ -43,14 +43,14 @@ take_census(struct rp_pump *pump, const struct rp_record *rec)
 }
 
 static bool
-lacks_rank(const struct rp_pump *pump, const struct rp_record *rec)
+lacks_rank(const struct rp_input_reader *pump, const struct rp_record *rec)
 {
 	return pump->rank >= 0 && !rp_id_has_rank(rec->id);
 }
 
 /* The order is that of the record as it will be written. */
 static bool
-is_in_order(struct rp_pump *pump, const struct rp_record *rec)
+is_in_order(struct rp_input_reader *pump, const struct rp_record *rec)
 {
 	struct rp_record ranked = *rec;
 	struct rp_id id;
@@ -75,7 +75,7 @@ is_in_order(struct rp_pump *pump, const struct rp_record *rec)
 static void
 pack_block(void *context, int worker, struct rp_block *block)
 {
-	struct rp_pump *pump = context;
+	struct rp_input_reader *pump = context;
 	bool is_tail = pump->doubts_tail && block->status != RP_CHUNK_LINES;
 	struct rp_buf *parcel = is_tail ? &pump->tail : &pump->parcel;
 	size_t before = parcel->n;
@@ -98,7 +98,7 @@ pack_block(void *context, int worker, struct rp_block *block)
 		if (rec.mended || lacks_rank(pump, &rec))
 			rp_record_format_ranked(parcel, &rec, pump->rank);
 		else if (pump->order == RP_BY_INPUT)
-			run.n += rec.line.n + rp_take_sound_lines(block).n;
+			run.n += rec.line.n + rp_take_valid_lines(block).n;
 		else
 			run.n += rec.line.n;
 	}
@@ -109,7 +109,7 @@ pack_block(void *context, int worker, struct rp_block *block)
 }
 
 static void
-send_parcel(struct rp_pump *pump)
+send_parcel(struct rp_input_reader *pump)
 {
 	if (pump->bytes_read)
 		*pump->bytes_read += (int64_t)pump->parcel.n;
@@ -120,7 +120,7 @@ send_parcel(struct rp_pump *pump)
 static bool
 end_block(void *context, int worker, struct rp_block *block)
 {
-	struct rp_pump *pump = context;
+	struct rp_input_reader *pump = context;
 
 	(void)worker;
 	(void)block;
@@ -130,7 +130,7 @@ end_block(void *context, int worker, struct rp_block *block)
 }
 
 void
-rp_pump_records(struct rp_pump *pump)
+rp_input_reader_records(struct rp_input_reader *pump)
 {
 	struct rp_reader *in = rp_reader_on(&pump->intake, pump->source);
 
@@ -138,11 +138,11 @@ rp_pump_records(struct rp_pump *pump)
 	rp_read_blocks(in, &(struct rp_pass){pack_block, end_block, pump});
 	rp_reader_close(in);
 	send_parcel(pump);
-	rp_account_add_skipped(&pump->account, &pump->intake);
+	rp_subtree_status_add_skipped(&pump->account, &pump->intake);
 }
 
 void
-rp_pump_bytes(struct rp_pump *pump)
+rp_input_reader_bytes(struct rp_input_reader *pump)
 {
 	const char *name = rp_source_name(pump->source);
 	enum rp_chunk_status status;
@@ -151,7 +151,7 @@ rp_pump_bytes(struct rp_pump *pump)
 
 	do {
 		status = rp_source_next(pump->source, &space, &chunk);
-		rp_parcel_add(&pump->parcel, (struct rp_segment){pump->input, chunk});
+		rp_chunk_add(&pump->parcel, (struct rp_segment){pump->input, chunk});
 		send_parcel(pump);
 		rp_source_release(pump->source, chunk);
 	} while ((status == RP_CHUNK_LINES || status == RP_CHUNK_TOO_LONG) && !pump->cancelled);
@@ -165,10 +165,10 @@ rp_pump_bytes(struct rp_pump *pump)
 }
 
 void
-rp_pump_free(struct rp_pump *pump)
+rp_input_reader_free(struct rp_input_reader *pump)
 {
 	rp_source_close(pump->source);
-	rp_account_free(&pump->account);
+	rp_subtree_status_free(&pump->account);
 	rp_order_watch_free(&pump->watch);
 	rp_buf_free(&pump->tail);
 	rp_buf_free(&pump->parcel);

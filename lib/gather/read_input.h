@@ -9,7 +9,7 @@
 #include "io/source.h"
 #include "sort/key.h"
 
-struct rp_pump {
+struct rp_input_reader {
 	/* Set by the caller; the rest starts zeroed. */
 	int32_t input, rank; /* the rank is for records that have none, or -1 */
 	int order;           /* that the records must be in, as for rp_join_create */
@@ -21,7 +21,7 @@ struct rp_pump {
 	_Atomic int64_t *bytes_read; /* or NULL */
 	atomic_bool cancelled;       /* may be set by another thread */
 
-	struct rp_account account;
+	struct rp_subtree_status account;
 	struct rp_buf tail; /* a parcel */
 	bool is_framed;
 
@@ -32,16 +32,16 @@ struct rp_pump {
 };
 
 /* Takes FD over, and waits for its first lines. Waits end when the eventfd CANCEL is written to. */
-void rp_pump_open(struct rp_pump *pump, int fd, const char *name, int cancel);
+void rp_input_reader_open(struct rp_input_reader *pump, int fd, const char *name, int cancel);
 
 /* What those first lines show. */
-bool rp_pump_is_empty(struct rp_pump *pump);
-bool rp_pump_is_foreign(struct rp_pump *pump);
+bool rp_input_reader_is_empty(struct rp_input_reader *pump);
+bool rp_input_reader_is_foreign(struct rp_input_reader *pump);
 
 /* Hands over all records, or all bytes as they are. The intake tells how it went. */
-void rp_pump_records(struct rp_pump *pump);
-void rp_pump_bytes(struct rp_pump *pump);
+void rp_input_reader_records(struct rp_input_reader *pump);
+void rp_input_reader_bytes(struct rp_input_reader *pump);
 
-void rp_pump_free(struct rp_pump *pump);
+void rp_input_reader_free(struct rp_input_reader *pump);
 
 #endif

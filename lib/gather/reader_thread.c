@@ -13,7 +13,7 @@
 static void
 to_sink(void *context, struct rp_buf *parcel)
 {
-	struct rp_legs *legs = context;
+	struct rp_reader_threads *legs = context;
 
 	pthread_mutex_lock(&legs->sink_lock);
 	if (!legs->abandoned)
@@ -24,7 +24,7 @@ to_sink(void *context, struct rp_buf *parcel)
 
 /* A filter need not read everything. The source is still read to its end, and checked. */
 static void
-feed_filter(struct rp_legs *legs, struct rp_str text)
+feed_filter(struct rp_reader_threads *legs, struct rp_str text)
 {
 	struct pollfd fds[] = {{legs->to_filter, POLLOUT, 0}, {legs->source.cancel, POLLIN, 0}};
 
@@ -47,14 +47,14 @@ to_filter(void *context, struct rp_buf *parcel)
 {
 	struct rp_segment segment;
 
-	for (struct rp_str rest = rp_buf_str(parcel); rp_parcel_next(&rest, &segment);)
+	for (struct rp_str rest = rp_buf_str(parcel); rp_chunk_next(&rest, &segment);)
 		feed_filter(context, segment.lines);
 	parcel->n = 0;
 }
 
 /* A named pipe must not keep us in open. */
 static bool
-open_leg(struct rp_leg *leg)
+open_leg(struct rp_reader_thread *leg)
 {
 	int fd = leg->ward.guardian ? fcntl(leg->output, F_DUPFD_CLOEXEC, 3)
 	                            : open(leg->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -63,7 +63,7 @@ open_leg(struct rp_leg *leg)
 		leg->pump.intake.failed = true;
 		return rp_error("%s: %s", leg->name, strerror(errno));
 	}
-	rp_pump_open(&leg->pump, fd, leg->name, leg->cancel);
+	rp_input_reader_open(&leg->pump, fd, leg->name, leg->cancel);
 	return true;
 }
 
@@ -72,13 +72,13 @@ open_leg(struct rp_leg *leg)
  * whether it died.
  */
 static void
-read_records(struct rp_leg *leg)
+read_records(struct rp_reader_thread *leg)
 {
-	struct rp_pump *pump = &leg->pump;
+	struct rp_input_reader *pump = &leg->pump;
 
-	if (leg->ward.guardian && rp_pump_is_empty(pump))
+	if (leg->ward.guardian && rp_input_reader_is_empty(pump))
 		return;
-	rp_pump_records(pump);
+	rp_input_reader_records(pump);
 	while (pump->tail.n && leg->runs && !pump->intake.failed && !pump->cancelled)
 		rp_sleep(RP_MILLISECOND);
 	if (pump->tail.n && !leg->runs && leg->status == 0 && !leg->killed)
@@ -87,7 +87,7 @@ read_records(struct rp_leg *leg)
 
 /* The filter always gets an end line: what is wrong with its input is known here, and said once. */
 static void
-filter_records(struct rp_legs *legs, bool is_open)
+filter_records(struct rp_reader_threads *legs, bool is_open)
 {
 	feed_filter(legs, RP_STR(RP_BEGIN_LINE "\n"));
 	if (legs->stage.join)
@@ -98,7 +98,7 @@ filter_records(struct rp_legs *legs, bool is_open)
 }
 
 static void *
-end_leg(struct rp_leg *leg)
+end_leg(struct rp_reader_thread *leg)
 {
 	leg->busy = false;
 	eventfd_write(leg->legs->bell, 1);
@@ -106,17 +106,17 @@ end_leg(struct rp_leg *leg)
 }
 
 void *
-rp_leg_read_source(void *leg)
+rp_reader_thread_read_source(void *leg)
 {
-	struct rp_leg *source = leg;
-	struct rp_legs *legs = source->legs;
+	struct rp_reader_thread *source = leg;
+	struct rp_reader_threads *legs = source->legs;
 	bool has_filter = legs->to_filter >= 0, is_open;
 
 	rp_diag_divert(&source->said);
 	source->pump.sink = (struct rp_sink){has_filter ? to_filter : to_sink, legs};
 	is_open = !legs->stage.join && open_leg(source);
-	if (has_filter && is_open && rp_pump_is_foreign(&source->pump))
-		rp_pump_bytes(&source->pump);
+	if (has_filter && is_open && rp_input_reader_is_foreign(&source->pump))
+		rp_input_reader_bytes(&source->pump);
 	else if (has_filter)
 		filter_records(legs, is_open);
 	else if (is_open)
@@ -127,9 +127,9 @@ rp_leg_read_source(void *leg)
 }
 
 void *
-rp_leg_read_filter(void *leg)
+rp_reader_thread_read_filter(void *leg)
 {
-	struct rp_leg *filter = leg;
+	struct rp_reader_thread *filter = leg;
 
 	rp_diag_divert(&filter->said);
 	filter->pump.sink = (struct rp_sink){to_sink, filter->legs};

@@ -9,17 +9,17 @@
 #include "gather/supervise_input.h"
 
 /* A thread that reads a file, a join, or the output of a command. */
-struct rp_leg {
-	struct rp_legs *legs;
+struct rp_reader_thread {
+	struct rp_reader_threads *legs;
 	char *name;
-	struct rp_pump pump;
+	struct rp_input_reader pump;
 	struct rp_buf said;
 	pthread_t thread;
 	int cancel; /* an eventfd */
 	bool started;
 	atomic_bool busy;
 
-	struct rp_ward ward;
+	struct rp_subprocess ward;
 	int output; /* of the command */
 	_Atomic int status;
 	atomic_bool runs, killed;
@@ -28,9 +28,9 @@ struct rp_leg {
 };
 
 /* The source's leg feeds the filter, if there is one, and the last leg feeds the sink. */
-struct rp_legs {
-	struct rp_stage stage;
-	struct rp_leg source, filter;
+struct rp_reader_threads {
+	struct rp_supervised_input stage;
+	struct rp_reader_thread source, filter;
 	int to_filter, bell; /* the bell, an eventfd, rings when a thread ends */
 	atomic_bool feeding; /* the source is waiting for the filter */
 
@@ -39,7 +39,7 @@ struct rp_legs {
 };
 
 /* The bodies of the two threads, whose argument is their leg. */
-void *rp_leg_read_source(void *leg);
-void *rp_leg_read_filter(void *leg);
+void *rp_reader_thread_read_source(void *leg);
+void *rp_reader_thread_read_filter(void *leg);
 
 #endif

@@ -13,16 +13,16 @@
 enum { BY_SIGNAL = 128 };
 
 static bool
-start_consumer(struct rp_outlet *outlet, const char *command)
+start_consumer(struct rp_root_output *outlet, const char *command)
 {
 	char *argv[] = {"/bin/sh", "-c", "--", (char *)command, NULL};
 	int ends[2];
 	bool ok = pipe2(ends, O_CLOEXEC) == 0;
 
 	if (ok) {
-		ok = rp_ward_start(&outlet->consumer,
-		                   (struct rp_ward_options){argv, NULL, ends[0], STDOUT_FILENO,
-		                                            STDERR_FILENO, true});
+		ok = rp_subprocess_start(&outlet->consumer, (struct rp_subprocess_options){
+		                                                argv, NULL, ends[0], STDOUT_FILENO,
+		                                                STDERR_FILENO, true});
 		close(ends[0]);
 		rp_widen_pipe(outlet->pipe = ends[1]);
 	}
@@ -31,7 +31,7 @@ start_consumer(struct rp_outlet *outlet, const char *command)
 
 /* What the writer says is held back, since a reader that has had enough is no trouble. */
 static void
-check(struct rp_outlet *outlet, bool ok)
+check(struct rp_root_output *outlet, bool ok)
 {
 	if (ok || outlet->task->stopped)
 		return;
@@ -40,7 +40,7 @@ check(struct rp_outlet *outlet, bool ok)
 }
 
 static void
-set_watched(struct rp_outlet *outlet, int fd)
+set_watched(struct rp_root_output *outlet, int fd)
 {
 	pthread_mutex_lock(&outlet->lock);
 	outlet->watched = fd;
@@ -48,7 +48,7 @@ set_watched(struct rp_outlet *outlet, int fd)
 }
 
 void
-rp_outlet_watch(struct rp_outlet *outlet)
+rp_root_output_watch(struct rp_root_output *outlet)
 {
 	pthread_mutex_lock(&outlet->lock);
 	if (outlet->watched && poll(&(struct pollfd){outlet->watched, 0, 0}, 1, 0) > 0) {
@@ -59,7 +59,7 @@ rp_outlet_watch(struct rp_outlet *outlet)
 }
 
 void
-rp_outlet_open(struct rp_outlet *outlet, struct rp_task *task)
+rp_root_output_open(struct rp_root_output *outlet, struct rp_gather_task *task)
 {
 	const struct rp_gather_options *options = task->options;
 	struct rp_buf *outer;
@@ -79,12 +79,12 @@ rp_outlet_open(struct rp_outlet *outlet, struct rp_task *task)
 static void
 deliver(void *context, struct rp_buf *parcel)
 {
-	struct rp_outlet *outlet = context;
+	struct rp_root_output *outlet = context;
 	struct rp_buf *outer = rp_diag_divert(&outlet->said);
 	struct rp_str rest = rp_buf_str(parcel);
 	struct rp_segment segment;
 
-	while (!outlet->task->stopped && rp_parcel_next(&rest, &segment))
+	while (!outlet->task->stopped && rp_chunk_next(&rest, &segment))
 		check(outlet, rp_write_text(outlet->out, segment.lines));
 	if (!outlet->task->stopped)
 		check(outlet, rp_writer_flush(outlet->out));
@@ -93,19 +93,19 @@ deliver(void *context, struct rp_buf *parcel)
 }
 
 struct rp_sink
-rp_outlet_sink(struct rp_outlet *outlet)
+rp_root_output_sink(struct rp_root_output *outlet)
 {
 	return (struct rp_sink){deliver, outlet};
 }
 
 static int
-await_consumer(struct rp_outlet *outlet)
+await_consumer(struct rp_root_output *outlet)
 {
 	int status;
 
 	close(outlet->pipe);
-	status = rp_ward_await(&outlet->consumer);
-	rp_ward_close(&outlet->consumer);
+	status = rp_subprocess_await(&outlet->consumer);
+	rp_subprocess_close(&outlet->consumer);
 	if (WIFEXITED(status) && WEXITSTATUS(status) <= RP_EXIT_TROUBLE)
 		return WEXITSTATUS(status);
 	rp_error("--pipe: %s %d", WIFEXITED(status) ? "exited with status" : "was killed by signal",
@@ -114,7 +114,7 @@ await_consumer(struct rp_outlet *outlet)
 }
 
 int
-rp_outlet_close(struct rp_outlet *outlet, enum rp_outcome outcome)
+rp_root_output_close(struct rp_root_output *outlet, enum rp_outcome outcome)
 {
 	struct rp_buf *outer = rp_diag_divert(&outlet->said);
 	bool was_stopped = (set_watched(outlet, 0), outlet->task->stopped);

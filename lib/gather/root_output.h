@@ -9,10 +9,10 @@
 #include "gather/gather_options.h"
 #include "gather/subprocess.h"
 
-struct rp_outlet {
-	struct rp_task *task;
+struct rp_root_output {
+	struct rp_gather_task *task;
 	struct rp_writer *out;
-	struct rp_ward consumer;
+	struct rp_subprocess consumer;
 	int pipe;
 	struct rp_buf said;
 	atomic_bool closed_early;
@@ -22,13 +22,13 @@ struct rp_outlet {
 };
 
 /* An outlet that cannot be opened or written to stops the task. */
-void rp_outlet_open(struct rp_outlet *outlet, struct rp_task *task);
-struct rp_sink rp_outlet_sink(struct rp_outlet *outlet);
+void rp_root_output_open(struct rp_root_output *outlet, struct rp_gather_task *task);
+struct rp_sink rp_root_output_sink(struct rp_root_output *outlet);
 
 /* For another thread, at any time: notices a consumer that has left while nothing was written. */
-void rp_outlet_watch(struct rp_outlet *outlet);
+void rp_root_output_watch(struct rp_root_output *outlet);
 
 /* Waits for a consumer, and returns the exit status for the whole gather. */
-int rp_outlet_close(struct rp_outlet *outlet, enum rp_outcome outcome);
+int rp_root_output_close(struct rp_root_output *outlet, enum rp_outcome outcome);
 
 #endif

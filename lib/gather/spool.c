@@ -48,7 +48,7 @@ keep(void *context, struct rp_buf *parcel)
 	struct rp_segment segment;
 
 	for (struct rp_str rest = rp_buf_str(parcel);
-	     !spool->error && rp_parcel_next(&rest, &segment);) {
+	     !spool->error && rp_chunk_next(&rest, &segment);) {
 		if (!rp_write_all(spool->fd, segment.lines)) {
 			spool->error = errno;
 			break;
@@ -74,7 +74,7 @@ read_back(void *context, struct rp_buf *parcel)
 {
 	struct extent *extent = context;
 	struct rp_spool *spool = extent->spool;
-	size_t size = RP_MIN(RP_MAX(MERGE_MEMORY / spool->extents.n, LEAST_READ), RP_FULL_PARCEL);
+	size_t size = RP_MIN(RP_MAX(MERGE_MEMORY / spool->extents.n, LEAST_READ), RP_FULL_CHUNK);
 	size_t start = (parcel->n = 0, rp_segment_begin(parcel));
 	const char *newline = NULL;
 

@@ -89,7 +89,7 @@ guard(pid_t command, const sigset_t *signals)
 
 /* Launchers kill a rank's process group, so the guardian leaves it. */
 static _Noreturn void
-stand_between(struct rp_ward_options options, char *const *environment, int line)
+stand_between(struct rp_subprocess_options options, char *const *environment, int line)
 {
 	pid_t group = options.in_foreground ? getpgrp() : 0, command;
 	sigset_t signals;
@@ -114,7 +114,7 @@ stand_between(struct rp_ward_options options, char *const *environment, int line
 /* The rest runs in the program itself. */
 
 bool
-rp_ward_start(struct rp_ward *ward, struct rp_ward_options options)
+rp_subprocess_start(struct rp_subprocess *ward, struct rp_subprocess_options options)
 {
 	char *file = options.file ? rp_format("RANKPIPE_FILE=%s", options.file) : NULL;
 	RP_ARRAY(char *) environment = {0};
@@ -135,7 +135,7 @@ rp_ward_start(struct rp_ward *ward, struct rp_ward_options options)
 	if (guardian < 0)
 		close(ends[0]);
 	else
-		*ward = (struct rp_ward){guardian, ends[0]};
+		*ward = (struct rp_subprocess){guardian, ends[0]};
 	free(environment.v);
 	free(file);
 	errno = error;
@@ -143,7 +143,7 @@ rp_ward_start(struct rp_ward *ward, struct rp_ward_options options)
 }
 
 int
-rp_ward_await(struct rp_ward *ward)
+rp_subprocess_await(struct rp_subprocess *ward)
 {
 	int status;
 	ssize_t n;
@@ -154,7 +154,7 @@ rp_ward_await(struct rp_ward *ward)
 }
 
 void
-rp_ward_kill(struct rp_ward *ward)
+rp_subprocess_kill(struct rp_subprocess *ward)
 {
 	if (ward->guardian)
 		shutdown(ward->line, SHUT_WR);
@@ -162,13 +162,13 @@ rp_ward_kill(struct rp_ward *ward)
 
 /* A process in disk sleep cannot die yet; its guardian stays to see to it. */
 void
-rp_ward_close(struct rp_ward *ward)
+rp_subprocess_close(struct rp_subprocess *ward)
 {
 	if (!ward->guardian)
 		return;
-	rp_ward_kill(ward);
+	rp_subprocess_kill(ward);
 	if (poll(&(struct pollfd){ward->line, POLLRDHUP, 0}, 1, CLOSING_MS) > 0)
 		waitpid(ward->guardian, NULL, 0);
 	close(ward->line);
-	*ward = (struct rp_ward){0};
+	*ward = (struct rp_subprocess){0};
 }

@@ -9,12 +9,12 @@
 #include <sys/types.h>
 
 /* Zeroed, it was never started. */
-struct rp_ward {
+struct rp_subprocess {
 	pid_t guardian;
 	int line; /* becomes readable when the command has ended */
 };
 
-struct rp_ward_options {
+struct rp_subprocess_options {
 	char *const *argv;
 	const char *file;   /* for RANKPIPE_FILE, or NULL */
 	int in, out, err;   /* which stay the caller's */
@@ -25,15 +25,15 @@ struct rp_ward_options {
 enum { RP_CANNOT_RUN = 127 };
 
 /* It gets none of the launcher's variables, descriptors or binding to cores. Sets errno. */
-bool rp_ward_start(struct rp_ward *ward, struct rp_ward_options options);
+bool rp_subprocess_start(struct rp_subprocess *ward, struct rp_subprocess_options options);
 
 /* Waits for the command itself, and gives its status as waitpid does. Call once. */
-int rp_ward_await(struct rp_ward *ward);
+int rp_subprocess_await(struct rp_subprocess *ward);
 
 /* Has it and its descendants killed, without waiting. */
-void rp_ward_kill(struct rp_ward *ward);
+void rp_subprocess_kill(struct rp_subprocess *ward);
 
 /* The same, and waits a moment for them to go. */
-void rp_ward_close(struct rp_ward *ward);
+void rp_subprocess_close(struct rp_subprocess *ward);
 
 #endif

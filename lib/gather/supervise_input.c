@@ -18,8 +18,8 @@ enum { TICK_MS = 50, STDERR_KEPT = 32 << 10 };
 #define GRACE RP_SECOND
 
 struct watch {
-	struct rp_legs *legs;
-	struct rp_task *task;
+	struct rp_reader_threads *legs;
+	struct rp_gather_task *task;
 	int stderr_ends[2];
 	struct rp_buf complaints;   /* the commands' stderr */
 	int64_t spent, given_up_at; /* time in which nobody else kept the stage waiting */
@@ -34,10 +34,10 @@ close_some(int fd)
 }
 
 static void
-prepare(struct watch *watch, struct rp_leg *leg, const char *name, bool is_last)
+prepare(struct watch *watch, struct rp_reader_thread *leg, const char *name, bool is_last)
 {
 	const struct rp_gather_options *options = watch->task->options;
-	const struct rp_stage *stage = &watch->legs->stage;
+	const struct rp_supervised_input *stage = &watch->legs->stage;
 
 	leg->legs = watch->legs;
 	leg->name = rp_strdup(rp_str(name));
@@ -53,15 +53,15 @@ prepare(struct watch *watch, struct rp_leg *leg, const char *name, bool is_last)
 
 /* Closes IN. */
 static bool
-start_command(struct watch *watch, struct rp_leg *leg, char *const *argv, int in)
+start_command(struct watch *watch, struct rp_reader_thread *leg, char *const *argv, int in)
 {
 	int ends[2] = {-1, -1}, *errors = watch->stderr_ends;
 
-	leg->runs =
-	    in >= 0 && (errors[0] >= 0 || pipe2(errors, O_CLOEXEC) == 0) &&
-	    pipe2(ends, O_CLOEXEC) == 0 &&
-	    rp_ward_start(&leg->ward, (struct rp_ward_options){argv, watch->legs->stage.path, in,
-	                                                       ends[1], errors[1], false});
+	leg->runs = in >= 0 && (errors[0] >= 0 || pipe2(errors, O_CLOEXEC) == 0) &&
+	            pipe2(ends, O_CLOEXEC) == 0 &&
+	            rp_subprocess_start(
+	                &leg->ward, (struct rp_subprocess_options){argv, watch->legs->stage.path,
+	                                                           in, ends[1], errors[1], false});
 	if (!leg->runs)
 		rp_error("%s: %s", leg->name, strerror(errno));
 	fcntl(errors[0], F_SETFL, O_NONBLOCK);
@@ -76,7 +76,7 @@ start_command(struct watch *watch, struct rp_leg *leg, char *const *argv, int in
 static bool
 start_filter(struct watch *watch)
 {
-	struct rp_legs *legs = watch->legs;
+	struct rp_reader_threads *legs = watch->legs;
 	char *argv[] = {"/bin/sh", "-c", "--", (char *)legs->stage.filter, NULL};
 	int ends[2] = {-1, -1};
 
@@ -89,7 +89,7 @@ start_filter(struct watch *watch)
 }
 
 static bool
-start_thread(struct rp_leg *leg, void *(*body)(void *))
+start_thread(struct rp_reader_thread *leg, void *(*body)(void *))
 {
 	int error = leg->cancel < 0 || leg->legs->bell < 0 ? EMFILE : 0;
 
@@ -103,8 +103,8 @@ start_thread(struct rp_leg *leg, void *(*body)(void *))
 static bool
 start(struct watch *watch)
 {
-	struct rp_legs *legs = watch->legs;
-	const struct rp_stage *stage = &legs->stage;
+	struct rp_reader_threads *legs = watch->legs;
+	const struct rp_supervised_input *stage = &legs->stage;
 
 	legs->to_filter = -1;
 	legs->bell = eventfd(0, EFD_CLOEXEC);
@@ -121,9 +121,9 @@ start(struct watch *watch)
 	                                  open("/dev/null", O_RDONLY | O_CLOEXEC)))
 		return false;
 	if (stage->filter &&
-	    !(start_filter(watch) && start_thread(&legs->filter, rp_leg_read_filter)))
+	    !(start_filter(watch) && start_thread(&legs->filter, rp_reader_thread_read_filter)))
 		return false;
-	return start_thread(&legs->source, rp_leg_read_source);
+	return start_thread(&legs->source, rp_reader_thread_read_source);
 }
 
 /* Of a flood, the start and the end are kept: the cause is mostly in one of them. */
@@ -146,7 +146,7 @@ hear_complaints(struct watch *watch)
 }
 
 static void
-cancel(struct rp_leg *leg)
+cancel(struct rp_reader_thread *leg)
 {
 	if (leg->busy) {
 		leg->pump.cancelled = true;
@@ -156,12 +156,12 @@ cancel(struct rp_leg *leg)
 
 /* A command's pipe is left to run dry, so that all that it has written arrives. */
 static void
-halt(struct rp_leg *leg)
+halt(struct rp_reader_thread *leg)
 {
 	if (leg->runs)
 		leg->killed = true;
 	if (leg->ward.guardian)
-		rp_ward_kill(&leg->ward);
+		rp_subprocess_kill(&leg->ward);
 	else
 		cancel(leg);
 }
@@ -178,12 +178,12 @@ give_up(struct watch *watch, bool on_filter_too)
 }
 
 static void
-tend_command(struct watch *watch, struct rp_leg *leg, bool has_exited)
+tend_command(struct watch *watch, struct rp_reader_thread *leg, bool has_exited)
 {
 	struct pollfd output = {leg->output, 0, 0};
 
 	if (has_exited) {
-		leg->status = rp_ward_await(&leg->ward);
+		leg->status = rp_subprocess_await(&leg->ward);
 		leg->runs = false;
 		leg->exited_at = watch->spent;
 	}
@@ -197,7 +197,7 @@ tend_command(struct watch *watch, struct rp_leg *leg, bool has_exited)
 }
 
 static bool
-is_kept_waiting(struct rp_legs *legs)
+is_kept_waiting(struct rp_reader_threads *legs)
 {
 	if (legs->stage.join && legs->source.busy && !legs->feeding)
 		return true;
@@ -211,7 +211,7 @@ is_kept_waiting(struct rp_legs *legs)
 static void
 attend(struct watch *watch)
 {
-	struct rp_leg *source = &watch->legs->source, *filter = &watch->legs->filter;
+	struct rp_reader_thread *source = &watch->legs->source, *filter = &watch->legs->filter;
 	struct pollfd fds[] = {{source->runs ? source->ward.line : -1, POLLIN, 0},
 	                       {filter->runs ? filter->ward.line : -1, POLLIN, 0},
 	                       {watch->legs->bell, POLLIN, 0},
@@ -234,7 +234,7 @@ attend(struct watch *watch)
 
 /* A thread in a file system that hangs cannot be woken, only left behind. */
 static bool
-abandon(struct rp_legs *legs)
+abandon(struct rp_reader_threads *legs)
 {
 	if ((legs->stage.join && legs->source.busy) || pthread_mutex_trylock(&legs->sink_lock) != 0)
 		return false;
@@ -244,7 +244,7 @@ abandon(struct rp_legs *legs)
 }
 
 static bool
-has_found_nothing(const struct rp_leg *filter)
+has_found_nothing(const struct rp_reader_thread *filter)
 {
 	for (int kind = 0; kind < RP_KINDS; kind++)
 		if (kind != RP_PROC && filter->pump.intake.seen[kind])
@@ -256,7 +256,7 @@ has_found_nothing(const struct rp_leg *filter)
 static void
 watch_over(struct watch *watch)
 {
-	struct rp_leg *source = &watch->legs->source, *filter = &watch->legs->filter;
+	struct rp_reader_thread *source = &watch->legs->source, *filter = &watch->legs->filter;
 	int64_t timeout = watch->task->options->timeout;
 
 	while (source->busy || source->runs || filter->busy || filter->runs) {
@@ -279,7 +279,7 @@ watch_over(struct watch *watch)
 }
 
 static bool
-judge_status(const struct rp_leg *leg, enum rp_verbosity level)
+judge_status(const struct rp_reader_thread *leg, enum rp_verbosity level)
 {
 	int status = leg->status;
 
@@ -294,7 +294,8 @@ judge_status(const struct rp_leg *leg, enum rp_verbosity level)
 
 /* Returns whether the leg was whole. That a dead command's output is cut short goes unsaid. */
 static bool
-judge(struct watch *watch, struct rp_leg *leg, struct rp_account *account, struct rp_buf *said)
+judge(struct watch *watch, struct rp_reader_thread *leg, struct rp_subtree_status *account,
+      struct rp_buf *said)
 {
 	const struct rp_intake *intake = &leg->pump.intake;
 	enum rp_verbosity level = intake->accept_partial ? RP_NORMAL : RP_QUIET;
@@ -302,7 +303,7 @@ judge(struct watch *watch, struct rp_leg *leg, struct rp_account *account, struc
 
 	if (leg->busy || leg->pump.cancelled)
 		return leg->legs->stage.join && !is_filter;
-	rp_account_take(account, &leg->pump.account);
+	rp_subtree_status_take(account, &leg->pump.account);
 	account->counts.refused |= intake->failed || leg->status == W_EXITCODE(RP_CANNOT_RUN, 0);
 	if (intake->failed || (!leg->killed && !leg->status))
 		rp_buf_add(said, rp_buf_str(&leg->said));
@@ -317,27 +318,27 @@ judge(struct watch *watch, struct rp_leg *leg, struct rp_account *account, struc
 }
 
 static void
-free_leg(struct rp_leg *leg)
+free_leg(struct rp_reader_thread *leg)
 {
 	if (leg->started)
 		pthread_join(leg->thread, NULL);
 	close_some(leg->output);
 	close_some(leg->cancel);
-	rp_pump_free(&leg->pump);
+	rp_input_reader_free(&leg->pump);
 	rp_buf_free(&leg->said);
 	free(leg->name);
 }
 
 static bool
-conclude(struct watch *watch, struct rp_account *account, struct rp_buf *said)
+conclude(struct watch *watch, struct rp_subtree_status *account, struct rp_buf *said)
 {
-	struct rp_legs *legs = watch->legs;
-	const struct rp_leg *awaited =
+	struct rp_reader_threads *legs = watch->legs;
+	const struct rp_reader_thread *awaited =
 	    legs->stage.filter && !legs->source.killed ? &legs->filter : &legs->source;
 	bool whole;
 
-	rp_ward_close(&legs->source.ward);
-	rp_ward_close(&legs->filter.ward);
+	rp_subprocess_close(&legs->source.ward);
+	rp_subprocess_close(&legs->filter.ward);
 	for (int reads = 0; reads < 64 && hear_complaints(watch); reads++)
 		continue;
 	rp_buf_add(said, rp_buf_str(&watch->complaints));
@@ -351,10 +352,10 @@ conclude(struct watch *watch, struct rp_account *account, struct rp_buf *said)
 }
 
 bool
-rp_stage_run(const struct rp_stage *stage, struct rp_task *task, struct rp_account *account,
-             struct rp_buf *said)
+rp_supervised_input_run(const struct rp_supervised_input *stage, struct rp_gather_task *task,
+                        struct rp_subtree_status *account, struct rp_buf *said)
 {
-	struct rp_legs *legs = rp_alloc(1, sizeof(*legs));
+	struct rp_reader_threads *legs = rp_alloc(1, sizeof(*legs));
 	struct watch watch = {.legs = legs, .task = task, .stderr_ends = {-1, -1}};
 	struct rp_buf *outer = rp_diag_divert(said);
 	bool whole;

@@ -8,7 +8,7 @@
 #include "gather/gather_options.h"
 #include "gather/subtree_status.h"
 
-struct rp_stage {
+struct rp_supervised_input {
 	/* The source is one of these three. */
 	const char *path;
 	char *const *argv;
@@ -21,7 +21,7 @@ struct rp_stage {
 };
 
 /* Returns whether all records arrived. Adds counts to ACCOUNT, and lines of messages to SAID. */
-bool rp_stage_run(const struct rp_stage *stage, struct rp_task *task, struct rp_account *account,
-                  struct rp_buf *said);
+bool rp_supervised_input_run(const struct rp_supervised_input *stage, struct rp_gather_task *task,
+                             struct rp_subtree_status *account, struct rp_buf *said);
 
 #endif

@@ -11,26 +11,26 @@
 
 struct rp_inlet {
 	int rank;
-	struct rp_channel *parcels;
+	struct rp_queue *parcels;
 };
 
 struct rp_node {
-	struct rp_task task;
+	struct rp_gather_task task;
 	struct rp_world world;
 	int bell; /* an eventfd that tells the post of news */
-	struct rp_hand hand;
+	struct rp_file_assignment hand;
 	RP_ARRAY(struct rp_inlet) children;
-	struct rp_account below; /* theirs; the post's until their channels have ended */
-	struct rp_account account;
+	struct rp_subtree_status below; /* theirs; the post's until their channels have ended */
+	struct rp_subtree_status account;
 	atomic_bool finished; /* the account is complete, and at the root so is the status */
 
 	int parent;
-	struct rp_channel *up;
+	struct rp_queue *up;
 
 	/* At the root. */
-	struct rp_roster roster;
+	struct rp_expected_inputs roster;
 	struct rp_progress *progress;
-	struct rp_outlet outlet;
+	struct rp_root_output outlet;
 	int status;
 };
 

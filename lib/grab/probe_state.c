@@ -10,7 +10,7 @@
 
 struct rp_probed {
 	struct rp_mapping mapping;
-	struct rp_scribe *scribe;
+	struct rp_shm_decoder *scribe;
 	uint64_t first_progress;
 };
 
@@ -45,10 +45,10 @@ rp_probed_open(pid_t pid, struct rp_sites *sites, struct rp_writer *out)
 		rp_probed_close(probed);
 		return NULL;
 	}
-	probed->scribe =
-	    rp_scribe_create(&probed->mapping,
-	                     (struct rp_scribe_setup){rp_writer_sink, out, rp_sites_locate, sites});
-	probed->first_progress = rp_scribe_progress(probed->scribe);
+	probed->scribe = rp_shm_decoder_create(
+	    &probed->mapping,
+	    (struct rp_shm_decoder_setup){rp_writer_sink, out, rp_sites_locate, sites});
+	probed->first_progress = rp_shm_decoder_progress(probed->scribe);
 	return probed;
 }
 
@@ -57,7 +57,7 @@ rp_probed_close(struct rp_probed *probed)
 {
 	if (!probed)
 		return;
-	rp_scribe_destroy(probed->scribe);
+	rp_shm_decoder_destroy(probed->scribe);
 	rp_mapping_close(&probed->mapping);
 	free(probed);
 }
@@ -65,7 +65,7 @@ rp_probed_close(struct rp_probed *probed)
 bool
 rp_probed_is_still(struct rp_probed *probed)
 {
-	return rp_map_is_still(probed->mapping.map, rp_scribe_progress(probed->scribe));
+	return rp_map_is_still(probed->mapping.map, rp_shm_decoder_progress(probed->scribe));
 }
 
 bool
@@ -81,8 +81,8 @@ rp_probed_write(struct rp_probed *probed, int32_t snap, struct rp_buf *attrs)
 {
 	struct rp_snapshot snapshot = {snap, rp_ticks(probed->mapping.map->clock.cycles), false};
 
-	rp_scribe_state(probed->scribe, snapshot);
+	rp_shm_decoder_state(probed->scribe, snapshot);
 	snapshot.moving = !rp_probed_is_still(probed) &&
-	                  rp_scribe_progress(probed->scribe) != probed->first_progress;
-	rp_scribe_add_condition(probed->scribe, attrs, snapshot);
+	                  rp_shm_decoder_progress(probed->scribe) != probed->first_progress;
+	rp_shm_decoder_add_condition(probed->scribe, attrs, snapshot);
 }

@@ -105,10 +105,10 @@ describe(struct importer *self)
 	else if (rp_str_is(frame.type, "function"))
 		frame.type.n = 0;
 	if (self->event.attrs.n)
-		rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
+		rp_attrs_reescape(&self->attrs, rp_buf_str(&self->event.attrs));
 	if (rp_chrome_has(&self->event, RP_CHROME_ARG_PATH)) {
 		rp_path_add(&self->frame, (struct rp_frame){0});
-		rp_path_mend(&self->frame, text_of(self, RP_CHROME_ARG_PATH));
+		rp_path_reescape(&self->frame, text_of(self, RP_CHROME_ARG_PATH));
 		return;
 	}
 	frame.name = frame.name.n ? frame.name : RP_STR(RP_UNNAMED);
@@ -186,7 +186,7 @@ take_proc(struct importer *self, const char **fault)
 	rp_parse_real(text_of(self, RP_CHROME_BASE_TIME), 1, &base);
 	proc.time = rp_end_of(proc.time, base);
 	self->attrs.n = 0;
-	rp_attrs_mend(&self->attrs, rp_buf_str(&self->event.attrs));
+	rp_attrs_reescape(&self->attrs, rp_buf_str(&self->event.attrs));
 	proc.attrs = rp_buf_str(&self->attrs);
 	return (*fault = rp_id_parse(&id, proc.id)) || rp_write_fields(self->import->out, &proc);
 }

@@ -119,8 +119,8 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	if (fault || (fault = check_row(cells)))
 		return rp_intake_bad_line(self->import->intake, place, fault);
 	self->path.n = self->attrs.n = self->line.n = 0;
-	rp_path_mend(&self->path, cells[RP_COLUMN_PATH]);
-	rp_attrs_mend(&self->attrs, cells[RP_COLUMN_ATTRS]);
+	rp_path_reescape(&self->path, cells[RP_COLUMN_PATH]);
+	rp_attrs_reescape(&self->attrs, cells[RP_COLUMN_ATTRS]);
 	cells[RP_COLUMN_PATH] = rp_buf_str(&self->path);
 	cells[RP_COLUMN_ATTRS] = rp_buf_str(&self->attrs);
 	for (int i = 0; i < RP_COLUMNS; i++) {

@@ -382,7 +382,7 @@ rp_otf2_close(struct rp_otf2 *archive)
 	if (archive->reader)
 		OTF2_Reader_Close(archive->reader);
 	OTF2_Error_RegisterCallback(NULL, NULL);
-	rp_janitor_finish(&archive->links);
+	rp_tempdir_finish(&archive->links);
 	for (size_t i = 0; i < RP_COUNT(tables); i++)
 		rp_table_destroy(tables[i]);
 	rp_arena_free(&archive->arena);

@@ -55,7 +55,7 @@ struct rp_otf2 {
 	struct rp_table *strings, *frames, *processes, *nodes;
 	const uint64_t *world;
 	struct rp_arena arena;
-	struct rp_janitor links; /* where the parts have the names that the library wants */
+	struct rp_tempdir links; /* where the parts have the names that the library wants */
 };
 
 /* Close it even after failure. */

@@ -75,7 +75,7 @@ link_parts(struct rp_otf2 *self, struct rp_intake *intake)
 	char *here = get_current_dir_name();
 	struct rp_str anchor = {0};
 	bool ok = rp_map_input(intake, self->anchor, &anchor) && here &&
-	          rp_janitor_start(&self->links, names);
+	          rp_tempdir_start(&self->links, names);
 
 	for (size_t i = 0; ok && i < RP_COUNT(suffixes); i++) {
 		char *link = rp_format("%s/%s", self->links.directory, names[i]);

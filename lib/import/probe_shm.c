@@ -30,7 +30,7 @@ is_in_snapshot(const struct rp_record *rec, int32_t last)
  * goes unsaid.
  */
 static bool
-copy_file(struct rp_import *import, struct rp_scribe *scribe, int32_t snap)
+copy_file(struct rp_import *import, struct rp_shm_decoder *scribe, int32_t snap)
 {
 	struct rp_intake intake = {.threads = 1,
 	                           .skip_bad = import->intake->skip_bad,
@@ -42,7 +42,7 @@ copy_file(struct rp_import *import, struct rp_scribe *scribe, int32_t snap)
 	import->source = NULL;
 	while (rp_read(in, &rec))
 		if (rec.kind == RP_SPAN
-		        ? rp_scribe_skip_span(scribe, rec.id->part[RP_THREAD].logical)
+		        ? rp_shm_decoder_skip_span(scribe, rec.id->part[RP_THREAD].logical)
 		        : is_in_snapshot(&rec, snap))
 			rp_write(import->out, &rec);
 	rp_reader_close(in);
@@ -63,8 +63,9 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 {
 	const struct rp_map *map = mapping->map;
 	struct rp_sites *sites = rp_sites_create();
-	struct rp_scribe *scribe = rp_scribe_create(
-	    mapping, (struct rp_scribe_setup){rp_writer_sink, import->out, rp_sites_locate, sites});
+	struct rp_shm_decoder *scribe = rp_shm_decoder_create(
+	    mapping,
+	    (struct rp_shm_decoder_setup){rp_writer_sink, import->out, rp_sites_locate, sites});
 	bool spans = with_file && map->traces,
 	     ok = !with_file || copy_file(import, scribe, map->snap), alive = is_alive(map);
 	const char *state = alive            ? "running"
@@ -74,13 +75,13 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 	uint64_t end = alive        ? rp_ticks(map->clock.cycles)
 	               : map->ended ? map->ended
 	                            : map->last_seen;
-	const char *gap = ok ? rp_scribe_finish(scribe, end, state, spans) : NULL;
+	const char *gap = ok ? rp_shm_decoder_finish(scribe, end, state, spans) : NULL;
 
 	if (gap)
 		rp_intake_cut_short(import->intake, (struct rp_place){import->path, 0}, gap);
 	if (with_file)
 		rp_rankset_add(&import->recovered, map->rank & INT32_MAX, map->rank & INT32_MAX);
-	rp_scribe_destroy(scribe);
+	rp_shm_decoder_destroy(scribe);
 	rp_sites_destroy(sites);
 	return ok;
 }

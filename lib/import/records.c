@@ -18,7 +18,7 @@ static void
 copy_sound_lines(void *context, struct rp_block *block, struct rp_buf *lines)
 {
 	(void)context;
-	rp_buf_add(lines, rp_take_sound_lines(block));
+	rp_buf_add(lines, rp_take_valid_lines(block));
 }
 
 bool

@@ -24,7 +24,7 @@ await_end(const int ends[2], const char *directory, const char *const *names)
 }
 
 bool
-rp_janitor_start(struct rp_janitor *janitor, const char *const *names)
+rp_tempdir_start(struct rp_tempdir *janitor, const char *const *names)
 {
 	char *base = realpath(rp_scratch_directory(), NULL);
 	char *directory = base ? rp_format("%s/rankpipe-XXXXXX", base) : NULL;
@@ -41,7 +41,7 @@ rp_janitor_start(struct rp_janitor *janitor, const char *const *names)
 	error = errno;
 	close(ends[0]);
 	if (pid > 0) {
-		*janitor = (struct rp_janitor){directory, pid, ends[1]};
+		*janitor = (struct rp_tempdir){directory, pid, ends[1]};
 		return true;
 	}
 	close(ends[1]);
@@ -52,7 +52,7 @@ rp_janitor_start(struct rp_janitor *janitor, const char *const *names)
 }
 
 void
-rp_janitor_finish(struct rp_janitor *janitor)
+rp_tempdir_finish(struct rp_tempdir *janitor)
 {
 	if (!janitor->directory)
 		return;

@@ -5,16 +5,16 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct rp_janitor {
+struct rp_tempdir {
 	char *directory; /* NULL if there is none */
 	pid_t pid;       /* of a child that waits for the end of a pipe from us */
 	int pipe;
 };
 
 /* Makes the directory, which may get entries of the NAMES that end at a NULL. Sets errno. */
-bool rp_janitor_start(struct rp_janitor *janitor, const char *const *names);
+bool rp_tempdir_start(struct rp_tempdir *janitor, const char *const *names);
 
 /* Removes it, if there is one. */
-void rp_janitor_finish(struct rp_janitor *janitor);
+void rp_tempdir_finish(struct rp_tempdir *janitor);
 
 #endif

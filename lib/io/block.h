@@ -27,7 +27,7 @@ struct rp_input {
 };
 
 struct rp_known_id {
-	struct rp_brief head; /* the kind and the id as a line last had them, if they are brief */
+	struct rp_str64 head; /* the kind and the id as a line last had them, if they are brief */
 	enum rp_kind kind;
 	size_t memo;
 	struct rp_id id;

@@ -4,8 +4,8 @@
  * Since all is inline, a loop that never lets its record's address escape pays only for the fields
  * that it uses:
  *
- *	while (rp_peek_familiar(block, &rec) && can_deal_with(&rec))
- *		rp_take_familiar(block, &rec);
+ *	while (rp_fastpath_peek(block, &rec) && can_deal_with(&rec))
+ *		rp_fastpath_take(block, &rec);
  *
  * rp_next then gives the line at which the loop stopped.
  */
@@ -69,9 +69,9 @@ rp_head_of(const struct rp_record *rec)
 }
 
 static inline struct rp_known_id **
-rp_hint_for(struct rp_block *block, const struct rp_brief *head)
+rp_hint_for(struct rp_block *block, const struct rp_str64 *head)
 {
-	return &block->hints[rp_brief_hash(head, RP_HINT_BITS)];
+	return &block->hints[rp_str64_hash(head, RP_HINT_BITS)];
 }
 
 /* The id of a line that has been split, if its head has been met lately; else NULL. */
@@ -79,13 +79,13 @@ static RP_ALWAYS_INLINE struct rp_known_id *
 rp_recall_head(struct rp_block *block, const struct rp_record *rec)
 {
 	struct rp_known_id *known;
-	struct rp_brief head;
+	struct rp_str64 head;
 
-	if (rp_head_of(rec).n > RP_BRIEF_SIZE)
+	if (rp_head_of(rec).n > RP_STR64_SIZE)
 		return NULL;
-	head = rp_brief_of(rp_head_of(rec));
+	head = rp_str64_of(rp_head_of(rec));
 	known = *rp_hint_for(block, &head);
-	return known && rp_brief_equal(&known->head, &head) ? known : NULL;
+	return known && rp_str64_equal(&known->head, &head) ? known : NULL;
 }
 
 static RP_ALWAYS_INLINE bool
@@ -109,7 +109,7 @@ rp_complete_record(struct rp_record *rec, struct rp_known_id *known)
 
 /* Fills REC if the next line is familiar. It stays the next until it is taken. */
 static RP_ALWAYS_INLINE bool
-rp_peek_familiar(struct rp_block *block, struct rp_record *rec)
+rp_fastpath_peek(struct rp_block *block, struct rp_record *rec)
 {
 	struct rp_known_id *known;
 
@@ -124,7 +124,7 @@ rp_peek_familiar(struct rp_block *block, struct rp_record *rec)
 }
 
 static RP_ALWAYS_INLINE void
-rp_take_familiar(struct rp_block *block, const struct rp_record *rec)
+rp_fastpath_take(struct rp_block *block, const struct rp_record *rec)
 {
 	block->lines++;
 	block->seen[rec->kind]++;
@@ -132,7 +132,7 @@ rp_take_familiar(struct rp_block *block, const struct rp_record *rec)
 }
 
 /* Takes the familiar lines that come next, have a rank, are no proc and pass rp_record_check. */
-struct rp_str rp_take_sound_lines(struct rp_block *block);
+struct rp_str rp_take_valid_lines(struct rp_block *block);
 
 /* Like rp_filter. After each record that EDIT gets, SHORTCUT may deal with lines that follow. */
 typedef void rp_shortcut(void *context, struct rp_block *block, struct rp_buf *lines);

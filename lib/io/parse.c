@@ -129,7 +129,7 @@ make_entry(struct rp_block *block, struct rp_str text)
 		block->uncached--;
 		block->cached_lines = -(int64_t)block->lines;
 		block->lone_text.n = known->memo = 0;
-		known->head = (struct rp_brief){0};
+		known->head = (struct rp_str64){0};
 		rp_buf_add(&block->lone_text, text);
 		known->text = rp_buf_str(&block->lone_text);
 	} else {
@@ -169,8 +169,8 @@ parse_head(struct rp_block *block, struct rp_record *rec)
 	}
 	if (!parse_kind(rec) || !(known = look_up_id(block, rec, rec->column[RP_COLUMN_ID])))
 		return NULL;
-	if (rp_head_of(rec).n <= RP_BRIEF_SIZE) {
-		known->head = rp_brief_of(rp_head_of(rec));
+	if (rp_head_of(rec).n <= RP_STR64_SIZE) {
+		known->head = rp_str64_of(rp_head_of(rec));
 		known->kind = rec->kind;
 		*rp_hint_for(block, &known->head) = known;
 	}
@@ -362,9 +362,9 @@ take_unfamiliar(struct rp_block *block, struct rp_record *rec)
 bool
 rp_next(struct rp_block *restrict block, struct rp_record *restrict rec)
 {
-	if (!rp_peek_familiar(block, rec))
+	if (!rp_fastpath_peek(block, rec))
 		return take_unfamiliar(block, rec);
-	rp_take_familiar(block, rec);
+	rp_fastpath_take(block, rec);
 	return true;
 }
 
@@ -389,13 +389,13 @@ are_sound(struct rp_str attrs)
 }
 
 struct rp_str
-rp_take_sound_lines(struct rp_block *block)
+rp_take_valid_lines(struct rp_block *block)
 {
 	const char *start = block->next;
 	struct rp_record rec;
 
-	while (rp_peek_familiar(block, &rec) && rec.kind != RP_PROC && rp_id_has_rank(rec.id) &&
+	while (rp_fastpath_peek(block, &rec) && rec.kind != RP_PROC && rp_id_has_rank(rec.id) &&
 	       are_sound(rec.attrs))
-		rp_take_familiar(block, &rec);
+		rp_fastpath_take(block, &rec);
 	return rp_str_between(start, block->next);
 }

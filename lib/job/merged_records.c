@@ -33,33 +33,33 @@ struct worker {
 	RP_ARRAY(struct pid) pids;
 };
 
-struct rp_groups {
+struct rp_merged_records {
 	struct worker *workers[RP_MAX_THREADS];
 	pthread_mutex_t lock; /* over rankless */
 	struct rp_table *rankless, *merged;
-	struct rp_group **sorted;
+	struct rp_merged_record **sorted;
 	bool keeps_condition;
 };
 
-struct rp_groups *
-rp_groups_create(void)
+struct rp_merged_records *
+rp_merged_records_create(void)
 {
-	struct rp_groups *groups = rp_alloc(1, sizeof(*groups));
+	struct rp_merged_records *groups = rp_alloc(1, sizeof(*groups));
 
 	pthread_mutex_init(&groups->lock, NULL);
 	groups->rankless = rp_table_create(sizeof(struct rankless));
-	groups->merged = rp_table_create(sizeof(struct rp_group));
+	groups->merged = rp_table_create(sizeof(struct rp_merged_record));
 	return groups;
 }
 
 void
-rp_groups_keep_condition(struct rp_groups *groups)
+rp_merged_records_keep_condition(struct rp_merged_records *groups)
 {
 	groups->keeps_condition = true;
 }
 
 static struct worker *
-worker_of(struct rp_groups *groups, int index)
+worker_of(struct rp_merged_records *groups, int index)
 {
 	if (!groups->workers[index]) {
 		groups->workers[index] = rp_alloc(1, sizeof(struct worker));
@@ -69,7 +69,7 @@ worker_of(struct rp_groups *groups, int index)
 }
 
 static void
-destroy_workers(struct rp_groups *groups)
+destroy_workers(struct rp_merged_records *groups)
 {
 	for (int i = 0; i < RP_MAX_THREADS; i++) {
 		struct worker *worker = groups->workers[i];
@@ -88,11 +88,12 @@ destroy_workers(struct rp_groups *groups)
 }
 
 void
-rp_groups_destroy(struct rp_groups *groups)
+rp_merged_records_destroy(struct rp_merged_records *groups)
 {
 	destroy_workers(groups);
 	for (size_t i = 0; i < rp_table_count(groups->merged); i++)
-		rp_rankset_free(&((struct rp_group *)rp_table_at(groups->merged, i))->ranks);
+		rp_rankset_free(
+		    &((struct rp_merged_record *)rp_table_at(groups->merged, i))->ranks);
 	rp_table_destroy(groups->merged);
 	rp_table_destroy(groups->rankless);
 	free(groups->sorted);
@@ -100,7 +101,7 @@ rp_groups_destroy(struct rp_groups *groups)
 }
 
 static uint32_t
-enrol(struct rp_groups *groups, const struct rp_id *id)
+enrol(struct rp_merged_records *groups, const struct rp_id *id)
 {
 	struct rp_id process = rp_id_process(id);
 	struct rankless *entry;
@@ -113,8 +114,8 @@ enrol(struct rp_groups *groups, const struct rp_id *id)
 }
 
 void
-rp_groups_add(struct rp_groups *groups, int worker, const struct rp_id *id,
-              struct rp_statement says)
+rp_merged_records_add(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+                      struct rp_statement says)
 {
 	struct worker *self = worker_of(groups, worker);
 	struct heading heading = {
@@ -135,7 +136,8 @@ rp_groups_add(struct rp_groups *groups, int worker, const struct rp_id *id,
 }
 
 void
-rp_groups_add_pid(struct rp_groups *groups, int worker, const struct rp_id *id, uint64_t pid)
+rp_merged_records_add_pid(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+                          uint64_t pid)
 {
 	struct worker *self = worker_of(groups, worker);
 
@@ -165,7 +167,8 @@ keep_all_but_snap(struct rp_buf *kept, struct rp_str attrs)
 }
 
 bool
-rp_groups_add_record(struct rp_groups *groups, int worker, const struct rp_record *rec)
+rp_merged_records_add_record(struct rp_merged_records *groups, int worker,
+                             const struct rp_record *rec)
 {
 	struct rp_buf *attrs = &worker_of(groups, worker)->attrs;
 	static const char *const condition[] = {"moving", "call", "site", "unblocked"};
@@ -183,13 +186,13 @@ rp_groups_add_record(struct rp_groups *groups, int worker, const struct rp_recor
 			for (size_t i = 0; i < RP_COUNT(condition); i++)
 				keep_attr(attrs, rec->attrs, condition[i]);
 		if (rp_parse_int64(rp_attr(rec->attrs, "pid"), &pid))
-			rp_groups_add_pid(groups, worker, rec->id, (uint64_t)pid);
+			rp_merged_records_add_pid(groups, worker, rec->id, (uint64_t)pid);
 	} else if (rec->attrs.n) {
 		keep_all_but_snap(attrs, rec->attrs);
 	}
 	if (rec->kind == RP_COLL || rec->kind == RP_PAST)
 		rp_attr_add_number(attrs, "value", rec->value);
-	rp_groups_add(
+	rp_merged_records_add(
 	    groups, worker, rec->id,
 	    (struct rp_statement){rec->kind, (int32_t)snap, rec->path, rp_buf_str(attrs)});
 	return true;
@@ -203,7 +206,7 @@ compare_rankless(const void *a, const void *b)
 }
 
 static int64_t
-first_free_rank(const struct rp_groups *groups)
+first_free_rank(const struct rp_merged_records *groups)
 {
 	int64_t next = 0;
 
@@ -221,7 +224,7 @@ first_free_rank(const struct rp_groups *groups)
 
 /* A node's own number serves as its rank where that is free. */
 static void
-rank_the_rankless(struct rp_groups *groups)
+rank_the_rankless(struct rp_merged_records *groups)
 {
 	void **sorted = rp_table_sorted(groups->rankless, compare_rankless);
 	size_t count = rp_table_count(groups->rankless);
@@ -238,10 +241,10 @@ rank_the_rankless(struct rp_groups *groups)
 }
 
 static void
-merge_set(struct rp_groups *groups, struct rp_buf *key, struct rp_rankset *set)
+merge_set(struct rp_merged_records *groups, struct rp_buf *key, struct rp_rankset *set)
 {
 	struct heading heading;
-	struct rp_group *group;
+	struct rp_merged_record *group;
 	struct rp_str text;
 
 	memcpy(&heading, rp_table_key(set).p, sizeof(heading));
@@ -267,7 +270,7 @@ merge_set(struct rp_groups *groups, struct rp_buf *key, struct rp_rankset *set)
 static int
 compare_groups(const void *a, const void *b)
 {
-	const struct rp_group *x = a, *y = b;
+	const struct rp_merged_record *x = a, *y = b;
 	int order = RP_COMPARE(x->says.kind, y->says.kind);
 
 	if (!order)
@@ -288,7 +291,7 @@ compare_pids(const void *a, const void *b, void *unused)
 
 /* Mostly each rank has told its pid once, which a rank set shows without comparing any. */
 static void
-warn_of_two_runs(struct rp_groups *groups)
+warn_of_two_runs(struct rp_merged_records *groups)
 {
 	RP_ARRAY(struct pid) all = {0};
 	struct rp_rankset told = {0}, doubled = {0};
@@ -312,7 +315,7 @@ warn_of_two_runs(struct rp_groups *groups)
 }
 
 void
-rp_groups_finish(struct rp_groups *groups)
+rp_merged_records_finish(struct rp_merged_records *groups)
 {
 	struct rp_buf key = {0};
 
@@ -323,23 +326,24 @@ rp_groups_finish(struct rp_groups *groups)
 		     groups->workers[i] && j < rp_table_count(groups->workers[i]->sets); j++)
 			merge_set(groups, &key, rp_table_at(groups->workers[i]->sets, j));
 	destroy_workers(groups);
-	groups->sorted = (struct rp_group **)rp_table_sorted(groups->merged, compare_groups);
+	groups->sorted =
+	    (struct rp_merged_record **)rp_table_sorted(groups->merged, compare_groups);
 	for (size_t i = 0; i < rp_table_count(groups->merged); i++)
 		rp_rankset_tidy(&groups->sorted[i]->ranks);
 	rp_buf_free(&key);
 }
 
-struct rp_group_list
-rp_groups_all(const struct rp_groups *groups)
+struct rp_merged_record_list
+rp_merged_records_all(const struct rp_merged_records *groups)
 {
-	return (struct rp_group_list){groups->sorted, rp_table_count(groups->merged)};
+	return (struct rp_merged_record_list){groups->sorted, rp_table_count(groups->merged)};
 }
 
-struct rp_group_list
-rp_groups_of(const struct rp_groups *groups, enum rp_kind kind)
+struct rp_merged_record_list
+rp_merged_records_of(const struct rp_merged_records *groups, enum rp_kind kind)
 {
-	struct rp_group_list list = {groups->sorted, 0};
-	struct rp_group **end = groups->sorted + rp_table_count(groups->merged);
+	struct rp_merged_record_list list = {groups->sorted, 0};
+	struct rp_merged_record **end = groups->sorted + rp_table_count(groups->merged);
 
 	while (list.v < end && list.v[0]->says.kind != kind)
 		list.v++;
@@ -349,7 +353,8 @@ rp_groups_of(const struct rp_groups *groups, enum rp_kind kind)
 }
 
 void
-rp_groups_ranks_of(const struct rp_groups *groups, const struct rp_id *id, struct rp_rankset *set)
+rp_merged_records_ranks_of(const struct rp_merged_records *groups, const struct rp_id *id,
+                           struct rp_rankset *set)
 {
 	struct rp_id process = rp_id_process(id);
 	const struct rankless *entry =
@@ -364,7 +369,8 @@ rp_groups_ranks_of(const struct rp_groups *groups, const struct rp_id *id, struc
 static int
 compare_by_rank(const void *a, const void *b, void *unused)
 {
-	const struct rp_group *x = *(struct rp_group *const *)a, *y = *(struct rp_group *const *)b;
+	const struct rp_merged_record *x = *(struct rp_merged_record *const *)a,
+	                              *y = *(struct rp_merged_record *const *)b;
 	int order = RP_COMPARE(x->ranks.v[0].first, y->ranks.v[0].first);
 
 	(void)unused;
@@ -372,16 +378,17 @@ compare_by_rank(const void *a, const void *b, void *unused)
 }
 
 void
-rp_groups_write(const struct rp_groups *groups, enum rp_kind kind, struct rp_writer *out)
+rp_merged_records_write(const struct rp_merged_records *groups, enum rp_kind kind,
+                        struct rp_writer *out)
 {
-	struct rp_group_list list = rp_groups_of(groups, kind);
-	struct rp_group **sorted = rp_alloc(list.n, sizeof(struct rp_group *));
+	struct rp_merged_record_list list = rp_merged_records_of(groups, kind);
+	struct rp_merged_record **sorted = rp_alloc(list.n, sizeof(struct rp_merged_record *));
 	struct rp_buf attrs = {0};
 
-	memcpy(sorted, list.v, list.n * sizeof(struct rp_group *));
-	rp_sort(sorted, list.n, sizeof(struct rp_group *), compare_by_rank, NULL);
+	memcpy(sorted, list.v, list.n * sizeof(struct rp_merged_record *));
+	rp_sort(sorted, list.n, sizeof(struct rp_merged_record *), compare_by_rank, NULL);
 	for (size_t i = 0; i < list.n; i++) {
-		const struct rp_group *group = sorted[i];
+		const struct rp_merged_record *group = sorted[i];
 
 		attrs.n = 0;
 		rp_buf_add(&attrs, group->says.attrs);

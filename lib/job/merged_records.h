@@ -4,7 +4,7 @@
 
 #include <rankpipe/writer.h>
 
-struct rp_groups;
+struct rp_merged_records;
 
 /* What is said. Only the parts of the id below the process count. */
 struct rp_statement {
@@ -13,48 +13,52 @@ struct rp_statement {
 	struct rp_str path, attrs;
 };
 
-struct rp_group {
+struct rp_merged_record {
 	struct rp_statement says;
 	struct rp_id thread;
 	struct rp_rankset ranks;
 };
 
 /* A run of groups, ordered by kind, thread, path, attrs and snapshot. */
-struct rp_group_list {
-	struct rp_group **v;
+struct rp_merged_record_list {
+	struct rp_merged_record **v;
 	size_t n;
 };
 
-struct rp_groups *rp_groups_create(void);
-void rp_groups_destroy(struct rp_groups *groups);
+struct rp_merged_records *rp_merged_records_create(void);
+void rp_merged_records_destroy(struct rp_merged_records *groups);
 
 /* Adding. Calls with different WORKERs may overlap. */
-void rp_groups_add(struct rp_groups *groups, int worker, const struct rp_id *id,
-                   struct rp_statement says);
+void rp_merged_records_add(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+                           struct rp_statement says);
 
 /* Has proc records also keep what they say of MPI: moving, call, site and unblocked. */
-void rp_groups_keep_condition(struct rp_groups *groups);
+void rp_merged_records_keep_condition(struct rp_merged_records *groups);
 
 /*
  * Adds a proc record's size, host and state, or a state record less its time and value. The value
  * of a coll or past record becomes the attr `value`.
  */
-bool rp_groups_add_record(struct rp_groups *groups, int worker, const struct rp_record *rec);
+bool rp_merged_records_add_record(struct rp_merged_records *groups, int worker,
+                                  const struct rp_record *rec);
 
 /* Notes that the rank of ID has a process with this PID. */
-void rp_groups_add_pid(struct rp_groups *groups, int worker, const struct rp_id *id, uint64_t pid);
+void rp_merged_records_add_pid(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+                               uint64_t pid);
 
 /* Ends adding. Gives each process without a rank one, and warns of ranks with two pids. */
-void rp_groups_finish(struct rp_groups *groups);
+void rp_merged_records_finish(struct rp_merged_records *groups);
 
-struct rp_group_list rp_groups_all(const struct rp_groups *groups);
-struct rp_group_list rp_groups_of(const struct rp_groups *groups, enum rp_kind kind);
+struct rp_merged_record_list rp_merged_records_all(const struct rp_merged_records *groups);
+struct rp_merged_record_list rp_merged_records_of(const struct rp_merged_records *groups,
+                                                  enum rp_kind kind);
 
 /* Adds to SET the ranks of ID, which has been added, or the rank that it was given. */
-void rp_groups_ranks_of(const struct rp_groups *groups, const struct rp_id *id,
-                        struct rp_rankset *set);
+void rp_merged_records_ranks_of(const struct rp_merged_records *groups, const struct rp_id *id,
+                                struct rp_rankset *set);
 
 /* Writes the groups of KIND as records, by lowest rank. */
-void rp_groups_write(const struct rp_groups *groups, enum rp_kind kind, struct rp_writer *out);
+void rp_merged_records_write(const struct rp_merged_records *groups, enum rp_kind kind,
+                             struct rp_writer *out);
 
 #endif

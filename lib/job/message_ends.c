@@ -61,7 +61,7 @@ parse_count(struct rp_str text, int64_t *count)
 }
 
 static bool
-parse_message(struct rp_contact *contact, struct rp_str text, const struct attrs *attrs)
+parse_message(struct rp_message_end *contact, struct rp_str text, const struct attrs *attrs)
 {
 	struct rp_str peer = attrs->peer, tag = attrs->tag, comm = attrs->comm,
 	              bytes = attrs->bytes;
@@ -81,14 +81,14 @@ parse_message(struct rp_contact *contact, struct rp_str text, const struct attrs
 }
 
 static bool
-add_messages(const struct rp_record *rec, const struct attrs *attrs, struct rp_contact model,
-             rp_contacts *contacts)
+add_messages(const struct rp_record *rec, const struct attrs *attrs, struct rp_message_end model,
+             rp_message_ends *contacts)
 {
 	struct rp_str list = model.gives ? attrs->send : attrs->recv;
 
 	do {
 		struct rp_str text = cut(&list, ',');
-		struct rp_contact *contact = RP_PUSH(*contacts);
+		struct rp_message_end *contact = RP_PUSH(*contacts);
 
 		*contact = model;
 		if (!parse_message(contact, text, attrs))
@@ -118,8 +118,8 @@ find_collective(struct rp_str path)
 }
 
 static bool
-add_collective(const struct rp_record *rec, const struct attrs *attrs, struct rp_contact call,
-               rp_contacts *contacts)
+add_collective(const struct rp_record *rec, const struct attrs *attrs, struct rp_message_end call,
+               rp_message_ends *contacts)
 {
 	int64_t root = -1;
 	enum flow flow;
@@ -145,15 +145,15 @@ add_collective(const struct rp_record *rec, const struct attrs *attrs, struct rp
 
 static bool
 add_all(const struct rp_record *rec, const struct attrs *attrs, uint32_t owner,
-        rp_contacts *contacts)
+        rp_message_ends *contacts)
 {
-	struct rp_contact model = {.start = rec->time,
-	                           .end = rp_end_of(rec->time, rec->value),
-	                           .bytes = -1,
-	                           .rank = rec->id->part[RP_RANK].logical,
-	                           .peer = -1,
-	                           .owner = owner},
-	                  send = model, receive = model;
+	struct rp_message_end model = {.start = rec->time,
+	                               .end = rp_end_of(rec->time, rec->value),
+	                               .bytes = -1,
+	                               .rank = rec->id->part[RP_RANK].logical,
+	                               .peer = -1,
+	                               .owner = owner},
+	                      send = model, receive = model;
 
 	send.gives = receive.takes = true;
 	return (!attrs->send.p || add_messages(rec, attrs, send, contacts)) &&
@@ -162,7 +162,7 @@ add_all(const struct rp_record *rec, const struct attrs *attrs, uint32_t owner,
 }
 
 bool
-rp_contacts_of(const struct rp_record *rec, uint32_t owner, rp_contacts *contacts)
+rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *contacts)
 {
 	size_t before = contacts->n;
 	struct attrs attrs = {0};

@@ -3,7 +3,7 @@
  * memory and whatever the order of the input. See "Messages and collectives" in rankpipe(5).
  *
  *	while (rp_read(in, &rec)) {
- *		rp_contacts_of(&rec, thread, &contacts);
+ *		rp_message_ends_of(&rec, thread, &contacts);
  *		rp_matcher_add(matcher, &contacts);
  *	}
  *	rp_matcher_visit(matcher, &(struct rp_match_visitor){.message = draw_arrow});
@@ -16,7 +16,7 @@
 #include "base/alloc.h"
 
 /* A span's part in one message or collective. */
-struct rp_contact {
+struct rp_message_end {
 	int64_t start, end; /* of the span */
 	int64_t bytes;      /* or -1 */
 	uint64_t comm;      /* a hash of its key */
@@ -31,14 +31,14 @@ struct rp_contact {
 	bool reserved[2];
 };
 
-typedef RP_ARRAY(struct rp_contact) rp_contacts;
+typedef RP_ARRAY(struct rp_message_end) rp_message_ends;
 
 /*
  * Appends those of REC, if it is a span of a single rank. Collectives that say nothing about
  * order, like MPI_Ibarrier, have none. A malformed attr makes REC a bad line (see rp_reject), and
  * gives false. Workers may call this at once, each with an array of its own.
  */
-bool rp_contacts_of(const struct rp_record *rec, uint32_t owner, rp_contacts *contacts);
+bool rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *contacts);
 
 struct rp_matcher;
 
@@ -49,16 +49,16 @@ void rp_matcher_destroy(struct rp_matcher *matcher);
 enum { RP_USUAL_MATCHER_MEMORY = 24 << 20 };
 
 /* Takes the CONTACTS and empties the array. Not thread-safe. False, said, if TMPDIR fails. */
-bool rp_matcher_add(struct rp_matcher *matcher, rp_contacts *contacts);
+bool rp_matcher_add(struct rp_matcher *matcher, rp_message_ends *contacts);
 
 /* Either function may be NULL. What they are given lasts until they return. */
 struct rp_match_visitor {
 	/* One of the two is NULL if the input lacks it. */
-	void (*message)(void *context, const struct rp_contact *send,
-	                const struct rp_contact *receive);
+	void (*message)(void *context, const struct rp_message_end *send,
+	                const struct rp_message_end *receive);
 
 	/* The calls are in order of rank. */
-	void (*collective)(void *context, const struct rp_contact *calls, size_t count);
+	void (*collective)(void *context, const struct rp_message_end *calls, size_t count);
 	void *context;
 };
 

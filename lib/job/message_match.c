@@ -15,13 +15,13 @@ enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, WRITTEN_AT_ONCE = 1024, LEAST_
 
 /* A sorted stretch of the scratch file, while it is merged. */
 struct run {
-	struct rp_contact *buffer, *next, *end;
+	struct rp_message_end *buffer, *next, *end;
 	uint64_t at, stop; /* in contacts */
 };
 
 struct rp_matcher {
 	size_t room;
-	rp_contacts held, group;
+	rp_message_ends held, group;
 	uint64_t *order; /* of those held, once sorted: the hash above the index */
 	int file;
 	uint64_t spilled; /* in runs of `room` contacts, but for the last */
@@ -33,7 +33,7 @@ rp_matcher_create(size_t memory)
 {
 	struct rp_matcher *matcher = rp_alloc(1, sizeof(*matcher));
 
-	matcher->room = RP_MAX(memory / (sizeof(struct rp_contact) + 2 * sizeof(uint64_t)), 1);
+	matcher->room = RP_MAX(memory / (sizeof(struct rp_message_end) + 2 * sizeof(uint64_t)), 1);
 	matcher->file = -1;
 	return matcher;
 }
@@ -62,7 +62,7 @@ fail(struct rp_matcher *matcher)
 
 /* The sender above the receiver; the same for all calls of a collective. */
 static inline uint64_t
-route_of(const struct rp_contact *contact)
+route_of(const struct rp_message_end *contact)
 {
 	uint64_t rank = (uint32_t)contact->rank, peer = (uint32_t)contact->peer;
 
@@ -98,7 +98,7 @@ sort_held(struct rp_matcher *matcher)
 static bool
 spill(struct rp_matcher *matcher)
 {
-	struct rp_contact sorted[WRITTEN_AT_ONCE];
+	struct rp_message_end sorted[WRITTEN_AT_ONCE];
 
 	if (matcher->file < 0 && (matcher->file = rp_scratch_file()) < 0) {
 		matcher->failed = true;
@@ -120,10 +120,10 @@ spill(struct rp_matcher *matcher)
 }
 
 bool
-rp_matcher_add(struct rp_matcher *matcher, rp_contacts *contacts)
+rp_matcher_add(struct rp_matcher *matcher, rp_message_ends *contacts)
 {
 	for (size_t i = 0; i < contacts->n && !matcher->failed; i++) {
-		struct rp_contact *contact = RP_PUSH(matcher->held);
+		struct rp_message_end *contact = RP_PUSH(matcher->held);
 
 		*contact = contacts->v[i];
 		contact->hash = (uint32_t)rp_mix(
@@ -137,7 +137,7 @@ rp_matcher_add(struct rp_matcher *matcher, rp_contacts *contacts)
 }
 
 static inline int
-compare_keys(const struct rp_contact *a, const struct rp_contact *b)
+compare_keys(const struct rp_message_end *a, const struct rp_message_end *b)
 {
 	return a->number != b->number ? RP_COMPARE(a->number, b->number)
 	       : a->comm != b->comm   ? RP_COMPARE(a->comm, b->comm)
@@ -149,7 +149,7 @@ compare_keys(const struct rp_contact *a, const struct rp_contact *b)
 static int
 compare_contacts(const void *left, const void *right, void *unused)
 {
-	const struct rp_contact *a = left, *b = right;
+	const struct rp_message_end *a = left, *b = right;
 	int order = compare_keys(a, b);
 
 	(void)unused;
@@ -162,7 +162,8 @@ compare_contacts(const void *left, const void *right, void *unused)
 
 /* Should a number be there twice, as when two runs are joined, they pair up in order of time. */
 static void
-visit_message(const struct rp_contact *ends, size_t count, const struct rp_match_visitor *visitor)
+visit_message(const struct rp_message_end *ends, size_t count,
+              const struct rp_match_visitor *visitor)
 {
 	size_t sends = 0;
 
@@ -175,14 +176,14 @@ visit_message(const struct rp_contact *ends, size_t count, const struct rp_match
 
 /* Visits and empties a GROUP of contacts with one hash. */
 static void
-visit_group(rp_contacts *group, const struct rp_match_visitor *visitor)
+visit_group(rp_message_ends *group, const struct rp_match_visitor *visitor)
 {
-	struct rp_contact *v = group->v;
+	struct rp_message_end *v = group->v;
 
 	if (group->n > 2) {
 		rp_sort(v, group->n, sizeof(*v), compare_contacts, NULL);
 	} else if (group->n == 2 && compare_contacts(&v[0], &v[1], NULL) > 0) {
-		struct rp_contact first = v[1];
+		struct rp_message_end first = v[1];
 
 		v[1] = v[0];
 		v[0] = first;
@@ -199,7 +200,7 @@ visit_group(rp_contacts *group, const struct rp_match_visitor *visitor)
 }
 
 static inline void
-take(struct rp_matcher *matcher, const struct rp_contact *contact,
+take(struct rp_matcher *matcher, const struct rp_message_end *contact,
      const struct rp_match_visitor *visitor)
 {
 	if (matcher->group.n && matcher->group.v->hash != contact->hash)
@@ -252,7 +253,7 @@ merge(struct rp_matcher *matcher, const struct rp_match_visitor *visitor)
 {
 	size_t count = (matcher->spilled + matcher->room - 1) / matcher->room, live = 0;
 	size_t room = RP_MIN(RP_MAX(matcher->room / count, LEAST_ROOM), WRITTEN_AT_ONCE);
-	struct rp_contact *buffers = rp_alloc(count * room, sizeof(*buffers));
+	struct rp_message_end *buffers = rp_alloc(count * room, sizeof(*buffers));
 	struct run *runs = rp_alloc(count, sizeof(*runs));
 	uint64_t *heap = rp_alloc(count, sizeof(*heap)); /* a run's next hash above its index */
 
@@ -286,7 +287,7 @@ rp_matcher_visit(struct rp_matcher *matcher, const struct rp_match_visitor *visi
 		return false;
 	if (matcher->spilled) {
 		free(matcher->held.v);
-		matcher->held = (rp_contacts){0};
+		matcher->held = (rp_message_ends){0};
 		merge(matcher, visitor);
 	} else if (!matcher->order) {
 		sort_held(matcher);

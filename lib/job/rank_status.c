@@ -21,7 +21,7 @@ compare_snapshots(const void *a, const void *b)
 }
 
 static void
-add_snapshots(struct rp_table *snapshots, struct rp_group_list list, bool with_ranks)
+add_snapshots(struct rp_table *snapshots, struct rp_merged_record_list list, bool with_ranks)
 {
 	for (size_t i = 0; i < list.n; i++) {
 		struct snapshot *snapshot =
@@ -58,7 +58,8 @@ find_current(struct rp_table *snapshots)
 }
 
 void
-rp_current_ranks(struct rp_rankset *current, struct rp_group_list list, struct rp_group_list also)
+rp_current_ranks(struct rp_rankset *current, struct rp_merged_record_list list,
+                 struct rp_merged_record_list also)
 {
 	struct rp_table *snapshots = rp_table_create(sizeof(struct snapshot));
 	bool several;
@@ -87,13 +88,13 @@ rp_current_ranks(struct rp_rankset *current, struct rp_group_list list, struct r
 }
 
 void
-rp_census_take(struct rp_census *census, const struct rp_groups *groups)
+rp_rank_status_take(struct rp_rank_status *census, const struct rp_merged_records *groups)
 {
-	struct rp_group_list procs = rp_groups_of(groups, RP_PROC);
+	struct rp_merged_record_list procs = rp_merged_records_of(groups, RP_PROC);
 	struct rp_rankset *current = rp_alloc(procs.n, sizeof(*current));
 
-	*census = (struct rp_census){.has_procs = procs.n > 0, .procs = procs};
-	rp_current_ranks(current, procs, (struct rp_group_list){0});
+	*census = (struct rp_rank_status){.has_procs = procs.n > 0, .procs = procs};
+	rp_current_ranks(current, procs, (struct rp_merged_record_list){0});
 	for (size_t i = 0; i < procs.n; i++) {
 		struct rp_str attrs = procs.v[i]->says.attrs;
 		int64_t size;
@@ -112,7 +113,7 @@ rp_census_take(struct rp_census *census, const struct rp_groups *groups)
 }
 
 void
-rp_census_free(struct rp_census *census)
+rp_rank_status_free(struct rp_rank_status *census)
 {
 	rp_rankset_free(&census->ranks);
 	for (int state = 0; state < RP_STATES; state++)
@@ -126,8 +127,8 @@ extent(const struct rp_rankset *set)
 }
 
 void
-rp_census_missing(const struct rp_census *census, const struct rp_rankset *seen,
-                  struct rp_rankset *missing)
+rp_rank_status_missing(const struct rp_rank_status *census, const struct rp_rankset *seen,
+                       struct rp_rankset *missing)
 {
 	int64_t size = RP_MAX(census->size, RP_MAX(extent(&census->ranks), extent(seen)));
 
@@ -139,8 +140,8 @@ rp_census_missing(const struct rp_census *census, const struct rp_rankset *seen,
 }
 
 void
-rp_census_phrase(struct rp_buf *out, const struct rp_census *census, const struct rp_rankset *ranks,
-                 int ranges)
+rp_rank_status_phrase(struct rp_buf *out, const struct rp_rank_status *census,
+                      const struct rp_rankset *ranks, int ranges)
 {
 	struct rp_table *hosts = rp_table_create(0);
 	void **sorted;

@@ -34,7 +34,7 @@ struct link {
 };
 
 struct placement {
-	struct rp_spelling **spellings;
+	struct rp_distinct_id **spellings;
 	uint32_t *ranked; /* the spelling of each set that is parted into classes */
 	RP_ARRAY(struct process) processes;
 	RP_ARRAY(struct link) links;
@@ -65,7 +65,7 @@ essence(struct rp_id_part label)
 
 /* Whose word counts most: a proc record's, the main thread's, any other's. */
 static int
-standing(const struct rp_spelling *spelling)
+standing(const struct rp_distinct_id *spelling)
 {
 	struct rp_id thread = rp_id_thread(&spelling->id), main = {0};
 
@@ -76,7 +76,7 @@ standing(const struct rp_spelling *spelling)
 }
 
 static void
-consider(struct process *process, int *best, const struct rp_spelling *spelling)
+consider(struct process *process, int *best, const struct rp_distinct_id *spelling)
 {
 	const struct rp_id_part *label = &spelling->id.part[RP_NODE];
 	int weight = standing(spelling);
@@ -141,7 +141,7 @@ find_ranked_processes(struct placement *placement, size_t count)
 
 	placement->ranked = rp_alloc(count, sizeof(*placement->ranked));
 	for (uint32_t i = 0; i < count; i++) {
-		const struct rp_spelling *spelling = placement->spellings[i];
+		const struct rp_distinct_id *spelling = placement->spellings[i];
 
 		if (!rp_id_has_rank(&spelling->id) ||
 		    (spelling->id.ranks.n && !spelling->id.part[RP_NODE].present &&
@@ -166,7 +166,7 @@ find_rankless_processes(struct placement *placement, size_t count)
 	size_t first = placement->processes.n;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const struct rp_spelling *spelling = placement->spellings[i];
+		const struct rp_distinct_id *spelling = placement->spellings[i];
 		size_t index;
 		int best = 0;
 		bool fresh;
@@ -311,7 +311,7 @@ spell_out(struct placement *placement, size_t count, struct rp_arena *arena)
 	rp_sort(placement->links.v, placement->links.n, sizeof(struct link), compare_links,
 	        placement);
 	for (size_t i = 0, at = 0; i < count; i++) {
-		struct rp_spelling *spelling = placement->spellings[i];
+		struct rp_distinct_id *spelling = placement->spellings[i];
 		size_t first = at;
 
 		while (at < placement->links.n && links[at].spelling == i)
@@ -342,7 +342,7 @@ warn(struct placement *placement)
 }
 
 void
-rp_place_on_nodes(struct rp_spelling **spellings, size_t count, struct rp_arena *arena)
+rp_place_on_nodes(struct rp_distinct_id **spellings, size_t count, struct rp_arena *arena)
 {
 	struct placement placement = {.spellings = spellings};
 	struct rp_table *nodes = rp_table_create(sizeof(struct node));

@@ -69,7 +69,7 @@ highest_number(const struct rp_id *id, enum rp_part kind)
 }
 
 static void
-survey(struct numbering *numbering, const struct rp_spelling *spelling)
+survey(struct numbering *numbering, const struct rp_distinct_id *spelling)
 {
 	const struct rp_id *id = &spelling->id;
 	const struct rp_id_part *part = &id->part[numbering->kind];
@@ -134,7 +134,7 @@ give_number(struct name *name)
 }
 
 static void
-number_kind(struct rp_spelling **spellings, size_t count, enum rp_part kind)
+number_kind(struct rp_distinct_id **spellings, size_t count, enum rp_part kind)
 {
 	struct numbering numbering = {.kind = kind};
 	size_t first = 0;
@@ -164,7 +164,7 @@ number_kind(struct rp_spelling **spellings, size_t count, enum rp_part kind)
 }
 
 void
-rp_number_parts(struct rp_spelling **spellings, size_t count)
+rp_number_parts(struct rp_distinct_id **spellings, size_t count)
 {
 	for (enum rp_part kind = RP_RANK; kind < RP_PARTS; kind++)
 		number_kind(spellings, count, kind);

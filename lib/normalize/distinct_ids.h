@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 
-struct rp_spelling {
+struct rp_distinct_id {
 	struct rp_id id;    /* becomes the normal id */
 	bool has_proc;      /* a proc record is spelt so */
 	struct rp_str host; /* the smallest that those name */
@@ -18,9 +18,9 @@ struct rp_spelling {
 };
 
 /* Numbers each part below the node that is "?". */
-void rp_number_parts(struct rp_spelling **spellings, size_t count);
+void rp_number_parts(struct rp_distinct_id **spellings, size_t count);
 
 /* Decides on nodes, warns of ranks that had several, and fills `normal` with text in ARENA. */
-void rp_place_on_nodes(struct rp_spelling **spellings, size_t count, struct rp_arena *arena);
+void rp_place_on_nodes(struct rp_distinct_id **spellings, size_t count, struct rp_arena *arena);
 
 #endif

@@ -14,7 +14,7 @@ struct normalizer {
 };
 
 static void
-note_proc(struct normalizer *self, struct rp_spelling *spelling, const struct rp_record *rec)
+note_proc(struct normalizer *self, struct rp_distinct_id *spelling, const struct rp_record *rec)
 {
 	struct rp_str host = rp_attr(rec->attrs, "host");
 	int64_t pid;
@@ -31,8 +31,8 @@ skip_collected(struct rp_block *block)
 {
 	struct rp_record rec;
 
-	while (rp_peek_familiar(block, &rec) && *rec.memo && rec.kind != RP_PROC)
-		rp_take_familiar(block, &rec);
+	while (rp_fastpath_peek(block, &rec) && *rec.memo && rec.kind != RP_PROC)
+		rp_fastpath_take(block, &rec);
 }
 
 static void
@@ -43,7 +43,7 @@ collect(void *context, int worker, struct rp_block *block)
 
 	(void)worker;
 	for (; rp_next(block, &rec); skip_collected(block)) {
-		struct rp_spelling *spelling;
+		struct rp_distinct_id *spelling;
 
 		if (*rec.memo && rec.kind != RP_PROC)
 			continue;
@@ -68,8 +68,8 @@ reduce(struct rp_id_part *part)
 static int
 compare_spellings(const void *a, const void *b)
 {
-	int order = rp_id_compare(&((const struct rp_spelling *)a)->id,
-	                          &((const struct rp_spelling *)b)->id);
+	int order = rp_id_compare(&((const struct rp_distinct_id *)a)->id,
+	                          &((const struct rp_distinct_id *)b)->id);
 
 	return order ? order : rp_str_compare(rp_table_key(a), rp_table_key(b));
 }
@@ -78,16 +78,16 @@ static void
 decide(struct normalizer *self)
 {
 	size_t count = rp_table_count(self->spellings);
-	struct rp_spelling **sorted;
+	struct rp_distinct_id **sorted;
 
 	for (size_t i = 0; i < count; i++) {
-		struct rp_spelling *spelling = rp_table_at(self->spellings, i);
+		struct rp_distinct_id *spelling = rp_table_at(self->spellings, i);
 
 		rp_id_parse(&spelling->id, rp_table_key(spelling));
 		for (int kind = 0; kind < RP_PARTS; kind++)
 			reduce(&spelling->id.part[kind]);
 	}
-	sorted = (struct rp_spelling **)rp_table_sorted(self->spellings, compare_spellings);
+	sorted = (struct rp_distinct_id **)rp_table_sorted(self->spellings, compare_spellings);
 	rp_number_parts(sorted, count);
 	rp_place_on_nodes(sorted, count, &self->arena);
 	free(sorted);
@@ -97,7 +97,7 @@ static void
 replace_id(void *context, const struct rp_record *rec, struct rp_buf *lines)
 {
 	const struct normalizer *self = context;
-	const struct rp_spelling *spelling =
+	const struct rp_distinct_id *spelling =
 	    *rec->memo ? rp_table_at(self->spellings, *rec->memo - 1)
 	               : rp_table_get(self->spellings, rec->column[RP_COLUMN_ID]);
 
@@ -128,13 +128,13 @@ static void
 replace_familiar(void *context, struct rp_block *block, struct rp_buf *lines)
 {
 	const struct normalizer *self = context;
-	const struct rp_spelling *spelling = NULL;
+	const struct rp_distinct_id *spelling = NULL;
 	const char *kept = block->next;
 	struct rp_record rec;
 	size_t memo = 0;
 	bool is_normal = false;
 
-	while (rp_peek_familiar(block, &rec) && *rec.memo && !rec.id->ranks.n) {
+	while (rp_fastpath_peek(block, &rec) && *rec.memo && !rec.id->ranks.n) {
 		struct rp_str id = rec.column[RP_COLUMN_ID];
 
 		if (*rec.memo != memo) {
@@ -147,7 +147,7 @@ replace_familiar(void *context, struct rp_block *block, struct rp_buf *lines)
 			rp_buf_add(lines, spelling->normal);
 			kept = id.p + id.n;
 		}
-		rp_take_familiar(block, &rec);
+		rp_fastpath_take(block, &rec);
 	}
 	rp_buf_add(lines, rp_str_between(kept, block->next));
 }
@@ -156,7 +156,7 @@ bool
 rp_normalize(struct rp_reader *in, struct rp_writer *out)
 {
 	struct normalizer self = {.lock = PTHREAD_MUTEX_INITIALIZER,
-	                          .spellings = rp_table_create(sizeof(struct rp_spelling))};
+	                          .spellings = rp_table_create(sizeof(struct rp_distinct_id))};
 	bool ok;
 
 	rp_reader_expect_rewind(in);

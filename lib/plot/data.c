@@ -13,7 +13,7 @@ struct notes {
 
 struct observer {
 	struct notes notes[RP_MAX_THREADS];
-	struct rp_survey *survey;
+	struct rp_plot_data *survey;
 	bool wants_extent, wants_state;
 };
 
@@ -56,15 +56,15 @@ observe(void *context, int worker, const struct rp_record *rec)
 }
 
 static bool
-wants(const struct rp_survey *survey, enum rp_picture picture)
+wants(const struct rp_plot_data *survey, enum rp_picture picture)
 {
 	return survey->options->picture == (int)picture || survey->options->picture == RP_PAGE;
 }
 
 static bool
-read_first(struct rp_survey *survey, struct rp_reader *in, struct rp_extent *extent)
+read_first(struct rp_plot_data *survey, struct rp_reader *in, struct rp_extent *extent)
 {
-	const struct rp_survey_options *options = survey->options;
+	const struct rp_plot_data_options *options = survey->options;
 	struct observer self = {.survey = survey,
 	                        .wants_extent = wants(survey, RP_TIMELINE) &&
 	                                        strcmp(options->metric, "time") == 0,
@@ -89,9 +89,9 @@ read_first(struct rp_survey *survey, struct rp_reader *in, struct rp_extent *ext
 
 /* The profile holds rows of the chosen metric only. */
 static void
-break_down(struct rp_survey *survey)
+break_down(struct rp_plot_data *survey)
 {
-	const struct rp_survey_options *options = survey->options;
+	const struct rp_plot_data_options *options = survey->options;
 	const struct rp_profile *profile = survey->profile;
 	uint32_t metric = 0;
 
@@ -111,9 +111,9 @@ break_down(struct rp_survey *survey)
 }
 
 static bool
-sample(struct rp_survey *survey, struct rp_reader *in, const struct rp_extent *extent)
+sample(struct rp_plot_data *survey, struct rp_reader *in, const struct rp_extent *extent)
 {
-	const struct rp_survey_options *options = survey->options;
+	const struct rp_plot_data_options *options = survey->options;
 	struct rp_timeline *timeline = &survey->timeline;
 
 	rp_timeline_start(timeline, survey->profile, extent, options->with_idle);
@@ -131,7 +131,7 @@ sample(struct rp_survey *survey, struct rp_reader *in, const struct rp_extent *e
 
 /* Any run leaves MPI's state, so a verdict of none is news only beside stacks, or alone. */
 static void
-examine(struct rp_survey *survey)
+examine(struct rp_plot_data *survey)
 {
 	bool judgeable = rp_mpi_state_finish(&survey->state);
 
@@ -147,7 +147,7 @@ examine(struct rp_survey *survey)
 }
 
 static bool
-check_support(const struct rp_survey *survey, struct rp_intake *intake, bool has_costs)
+check_support(const struct rp_plot_data *survey, struct rp_intake *intake, bool has_costs)
 {
 	const char *advice = intake->seen[RP_STACK] ? "trace-plot page shows stacks" : NULL;
 	enum rp_picture picture = survey->options->picture;
@@ -178,14 +178,14 @@ check_support(const struct rp_survey *survey, struct rp_intake *intake, bool has
 }
 
 bool
-rp_survey_read(struct rp_survey *survey, struct rp_reader *in, struct rp_intake *intake,
-               const struct rp_survey_options *options)
+rp_plot_data_read(struct rp_plot_data *survey, struct rp_reader *in, struct rp_intake *intake,
+                  const struct rp_plot_data_options *options)
 {
 	const uint64_t *seen = intake->seen;
 	struct rp_extent extent = {0};
 	bool ok, has_costs;
 
-	*survey = (struct rp_survey){.options = options, .intake = intake};
+	*survey = (struct rp_plot_data){.options = options, .intake = intake};
 	rp_mpi_state_start(&survey->state);
 	ok = read_first(survey, in, &extent);
 	has_costs = seen[RP_SPAN] || seen[RP_SAMPLE] || seen[RP_PROF] || seen[RP_STAT];
@@ -203,7 +203,7 @@ rp_survey_read(struct rp_survey *survey, struct rp_reader *in, struct rp_intake 
 }
 
 void
-rp_survey_free(struct rp_survey *survey)
+rp_plot_data_free(struct rp_plot_data *survey)
 {
 	if (survey->verdict.waits)
 		rp_verdict_free(&survey->verdict);

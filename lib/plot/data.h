@@ -13,7 +13,7 @@ enum rp_picture { RP_FLAME, RP_TIMELINE, RP_HEATMAP, RP_PAGE };
 
 #define RP_PICTURE_CHOICES "flame|timeline|heatmap|page"
 
-struct rp_survey_options {
+struct rp_plot_data_options {
 	int picture; /* enum rp_picture */
 	int places;  /* enum rp_places */
 	const char *metric, *title;
@@ -24,8 +24,8 @@ struct rp_survey_options {
 	size_t (*timeline_columns)(size_t lines);
 };
 
-struct rp_survey {
-	const struct rp_survey_options *options;
+struct rp_plot_data {
+	const struct rp_plot_data_options *options;
 	const struct rp_intake *intake;
 	struct rp_buf program; /* escaped; of several, the first in byte order */
 
@@ -46,8 +46,8 @@ struct rp_survey {
 };
 
 /* Fails, saying why, if the records do not support the picture. Free the survey either way. */
-bool rp_survey_read(struct rp_survey *survey, struct rp_reader *in, struct rp_intake *intake,
-                    const struct rp_survey_options *options);
-void rp_survey_free(struct rp_survey *survey);
+bool rp_plot_data_read(struct rp_plot_data *survey, struct rp_reader *in, struct rp_intake *intake,
+                       const struct rp_plot_data_options *options);
+void rp_plot_data_free(struct rp_plot_data *survey);
 
 #endif

@@ -60,20 +60,20 @@ colour_of(const struct rp_flame *flame, const struct rp_box *box)
 }
 
 static void
-say_box(struct rp_pen *pen, const struct rp_box *box)
+say_box(struct rp_markup *pen, const struct rp_box *box)
 {
 	if (box->depth)
-		rp_say_frame(pen, box->frame);
+		rp_label_frame(pen, box->frame);
 	else
 		rp_words(pen, "whole run");
 }
 
 /* What follows the name in a box that has the room. */
 static void
-say_figure(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+say_figure(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
 {
 	if (!flame->is_comparison)
-		rp_say_amount(pen, flame, box->amount);
+		rp_label_amount(pen, flame, box->amount);
 	else if (fabs(change_of(box)) < 0.05)
 		rp_words(pen, "same");
 	else if (box->was > 0 && box->amount > 0)
@@ -84,14 +84,14 @@ say_figure(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box
 }
 
 static void
-say_change(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+say_change(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
 {
 	size_t from;
 
 	rp_words(pen, "now ");
-	rp_say_amount(pen, flame, box->amount);
+	rp_label_amount(pen, flame, box->amount);
 	rp_words(pen, ", was ");
-	rp_say_amount(pen, flame, box->was);
+	rp_label_amount(pen, flame, box->was);
 	rp_words(pen, ": ");
 	say_figure(pen, flame, box);
 	if (box->rank >= 0)
@@ -99,61 +99,62 @@ say_change(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box
 	if (box->verdict.n) {
 		rp_words(pen, "\nverdict: ");
 		from = pen->text.n;
-		rp_say_name(pen, box->verdict);
+		rp_label_name(pen, box->verdict);
 		rp_limit_text(pen, from, 20);
 	}
 }
 
 static void
-say_cost(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+say_cost(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
 {
 	rp_words(pen, "average ");
-	rp_say_amount(pen, flame, box->amount);
+	rp_label_amount(pen, flame, box->amount);
 	if (box->depth && flame->boxes.v->amount > 0)
 		rp_words(pen, ", %.3g%% of the run", 100 * box->amount / flame->boxes.v->amount);
 	if (!box->ranks)
 		return;
 	rp_words(pen, "\nmaximum ");
-	rp_say_amount(pen, flame, box->most);
+	rp_label_amount(pen, flame, box->most);
 	if (box->rank >= 0)
 		rp_words(pen, " on rank %d", box->rank);
 	rp_words(pen, ", %.0f%% above the average\n", box->imbalance);
-	rp_say_counted(pen, box->ranks, "rank");
+	rp_label_counted(pen, box->ranks, "rank");
 	if (box->calls) {
 		rp_words(pen, ", up to ");
-		rp_say_counted(pen, box->calls, "call");
+		rp_label_counted(pen, box->calls, "call");
 	}
 }
 
 static void
-say_details(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box)
+say_details(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
 {
 	(flame->is_comparison ? say_change : say_cost)(pen, flame, box);
 }
 
 void
-rp_say_flame(struct rp_pen *pen, const struct rp_flame *flame)
+rp_label_flame(struct rp_markup *pen, const struct rp_flame *flame)
 {
 	rp_words(pen, "Callers stand above what they call. Width is ");
 	if (!flame->is_comparison)
 		rp_words(pen, "the average ");
-	rp_say_name(pen, flame->metric);
+	rp_label_name(pen, flame->metric);
 	if (flame->is_comparison) {
 		rp_words(pen, " now, and colour is its change.");
 	} else {
 		rp_words(pen, " of ");
-		rp_say_counted(pen, pen->survey->breakdown.ranks, "rank");
+		rp_label_counted(pen, pen->survey->breakdown.ranks, "rank");
 		rp_words(pen, ", and colour is imbalance.");
 	}
 	if (flame->left_out) {
 		rp_words(pen, " Left out as too small: ");
-		rp_say_counted(pen, flame->left_out, "path");
+		rp_label_counted(pen, flame->left_out, "path");
 		rp_words(pen, ".");
 	}
 }
 
 static void
-draw_label(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box, size_t room)
+draw_label(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box,
+           size_t room)
 {
 	size_t name;
 
@@ -167,7 +168,7 @@ draw_label(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box
 }
 
 static void
-draw_box(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *box, int top)
+draw_box(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box, int top)
 {
 	double all = RP_SVG_WIDTH - 2 * RP_SVG_MARGIN, x = RP_SVG_MARGIN + box->x * all,
 	       width = box->width * all, y = top + (double)box->depth * BOX_HEIGHT,
@@ -188,14 +189,14 @@ draw_box(struct rp_pen *pen, const struct rp_flame *flame, const struct rp_box *
 }
 
 void
-rp_draw_flame(struct rp_pen *pen)
+rp_draw_flame(struct rp_markup *pen)
 {
-	const struct rp_survey *survey = pen->survey;
+	const struct rp_plot_data *survey = pen->survey;
 	const struct rp_flame *flame = survey->has_changes ? &survey->change_flame : &survey->flame;
 	struct rp_legend legend = {RP_SVG_MARGIN, 0};
 	int top;
 
-	rp_say_flame(pen, flame);
+	rp_label_flame(pen, flame);
 	top = rp_svg_begin(pen, flame->is_comparison ? "What changed" : "Call tree");
 	for (size_t i = 0; i < flame->boxes.n; i++)
 		draw_box(pen, flame, &flame->boxes.v[i], top);
@@ -210,7 +211,7 @@ rp_draw_flame(struct rp_pen *pen)
 }
 
 void
-rp_flame_json(struct rp_pen *pen, const struct rp_flame *flame)
+rp_flame_json(struct rp_markup *pen, const struct rp_flame *flame)
 {
 	rp_put(pen, "{\"scale\":\"%s\",\"legendTitle\":\"%s\",\"legend\":[", scale_of(flame)->name,
 	       legend_title(flame));

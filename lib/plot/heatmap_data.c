@@ -121,7 +121,7 @@ add_host(struct rp_heatmap *map, const struct rp_rankset *ranks, struct rp_str h
 }
 
 static void
-add_node_as_host(struct rp_heatmap *map, const struct rp_lane *lane)
+add_node_as_host(struct rp_heatmap *map, const struct rp_thread_totals *lane)
 {
 	struct rp_id_part node = lane->thread->id.part[RP_NODE];
 	struct rp_buf name = {0};
@@ -135,7 +135,7 @@ add_node_as_host(struct rp_heatmap *map, const struct rp_lane *lane)
 }
 
 static void
-end_ranks(struct builder *self, const struct rp_lane *lane)
+end_ranks(struct builder *self, const struct rp_thread_totals *lane)
 {
 	for (uint32_t i = 0; i < lane->ranks->n; i++)
 		*RP_PUSH(self->stretches) = (struct stretch){
@@ -152,7 +152,7 @@ end_ranks(struct builder *self, const struct rp_lane *lane)
 
 /* A process's lane comes after its threads', and what it has beyond them is outside all paths. */
 static bool
-add_lane(void *context, const struct rp_lane *lane)
+add_lane(void *context, const struct rp_thread_totals *lane)
 {
 	struct builder *self = context;
 	const struct rp_totals *totals = lane->totals;
@@ -316,7 +316,7 @@ rp_heatmap_build(struct rp_heatmap *map, const struct rp_profile *profile, uint3
                  const struct rp_breakdown *breakdown, const struct rp_breakdown_options *options,
                  size_t most_columns)
 {
-	struct rp_group_list procs = breakdown->census.procs;
+	struct rp_merged_record_list procs = breakdown->census.procs;
 	struct builder self = {map, profile, metric, breakdown->is_time ? 1e-9 : 1,
 	                       .nodes =
 	                           rp_alloc(rp_tree_size(profile->paths), sizeof(struct node))};

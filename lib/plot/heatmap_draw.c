@@ -28,21 +28,21 @@ step_of(const struct rp_heatmap *map, const struct rp_heat_row *row, struct rp_h
 }
 
 static void
-say_legend_label(struct rp_pen *pen, int colour)
+say_legend_label(struct rp_markup *pen, int colour)
 {
 	if (colour == RP_NEUTRAL) {
 		rp_words(pen, "near it");
 		return;
 	}
 	rp_buf_adds(&pen->text, colour < RP_NEUTRAL ? "−" : "+");
-	rp_say_amount(pen, &pen->survey->flame,
-	              start_of_step(&pen->survey->heatmap, abs(colour - RP_NEUTRAL)));
+	rp_label_amount(pen, &pen->survey->flame,
+	                start_of_step(&pen->survey->heatmap, abs(colour - RP_NEUTRAL)));
 }
 
 #define LEGEND_TITLE "From the median rank, at least:"
 
 static void
-say_row(struct rp_pen *pen, const struct rp_heat_row *row)
+say_row(struct rp_markup *pen, const struct rp_heat_row *row)
 {
 	if (row->kind == RP_WHOLE_RUN)
 		rp_words(pen, "whole run");
@@ -51,22 +51,22 @@ say_row(struct rp_pen *pen, const struct rp_heat_row *row)
 	else if (row->node == RP_ROOT)
 		rp_words(pen, "in no region");
 	else
-		rp_say_path(pen, pen->survey->heatmap.tree, row->node);
+		rp_label_path(pen, pen->survey->heatmap.tree, row->node);
 }
 
 /* Says nothing where all ranks share a host. */
 static void
-say_host(struct rp_pen *pen, int32_t rank)
+say_host(struct rp_markup *pen, int32_t rank)
 {
 	size_t from = pen->text.n;
 
 	if (pen->survey->heatmap.has_several_hosts)
-		rp_say_name(pen, rp_heatmap_host(&pen->survey->heatmap, rank));
+		rp_label_name(pen, rp_heatmap_host(&pen->survey->heatmap, rank));
 	rp_limit_text(pen, from, HOST_BYTES);
 }
 
 static void
-say_rank(struct rp_pen *pen, int32_t rank)
+say_rank(struct rp_markup *pen, int32_t rank)
 {
 	rp_words(pen, "rank %d", rank);
 	if (pen->survey->heatmap.has_several_hosts &&
@@ -78,34 +78,34 @@ say_rank(struct rp_pen *pen, int32_t rank)
 
 /* "+1.2 s rank 5 on nid001", if that rank has a colour or takes twice the median. */
 static void
-say_farthest(struct rp_pen *pen, const struct rp_heat_row *row)
+say_farthest(struct rp_markup *pen, const struct rp_heat_row *row)
 {
 	if (!step_of(&pen->survey->heatmap, row, row->farthest) &&
 	    row->farthest.amount <= 2 * row->median)
 		return;
 	rp_buf_adds(&pen->text, row->farthest.amount < row->median ? "−" : "+");
-	rp_say_amount(pen, &pen->survey->flame, fabs(row->farthest.amount - row->median));
+	rp_label_amount(pen, &pen->survey->flame, fabs(row->farthest.amount - row->median));
 	rp_words(pen, ", ");
 	say_rank(pen, row->farthest.rank);
 }
 
 void
-rp_say_heatmap(struct rp_pen *pen)
+rp_label_heatmap(struct rp_markup *pen)
 {
-	const struct rp_survey *survey = pen->survey;
+	const struct rp_plot_data *survey = pen->survey;
 
-	rp_say_counted(pen, survey->heatmap.ranks, "rank");
+	rp_label_counted(pen, survey->heatmap.ranks, "rank");
 	rp_words(pen, " against the paths with most ");
-	rp_say_name(pen, survey->flame.metric);
+	rp_label_name(pen, survey->flame.metric);
 	rp_words(pen, " of their own.");
 	if (survey->heatmap.per_column > 1) {
 		rp_words(pen, " Each column shows the slowest of ");
-		rp_say_counted(pen, survey->heatmap.per_column, "rank");
+		rp_label_counted(pen, survey->heatmap.per_column, "rank");
 		rp_words(pen, ", or one far below the median.");
 	}
 	if (survey->heatmap.ranks < survey->breakdown.ranks) {
 		rp_words(pen, "\nLeft out, with no cost of their own in the input: ");
-		rp_say_counted(pen, survey->breakdown.ranks - survey->heatmap.ranks, "rank");
+		rp_label_counted(pen, survey->breakdown.ranks - survey->heatmap.ranks, "rank");
 		rp_words(pen, ".");
 	}
 }
@@ -117,7 +117,7 @@ x_of(const struct rp_heatmap *map, size_t column)
 }
 
 static void
-draw_row(struct rp_pen *pen, const struct rp_heat_row *row, int y)
+draw_row(struct rp_markup *pen, const struct rp_heat_row *row, int y)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 	double pitch = x_of(map, 1) - LEFT;
@@ -125,7 +125,7 @@ draw_row(struct rp_pen *pen, const struct rp_heat_row *row, int y)
 	for (size_t i = 0; i < map->columns.n; i++) {
 		say_rank(pen, row->cells[i].rank);
 		rp_words(pen, ": ");
-		rp_say_amount(pen, &pen->survey->flame, row->cells[i].amount);
+		rp_label_amount(pen, &pen->survey->flame, row->cells[i].amount);
 		rp_svg_rect(
 		    pen, x_of(map, i), y, pitch - (pitch >= 8), ROW - 2,
 		    rp_difference_scale.light[RP_NEUTRAL + step_of(map, row, row->cells[i])]);
@@ -136,7 +136,7 @@ draw_row(struct rp_pen *pen, const struct rp_heat_row *row, int y)
 	rp_keep_end(pen, (LEFT - RP_SVG_MARGIN) / RP_SVG_CHAR + 1);
 	rp_svg_text(pen, LEFT - 8, y + ROW / 2.0 - 1, RP_UP_TO, RP_INK);
 	rp_put(pen, "</g>\n");
-	rp_say_amount(pen, &pen->survey->flame, row->median);
+	rp_label_amount(pen, &pen->survey->flame, row->median);
 	rp_keep_start(pen, 9);
 	rp_svg_text(pen, LEFT + WIDTH + 60, y + ROW / 2.0 - 1, RP_UP_TO, RP_MUTED);
 	say_farthest(pen, row);
@@ -145,7 +145,7 @@ draw_row(struct rp_pen *pen, const struct rp_heat_row *row, int y)
 }
 
 static void
-draw_ranks(struct rp_pen *pen, int y)
+draw_ranks(struct rp_markup *pen, int y)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 	size_t every = 1, most = map->columns.v[map->columns.n - 1].last > 9999 ? TICKS / 2 : TICKS;
@@ -162,7 +162,7 @@ draw_ranks(struct rp_pen *pen, int y)
 
 /* Brackets the columns of each host, where there is room. Returns whether there was. */
 static bool
-draw_hosts(struct rp_pen *pen, int y)
+draw_hosts(struct rp_markup *pen, int y)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 	bool drawn = false;
@@ -189,13 +189,13 @@ draw_hosts(struct rp_pen *pen, int y)
 }
 
 void
-rp_draw_heatmap(struct rp_pen *pen)
+rp_draw_heatmap(struct rp_markup *pen)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 	struct rp_legend legend = {RP_SVG_MARGIN, 0};
 	int y;
 
-	rp_say_heatmap(pen);
+	rp_label_heatmap(pen);
 	y = rp_svg_begin(pen, "Ranks against paths") + 8;
 	rp_words(pen, "median");
 	rp_svg_text(pen, LEFT + WIDTH + 60, y - 10, RP_UP_TO, RP_MUTED);
@@ -217,7 +217,7 @@ rp_draw_heatmap(struct rp_pen *pen)
 }
 
 static void
-put_row(struct rp_pen *pen, const struct rp_heat_row *row)
+put_row(struct rp_markup *pen, const struct rp_heat_row *row)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 
@@ -240,14 +240,14 @@ put_row(struct rp_pen *pen, const struct rp_heat_row *row)
 }
 
 void
-rp_heatmap_json(struct rp_pen *pen)
+rp_heatmap_json(struct rp_markup *pen)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
 
 	rp_put(pen,
 	       "{\"slowWeight\":%d,\"legendTitle\":\"" LEGEND_TITLE "\",\"unit\":", RP_SLOW_WEIGHT);
 	if (!pen->survey->flame.is_time)
-		rp_say_unit(pen, &pen->survey->flame);
+		rp_label_unit(pen, &pen->survey->flame);
 	rp_put_json(pen);
 	rp_put(pen, ",\"legend\":[");
 	for (int i = 0; i < rp_difference_scale.count; i++) {

@@ -7,7 +7,7 @@ enum { NAME_BYTES = 200, PLACE_BYTES = 80, UNIT_BYTES = 24, TITLE_BYTES = 600, P
 
 /* An escape takes four bytes for each that it stands for. */
 static void
-say_at_most(struct rp_pen *pen, struct rp_str escaped, size_t bytes)
+say_at_most(struct rp_markup *pen, struct rp_str escaped, size_t bytes)
 {
 	size_t from = pen->text.n;
 
@@ -16,17 +16,17 @@ say_at_most(struct rp_pen *pen, struct rp_str escaped, size_t bytes)
 }
 
 void
-rp_say_name(struct rp_pen *pen, struct rp_str escaped)
+rp_label_name(struct rp_markup *pen, struct rp_str escaped)
 {
 	say_at_most(pen, escaped, NAME_BYTES);
 }
 
 void
-rp_say_frame(struct rp_pen *pen, struct rp_frame frame)
+rp_label_frame(struct rp_markup *pen, struct rp_frame frame)
 {
 	bool is_unnamed = rp_str_is(frame.name, RP_UNNAMED);
 
-	rp_say_name(pen, frame.name);
+	rp_label_name(pen, frame.name);
 	if (frame.place.n) {
 		rp_words(pen, is_unnamed ? " in " : " at ");
 		say_at_most(pen, rp_str_basename(frame.place), PLACE_BYTES);
@@ -34,7 +34,7 @@ rp_say_frame(struct rp_pen *pen, struct rp_frame frame)
 }
 
 void
-rp_say_path(struct rp_pen *pen, const struct rp_tree *tree, uint32_t node)
+rp_label_path(struct rp_markup *pen, const struct rp_tree *tree, uint32_t node)
 {
 	uint32_t nodes[PATH_FRAMES], count = 0;
 
@@ -43,13 +43,13 @@ rp_say_path(struct rp_pen *pen, const struct rp_tree *tree, uint32_t node)
 	if (node != RP_ROOT)
 		rp_words(pen, "… › ");
 	while (count-- > 0) {
-		rp_say_frame(pen, rp_frame_split(rp_tree_frame(tree, nodes[count])));
+		rp_label_frame(pen, rp_frame_split(rp_tree_frame(tree, nodes[count])));
 		rp_buf_adds(&pen->text, count ? " › " : "");
 	}
 }
 
 void
-rp_say_count(struct rp_pen *pen, rp_sum count)
+rp_label_count(struct rp_markup *pen, rp_sum count)
 {
 	struct rp_buf digits = {0};
 
@@ -63,21 +63,21 @@ rp_say_count(struct rp_pen *pen, rp_sum count)
 }
 
 void
-rp_say_counted(struct rp_pen *pen, rp_sum count, const char *noun)
+rp_label_counted(struct rp_markup *pen, rp_sum count, const char *noun)
 {
-	rp_say_count(pen, count);
+	rp_label_count(pen, count);
 	rp_words(pen, " %s%s", noun, count == 1 ? "" : "s");
 }
 
 /* Three digits, or all those before the point. */
 static void
-say_rounded(struct rp_pen *pen, double number)
+say_rounded(struct rp_markup *pen, double number)
 {
 	rp_words(pen, number >= 999.5 ? "%.0f" : "%.3g", number);
 }
 
 void
-rp_say_seconds(struct rp_pen *pen, double seconds)
+rp_label_seconds(struct rp_markup *pen, double seconds)
 {
 	static const char *const units[] = {"s", "ms", "µs", "ns"};
 	size_t unit = 0;
@@ -89,58 +89,58 @@ rp_say_seconds(struct rp_pen *pen, double seconds)
 }
 
 void
-rp_say_unit(struct rp_pen *pen, const struct rp_flame *flame)
+rp_label_unit(struct rp_markup *pen, const struct rp_flame *flame)
 {
 	say_at_most(pen, flame->unit.n ? flame->unit : flame->metric, UNIT_BYTES);
 }
 
 void
-rp_say_amount(struct rp_pen *pen, const struct rp_flame *flame, double amount)
+rp_label_amount(struct rp_markup *pen, const struct rp_flame *flame, double amount)
 {
 	static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
 	size_t prefix = 0;
 
 	if (flame->is_time) {
-		rp_say_seconds(pen, amount);
+		rp_label_seconds(pen, amount);
 		return;
 	}
 	for (; amount >= 999.5 && prefix + 1 < RP_COUNT(prefixes); prefix++)
 		amount /= 1000;
 	say_rounded(pen, amount);
 	rp_words(pen, "%s ", prefixes[prefix]);
-	rp_say_unit(pen, flame);
+	rp_label_unit(pen, flame);
 }
 
 void
-rp_say_title(struct rp_pen *pen, const char *fallback)
+rp_label_title(struct rp_markup *pen, const char *fallback)
 {
-	const struct rp_survey *survey = pen->survey;
+	const struct rp_plot_data *survey = pen->survey;
 	size_t from = pen->text.n;
 
 	if (survey->options->title)
 		rp_buf_add_visible(&pen->text, rp_str(survey->options->title));
 	else if (survey->program.n)
-		rp_say_name(pen, rp_str_basename(rp_buf_str(&survey->program)));
+		rp_label_name(pen, rp_str_basename(rp_buf_str(&survey->program)));
 	else
 		rp_buf_adds(&pen->text, fallback);
 	rp_limit_text(pen, from, TITLE_BYTES);
 }
 
 static void
-say_ranks_line(struct rp_pen *pen, const char *what, const struct rp_rankset *ranks)
+say_ranks_line(struct rp_markup *pen, const char *what, const struct rp_rankset *ranks)
 {
 	size_t from = pen->text.n;
 
 	if (!ranks->n)
 		return;
 	rp_words(pen, "%s: ", what);
-	rp_census_phrase(&pen->text, &pen->survey->breakdown.census, ranks, RP_USUAL_RANGES);
+	rp_rank_status_phrase(&pen->text, &pen->survey->breakdown.census, ranks, RP_USUAL_RANGES);
 	rp_limit_text(pen, from, TITLE_BYTES);
 	rp_words(pen, ".\n");
 }
 
 void
-rp_say_gaps(struct rp_pen *pen)
+rp_label_gaps(struct rp_markup *pen)
 {
 	const struct rp_intake *intake = pen->survey->intake;
 	const struct rp_breakdown *breakdown = &pen->survey->breakdown;
@@ -149,7 +149,7 @@ rp_say_gaps(struct rp_pen *pen)
 		rp_words(pen, "Incomplete input: its producer failed or still runs.\n");
 	if (intake->skipped) {
 		rp_words(pen, "Skipped: ");
-		rp_say_counted(pen, intake->skipped, "bad line");
+		rp_label_counted(pen, intake->skipped, "bad line");
 		rp_words(pen, ".\n");
 	}
 	say_ranks_line(pen, "Killed", &breakdown->census.in_state[RP_KILLED]);
@@ -157,7 +157,7 @@ rp_say_gaps(struct rp_pen *pen)
 	say_ranks_line(pen, "Missing, so in none of the figures", &breakdown->missing);
 	if (breakdown->unfinished.n) {
 		rp_words(pen, "Still open when the run ended, and counted until then: ");
-		rp_say_path(pen, breakdown->paths, breakdown->unfinished.v[0]);
+		rp_label_path(pen, breakdown->paths, breakdown->unfinished.v[0]);
 		if (breakdown->unfinished.n > 1)
 			rp_words(pen, " and %zu more", breakdown->unfinished.n - 1);
 		rp_words(pen, ".\n");

@@ -19,7 +19,7 @@ is_noncharacter(struct rp_str text)
 }
 
 void
-rp_put_markup(struct rp_pen *pen)
+rp_put_markup(struct rp_markup *pen)
 {
 	static const char *const entities[128] = {
 	    ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
@@ -41,7 +41,7 @@ rp_put_markup(struct rp_pen *pen)
 }
 
 void
-rp_put_json(struct rp_pen *pen)
+rp_put_json(struct rp_markup *pen)
 {
 	rp_buf_addc(&pen->out, '"');
 	for (size_t i = 0; i < pen->text.n; i++) {
@@ -59,7 +59,7 @@ rp_put_json(struct rp_pen *pen)
 }
 
 void
-rp_put_between(struct rp_pen *pen, const char *before, const char *after)
+rp_put_between(struct rp_markup *pen, const char *before, const char *after)
 {
 	rp_buf_adds(&pen->out, before);
 	rp_put_markup(pen);
@@ -67,7 +67,7 @@ rp_put_between(struct rp_pen *pen, const char *before, const char *after)
 }
 
 static void
-cut_at(struct rp_pen *pen, size_t at)
+cut_at(struct rp_markup *pen, size_t at)
 {
 	while (at > 0 && continues(pen->text.p[at]))
 		at--;
@@ -76,7 +76,7 @@ cut_at(struct rp_pen *pen, size_t at)
 }
 
 void
-rp_limit_text(struct rp_pen *pen, size_t from, size_t bytes)
+rp_limit_text(struct rp_markup *pen, size_t from, size_t bytes)
 {
 	for (size_t i = from, taken = 0; i < pen->text.n; i++) {
 		taken += strchr("&<>\"'\\", pen->text.p[i]) ? ESCAPE_BYTES : 1;
@@ -95,7 +95,7 @@ width_of(char first_byte)
 }
 
 size_t
-rp_text_width(const struct rp_pen *pen)
+rp_text_width(const struct rp_markup *pen)
 {
 	size_t width = 0;
 
@@ -105,7 +105,7 @@ rp_text_width(const struct rp_pen *pen)
 }
 
 void
-rp_keep_start(struct rp_pen *pen, size_t width)
+rp_keep_start(struct rp_markup *pen, size_t width)
 {
 	size_t at = 0;
 
@@ -117,7 +117,7 @@ rp_keep_start(struct rp_pen *pen, size_t width)
 }
 
 void
-rp_keep_end(struct rp_pen *pen, size_t width)
+rp_keep_end(struct rp_markup *pen, size_t width)
 {
 	size_t left = rp_text_width(pen), at = 0;
 	char *end;

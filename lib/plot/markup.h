@@ -7,8 +7,8 @@
 
 #include "plot/data.h"
 
-struct rp_pen {
-	const struct rp_survey *survey;
+struct rp_markup {
+	const struct rp_plot_data *survey;
 	struct rp_buf out, text;
 };
 
@@ -16,39 +16,39 @@ struct rp_pen {
 #define rp_put(pen, ...) rp_buf_printf(&(pen)->out, __VA_ARGS__)
 
 /* For HTML or SVG, also inside an attribute; or as a JSON string that cannot end a script. */
-void rp_put_markup(struct rp_pen *pen);
-void rp_put_json(struct rp_pen *pen);
+void rp_put_markup(struct rp_markup *pen);
+void rp_put_json(struct rp_markup *pen);
 
 /* The text between two pieces of markup. */
-void rp_put_between(struct rp_pen *pen, const char *before, const char *after);
+void rp_put_between(struct rp_markup *pen, const char *before, const char *after);
 
 #define rp_words(pen, ...) rp_buf_printf(&(pen)->text, __VA_ARGS__)
 
 /* Cuts the text after its first FROM bytes so that it takes at most BYTES, however it is put. */
-void rp_limit_text(struct rp_pen *pen, size_t from, size_t bytes);
+void rp_limit_text(struct rp_markup *pen, size_t from, size_t bytes);
 
 /* How many characters the text takes, counting the wide twice; and cutting it to that at one end.
  */
-size_t rp_text_width(const struct rp_pen *pen);
-void rp_keep_start(struct rp_pen *pen, size_t width);
-void rp_keep_end(struct rp_pen *pen, size_t width);
+size_t rp_text_width(const struct rp_markup *pen);
+void rp_keep_start(struct rp_markup *pen, size_t width);
+void rp_keep_end(struct rp_markup *pen, size_t width);
 
 /* Escaped text, a frame with its place, and a path's last frames. Long ones are cut. */
-void rp_say_name(struct rp_pen *pen, struct rp_str escaped);
-void rp_say_frame(struct rp_pen *pen, struct rp_frame frame);
-void rp_say_path(struct rp_pen *pen, const struct rp_tree *tree, uint32_t node);
+void rp_label_name(struct rp_markup *pen, struct rp_str escaped);
+void rp_label_frame(struct rp_markup *pen, struct rp_frame frame);
+void rp_label_path(struct rp_markup *pen, const struct rp_tree *tree, uint32_t node);
 
 /* "12,288"; "3 ranks"; "1.25 ms"; and an amount in the metric of FLAME. */
-void rp_say_count(struct rp_pen *pen, rp_sum count);
-void rp_say_counted(struct rp_pen *pen, rp_sum count, const char *noun);
-void rp_say_seconds(struct rp_pen *pen, double seconds);
-void rp_say_amount(struct rp_pen *pen, const struct rp_flame *flame, double amount);
-void rp_say_unit(struct rp_pen *pen, const struct rp_flame *flame);
+void rp_label_count(struct rp_markup *pen, rp_sum count);
+void rp_label_counted(struct rp_markup *pen, rp_sum count, const char *noun);
+void rp_label_seconds(struct rp_markup *pen, double seconds);
+void rp_label_amount(struct rp_markup *pen, const struct rp_flame *flame, double amount);
+void rp_label_unit(struct rp_markup *pen, const struct rp_flame *flame);
 
 /* The title that was given, or the program's name, or else FALLBACK. */
-void rp_say_title(struct rp_pen *pen, const char *fallback);
+void rp_label_title(struct rp_markup *pen, const char *fallback);
 
 /* What keeps the picture from being whole, if anything does: a line each. */
-void rp_say_gaps(struct rp_pen *pen);
+void rp_label_gaps(struct rp_markup *pen);
 
 #endif

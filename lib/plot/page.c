@@ -11,7 +11,7 @@
 enum { PAGE_BYTES = 4900000, TIMELINE_BYTES = 2500000 };
 
 static bool
-has_section(const struct rp_survey *survey, struct rp_str name)
+has_section(const struct rp_plot_data *survey, struct rp_str name)
 {
 	const struct {
 		const char *name;
@@ -33,50 +33,50 @@ has_section(const struct rp_survey *survey, struct rp_str name)
 }
 
 static void
-say_title(struct rp_pen *pen)
+say_title(struct rp_markup *pen)
 {
-	rp_say_title(pen, pen->survey->has_changes ? "A comparison" : "A run");
+	rp_label_title(pen, pen->survey->has_changes ? "A comparison" : "A run");
 }
 
 static void
-say_flame(struct rp_pen *pen)
+say_flame(struct rp_markup *pen)
 {
-	rp_say_flame(pen, &pen->survey->flame);
+	rp_label_flame(pen, &pen->survey->flame);
 }
 
 static void
-say_change(struct rp_pen *pen)
+say_change(struct rp_markup *pen)
 {
-	rp_say_flame(pen, &pen->survey->change_flame);
+	rp_label_flame(pen, &pen->survey->change_flame);
 }
 
 static void
-put_style(struct rp_pen *pen)
+put_style(struct rp_markup *pen)
 {
 	rp_buf_adds(&pen->out, rp_page_css);
 	rp_palette_css(&pen->out);
 }
 
 static void
-put_script(struct rp_pen *pen)
+put_script(struct rp_markup *pen)
 {
 	rp_buf_adds(&pen->out, rp_page_script);
 }
 
 static void
-put_flame(struct rp_pen *pen)
+put_flame(struct rp_markup *pen)
 {
 	rp_flame_json(pen, &pen->survey->flame);
 }
 
 static void
-put_change(struct rp_pen *pen)
+put_change(struct rp_markup *pen)
 {
 	rp_flame_json(pen, &pen->survey->change_flame);
 }
 
 static void
-put_timeline(struct rp_pen *pen)
+put_timeline(struct rp_markup *pen)
 {
 	size_t taken = RP_MIN(pen->out.n + strlen(rp_page_script), PAGE_BYTES);
 
@@ -86,11 +86,11 @@ put_timeline(struct rp_pen *pen)
 /* Any words that a part leaves with the pen are put as text. */
 static const struct part {
 	const char *name;
-	void (*fill)(struct rp_pen *pen);
+	void (*fill)(struct rp_markup *pen);
 } parts[] = {
     {"title", say_title},
     {"style", put_style},
-    {"gaps", rp_say_gaps},
+    {"gaps", rp_label_gaps},
     {"summary", rp_draw_summary},
     {"verdict", rp_draw_verdict},
     {"waits", rp_draw_waits},
@@ -98,8 +98,8 @@ static const struct part {
     {"imbalance", rp_draw_imbalance},
     {"about-change", say_change},
     {"about-flame", say_flame},
-    {"about-timeline", rp_say_timeline},
-    {"about-heatmap", rp_say_heatmap},
+    {"about-timeline", rp_label_timeline},
+    {"about-heatmap", rp_label_heatmap},
     {"change-data", put_change},
     {"flame-data", put_flame},
     {"heatmap-data", rp_heatmap_json},
@@ -108,7 +108,7 @@ static const struct part {
 };
 
 static void
-fill_part(struct rp_pen *pen, struct rp_str name)
+fill_part(struct rp_markup *pen, struct rp_str name)
 {
 	const struct part *part = parts;
 
@@ -121,7 +121,7 @@ fill_part(struct rp_pen *pen, struct rp_str name)
 }
 
 void
-rp_draw_page(struct rp_pen *pen)
+rp_draw_page(struct rp_markup *pen)
 {
 	const char *at = rp_page_html;
 	bool kept = true;

@@ -5,17 +5,17 @@
 enum { MOST_FINDINGS = 24, FINDING_BYTES = 1000 };
 
 static void
-draw_ranks_line(struct rp_pen *pen, const char *before, const struct rp_rankset *ranks)
+draw_ranks_line(struct rp_markup *pen, const char *before, const struct rp_rankset *ranks)
 {
 	if (!ranks->n)
 		return;
-	rp_census_phrase(&pen->text, &pen->survey->state.census, ranks, RP_USUAL_RANGES);
+	rp_rank_status_phrase(&pen->text, &pen->survey->state.census, ranks, RP_USUAL_RANGES);
 	rp_limit_text(pen, 0, FINDING_BYTES);
 	rp_put_between(pen, before, "</b></p>\n");
 }
 
 void
-rp_draw_verdict(struct rp_pen *pen)
+rp_draw_verdict(struct rp_markup *pen)
 {
 	static const char *const names[] = {"No hang", "Stalled", "Deadlock", "Mismatch"};
 	const struct rp_verdict *verdict = &pen->survey->verdict;
@@ -29,7 +29,7 @@ rp_draw_verdict(struct rp_pen *pen)
 
 /* The script draws an arrow to each of the SHOWN findings that data-awaits lists. */
 static void
-draw_finding(struct rp_pen *pen, struct rp_finding *const *shown, size_t count, size_t index)
+draw_finding(struct rp_markup *pen, struct rp_finding *const *shown, size_t count, size_t index)
 {
 	const struct rp_finding *finding = shown[index];
 
@@ -52,7 +52,7 @@ draw_finding(struct rp_pen *pen, struct rp_finding *const *shown, size_t count, 
 }
 
 static void
-draw_findings(struct rp_pen *pen, const char *title, const struct rp_table *table)
+draw_findings(struct rp_markup *pen, const char *title, const struct rp_table *table)
 {
 	struct rp_finding **findings = rp_findings_sorted(table);
 	size_t all = rp_table_count(table), count = RP_MIN(all, MOST_FINDINGS);
@@ -72,7 +72,7 @@ draw_findings(struct rp_pen *pen, const char *title, const struct rp_table *tabl
 }
 
 void
-rp_draw_waits(struct rp_pen *pen)
+rp_draw_waits(struct rp_markup *pen)
 {
 	const struct rp_verdict *verdict = &pen->survey->verdict;
 

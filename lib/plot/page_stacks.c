@@ -18,7 +18,7 @@ struct mark {
 };
 
 struct drawing {
-	struct rp_pen *pen;
+	struct rp_markup *pen;
 	const struct rp_stack_tree *tree;
 	struct mark *marks;
 };
@@ -75,7 +75,7 @@ choose_groups(struct drawing *self, size_t most)
 
 /* It names its ranks unless they are all of the group's. */
 static void
-draw_badge(struct rp_pen *pen, const struct rp_branch *end, bool is_culprit)
+draw_badge(struct rp_markup *pen, const struct rp_branch *end, bool is_culprit)
 {
 	struct rp_rankset ranks = {0};
 
@@ -94,7 +94,7 @@ draw_badge(struct rp_pen *pen, const struct rp_branch *end, bool is_culprit)
 static void
 draw_header(struct drawing *self, size_t first, size_t last)
 {
-	struct rp_pen *pen = self->pen;
+	struct rp_markup *pen = self->pen;
 	const struct rp_branch *branch = &self->tree->branches.v[first];
 	struct mark mark = self->marks[last];
 
@@ -106,7 +106,7 @@ draw_header(struct drawing *self, size_t first, size_t last)
 	rp_rankset_phrase(&pen->text, &branch->ranks, RP_USUAL_RANGES);
 	rp_put_between(pen, "<b>", "</b>");
 	if (branch->count > 1) {
-		rp_say_counted(pen, branch->count, "rank");
+		rp_label_counted(pen, branch->count, "rank");
 		rp_put_between(pen, " <span class=\"note\">", "</span>");
 	}
 	if (mark.is_culprit || mark.is_odd)
@@ -115,7 +115,7 @@ draw_header(struct drawing *self, size_t first, size_t last)
 }
 
 static void
-draw_motion(struct rp_pen *pen, const char *what, const struct rp_rankset *ranks)
+draw_motion(struct rp_markup *pen, const char *what, const struct rp_rankset *ranks)
 {
 	if (!ranks->n)
 		return;
@@ -127,7 +127,7 @@ draw_motion(struct rp_pen *pen, const char *what, const struct rp_rankset *ranks
 static void
 draw_frames(struct drawing *self, size_t first, size_t last)
 {
-	struct rp_pen *pen = self->pen;
+	struct rp_markup *pen = self->pen;
 	const struct rp_branch *branches = self->tree->branches.v;
 	struct rp_stack_options style = {.places = RP_PLACES_NONE};
 
@@ -148,7 +148,7 @@ draw_frames(struct drawing *self, size_t first, size_t last)
 }
 
 static void
-draw_tree(struct rp_pen *pen, const struct rp_stack_tree *tree, size_t most)
+draw_tree(struct rp_markup *pen, const struct rp_stack_tree *tree, size_t most)
 {
 	struct drawing self = {pen, tree, rp_alloc(tree->branches.n, sizeof(struct mark))};
 	size_t left_out = choose_groups(&self, most), open = 0;
@@ -175,7 +175,7 @@ draw_tree(struct rp_pen *pen, const struct rp_stack_tree *tree, size_t most)
 }
 
 void
-rp_draw_stacks(struct rp_pen *pen)
+rp_draw_stacks(struct rp_markup *pen)
 {
 	const struct rp_forest *forest = &pen->survey->forest;
 	size_t count = RP_MIN(forest->trees.n, MOST_TREES);
@@ -195,7 +195,7 @@ rp_draw_stacks(struct rp_pen *pen)
 		         forest->trees.n - count);
 	if (forest->idle_threads) {
 		rp_words(pen, "Hidden: ");
-		rp_say_counted(pen, forest->idle_threads, "idle thread");
+		rp_label_counted(pen, forest->idle_threads, "idle thread");
 		rp_words(pen, "; stack-merge --full shows all.\n");
 	}
 	rp_show_absent_ranks(&pen->text, forest, RP_USUAL_RANGES);

@@ -7,34 +7,34 @@ enum { CALLERS_WIDTH = 70 };
 
 /* The pen's words are the figure. What is put next is the note under it. */
 static void
-begin_tile(struct rp_pen *pen, const char *name)
+begin_tile(struct rp_markup *pen, const char *name)
 {
 	rp_put(pen, "<div><dt>%s</dt>", name);
 	rp_put_between(pen, "<dd>", "</dd>");
 }
 
 static void
-end_tile(struct rp_pen *pen)
+end_tile(struct rp_markup *pen)
 {
 	rp_put_between(pen, "<dd class=\"note\">", "</dd></div>\n");
 }
 
 static void
-draw_ranks(struct rp_pen *pen)
+draw_ranks(struct rp_markup *pen)
 {
-	const struct rp_survey *survey = pen->survey;
+	const struct rp_plot_data *survey = pen->survey;
 	struct rp_rankset all = {0};
 
 	rp_rankset_add_set(&all, &survey->forest.ranks);
 	rp_rankset_add_set(&all, &survey->state.census.ranks);
-	rp_say_count(pen, survey->has_cost ? survey->breakdown.ranks
-	                                   : rp_rankset_count(rp_rankset_tidy(&all)));
+	rp_label_count(pen, survey->has_cost ? survey->breakdown.ranks
+	                                     : rp_rankset_count(rp_rankset_tidy(&all)));
 	if (survey->has_cost || all.n) {
 		begin_tile(pen, "Ranks");
 		if (survey->has_timeline)
-			rp_say_counted(pen,
-			               survey->timeline.lines.threads + survey->timeline.lines.idle,
-			               "thread");
+			rp_label_counted(
+			    pen, survey->timeline.lines.threads + survey->timeline.lines.idle,
+			    "thread");
 		end_tile(pen);
 	}
 	pen->text.n = 0;
@@ -42,7 +42,7 @@ draw_ranks(struct rp_pen *pen)
 }
 
 static void
-draw_memory(struct rp_pen *pen)
+draw_memory(struct rp_markup *pen)
 {
 	struct rp_space **spaces = rp_peaks_order(pen->survey->profile->peaks);
 
@@ -57,17 +57,17 @@ draw_memory(struct rp_pen *pen)
 }
 
 static void
-draw_cost(struct rp_pen *pen)
+draw_cost(struct rp_markup *pen)
 {
-	const struct rp_survey *survey = pen->survey;
+	const struct rp_plot_data *survey = pen->survey;
 	const struct rp_breakdown *breakdown = &survey->breakdown;
 	const struct rp_heatmap *map = &survey->heatmap;
 	double whole = survey->flame.boxes.v->amount;
 
-	rp_say_amount(pen, &survey->flame, breakdown->total);
+	rp_label_amount(pen, &survey->flame, breakdown->total);
 	begin_tile(pen, rp_str_is(breakdown->metric, "time") ? "Run time" : "Most on a rank");
 	if (!rp_str_is(breakdown->metric, "time"))
-		rp_say_name(pen, breakdown->metric);
+		rp_label_name(pen, breakdown->metric);
 	end_tile(pen);
 	if (map->ranks == breakdown->ranks && map->rows.v->kind == RP_OUTSIDE_MPI && whole > 0) {
 		rp_words(pen, "%.0f%%", fmax(100 * (1 - map->rows.v->average / whole), 0));
@@ -78,36 +78,36 @@ draw_cost(struct rp_pen *pen)
 	if (breakdown->imbalanced_count) {
 		const struct rp_row *row = breakdown->imbalanced[0];
 
-		rp_say_amount(pen, &survey->flame, row->max - row->average);
+		rp_label_amount(pen, &survey->flame, row->max - row->average);
 		begin_tile(pen, "Largest imbalance");
 		if (row->maxrank >= 0)
 			rp_words(pen, "rank %d ", row->maxrank);
 		rp_words(pen, "in ");
-		rp_say_name(pen, row->frame.name);
+		rp_label_name(pen, row->frame.name);
 		end_tile(pen);
 	}
 	draw_memory(pen);
 }
 
 static void
-draw_change(struct rp_pen *pen)
+draw_change(struct rp_markup *pen)
 {
 	const struct rp_flame *flame = &pen->survey->change_flame;
 
-	rp_say_amount(pen, flame, flame->boxes.v->amount);
+	rp_label_amount(pen, flame, flame->boxes.v->amount);
 	begin_tile(pen, "Now");
 	rp_words(pen, "was ");
-	rp_say_amount(pen, flame, flame->boxes.v->was);
+	rp_label_amount(pen, flame, flame->boxes.v->was);
 	end_tile(pen);
 	if (pen->survey->changes.result.n) {
-		rp_say_name(pen, pen->survey->changes.result);
+		rp_label_name(pen, pen->survey->changes.result);
 		begin_tile(pen, "Result");
 		end_tile(pen);
 	}
 }
 
 void
-rp_draw_summary(struct rp_pen *pen)
+rp_draw_summary(struct rp_markup *pen)
 {
 	draw_ranks(pen);
 	if (pen->survey->has_cost)
@@ -117,15 +117,15 @@ rp_draw_summary(struct rp_pen *pen)
 }
 
 static void
-draw_amount(struct rp_pen *pen, double amount)
+draw_amount(struct rp_markup *pen, double amount)
 {
-	rp_say_amount(pen, &pen->survey->flame, amount);
+	rp_label_amount(pen, &pen->survey->flame, amount);
 	rp_put_between(pen, "<td>", "</td>");
 }
 
 /* The button shows the path's box, or the whole run if it has none. */
 static void
-draw_path(struct rp_pen *pen, const struct rp_row *row)
+draw_path(struct rp_markup *pen, const struct rp_row *row)
 {
 	const struct rp_flame *flame = &pen->survey->flame;
 	const struct rp_tree *tree = pen->survey->breakdown.paths;
@@ -134,9 +134,9 @@ draw_path(struct rp_pen *pen, const struct rp_row *row)
 	while (box > 0 && flame->boxes.v[box].node != row->node)
 		box--;
 	rp_put(pen, "<th scope=\"row\"><button class=\"name\" data-box=\"%zu\">", box);
-	rp_say_frame(pen, row->frame);
+	rp_label_frame(pen, row->frame);
 	rp_put_between(pen, "", "</button>");
-	rp_say_path(pen, tree, rp_tree_parent(tree, row->node));
+	rp_label_path(pen, tree, rp_tree_parent(tree, row->node));
 	rp_keep_end(pen, CALLERS_WIDTH);
 	rp_put_between(pen, pen->text.n ? "<small>in " : "<small>", "</small></th>");
 }
@@ -152,7 +152,7 @@ repeats_caller(const struct rp_breakdown *breakdown, const struct rp_row *row)
 }
 
 void
-rp_draw_imbalance(struct rp_pen *pen)
+rp_draw_imbalance(struct rp_markup *pen)
 {
 	const struct rp_breakdown *breakdown = &pen->survey->breakdown;
 	double longest = 0;
@@ -177,7 +177,7 @@ rp_draw_imbalance(struct rp_pen *pen)
 			rp_put(pen, "<td>?</td>");
 		else
 			rp_put(pen, "<td>%d</td>", row->maxrank);
-		rp_say_count(pen, row->ranks);
+		rp_label_count(pen, row->ranks);
 		rp_put_between(pen, "<td>", "</td></tr>\n");
 	}
 }

@@ -15,7 +15,7 @@ page_columns(size_t lines)
 }
 
 void
-rp_plot_prepare(struct rp_survey_options *options)
+rp_plot_prepare(struct rp_plot_data_options *options)
 {
 	bool is_page = options->picture == RP_PAGE;
 
@@ -24,11 +24,11 @@ rp_plot_prepare(struct rp_survey_options *options)
 }
 
 void
-rp_plot(struct rp_writer *out, const struct rp_survey *survey)
+rp_plot(struct rp_writer *out, const struct rp_plot_data *survey)
 {
-	static void (*const draw[])(struct rp_pen *) = {rp_draw_flame, rp_draw_timeline,
-	                                                rp_draw_heatmap, rp_draw_page};
-	struct rp_pen pen = {.survey = survey};
+	static void (*const draw[])(struct rp_markup *) = {rp_draw_flame, rp_draw_timeline,
+	                                                   rp_draw_heatmap, rp_draw_page};
+	struct rp_markup pen = {.survey = survey};
 
 	draw[survey->options->picture](&pen);
 	rp_write_buf(out, &pen.out);

@@ -5,8 +5,8 @@
 #include "plot/data.h"
 
 /* Sets how fine the survey must be for the picture that the options name. */
-void rp_plot_prepare(struct rp_survey_options *options);
+void rp_plot_prepare(struct rp_plot_data_options *options);
 
-void rp_plot(struct rp_writer *out, const struct rp_survey *survey);
+void rp_plot(struct rp_writer *out, const struct rp_plot_data *survey);
 
 #endif

@@ -11,7 +11,7 @@ enum {
 #define WARNING "#a52a16"
 
 void
-rp_svg_text(struct rp_pen *pen, double x, double y, enum rp_anchor anchor, const char *fill)
+rp_svg_text(struct rp_markup *pen, double x, double y, enum rp_anchor anchor, const char *fill)
 {
 	static const char *const anchors[] = {"", " text-anchor=\"middle\"",
 	                                      " text-anchor=\"end\""};
@@ -21,7 +21,7 @@ rp_svg_text(struct rp_pen *pen, double x, double y, enum rp_anchor anchor, const
 }
 
 void
-rp_svg_rect(struct rp_pen *pen, double x, double y, double width, double height, uint32_t fill)
+rp_svg_rect(struct rp_markup *pen, double x, double y, double width, double height, uint32_t fill)
 {
 	rp_put(pen, "<rect x=\"%.6g\" y=\"%.6g\" width=\"%.5g\" height=\"%.5g\" fill=\"#%06x\"", x,
 	       y, width, height, fill);
@@ -32,7 +32,7 @@ rp_svg_rect(struct rp_pen *pen, double x, double y, double width, double height,
 }
 
 static int
-draw_lines(struct rp_pen *pen, int y, const char *fill)
+draw_lines(struct rp_markup *pen, int y, const char *fill)
 {
 	char *all = rp_strdup(rp_buf_str(&pen->text));
 
@@ -47,13 +47,13 @@ draw_lines(struct rp_pen *pen, int y, const char *fill)
 }
 
 int
-rp_svg_begin(struct rp_pen *pen, const char *fallback_title)
+rp_svg_begin(struct rp_markup *pen, const char *fallback_title)
 {
 	int y = draw_lines(pen, 58, RP_MUTED);
 
-	rp_say_gaps(pen);
+	rp_label_gaps(pen);
 	y = draw_lines(pen, y, WARNING);
-	rp_say_title(pen, fallback_title);
+	rp_label_title(pen, fallback_title);
 	rp_keep_start(pen, LINE_CHARS / 2);
 	rp_put(pen,
 	       "<text x=\"%d\" y=\"38\" font-size=\"20\" font-weight=\"bold\" fill=\"" RP_INK "\">",
@@ -63,7 +63,7 @@ rp_svg_begin(struct rp_pen *pen, const char *fallback_title)
 }
 
 void
-rp_svg_end(struct rp_pen *pen, int bottom)
+rp_svg_end(struct rp_markup *pen, int bottom)
 {
 	struct rp_buf body = pen->out;
 	int height = bottom + RP_SVG_MARGIN;
@@ -83,7 +83,7 @@ rp_svg_end(struct rp_pen *pen, int bottom)
 
 /* Returns where the words and EXTRA pixels before them begin. */
 static int
-take_room(const struct rp_pen *pen, struct rp_legend *legend, int extra)
+take_room(const struct rp_markup *pen, struct rp_legend *legend, int extra)
 {
 	int width = extra + (int)rp_text_width(pen) * RP_SVG_CHAR;
 
@@ -94,7 +94,7 @@ take_room(const struct rp_pen *pen, struct rp_legend *legend, int extra)
 }
 
 void
-rp_svg_legend_title(struct rp_pen *pen, struct rp_legend *legend)
+rp_svg_legend_title(struct rp_markup *pen, struct rp_legend *legend)
 {
 	int x = take_room(pen, legend, 0);
 
@@ -102,7 +102,7 @@ rp_svg_legend_title(struct rp_pen *pen, struct rp_legend *legend)
 }
 
 void
-rp_svg_legend_entry(struct rp_pen *pen, struct rp_legend *legend, uint32_t fill)
+rp_svg_legend_entry(struct rp_markup *pen, struct rp_legend *legend, uint32_t fill)
 {
 	int x;
 

@@ -54,17 +54,17 @@ stack_cells(uint8_t *rows, const uint32_t *cells, const uint8_t *colours, struct
 }
 
 static void
-say_region(struct rp_pen *pen, const struct rp_colouring *colouring, size_t colour)
+say_region(struct rp_markup *pen, const struct rp_colouring *colouring, size_t colour)
 {
 	if (colour < colouring->count)
-		rp_say_frame(pen, colouring->regions[colour]);
+		rp_label_frame(pen, colouring->regions[colour]);
 	else
-		rp_say_counted(pen, colouring->others, "other");
+		rp_label_counted(pen, colouring->others, "other");
 }
 
 /* Returns false if that takes too many. */
 static bool
-draw_strokes(struct rp_pen *pen, const struct rp_colouring *colouring,
+draw_strokes(struct rp_markup *pen, const struct rp_colouring *colouring,
              const struct rp_raster *raster)
 {
 	size_t limit = pen->out.n + MOST_STROKE_BYTES;
@@ -83,7 +83,7 @@ draw_strokes(struct rp_pen *pen, const struct rp_colouring *colouring,
 }
 
 static void
-draw_lines(struct rp_pen *pen, const struct rp_colouring *colouring, struct layout layout)
+draw_lines(struct rp_markup *pen, const struct rp_colouring *colouring, struct layout layout)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	size_t lines = timeline->lines.all.n, size = (size_t)layout.pitch * (size_t)layout.across,
@@ -116,12 +116,12 @@ middle_of(struct layout layout, size_t line)
 
 /* What follows the rank goes on a second line. */
 static void
-point_out(struct rp_pen *pen, const struct rp_thread *thread, double y)
+point_out(struct rp_markup *pen, const struct rp_thread *thread, double y)
 {
 	char *name, *rest;
 
 	rp_put(pen, "<path d=\"M%d %gl7-4v8z\" fill=\"" RP_INK "\"/>\n", LEFT + WIDTH + 2, y);
-	rp_say_thread(pen, thread);
+	rp_label_thread(pen, thread);
 	name = rp_strdup(rp_buf_str(&pen->text));
 	rest = strchr(strchr(name, ' ') + 1, ' ');
 	pen->text.n = rest ? (size_t)(rest - name) : pen->text.n;
@@ -134,7 +134,7 @@ point_out(struct rp_pen *pen, const struct rp_thread *thread, double y)
 }
 
 static void
-draw_labels(struct rp_pen *pen, struct layout layout)
+draw_labels(struct rp_markup *pen, struct layout layout)
 {
 	const struct rp_lines *lines = &pen->survey->timeline.lines;
 	size_t every = 1;
@@ -142,7 +142,7 @@ draw_labels(struct rp_pen *pen, struct layout layout)
 	while (layout.pitch < 14 && every * (size_t)layout.pitch < 28)
 		every *= 2;
 	for (size_t i = 0; i < lines->all.n; i += every) {
-		rp_say_thread(pen, lines->all.v[i].first);
+		rp_label_thread(pen, lines->all.v[i].first);
 		rp_keep_start(pen, (LEFT - 8) / RP_SVG_CHAR + 1);
 		rp_svg_text(pen, LEFT - 8, middle_of(layout, i), RP_UP_TO, RP_MUTED);
 	}
@@ -152,7 +152,7 @@ draw_labels(struct rp_pen *pen, struct layout layout)
 }
 
 static void
-draw_axis(struct rp_pen *pen, int y)
+draw_axis(struct rp_markup *pen, int y)
 {
 	static const char *const units[] = {"ns", "µs", "ms", "s"};
 	const struct rp_timeline *timeline = &pen->survey->timeline;
@@ -176,7 +176,7 @@ draw_axis(struct rp_pen *pen, int y)
 }
 
 static void
-draw_pin(struct rp_pen *pen, double x, double y, size_t number)
+draw_pin(struct rp_markup *pen, double x, double y, size_t number)
 {
 	rp_put(pen,
 	       "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"#fff\" stroke=\"" RP_INK "\"/>"
@@ -186,7 +186,7 @@ draw_pin(struct rp_pen *pen, double x, double y, size_t number)
 
 /* The span itself is drawn too, unless its line shows it well enough. */
 static void
-draw_mark(struct rp_pen *pen, const struct rp_colouring *colouring, struct layout layout,
+draw_mark(struct rp_markup *pen, const struct rp_colouring *colouring, struct layout layout,
           size_t index)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
@@ -195,7 +195,7 @@ draw_mark(struct rp_pen *pen, const struct rp_colouring *colouring, struct layou
 	       x = LEFT + (double)((uint64_t)mark->time - (uint64_t)timeline->start) * scale,
 	       y = middle_of(layout, mark->line);
 
-	rp_say_mark(pen, mark);
+	rp_label_mark(pen, mark);
 	rp_put_between(pen, "<g><title>", "</title>");
 	if (width < 2 || mark->thread != timeline->lines.all.v[mark->line].thread)
 		rp_svg_rect(pen, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
@@ -210,7 +210,7 @@ draw_mark(struct rp_pen *pen, const struct rp_colouring *colouring, struct layou
 
 /* Returns where it ends. */
 static int
-draw_legend(struct rp_pen *pen, const struct rp_colouring *colouring, int y)
+draw_legend(struct rp_markup *pen, const struct rp_colouring *colouring, int y)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	struct rp_legend legend = {RP_SVG_MARGIN, y};
@@ -231,7 +231,7 @@ draw_legend(struct rp_pen *pen, const struct rp_colouring *colouring, int y)
 	for (size_t i = 0; i < timeline->marks.n; i++) {
 		y += RP_SVG_LINE + 2;
 		draw_pin(pen, RP_SVG_MARGIN + PIN, y, i + 1);
-		rp_say_mark(pen, &timeline->marks.v[i]);
+		rp_label_mark(pen, &timeline->marks.v[i]);
 		rp_keep_start(pen, (RP_SVG_WIDTH - 3 * RP_SVG_MARGIN) / RP_SVG_CHAR);
 		rp_svg_text(pen, RP_SVG_MARGIN + 2 * PIN + 6, y, RP_FROM, RP_INK);
 	}
@@ -239,14 +239,14 @@ draw_legend(struct rp_pen *pen, const struct rp_colouring *colouring, int y)
 }
 
 void
-rp_draw_timeline(struct rp_pen *pen)
+rp_draw_timeline(struct rp_markup *pen)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	struct rp_colouring colouring = rp_timeline_colour(timeline, pen->survey->timeline_depth);
 	struct layout layout = layout_of(timeline->lines.all.n);
 	int bottom;
 
-	rp_say_timeline(pen);
+	rp_label_timeline(pen);
 	layout.top = rp_svg_begin(pen, "Timeline");
 	bottom = layout.top + (int)timeline->lines.all.n * layout.pitch + 3;
 	draw_lines(pen, &colouring, layout);

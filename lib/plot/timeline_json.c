@@ -34,7 +34,7 @@ add_cells(struct rp_buf *out, const struct rp_timeline *timeline, size_t stride,
 
 /* Halves the columns until the cells fit. */
 static void
-put_cells(struct rp_pen *pen, const struct rp_timeline *timeline, size_t limit)
+put_cells(struct rp_markup *pen, const struct rp_timeline *timeline, size_t limit)
 {
 	size_t start, stride = 1;
 
@@ -49,21 +49,21 @@ put_cells(struct rp_pen *pen, const struct rp_timeline *timeline, size_t limit)
 }
 
 static void
-put_lines(struct rp_pen *pen, const struct rp_lines *lines)
+put_lines(struct rp_markup *pen, const struct rp_lines *lines)
 {
 	rp_put(pen, ",\n\"lines\":[");
 	for (size_t i = 0; i < lines->all.n; i++) {
 		const struct rp_line *line = &lines->all.v[i];
 
 		rp_buf_adds(&pen->out, i ? ",[" : "[");
-		rp_say_thread(pen, line->thread);
+		rp_label_thread(pen, line->thread);
 		rp_put_json(pen);
 		if (line->first != line->last) {
 			rp_put(pen, ",");
-			rp_say_thread(pen, line->first);
+			rp_label_thread(pen, line->first);
 			rp_put_json(pen);
 			rp_put(pen, ",");
-			rp_say_thread(pen, line->last);
+			rp_label_thread(pen, line->last);
 			rp_put_json(pen);
 		}
 		rp_put(pen, "]");
@@ -75,12 +75,12 @@ put_lines(struct rp_pen *pen, const struct rp_lines *lines)
 }
 
 static void
-put_paths(struct rp_pen *pen, const struct rp_timeline *timeline)
+put_paths(struct rp_markup *pen, const struct rp_timeline *timeline)
 {
 	rp_put(pen, ",\n\"paths\":[[0,\"in no region\"],[0,\"a small region\"]");
 	for (size_t i = RP_FIRST_PATH; i < timeline->paths.n; i++) {
 		rp_put(pen, ",\n[%u,", timeline->paths.v[i].parent);
-		rp_say_frame(
+		rp_label_frame(
 		    pen, rp_frame_split(rp_tree_frame(timeline->tree, timeline->paths.v[i].node)));
 		rp_put_json(pen);
 		rp_put(pen, "]");
@@ -89,7 +89,7 @@ put_paths(struct rp_pen *pen, const struct rp_timeline *timeline)
 }
 
 static void
-put_colouring(struct rp_pen *pen, const struct rp_timeline *timeline, uint32_t depth)
+put_colouring(struct rp_markup *pen, const struct rp_timeline *timeline, uint32_t depth)
 {
 	struct rp_colouring colouring = rp_timeline_colour(timeline, depth);
 
@@ -100,7 +100,7 @@ put_colouring(struct rp_pen *pen, const struct rp_timeline *timeline, uint32_t d
 	rp_put(pen, "\",\"regions\":[");
 	for (size_t i = 0; i < colouring.count; i++) {
 		rp_buf_adds(&pen->out, i ? "," : "");
-		rp_say_frame(pen, colouring.regions[i]);
+		rp_label_frame(pen, colouring.regions[i]);
 		rp_put_json(pen);
 	}
 	rp_put(pen, "]}");
@@ -108,7 +108,7 @@ put_colouring(struct rp_pen *pen, const struct rp_timeline *timeline, uint32_t d
 }
 
 static void
-put_colourings(struct rp_pen *pen, const struct rp_timeline *timeline)
+put_colourings(struct rp_markup *pen, const struct rp_timeline *timeline)
 {
 	uint32_t deepest = RP_MAX(timeline->depth, 1),
 	         chosen = RP_MIN(pen->survey->timeline_depth, deepest);
@@ -121,7 +121,7 @@ put_colourings(struct rp_pen *pen, const struct rp_timeline *timeline)
 }
 
 static void
-put_marks(struct rp_pen *pen, const struct rp_timeline *timeline)
+put_marks(struct rp_markup *pen, const struct rp_timeline *timeline)
 {
 	double length = (double)timeline->length;
 
@@ -136,7 +136,7 @@ put_marks(struct rp_pen *pen, const struct rp_timeline *timeline)
 		    (double)((uint64_t)mark->time - (uint64_t)timeline->start) / length,
 		    (double)mark->length / length,
 		    mark->thread == timeline->lines.all.v[mark->line].thread ? "true" : "false");
-		rp_say_mark(pen, mark);
+		rp_label_mark(pen, mark);
 		rp_put_json(pen);
 		rp_put(pen, "}");
 	}
@@ -144,7 +144,7 @@ put_marks(struct rp_pen *pen, const struct rp_timeline *timeline)
 }
 
 void
-rp_timeline_json(struct rp_pen *pen, size_t room)
+rp_timeline_json(struct rp_markup *pen, size_t room)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	size_t limit = pen->out.n + room;

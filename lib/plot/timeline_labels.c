@@ -4,7 +4,7 @@
 enum { FAR_START = 1000, ID_BYTES = 80 };
 
 void
-rp_say_thread(struct rp_pen *pen, const struct rp_thread *thread)
+rp_label_thread(struct rp_markup *pen, const struct rp_thread *thread)
 {
 	const char *gpu = " gpu ";
 	size_t from = pen->text.n;
@@ -24,20 +24,20 @@ rp_say_thread(struct rp_pen *pen, const struct rp_thread *thread)
 }
 
 void
-rp_say_mark(struct rp_pen *pen, const struct rp_mark *mark)
+rp_label_mark(struct rp_markup *pen, const struct rp_mark *mark)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 
-	rp_say_thread(pen, mark->thread);
+	rp_label_thread(pen, mark->thread);
 	rp_words(pen, ": ");
-	rp_say_frame(pen, rp_frame_split(rp_tree_frame(timeline->tree, mark->node)));
+	rp_label_frame(pen, rp_frame_split(rp_tree_frame(timeline->tree, mark->node)));
 	rp_words(pen, " took ");
-	rp_say_seconds(pen, (double)mark->length / 1e9);
+	rp_label_seconds(pen, (double)mark->length / 1e9);
 	if (mark->usual < 0) {
 		rp_words(pen, ", and no other thread has it");
 	} else {
 		rp_words(pen, ", usually ");
-		rp_say_seconds(pen, mark->usual / 1e9);
+		rp_label_seconds(pen, mark->usual / 1e9);
 	}
 }
 
@@ -51,14 +51,14 @@ rp_axis_origin(const struct rp_timeline *timeline)
 }
 
 void
-rp_say_timeline(struct rp_pen *pen)
+rp_label_timeline(struct rp_markup *pen)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	const struct rp_lines *lines = &timeline->lines;
 
-	rp_say_counted(pen, lines->threads, "thread");
+	rp_label_counted(pen, lines->threads, "thread");
 	rp_words(pen, " over ");
-	rp_say_seconds(pen, (double)timeline->length / 1e9);
+	rp_label_seconds(pen, (double)timeline->length / 1e9);
 	if (lines->per_line > 1)
 		rp_words(pen, ". Each line shows the most unusual of %zu neighbours",
 		         lines->per_line);
@@ -67,14 +67,14 @@ rp_say_timeline(struct rp_pen *pen)
 	rp_words(pen, ".\n");
 	if (lines->idle) {
 		rp_words(pen, "Left out: ");
-		rp_say_counted(pen, lines->idle, "idle thread");
+		rp_label_counted(pen, lines->idle, "idle thread");
 		rp_words(pen, " of ");
 		rp_rankset_phrase(&pen->text, &lines->idle_ranks, RP_USUAL_RANGES);
 		rp_words(pen, " (--idle shows all).\n");
 	}
 	if (timeline->folded_paths) {
 		rp_words(pen, "Drawn as their callers or as others: the smallest ");
-		rp_say_counted(pen, timeline->folded_paths, "path");
+		rp_label_counted(pen, timeline->folded_paths, "path");
 		rp_words(pen, ".\n");
 	}
 }

@@ -66,7 +66,7 @@ rp_probe_alloc(size_t size)
 
 	if (start + size > map->backed &&
 	    (map->mishaps[RP_MAP_NO_ROOM] || !grow(map, start + size))) {
-		rp_probe_mishap(RP_MAP_NO_ROOM);
+		rp_probe_warning(RP_MAP_NO_ROOM);
 		return 0;
 	}
 	map->used = (uint32_t)(start + size);
@@ -84,7 +84,7 @@ rp_probe_copy(const char *text)
 }
 
 void
-rp_probe_mishap(enum rp_map_mishap mishap)
+rp_probe_warning(enum rp_map_warning mishap)
 {
 	if (mapping.map)
 		mapping.map->mishaps[mishap] = 1;

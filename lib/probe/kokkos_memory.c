@@ -89,7 +89,7 @@ find_space(struct rp_map *map, const char *name)
 			bury_inherited(space);
 		return make_room(&indices[i]) ? i : -1;
 	}
-	rp_probe_mishap(RP_MAP_NO_ROOM);
+	rp_probe_warning(RP_MAP_NO_ROOM);
 	return -1;
 }
 

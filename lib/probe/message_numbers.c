@@ -38,7 +38,8 @@ grow(void)
 }
 
 struct rp_map_mark
-rp_tally(enum rp_map_role role, const struct rp_map_comm *comm, struct rp_map_message message)
+rp_number_message(enum rp_map_role role, const struct rp_map_comm *comm,
+                  struct rp_map_message message)
 {
 	uint64_t key = ((uint64_t)message.peer * 2 + (role == RP_MAP_SENDS)) * COUNTS_A_PEER +
 	               (comm->key + (uint64_t)message.tag) % COUNTS_A_PEER;

@@ -5,7 +5,7 @@
 #include "probe/mpi_abi.h"
 
 /* Counts MESSAGE, which is sent or received as ROLE says. One without a peer gets no number. */
-struct rp_map_mark rp_tally(enum rp_map_role role, const struct rp_map_comm *comm,
-                            struct rp_map_message message);
+struct rp_map_mark rp_number_message(enum rp_map_role role, const struct rp_map_comm *comm,
+                                     struct rp_map_message message);
 
 #endif

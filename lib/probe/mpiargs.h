@@ -10,7 +10,7 @@ typedef intptr_t rp_word;
 enum rp_role { RP_MOVES, RP_STARTS_MPI, RP_ENDS_MPI, RP_NAMES };
 
 /* What a call does to the operations that a rank has under way. */
-enum rp_act {
+enum rp_mpi_effect {
 	RP_ACTS_UNSEEN,
 	RP_SENDS,
 	RP_BUFFERS,
@@ -24,10 +24,10 @@ enum rp_act {
 };
 
 /* How a count relates to the ranks of the communicator. */
-enum rp_spread { RP_ONCE, RP_TO_EACH, RP_BY_ARRAY, RP_BY_ARRAY_OF_TYPES, RP_OWN_ENTRY };
+enum rp_count_rule { RP_ONCE, RP_TO_EACH, RP_BY_ARRAY, RP_BY_ARRAY_OF_TYPES, RP_OWN_ENTRY };
 
 /* Which argument is what, counting from 1; 0 is none. A count's datatype follows it. */
-struct rp_shape {
+struct rp_mpi_signature {
 	uint8_t role, act, spread;
 	uint8_t count,
 	    type_gap;   /* with an array of counts, how many arguments come before the type */
@@ -52,7 +52,7 @@ struct rp_status_room {
 };
 
 /* What the arguments say that the call moves, on the communicator COMM, which may be NULL. */
-struct rp_map_message rp_mpi_message(const struct rp_shape *shape, const rp_word *args,
+struct rp_map_message rp_mpi_message(const struct rp_mpi_signature *shape, const rp_word *args,
                                      const struct rp_map_comm *comm);
 
 /* What a receive that has succeeded got. */

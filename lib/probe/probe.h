@@ -33,7 +33,7 @@ void rp_probe_allow_standalone(void);
 void rp_probe_end_standalone(void);
 
 /* Counts a mishap, also in a mapping that another process owns. */
-void rp_probe_mishap(enum rp_map_mishap mishap);
+void rp_probe_warning(enum rp_map_warning mishap);
 
 /* The next definition of NAME after the probe's, wherever its library was loaded; or NULL. */
 void *rp_next_symbol(const char *name);

@@ -53,7 +53,7 @@ await_room(struct rp_map_thread *thread)
 	while ((local.room_until = thread->tail + RP_MAP_EVENTS) == thread->head) {
 		if (map->mishaps[RP_MAP_UNWATCHED] ||
 		    (++waits % 1000 == 0 && !rp_process_lives(map->supervisor))) {
-			rp_probe_mishap(RP_MAP_UNWATCHED);
+			rp_probe_warning(RP_MAP_UNWATCHED);
 			break;
 		}
 		rp_sleep(RP_MILLISECOND / 10);
@@ -172,7 +172,7 @@ index_nodes(const struct rp_map_thread *thread)
 	while (size < 4 * count)
 		size *= 2;
 	if (!(slots = calloc(size, sizeof(*slots)))) {
-		rp_probe_mishap(RP_MAP_NO_ROOM);
+		rp_probe_warning(RP_MAP_NO_ROOM);
 		return false;
 	}
 	free(local.slots);
@@ -267,7 +267,7 @@ find_node(const struct key *key)
 		if (node_at(ref)->parent == key->parent && is_node(ref, key))
 			return ref;
 	if (key->type != RP_MAP_LABEL && node_at(key->parent)->depth >= RP_MAP_DEEPEST) {
-		rp_probe_mishap(RP_MAP_TOO_DEEP);
+		rp_probe_warning(RP_MAP_TOO_DEEP);
 		return 0;
 	}
 	return make_node(key);
@@ -360,7 +360,7 @@ unwind_to(enum rp_map_type type, uint64_t end)
 	while (type != RP_MAP_REGION && node_at(ref)->type != type && ref != local.thread->root)
 		ref = node_at(ref)->parent;
 	if (node_at(ref)->type != type) {
-		rp_probe_mishap(RP_MAP_EXTRA_POP);
+		rp_probe_warning(RP_MAP_EXTRA_POP);
 		return false;
 	}
 	while (local.thread->current != ref)

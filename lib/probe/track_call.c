@@ -103,7 +103,7 @@ await_exchange(struct rp_call *call)
 static enum rp_map_wait
 join_collective(struct rp_call *call)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 	struct rp_map_past past = {call->op.posted, call->op.message.bytes, call->op.node,
 	                           RP_MAP_NO_PEER, ""};
 
@@ -182,7 +182,7 @@ cross_off(const struct rp_call *call)
 static enum rp_map_wait
 begin(struct rp_call *call)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 
 	if (shape->act >= RP_STARTS)
 		return find_requests(call) && shape->act == RP_WAITS && shape->index ? RP_WAIT_ANY
@@ -215,7 +215,7 @@ keep_statuses(struct rp_call *call, int at)
 static inline void
 begin_tracing(struct rp_call *call)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 
 	if (shape->statuses)
 		keep_statuses(call, shape->statuses);
@@ -225,13 +225,13 @@ begin_tracing(struct rp_call *call)
 		if (op && op->kind != RP_OP_RECEIVE)
 			rp_span_add_message(
 			    op->message,
-			    rp_tally(RP_MAP_SENDS, rp_probe_at(op->comm), op->message));
+			    rp_number_message(RP_MAP_SENDS, rp_probe_at(op->comm), op->message));
 	}
 	if (!call->comm)
 		return;
 	if (!shape->persistent &&
 	    (shape->act == RP_SENDS || shape->act == RP_BUFFERS || shape->act == RP_EXCHANGES))
-		call->mark = rp_tally(RP_MAP_SENDS, call->comm, call->op.message);
+		call->mark = rp_number_message(RP_MAP_SENDS, call->comm, call->op.message);
 	else if (shape->act == RP_JOINS && !call->comm->remote)
 		call->mark = rp_map_mark(RP_MAP_JOINS, call->comm->key, call->op.number);
 	else
@@ -251,16 +251,16 @@ trace_received(const struct rp_call *call, int index, const struct rp_map_comm *
 	if (cancelled)
 		return;
 	message = rp_mpi_received(status, comm);
-	rp_span_add_message(message, rp_tally(RP_MAP_RECEIVES, comm, message));
+	rp_span_add_message(message, rp_number_message(RP_MAP_RECEIVES, comm, message));
 }
 
 static inline void
 end_tracing(struct rp_call *call, struct rp_map_message *moved)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 
 	if (shape->status)
-		call->mark = rp_tally(RP_MAP_RECEIVES, call->comm, *moved);
+		call->mark = rp_number_message(RP_MAP_RECEIVES, call->comm, *moved);
 	else if (shape->statuses)
 		trace_received(call, 0, call->comm);
 	else if (shape->root && !call->comm->remote)
@@ -268,7 +268,7 @@ end_tracing(struct rp_call *call, struct rp_map_message *moved)
 }
 
 void
-rp_pending_before(struct rp_call *call, const struct rp_shape *shape, rp_word *args,
+rp_pending_before(struct rp_call *call, const struct rp_mpi_signature *shape, rp_word *args,
                   bool synchronous)
 {
 	struct rp_map_activity *activity;
@@ -345,7 +345,7 @@ finish(struct rp_call *call, int index, int status)
 static bool
 finish_requests(struct rp_call *call)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 	const int *indices = shape->index ? (const int *)call->args[shape->index] : NULL;
 	int count = !indices ? call->count : shape->index == 4 ? *(const int *)call->args[3] : 1;
 	bool any = false;
@@ -363,7 +363,7 @@ add_request(struct rp_call *call)
 	                                [RP_BUFFERS] = RP_OP_SENT,
 	                                [RP_RECEIVES] = RP_OP_RECEIVE,
 	                                [RP_JOINS] = RP_OP_COLLECTIVE};
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 	MPI_Request request = *requests_of(call);
 	struct rp_map_op *op = &call->op, *twin;
 
@@ -427,7 +427,7 @@ free_request(struct rp_call *call)
 static bool
 conclude(struct rp_call *call, struct rp_map_message *moved)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 
 	*moved = shape->status
 	             ? rp_mpi_received((const void *)call->args[shape->status], call->comm)
@@ -455,7 +455,7 @@ conclude(struct rp_call *call, struct rp_map_message *moved)
 struct rp_map_message
 rp_pending_after(struct rp_call *call, bool succeeded)
 {
-	const struct rp_shape *shape = call->shape;
+	const struct rp_mpi_signature *shape = call->shape;
 	struct rp_map_message moved = RP_NO_MESSAGE;
 	bool in_vain = succeeded && shape->flag && *(const int *)call->args[shape->flag] == 0;
 

@@ -28,7 +28,7 @@ typedef int any_call(PARAMETERS);
 
 struct call {
 	const char *name;
-	struct rp_shape shape;
+	struct rp_mpi_signature shape;
 };
 
 /* One symbol that we define, and the definition that it hides. */
@@ -146,7 +146,7 @@ intercept(const struct call *call, struct hidden *hidden, rp_word *args, const v
 	int result;
 
 	if (!map && role == RP_STARTS_MPI)
-		rp_probe_mishap(RP_MAP_SECOND_MPI);
+		rp_probe_warning(RP_MAP_SECOND_MPI);
 	if (!map || state.inside || (state.fortran_call && state.fortran_call != call))
 		return pass_on(hidden, args);
 	state.inside = true;

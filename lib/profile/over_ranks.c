@@ -225,7 +225,7 @@ invert(struct reducer *self)
 }
 
 static void
-merge_totals(struct reducer *self, const struct rp_lane *lane, enum rp_direction direction)
+merge_totals(struct reducer *self, const struct rp_thread_totals *lane, enum rp_direction direction)
 {
 	struct rp_totals *totals = &self->totals[direction];
 	int64_t ranks = rp_rankset_count(lane->ranks);
@@ -253,7 +253,7 @@ merge_totals(struct reducer *self, const struct rp_lane *lane, enum rp_direction
 
 /* The process is to its threads as a span is to its children. Its lane comes after theirs. */
 static bool
-add_lane(void *context, const struct rp_lane *lane)
+add_lane(void *context, const struct rp_thread_totals *lane)
 {
 	struct reducer *self = context;
 	const struct rp_totals *totals = lane->totals;

@@ -13,7 +13,7 @@ struct stretch {
 
 struct folder {
 	const struct rp_profile *profile;
-	rp_lane_visitor *visit;
+	rp_thread_totals_visitor *visit;
 	void *context;
 	RP_ARRAY(struct stretch) stretches;
 	struct rp_totals totals;
@@ -174,9 +174,9 @@ fold_class(void *context, const struct rp_rankset *ranks, const uint32_t *member
 	all = self->stretches.v;
 	for (size_t first = 0, end = 0, n = self->stretches.n; first < n && !self->failed;
 	     first = end) {
-		struct rp_lane lane = {all[first].thread, ranks, all[first].cells->key.metric,
-		                       &self->totals,
-		                       .is_proc = all[first].cells->key.kind == RP_PROC};
+		struct rp_thread_totals lane = {all[first].thread, ranks,
+		                                all[first].cells->key.metric, &self->totals,
+		                                .is_proc = all[first].cells->key.kind == RP_PROC};
 
 		while (end < n && compare_lanes(&all[first], &all[end], profile) == 0)
 			end++;
@@ -187,7 +187,7 @@ fold_class(void *context, const struct rp_rankset *ranks, const uint32_t *member
 }
 
 bool
-rp_fold(const struct rp_profile *profile, rp_lane_visitor *visit, void *context)
+rp_fold(const struct rp_profile *profile, rp_thread_totals_visitor *visit, void *context)
 {
 	struct folder self = {.profile = profile, .visit = visit, .context = context};
 	const struct rp_rankset **sets = rp_alloc(profile->threads.n, sizeof(struct rp_rankset *));

@@ -23,7 +23,7 @@ void rp_totals_clear(struct rp_totals *totals);
 void rp_totals_free(struct rp_totals *totals);
 
 /* One thread in one metric, for each of RANKS. */
-struct rp_lane {
+struct rp_thread_totals {
 	const struct rp_thread *thread;
 	const struct rp_rankset *ranks;
 	uint32_t metric;
@@ -34,7 +34,7 @@ struct rp_lane {
 
 /* Calls VISIT for each lane: by lowest rank, metric and thread. Fails if VISIT does, or on two
  * kinds. */
-typedef bool rp_lane_visitor(void *context, const struct rp_lane *lane);
-bool rp_fold(const struct rp_profile *profile, rp_lane_visitor *visit, void *context);
+typedef bool rp_thread_totals_visitor(void *context, const struct rp_thread_totals *lane);
+bool rp_fold(const struct rp_profile *profile, rp_thread_totals_visitor *visit, void *context);
 
 #endif

@@ -185,7 +185,7 @@ add_ranks(struct printer *self, const char *what, const struct rp_rankset *ranks
 	if (!ranks->n)
 		return;
 	rp_buf_printf(&self->text, "\n%s: ", what);
-	rp_census_phrase(&self->text, &self->breakdown->census, ranks, RP_USUAL_RANGES);
+	rp_rank_status_phrase(&self->text, &self->breakdown->census, ranks, RP_USUAL_RANGES);
 	rp_buf_addc(&self->text, '\n');
 }
 

@@ -12,7 +12,7 @@ rp_profile_create(void)
 	profile->paths = rp_tree_create();
 	profile->metrics = rp_table_create(sizeof(struct rp_metric));
 	profile->identities = rp_table_create(sizeof(struct rp_thread));
-	profile->groups = rp_groups_create();
+	profile->groups = rp_merged_records_create();
 	profile->stats = rp_stats_create(profile->paths);
 	profile->peaks = rp_peaks_create();
 	rp_table_put(profile->metrics, RP_STR("time"), NULL);
@@ -31,7 +31,7 @@ rp_profile_destroy(struct rp_profile *profile)
 	free(profile->blocks.v);
 	rp_peaks_destroy(profile->peaks);
 	rp_stats_destroy(profile->stats);
-	rp_groups_destroy(profile->groups);
+	rp_merged_records_destroy(profile->groups);
 	rp_table_destroy(profile->identities);
 	rp_table_destroy(profile->metrics);
 	rp_tree_destroy(profile->paths);
@@ -114,7 +114,7 @@ deal_cells(struct rp_profile *profile)
 void
 rp_profile_arrange(struct rp_profile *profile)
 {
-	rp_groups_finish(profile->groups);
+	rp_merged_records_finish(profile->groups);
 	profile->threads.v =
 	    (struct rp_thread **)rp_table_sorted(profile->identities, compare_threads);
 	profile->threads.n = profile->threads.capacity = rp_table_count(profile->identities);
@@ -122,7 +122,7 @@ rp_profile_arrange(struct rp_profile *profile)
 	for (size_t i = 0; i < profile->threads.n; i++) {
 		struct rp_thread *thread = profile->threads.v[i];
 
-		rp_groups_ranks_of(profile->groups, &thread->id, &thread->ranks);
+		rp_merged_records_ranks_of(profile->groups, &thread->id, &thread->ranks);
 		rp_rankset_tidy(&thread->ranks);
 		sort_cells(profile, profile->cells.v + thread->first_cell, thread->cells);
 	}

@@ -14,7 +14,7 @@ enum { RECENT_PATH_BITS = 10, HABITS = 512 };
 
 /* A path that was looked up lately. */
 struct recent_path {
-	struct rp_brief end; /* as much as fits */
+	struct rp_str64 end; /* as much as fits */
 	struct rp_str text;
 	uint32_t node;
 	bool merges_leaf;
@@ -22,7 +22,7 @@ struct recent_path {
 
 /* What a record with these attrs came to. A path mostly has the same attrs as the last time. */
 struct habit {
-	struct rp_brief attrs;
+	struct rp_str64 attrs;
 	struct rp_cell cost; /* all but its thread, node, amount and line */
 };
 
@@ -63,10 +63,11 @@ enrol_thread(struct collector *self, struct worker *worker, const struct rp_id *
 	bool fresh;
 
 	if (!rp_id_has_rank(id))
-		rp_groups_add(profile->groups, worker->index, id,
-		              (struct rp_statement){.kind = RP_PROF});
+		rp_merged_records_add(profile->groups, worker->index, id,
+		                      (struct rp_statement){.kind = RP_PROF});
 	if (id->part[RP_RANK].has_physical)
-		rp_groups_add_pid(profile->groups, worker->index, id, id->part[RP_RANK].physical);
+		rp_merged_records_add_pid(profile->groups, worker->index, id,
+		                          id->part[RP_RANK].physical);
 	worker->scratch.n = 0;
 	rp_id_format(&worker->scratch, &identity);
 	pthread_mutex_lock(&self->lock);
@@ -108,13 +109,13 @@ static RP_ALWAYS_INLINE uint32_t
 known_node(struct worker *worker, const struct rp_record *rec)
 {
 	struct rp_str text = rec->column[RP_COLUMN_PATH];
-	size_t start = text.n - RP_MIN(text.n, RP_BRIEF_SIZE);
-	struct rp_brief end = rp_brief_of(rp_str_from(text, start));
+	size_t start = text.n - RP_MIN(text.n, RP_STR64_SIZE);
+	struct rp_str64 end = rp_str64_of(rp_str_from(text, start));
 	struct recent_path *recent =
-	    &worker->recent_paths[rp_brief_hash(&end, RECENT_PATH_BITS) ^ (start & 0xff)];
+	    &worker->recent_paths[rp_str64_hash(&end, RECENT_PATH_BITS) ^ (start & 0xff)];
 	const uint32_t *node;
 
-	if (rp_brief_equal(&recent->end, &end) && recent->merges_leaf == merges_leaf(rec) &&
+	if (rp_str64_equal(&recent->end, &end) && recent->merges_leaf == merges_leaf(rec) &&
 	    recent->text.n == text.n && (!start || memcmp(recent->text.p, text.p, start) == 0))
 		return recent->node;
 	if (!(node = rp_table_get(worker->paths[merges_leaf(rec)], text)))
@@ -140,7 +141,7 @@ node_of(struct collector *self, struct worker *worker, const struct rp_record *r
 }
 
 static uint32_t
-metric_of(struct collector *self, struct worker *worker, const struct rp_extras *extras)
+metric_of(struct collector *self, struct worker *worker, const struct rp_cost_attrs *extras)
 {
 	struct rp_metric *metric;
 	uint32_t *index;
@@ -171,7 +172,7 @@ rp_metric_is_count(const char *metric)
  * a prof's value.
  */
 static bool
-choose_metric(struct collector *self, struct worker *worker, struct rp_extras *extras,
+choose_metric(struct collector *self, struct worker *worker, struct rp_cost_attrs *extras,
               uint32_t *metric, enum rp_kind *kind, int64_t *value)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
@@ -202,7 +203,7 @@ static void
 add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
 	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
-	struct rp_extras extras;
+	struct rp_cost_attrs extras;
 	enum rp_kind kind = rec->kind;
 	int64_t value = rec->value;
 	uint32_t metric = RP_TIME;
@@ -213,7 +214,7 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 	     value < 0) &&
 	    !rp_record_check(rec))
 		return;
-	if (!rp_extras_read(&extras, rec))
+	if (!rp_cost_attrs_read(&extras, rec))
 		return;
 	if (!self->takes_time || !rp_str_is(extras.metric, "time"))
 		wanted = choose_metric(self, worker, &extras, &metric, &kind, &value);
@@ -226,8 +227,8 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 		cost.key.node = node_of(self, worker, rec);
 		rp_adder_add(&worker->adder, cost);
 	}
-	if (wanted && attrs.n <= RP_BRIEF_SIZE)
-		worker->habits[cost.key.node % HABITS] = (struct habit){rp_brief_of(attrs), cost};
+	if (wanted && attrs.n <= RP_STR64_SIZE)
+		worker->habits[cost.key.node % HABITS] = (struct habit){rp_str64_of(attrs), cost};
 	if (rec->kind == RP_SAMPLE)
 		add_tick(worker, rec, cost.key, wanted);
 }
@@ -236,26 +237,26 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 static bool
 learn_habit(struct habit *habit, enum rp_kind kind, struct rp_str attrs)
 {
-	struct rp_extras extras;
+	struct rp_cost_attrs extras;
 
-	if (rp_extras_parse(&extras, kind, rp_without_dash(attrs)).n ||
+	if (rp_cost_attrs_parse(&extras, kind, rp_without_dash(attrs)).n ||
 	    !rp_str_is(extras.metric, "time"))
 		return false;
 	*habit = (struct habit){.cost = {{.metric = RP_TIME, .kind = kind, .open = extras.open},
 	                                 .calls = (uint64_t)extras.calls,
 	                                 .bytes = (uint64_t)extras.bytes}};
-	if (attrs.n <= RP_BRIEF_SIZE)
-		habit->attrs = rp_brief_of(attrs);
+	if (attrs.n <= RP_STR64_SIZE)
+		habit->attrs = rp_str64_of(attrs);
 	return true;
 }
 
 static RP_ALWAYS_INLINE bool
 fits(const struct habit *habit, enum rp_kind kind, struct rp_str attrs)
 {
-	struct rp_brief brief = rp_brief_of(rp_str_head(attrs, RP_BRIEF_SIZE));
+	struct rp_str64 brief = rp_str64_of(rp_str_head(attrs, RP_STR64_SIZE));
 
-	return attrs.n <= RP_BRIEF_SIZE && habit->cost.key.kind == kind &&
-	       rp_brief_equal(&habit->attrs, &brief);
+	return attrs.n <= RP_STR64_SIZE && habit->cost.key.kind == kind &&
+	       rp_str64_equal(&habit->attrs, &brief);
 }
 
 /* Does what add_cost would, if that has met the thread and the path of this familiar record. */
@@ -290,8 +291,8 @@ add_familiar(const struct collector *self, struct worker *worker, struct rp_bloc
 {
 	struct rp_record rec;
 
-	while (rp_peek_familiar(block, &rec) && add_by_habit(self, worker, &rec))
-		rp_take_familiar(block, &rec);
+	while (rp_fastpath_peek(block, &rec) && add_by_habit(self, worker, &rec))
+		rp_fastpath_take(block, &rec);
 }
 
 static void
@@ -299,8 +300,8 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 {
 	struct rp_cell_key key = {.node = RP_ROOT, .metric = RP_TIME, .kind = RP_PROC};
 
-	if (!rp_groups_add_record(self->profile->groups, worker->index, rec) || rec->value <= 0 ||
-	    !self->takes_time)
+	if (!rp_merged_records_add_record(self->profile->groups, worker->index, rec) ||
+	    rec->value <= 0 || !self->takes_time)
 		return;
 	key.thread = thread_of(self, worker, rec);
 	rp_adder_add(&worker->adder,
@@ -309,7 +310,7 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 
 /* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
 static void
-take_count(const struct collector *self, struct rp_stat *stat, struct rp_extras *extras,
+take_count(const struct collector *self, struct rp_stat *stat, struct rp_cost_attrs *extras,
            bool is_root)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
@@ -326,8 +327,8 @@ take_count(const struct collector *self, struct rp_stat *stat, struct rp_extras 
 static void
 add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_extras extras = {.metric = rp_attr(rec->attrs, "metric"),
-	                           .unit = rp_attr(rec->attrs, "unit")};
+	struct rp_cost_attrs extras = {.metric = rp_attr(rec->attrs, "metric"),
+	                               .unit = rp_attr(rec->attrs, "unit")};
 	struct rp_stat stat = {0};
 	enum rp_direction direction;
 	uint32_t metric;
@@ -394,7 +395,7 @@ add_record(struct collector *self, struct worker *worker, const struct rp_record
 	else if (rec->kind == RP_PEAK && options->over_ranks)
 		add_peak(self, rec);
 	else if ((rec->kind != RP_PROC ||
-	          rp_groups_add_record(self->profile->groups, worker->index, rec)) &&
+	          rp_merged_records_add_record(self->profile->groups, worker->index, rec)) &&
 	         (options->pass_others || (options->keep_others && !is_state(rec->kind))))
 		rp_buf_add(&worker->others, rec->line);
 }

@@ -212,13 +212,13 @@ count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
 {
 	struct rp_rankset ranks = {0};
 
-	rp_census_take(&breakdown->census, profile->groups);
+	rp_rank_status_take(&breakdown->census, profile->groups);
 	rp_rankset_add_set(&ranks, &breakdown->census.ranks);
 	rp_stats_add_ranks(profile->stats, &ranks);
 	for (size_t i = 0; i < profile->threads.n; i++)
 		rp_rankset_add_set(&ranks, &profile->threads.v[i]->ranks);
 	breakdown->ranks = rp_rankset_count(rp_rankset_tidy(&ranks));
-	rp_census_missing(&breakdown->census, &ranks, &breakdown->missing);
+	rp_rank_status_missing(&breakdown->census, &ranks, &breakdown->missing);
 	rp_rankset_free(&ranks);
 }
 
@@ -261,6 +261,6 @@ rp_breakdown_free(struct rp_breakdown *breakdown)
 	free(breakdown->rows[RP_DOWN].v);
 	free(breakdown->rows[RP_UP].v);
 	free(breakdown->unfinished.v);
-	rp_census_free(&breakdown->census);
+	rp_rank_status_free(&breakdown->census);
 	rp_rankset_free(&breakdown->missing);
 }

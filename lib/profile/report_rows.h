@@ -46,7 +46,7 @@ struct rp_breakdown {
 	size_t imbalanced_count;
 
 	RP_ARRAY(uint32_t) unfinished; /* the innermost paths that were left open */
-	struct rp_census census;
+	struct rp_rank_status census;
 	struct rp_rankset missing;
 };
 

@@ -32,7 +32,7 @@ by_position(const void *a, const void *b, void *context)
 }
 
 static bool
-write_prof(struct scribe *self, const struct rp_lane *lane, uint32_t node)
+write_prof(struct scribe *self, const struct rp_thread_totals *lane, uint32_t node)
 {
 	const struct rp_total *own = &lane->totals->by_node.v[node];
 	const struct rp_thread *thread = lane->thread;
@@ -54,7 +54,7 @@ write_prof(struct scribe *self, const struct rp_lane *lane, uint32_t node)
 }
 
 static bool
-write_lane(void *context, const struct rp_lane *lane)
+write_lane(void *context, const struct rp_thread_totals *lane)
 {
 	struct scribe *self = context;
 	const struct rp_totals *totals = lane->totals;
@@ -213,7 +213,7 @@ rp_write_stats(struct rp_writer *out, const struct rp_profile *profile)
 	struct scribe self = {.out = out, .profile = profile};
 	struct rp_space **spaces = rp_peaks_order(profile->peaks);
 
-	rp_groups_write(profile->groups, RP_PROC, out);
+	rp_merged_records_write(profile->groups, RP_PROC, out);
 	write_tree(&self, RP_DOWN);
 	write_tree(&self, RP_UP);
 	for (struct rp_space **space = spaces; *space; space++) {

@@ -45,9 +45,9 @@ take_attr(struct rp_str *attrs)
 }
 
 struct rp_str
-rp_extras_parse(struct rp_extras *extras, enum rp_kind kind, struct rp_str attrs)
+rp_cost_attrs_parse(struct rp_cost_attrs *extras, enum rp_kind kind, struct rp_str attrs)
 {
-	*extras = (struct rp_extras){
+	*extras = (struct rp_cost_attrs){
 	    .metric = RP_STR("time"), .unit = RP_STR(""), .calls = kind == RP_SPAN};
 	while (attrs.n) {
 		struct rp_str whole = take_attr(&attrs), attr = whole;
@@ -70,9 +70,9 @@ rp_extras_parse(struct rp_extras *extras, enum rp_kind kind, struct rp_str attrs
 }
 
 bool
-rp_extras_read(struct rp_extras *extras, const struct rp_record *rec)
+rp_cost_attrs_read(struct rp_cost_attrs *extras, const struct rp_record *rec)
 {
-	struct rp_str bad = rp_extras_parse(extras, rec->kind, rec->attrs);
+	struct rp_str bad = rp_cost_attrs_parse(extras, rec->kind, rec->attrs);
 
 	return !bad.n || rp_reject(rec, "%.*s is not a number from 0 to %" PRId64,
 	                           RP_FMT(rp_str_head(bad, 66)), INT64_MAX);

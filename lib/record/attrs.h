@@ -4,7 +4,7 @@
 
 #include <rankpipe/record.h>
 
-struct rp_extras {
+struct rp_cost_attrs {
 	struct rp_str metric, unit;
 	int64_t calls, bytes;
 	bool open;
@@ -14,9 +14,10 @@ struct rp_extras {
  * For the ATTRS of a span, sample or prof as the reader gave them. Returns the first count that is
  * no number, or else nothing.
  */
-struct rp_str rp_extras_parse(struct rp_extras *extras, enum rp_kind kind, struct rp_str attrs);
+struct rp_str rp_cost_attrs_parse(struct rp_cost_attrs *extras, enum rp_kind kind,
+                                  struct rp_str attrs);
 
 /* The same, where such a count makes REC a bad line, and gives false. */
-bool rp_extras_read(struct rp_extras *extras, const struct rp_record *rec);
+bool rp_cost_attrs_read(struct rp_cost_attrs *extras, const struct rp_record *rec);
 
 #endif

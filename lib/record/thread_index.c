@@ -4,16 +4,16 @@
 #include "base/hashtable.h"
 #include "record/thread_index.h"
 
-struct rp_threads {
+struct rp_thread_index {
 	pthread_mutex_t lock;
 	struct rp_table *identities;
 	struct rp_buf key;
 };
 
-struct rp_threads *
-rp_threads_create(void)
+struct rp_thread_index *
+rp_thread_index_create(void)
 {
-	struct rp_threads *threads = rp_alloc(1, sizeof(*threads));
+	struct rp_thread_index *threads = rp_alloc(1, sizeof(*threads));
 
 	threads->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	threads->identities = rp_table_create(1);
@@ -21,7 +21,7 @@ rp_threads_create(void)
 }
 
 void
-rp_threads_destroy(struct rp_threads *threads)
+rp_thread_index_destroy(struct rp_thread_index *threads)
 {
 	rp_table_destroy(threads->identities);
 	rp_buf_free(&threads->key);
@@ -29,7 +29,7 @@ rp_threads_destroy(struct rp_threads *threads)
 }
 
 uint32_t
-rp_threads_number(struct rp_threads *threads, const struct rp_id *id)
+rp_thread_index_number(struct rp_thread_index *threads, const struct rp_id *id)
 {
 	struct rp_id identity = rp_id_identity(id);
 	uint32_t number;
@@ -43,7 +43,7 @@ rp_threads_number(struct rp_threads *threads, const struct rp_id *id)
 }
 
 struct rp_id
-rp_threads_id(struct rp_threads *threads, uint32_t number)
+rp_thread_index_id(struct rp_thread_index *threads, uint32_t number)
 {
 	struct rp_id id;
 

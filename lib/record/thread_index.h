@@ -4,15 +4,15 @@
 
 #include <rankpipe/record.h>
 
-struct rp_threads;
+struct rp_thread_index;
 
-struct rp_threads *rp_threads_create(void);
-void rp_threads_destroy(struct rp_threads *threads);
+struct rp_thread_index *rp_thread_index_create(void);
+void rp_thread_index_destroy(struct rp_thread_index *threads);
 
 /* Counts from 0 in no fixed order, and is equal for all spellings of one thread. Takes a lock. */
-uint32_t rp_threads_number(struct rp_threads *threads, const struct rp_id *id);
+uint32_t rp_thread_index_number(struct rp_thread_index *threads, const struct rp_id *id);
 
 /* The identity that has NUMBER. It lasts as long as THREADS. */
-struct rp_id rp_threads_id(struct rp_threads *threads, uint32_t number);
+struct rp_id rp_thread_index_id(struct rp_thread_index *threads, uint32_t number);
 
 #endif

@@ -43,7 +43,7 @@ struct supervisor {
 	int fd;
 	struct rp_writer *out;
 	struct rp_sites *sites;
-	struct rp_scribe *scribe;
+	struct rp_shm_decoder *scribe;
 	struct rp_child child;
 	struct rp_hang hang;
 	int64_t next_look;
@@ -154,9 +154,9 @@ prepare(struct supervisor *self)
 	self->hang = (struct rp_hang){
 	    .directory = options->directory, .rank = rank, .size = self->mapping.map->size};
 	self->sites = rp_sites_create();
-	self->scribe = rp_scribe_create(
+	self->scribe = rp_shm_decoder_create(
 	    &self->mapping,
-	    (struct rp_scribe_setup){rp_writer_sink, self->out, rp_sites_locate, self->sites});
+	    (struct rp_shm_decoder_setup){rp_writer_sink, self->out, rp_sites_locate, self->sites});
 	return true;
 }
 
@@ -168,11 +168,11 @@ write_condition(struct supervisor *self, struct rp_snapshot snapshot)
 	struct rp_buf attrs = {0};
 
 	rp_attr_add(&attrs, "state", rp_str(map->finalized ? "finalized" : "running"));
-	rp_scribe_add_condition(self->scribe, &attrs, snapshot);
+	rp_shm_decoder_add_condition(self->scribe, &attrs, snapshot);
 	rp_attr_add_number(&attrs, "snap", snapshot.number);
 	rp_write_for(self->out, rp_map_id(map), NULL,
 	             (struct rp_fields){.kind = RP_PROC, .attrs = rp_buf_str(&attrs)});
-	rp_scribe_state(self->scribe, snapshot);
+	rp_shm_decoder_state(self->scribe, snapshot);
 	rp_buf_free(&attrs);
 }
 
@@ -242,7 +242,7 @@ look_for_hang(struct supervisor *self)
 {
 	const struct rp_run_options *options = self->options;
 	struct rp_map *map = self->mapping.map;
-	uint64_t progress = rp_scribe_progress(self->scribe);
+	uint64_t progress = rp_shm_decoder_progress(self->scribe);
 	int64_t timeout = map->comms || map->size == 1
 	                      ? options->hang_timeout
 	                      : RP_MAX(options->hang_timeout, START_UP_TIMEOUT);
@@ -297,10 +297,10 @@ watch(struct supervisor *self)
 			continue;
 		}
 		if (rp_now() - map->clock.origin_monotonic >= CALIBRATION &&
-		    (spans = rp_scribe_spans(self->scribe))) {
+		    (spans = rp_shm_decoder_spans(self->scribe))) {
 			streaming = true;
 			rp_writer_flush(self->out);
-			rp_scribe_release(self->scribe);
+			rp_shm_decoder_release(self->scribe);
 		}
 		pause = spans > RP_MAP_EVENTS / 4 ? 0
 		        : spans > RP_MAP_EVENTS / 16
@@ -330,8 +330,8 @@ conclude(struct supervisor *self)
 	map->last_seen = rp_ticks(map->clock.cycles);
 	if (!map->resident)
 		map->resident = (uint64_t)self->child.usage.ru_maxrss * 1024;
-	gap = rp_scribe_finish(self->scribe, map->ended ? map->ended : map->last_seen,
-	                       state_of(map, self->child.status), map->traces);
+	gap = rp_shm_decoder_finish(self->scribe, map->ended ? map->ended : map->last_seen,
+	                            state_of(map, self->child.status), map->traces);
 	if (!gap && map->mpi_size > map->size && map->size == 1)
 		gap =
 		    "MPI has several ranks, but no launcher gave trace-run one; the order is: mpirun -n N trace-run ...";
@@ -365,7 +365,7 @@ clean_up(struct supervisor *self, enum rp_outcome outcome)
 		rp_hang_deny(&self->hang);
 	if (self->killed)
 		rp_hang_await_others(&self->hang);
-	rp_scribe_destroy(self->scribe);
+	rp_shm_decoder_destroy(self->scribe);
 	rp_sites_destroy(self->sites);
 	rp_mapping_close(&self->mapping);
 	free(self->map_path);

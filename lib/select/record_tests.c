@@ -13,7 +13,7 @@ struct piece {
 
 void
 rp_picker_start(struct rp_picker *picker, const struct rp_selection *selection,
-                struct rp_heirs *heirs)
+                struct rp_parent_spans *heirs)
 {
 	*picker = (struct rp_picker){.selection = selection, .heirs = heirs};
 	if (selection->paths.match.n || rp_path_rules_reshape(&selection->paths))
@@ -107,9 +107,9 @@ write_piece(struct rp_picker *picker, const struct piece *piece)
 }
 
 static void
-note_heir(struct rp_heirs *heirs, struct rp_shaped *shaped)
+note_heir(struct rp_parent_spans *heirs, struct rp_shaped *shaped)
 {
-	struct rp_heir *heir;
+	struct rp_parent_span *heir;
 
 	pthread_mutex_lock(&heirs->lock);
 	heir = rp_table_put(heirs->paths, shaped->path, NULL);

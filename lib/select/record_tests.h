@@ -8,19 +8,19 @@
 #include "select/select.h"
 
 /* What tells whether a span that was removed has a parent to take its time. */
-struct rp_heirs {
+struct rp_parent_spans {
 	pthread_mutex_t lock;
-	struct rp_table *paths; /* of the output; to a struct rp_heir */
+	struct rp_table *paths; /* of the output; to a struct rp_parent_span */
 };
 
-struct rp_heir {
+struct rp_parent_span {
 	bool has_spans, inherits;
 };
 
 /* One for each worker. */
 struct rp_picker {
 	const struct rp_selection *selection;
-	struct rp_heirs *heirs;
+	struct rp_parent_spans *heirs;
 	struct rp_reshaper *reshaper; /* NULL if paths do not matter */
 	bool kinds[RP_KINDS];
 	struct rp_buf lines, id, set, attrs, path, word;
@@ -31,7 +31,7 @@ struct rp_picker {
 };
 
 void rp_picker_start(struct rp_picker *picker, const struct rp_selection *selection,
-                     struct rp_heirs *heirs);
+                     struct rp_parent_spans *heirs);
 void rp_picker_end(struct rp_picker *picker);
 
 /* How many low bits of an id's memo the picker uses. */

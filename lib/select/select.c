@@ -31,8 +31,8 @@ struct sampled_thread {
 struct selector {
 	const struct rp_selection *selection;
 	struct rp_writer *out;
-	struct rp_heirs heirs;
-	struct rp_threads *threads; /* NULL if all samples of a thread share their fate */
+	struct rp_parent_spans heirs;
+	struct rp_thread_index *threads; /* NULL if all samples of a thread share their fate */
 	struct worker *workers[RP_MAX_THREADS];
 
 	/* For commits only. */
@@ -88,7 +88,7 @@ note_sample(struct selector *self, struct worker *worker, const struct rp_record
 	size_t text = worker->waiting.n;
 
 	if (!(*rec->memo >> RP_PICKER_BITS))
-		*rec->memo |= ((size_t)rp_threads_number(self->threads, rec->id) + 1)
+		*rec->memo |= ((size_t)rp_thread_index_number(self->threads, rec->id) + 1)
 		              << RP_PICKER_BITS;
 	if (!rec->valued)
 		rp_buf_add(&worker->waiting, rec->line);
@@ -245,7 +245,7 @@ warn_of_lost_time(const struct selector *self)
 	void **heirs = rp_table_sorted(self->heirs.paths, NULL);
 
 	for (size_t i = 0; i < rp_table_count(self->heirs.paths); i++) {
-		const struct rp_heir *heir = heirs[i];
+		const struct rp_parent_span *heir = heirs[i];
 
 		if (heir->inherits && !heir->has_spans) {
 			rp_warn(
@@ -270,11 +270,11 @@ rp_select(struct rp_reader *in, struct rp_writer *out, const struct rp_selection
 	struct selector self = {
 	    .selection = selection,
 	    .out = out,
-	    .heirs = {PTHREAD_MUTEX_INITIALIZER, rp_table_create(sizeof(struct rp_heir))}};
+	    .heirs = {PTHREAD_MUTEX_INITIALIZER, rp_table_create(sizeof(struct rp_parent_span))}};
 	bool ok, found;
 
 	if (selection->windowed || paths->match.n || paths->under)
-		self.threads = rp_threads_create();
+		self.threads = rp_thread_index_create();
 	rp_picker_start(&self.late, selection, &self.heirs);
 	ok = rp_read_blocks(in, &(struct rp_pass){pick_block, write_block, &self});
 	release_all(&self, ok);
@@ -287,6 +287,6 @@ rp_select(struct rp_reader *in, struct rp_writer *out, const struct rp_selection
 	rp_picker_end(&self.late);
 	rp_table_destroy(self.heirs.paths);
 	if (self.threads)
-		rp_threads_destroy(self.threads);
+		rp_thread_index_destroy(self.threads);
 	return !ok ? RP_EXIT_TROUBLE : found ? RP_EXIT_FINE : RP_EXIT_FINDING;
 }

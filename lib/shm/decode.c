@@ -11,10 +11,10 @@
 static const char *const type_names[] = {"region", "for",   "reduce", "scan",
                                          "copy",   "fence", "mpi",    ""};
 
-struct rp_scribe *
-rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup)
+struct rp_shm_decoder *
+rp_shm_decoder_create(const struct rp_mapping *mapping, struct rp_shm_decoder_setup setup)
 {
-	struct rp_scribe *scribe = rp_alloc(1, sizeof(*scribe));
+	struct rp_shm_decoder *scribe = rp_alloc(1, sizeof(*scribe));
 
 	scribe->mapping = mapping;
 	scribe->setup = setup;
@@ -24,7 +24,7 @@ rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup)
 }
 
 void
-rp_scribe_destroy(struct rp_scribe *scribe)
+rp_shm_decoder_destroy(struct rp_shm_decoder *scribe)
 {
 	if (!scribe)
 		return;
@@ -47,13 +47,13 @@ rp_scribe_destroy(struct rp_scribe *scribe)
 }
 
 static size_t
-extent(const struct rp_scribe *scribe)
+extent(const struct rp_shm_decoder *scribe)
 {
 	return RP_MIN(scribe->mapping->map->backed, scribe->mapping->size);
 }
 
 void *
-rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below)
+rp_shm_decoder_follow(struct rp_shm_decoder *scribe, rp_ref ref, size_t size, size_t below)
 {
 	if (ref >= sizeof(struct rp_map) && ref < below && ref % 64 == 0 &&
 	    ref + size <= extent(scribe))
@@ -63,7 +63,7 @@ rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below
 }
 
 static struct rp_str
-text_at(const struct rp_scribe *scribe, const char *text)
+text_at(const struct rp_shm_decoder *scribe, const char *text)
 {
 	const char *end = (const char *)scribe->mapping->map + extent(scribe);
 
@@ -82,7 +82,7 @@ rp_map_id(const struct rp_map *map)
 
 /* A copy of the scribe's text, with room to read a STRIDE past its end. */
 static struct rp_str
-keep_text(struct rp_scribe *scribe)
+keep_text(struct rp_shm_decoder *scribe)
 {
 	struct rp_str text = rp_buf_str(&scribe->text);
 
@@ -91,14 +91,15 @@ keep_text(struct rp_scribe *scribe)
 }
 
 void
-rp_scribe_learn_threads(struct rp_scribe *scribe)
+rp_shm_decoder_learn_threads(struct rp_shm_decoder *scribe)
 {
 	rp_ref newest = scribe->mapping->map->threads;
 	struct rp_map_thread *mapped;
 	size_t below = SIZE_MAX;
 
-	for (rp_ref ref = newest; ref != scribe->newest_thread &&
-	                          (mapped = rp_scribe_follow(scribe, ref, sizeof(*mapped), below));
+	for (rp_ref ref = newest;
+	     ref != scribe->newest_thread &&
+	     (mapped = rp_shm_decoder_follow(scribe, ref, sizeof(*mapped), below));
 	     below = ref, ref = mapped->older) {
 		int32_t number = mapped->number & INT32_MAX;
 		struct thread *thread = rp_table_put(scribe->threads, RP_KEY(number), NULL);
@@ -115,7 +116,7 @@ rp_scribe_learn_threads(struct rp_scribe *scribe)
 
 /* Kokkos names a kernel without a label by its functor's mangled type. */
 static struct rp_str
-name_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
+name_of(struct rp_shm_decoder *scribe, const struct rp_map_node *mapped)
 {
 	struct rp_str name = text_at(scribe, mapped->name), tag = name,
 	              functor = rp_str_cut(&tag, '/');
@@ -131,10 +132,10 @@ name_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
 }
 
 static struct rp_str
-place_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
+place_of(struct rp_shm_decoder *scribe, const struct rp_map_node *mapped)
 {
 	struct rp_str module =
-	    text_at(scribe, rp_scribe_follow(scribe, mapped->module, 1, SIZE_MAX));
+	    text_at(scribe, rp_shm_decoder_follow(scribe, mapped->module, 1, SIZE_MAX));
 
 	scribe->place.n = 0;
 	if (module.n && scribe->setup.locate)
@@ -146,7 +147,7 @@ place_of(struct rp_scribe *scribe, const struct rp_map_node *mapped)
 }
 
 static void
-describe(struct rp_scribe *scribe, struct node *node)
+describe(struct rp_shm_decoder *scribe, struct node *node)
 {
 	const struct rp_map_node *mapped = node->mapped;
 
@@ -166,7 +167,7 @@ describe(struct rp_scribe *scribe, struct node *node)
 }
 
 void
-rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread)
+rp_shm_decoder_learn_nodes(struct rp_shm_decoder *scribe, struct thread *thread)
 {
 	rp_ref newest = thread->mapped->nodes;
 	RP_ARRAY(struct node *) fresh = {0};
@@ -175,7 +176,7 @@ rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread)
 
 	for (rp_ref ref = newest;
 	     ref != thread->newest &&
-	     (mapped = rp_scribe_follow(scribe, ref, sizeof(*mapped) + 1, below));
+	     (mapped = rp_shm_decoder_follow(scribe, ref, sizeof(*mapped) + 1, below));
 	     below = ref, ref = mapped->older) {
 		struct node *node = *RP_PUSH(fresh) =
 		    rp_table_put(scribe->nodes, RP_KEY(ref), NULL);
@@ -189,15 +190,15 @@ rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread)
 }
 
 void
-rp_scribe_prepare(struct rp_scribe *scribe)
+rp_shm_decoder_prepare(struct rp_shm_decoder *scribe)
 {
-	rp_scribe_learn_threads(scribe);
+	rp_shm_decoder_learn_threads(scribe);
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
-		rp_scribe_learn_nodes(scribe, rp_table_at(scribe->threads, i));
+		rp_shm_decoder_learn_nodes(scribe, rp_table_at(scribe->threads, i));
 }
 
 void
-rp_scribe_hand_over(struct rp_scribe *scribe, size_t from)
+rp_shm_decoder_hand_over(struct rp_shm_decoder *scribe, size_t from)
 {
 	if (scribe->lines.n < from)
 		return;
@@ -206,17 +207,17 @@ rp_scribe_hand_over(struct rp_scribe *scribe, size_t from)
 }
 
 void
-rp_scribe_write(struct rp_scribe *scribe, struct rp_fields fields)
+rp_shm_decoder_write(struct rp_shm_decoder *scribe, struct rp_fields fields)
 {
 	fields.valued = fields.value >= 0;
 	fields.attrs = rp_buf_str(&scribe->text);
 	rp_fields_format(&scribe->lines, &fields);
 	scribe->text.n = 0;
-	rp_scribe_hand_over(scribe, HAND_OVER_AT);
+	rp_shm_decoder_hand_over(scribe, HAND_OVER_AT);
 }
 
 static int64_t
-time_of(const struct rp_scribe *scribe, const struct rp_map_node *mapped, uint64_t end)
+time_of(const struct rp_shm_decoder *scribe, const struct rp_map_node *mapped, uint64_t end)
 {
 	uint64_t start = mapped->start;
 
@@ -225,7 +226,7 @@ time_of(const struct rp_scribe *scribe, const struct rp_map_node *mapped, uint64
 }
 
 static void
-write_profile(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
+write_profile(struct rp_shm_decoder *scribe, struct thread *thread, uint64_t end)
 {
 	for (size_t i = 0; i < thread->nodes.n; i++)
 		if (thread->nodes.v[i]->parent)
@@ -244,15 +245,15 @@ write_profile(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
 			rp_attr_add_number(&scribe->text, "bytes", mapped->bytes & INT64_MAX);
 		if (mapped->start || mapped->left_open)
 			rp_attr_add_number(&scribe->text, "open", 1);
-		rp_scribe_write(scribe, (struct rp_fields){.kind = RP_PROF,
-		                                           .id = thread->id,
-		                                           .value = RP_MAX(own, 0),
-		                                           .path = node->path});
+		rp_shm_decoder_write(scribe, (struct rp_fields){.kind = RP_PROF,
+		                                                .id = thread->id,
+		                                                .value = RP_MAX(own, 0),
+		                                                .path = node->path});
 	}
 }
 
 static void
-write_open_spans(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
+write_open_spans(struct rp_shm_decoder *scribe, struct thread *thread, uint64_t end)
 {
 	for (size_t i = thread->nodes.n; i-- > 0;) {
 		const struct node *node = thread->nodes.v[i];
@@ -264,22 +265,22 @@ write_open_spans(struct rp_scribe *scribe, struct thread *thread, uint64_t end)
 		                             0};
 
 		if (event.start)
-			rp_scribe_span(scribe, thread, &event);
+			rp_shm_decoder_span(scribe, thread, &event);
 	}
 }
 
 static void
-write_peak(struct rp_scribe *scribe, struct rp_str id, struct rp_str space, uint64_t bytes,
+write_peak(struct rp_shm_decoder *scribe, struct rp_str id, struct rp_str space, uint64_t bytes,
            struct rp_str path)
 {
 	rp_attr_add(&scribe->text, "space", space);
-	rp_scribe_write(scribe,
-	                (struct rp_fields){
-	                    .kind = RP_PEAK, .id = id, .value = bytes & INT64_MAX, .path = path});
+	rp_shm_decoder_write(
+	    scribe, (struct rp_fields){
+	                .kind = RP_PEAK, .id = id, .value = bytes & INT64_MAX, .path = path});
 }
 
 static void
-write_space(struct rp_scribe *scribe, struct rp_str id, const struct rp_map_space *space)
+write_space(struct rp_shm_decoder *scribe, struct rp_str id, const struct rp_map_space *space)
 {
 	struct rp_str name = {space->name, strnlen(space->name, sizeof(space->name))};
 	const struct rp_map_allocation *allocation;
@@ -287,7 +288,7 @@ write_space(struct rp_scribe *scribe, struct rp_str id, const struct rp_map_spac
 
 	write_peak(scribe, id, name, space->peak, RP_STR(""));
 	for (rp_ref ref = space->allocations;
-	     (allocation = rp_scribe_follow(scribe, ref, sizeof(*allocation), below));
+	     (allocation = rp_shm_decoder_follow(scribe, ref, sizeof(*allocation), below));
 	     below = ref, ref = allocation->older) {
 		const struct node *label = rp_table_get(scribe->nodes, RP_KEY(allocation->label));
 
@@ -298,14 +299,14 @@ write_space(struct rp_scribe *scribe, struct rp_str id, const struct rp_map_spac
 }
 
 static void
-write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char *state,
+write_proc(struct rp_shm_decoder *scribe, struct rp_str id, uint64_t end, const char *state,
            struct rp_snapshot snapshot)
 {
 	const struct rp_map *map = scribe->mapping->map;
 	uint64_t start = map->started ? map->started : map->clock.origin;
 	uint64_t stop = map->leaving_out_since ? map->leaving_out_since : end;
 	uint64_t ticks = map->earlier + (stop > start ? stop - start : 0);
-	struct rp_str exe = text_at(scribe, rp_scribe_follow(scribe, map->exe, 1, SIZE_MAX));
+	struct rp_str exe = text_at(scribe, rp_shm_decoder_follow(scribe, map->exe, 1, SIZE_MAX));
 
 	if (map->size > 0 || map->mpi_size > 0)
 		rp_attr_add_number(&scribe->text, "size",
@@ -316,10 +317,10 @@ write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char 
 	if (exe.n)
 		rp_attr_add(&scribe->text, "exe", exe);
 	rp_attr_add(&scribe->text, "state", rp_str(state));
-	rp_scribe_add_condition(scribe, &scribe->text, snapshot);
+	rp_shm_decoder_add_condition(scribe, &scribe->text, snapshot);
 	if (snapshot.number)
 		rp_attr_add_number(&scribe->text, "snap", snapshot.number);
-	rp_scribe_write(
+	rp_shm_decoder_write(
 	    scribe, (struct rp_fields){.kind = RP_PROC,
 	                               .id = id,
 	                               .timed = true,
@@ -330,7 +331,7 @@ write_proc(struct rp_scribe *scribe, struct rp_str id, uint64_t end, const char 
 
 /* A dead mapping's last sign of life may be a span that began after trace-run last looked. */
 static uint64_t
-latest_start(const struct rp_scribe *scribe, uint64_t end)
+latest_start(const struct rp_shm_decoder *scribe, uint64_t end)
 {
 	for (size_t i = 0; i < rp_table_count(scribe->nodes); i++)
 		end = RP_MAX(end,
@@ -339,10 +340,10 @@ latest_start(const struct rp_scribe *scribe, uint64_t end)
 }
 
 const char *
-rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans)
+rp_shm_decoder_finish(struct rp_shm_decoder *scribe, uint64_t end, const char *state, bool spans)
 {
 	const struct rp_map *map = scribe->mapping->map;
-	uint64_t progress = rp_scribe_progress(scribe);
+	uint64_t progress = rp_shm_decoder_progress(scribe);
 	/* A hung rank that is then killed must keep its snapshot current: that has the stacks. */
 	bool keeps_snapshot = map->snap_holds && map->snap_progress == progress && !map->ended;
 	struct rp_snapshot snapshot = {
@@ -352,8 +353,8 @@ rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool
 	struct rp_str id;
 
 	if (spans)
-		rp_scribe_spans(scribe);
-	rp_scribe_prepare(scribe);
+		rp_shm_decoder_spans(scribe);
+	rp_shm_decoder_prepare(scribe);
 	end = latest_start(scribe, end);
 	scribe->text.n = 0;
 	rp_id_format(&scribe->text, &process);
@@ -361,7 +362,7 @@ rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool
 	scribe->text.n = 0;
 	write_proc(scribe, id, end, state, snapshot);
 	if (!keeps_snapshot)
-		rp_scribe_state(scribe, snapshot);
+		rp_shm_decoder_state(scribe, snapshot);
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
 		(spans ? write_open_spans : write_profile)(scribe, rp_table_at(scribe->threads, i),
 		                                           end);
@@ -369,7 +370,7 @@ rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool
 		write_space(scribe, id, &map->spaces[i]);
 	if (map->resident)
 		write_peak(scribe, id, RP_STR("process"), map->resident, RP_STR(""));
-	rp_scribe_hand_over(scribe, 1);
+	rp_shm_decoder_hand_over(scribe, 1);
 	if (scribe->damaged)
 		return "the probe's memory is damaged; the program may have overwritten it";
 	if (map->mishaps[RP_MAP_NO_ROOM])
@@ -382,14 +383,14 @@ rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool
 void
 rp_map_warn(const struct rp_map *map)
 {
-	static const char *const texts[RP_MAP_MISHAPS] = {
+	static const char *const texts[RP_MAP_WARNINGS] = {
 	    [RP_MAP_EXTRA_POP] = "ended a region when none was open; that is ignored",
 	    [RP_MAP_TOO_DEEP] = "nested regions more than 2048 deep; those count for their parent",
 	    [RP_MAP_SECOND_MPI] =
 	        "started an MPI program while another was measured; only the first is",
 	};
 
-	for (int i = 0; i < RP_MAP_MISHAPS; i++)
+	for (int i = 0; i < RP_MAP_WARNINGS; i++)
 		if (texts[i] && map->mishaps[i])
 			rp_warn("rank %d %s", map->rank, texts[i]);
 }

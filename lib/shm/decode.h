@@ -7,7 +7,7 @@
 
 #include "shm/map.h"
 
-struct rp_scribe_setup {
+struct rp_shm_decoder_setup {
 	/* Takes whole lines. */
 	void (*write)(void *context, struct rp_str lines);
 	void *context;
@@ -17,32 +17,34 @@ struct rp_scribe_setup {
 	void *locator;
 };
 
-struct rp_scribe;
+struct rp_shm_decoder;
 
 /* The mapping must outlive the scribe. */
-struct rp_scribe *rp_scribe_create(const struct rp_mapping *mapping, struct rp_scribe_setup setup);
-void rp_scribe_destroy(struct rp_scribe *scribe);
+struct rp_shm_decoder *rp_shm_decoder_create(const struct rp_mapping *mapping,
+                                             struct rp_shm_decoder_setup setup);
+void rp_shm_decoder_destroy(struct rp_shm_decoder *scribe);
 
 /* Works out the paths of new nodes now, so that little is left to do when the program dies. */
-void rp_scribe_prepare(struct rp_scribe *scribe);
+void rp_shm_decoder_prepare(struct rp_shm_decoder *scribe);
 
 /* Writes the spans that have ended since the last call, and returns how many. */
-uint64_t rp_scribe_spans(struct rp_scribe *scribe);
+uint64_t rp_shm_decoder_spans(struct rp_shm_decoder *scribe);
 
 /* Lets the probe reuse the room of the spans written so far. The mapping must be writable. */
-void rp_scribe_release(struct rp_scribe *scribe);
+void rp_shm_decoder_release(struct rp_shm_decoder *scribe);
 
 /* Takes the next ended span of THREAD as written by someone else. False if there is none. */
-bool rp_scribe_skip_span(struct rp_scribe *scribe, int32_t thread);
+bool rp_shm_decoder_skip_span(struct rp_shm_decoder *scribe, int32_t thread);
 
 /*
  * Writes all the rest as of the tick END: open spans or, without SPANS, the profile; the peaks;
  * MPI's state; and the proc record with STATE. Returns NULL, or why some records are missing.
  */
-const char *rp_scribe_finish(struct rp_scribe *scribe, uint64_t end, const char *state, bool spans);
+const char *rp_shm_decoder_finish(struct rp_shm_decoder *scribe, uint64_t end, const char *state,
+                                  bool spans);
 
 /* A number that changes whenever a thread gets somewhere in MPI. */
-uint64_t rp_scribe_progress(struct rp_scribe *scribe);
+uint64_t rp_shm_decoder_progress(struct rp_shm_decoder *scribe);
 
 /* How long a rank must have made no progress before its waits are evidence. */
 #define RP_STILL_AFTER INT64_C(500000000)
@@ -57,11 +59,11 @@ struct rp_snapshot {
 };
 
 /* Writes the comm, coll, past and msg records. */
-void rp_scribe_state(struct rp_scribe *scribe, struct rp_snapshot snapshot);
+void rp_shm_decoder_state(struct rp_shm_decoder *scribe, struct rp_snapshot snapshot);
 
 /* Adds what the proc record of such a snapshot should say: moving, call and unblocked. */
-void rp_scribe_add_condition(struct rp_scribe *scribe, struct rp_buf *attrs,
-                             struct rp_snapshot snapshot);
+void rp_shm_decoder_add_condition(struct rp_shm_decoder *scribe, struct rp_buf *attrs,
+                                  struct rp_snapshot snapshot);
 
 /* The id of the mapping's process. */
 struct rp_id rp_map_id(const struct rp_map *map);

@@ -12,25 +12,25 @@
 enum { SMALL_SEND = 4096 };
 
 struct telling {
-	struct rp_scribe *scribe;
+	struct rp_shm_decoder *scribe;
 	const struct rp_map *map;
 	struct rp_snapshot snapshot;
 	struct rp_buf id, scratch;
 };
 
 static struct thread *
-thread_at(const struct rp_scribe *scribe, size_t index)
+thread_at(const struct rp_shm_decoder *scribe, size_t index)
 {
 	return index < rp_table_count(scribe->threads) ? rp_table_at(scribe->threads, index) : NULL;
 }
 
 uint64_t
-rp_scribe_progress(struct rp_scribe *scribe)
+rp_shm_decoder_progress(struct rp_shm_decoder *scribe)
 {
 	const struct thread *thread;
 	uint64_t sum = 0;
 
-	rp_scribe_prepare(scribe);
+	rp_shm_decoder_prepare(scribe);
 	for (size_t i = 0; (thread = thread_at(scribe, i)); i++)
 		sum += thread->mapped->activity.progress;
 	return sum;
@@ -56,7 +56,7 @@ wait_of(const struct rp_map *map, const struct rp_map_activity *activity,
 }
 
 static const struct node *
-node_at(const struct rp_scribe *scribe, rp_ref ref)
+node_at(const struct rp_shm_decoder *scribe, rp_ref ref)
 {
 	return rp_table_get(scribe->nodes, RP_KEY(ref));
 }
@@ -75,7 +75,8 @@ call_name(const struct node *node)
 }
 
 void
-rp_scribe_add_condition(struct rp_scribe *scribe, struct rp_buf *attrs, struct rp_snapshot snapshot)
+rp_shm_decoder_add_condition(struct rp_shm_decoder *scribe, struct rp_buf *attrs,
+                             struct rp_snapshot snapshot)
 {
 	const struct rp_map *map = scribe->mapping->map;
 	int64_t unblocked = (int64_t)map->live_threads - map->mpi_threads;
@@ -107,7 +108,7 @@ tell(struct telling *self, struct rp_fields fields, int32_t thread, const struct
 	struct rp_buf *attrs = &self->scribe->text;
 	struct rp_id id = rp_map_id(self->map);
 
-	rp_attr_add_escaped(attrs, "comm", rp_scribe_comm(self->scribe, comm->key));
+	rp_attr_add_escaped(attrs, "comm", rp_shm_decoder_comm(self->scribe, comm->key));
 	if (node && node->place.n)
 		rp_attr_add(attrs, "site", node->place);
 	if (self->snapshot.number)
@@ -118,17 +119,18 @@ tell(struct telling *self, struct rp_fields fields, int32_t thread, const struct
 	rp_id_format(&self->id, &id);
 	fields.id = rp_buf_str(&self->id);
 	fields.time = rp_ticks_to_time(&self->map->clock, (uint64_t)fields.time);
-	rp_scribe_write(self->scribe, fields);
+	rp_shm_decoder_write(self->scribe, fields);
 }
 
 static void
-add_group(struct rp_scribe *scribe, struct rp_rankset *set, rp_ref ref)
+add_group(struct rp_shm_decoder *scribe, struct rp_rankset *set, rp_ref ref)
 {
-	const struct rp_map_group *group = rp_scribe_follow(scribe, ref, sizeof(*group), SIZE_MAX);
+	const struct rp_map_group *group =
+	    rp_shm_decoder_follow(scribe, ref, sizeof(*group), SIZE_MAX);
 
 	if (!group || group->size < 0 ||
-	    !rp_scribe_follow(scribe, ref, sizeof(*group) + (size_t)group->size * sizeof(int32_t),
-	                      SIZE_MAX))
+	    !rp_shm_decoder_follow(
+	        scribe, ref, sizeof(*group) + (size_t)group->size * sizeof(int32_t), SIZE_MAX))
 		return;
 	for (int32_t i = 0; i < group->size; i++)
 		rp_rankset_add(set, group->ranks[i] & INT32_MAX, group->ranks[i] & INT32_MAX);
@@ -253,9 +255,9 @@ tell_op(struct telling *self, struct rp_map_op op, bool only_awaited)
 	static const char *const names[] = {
 	    [RP_OP_SEND] = "pending_send", "pending_receive", "pending_collective", "sent"};
 	const struct rp_map_comm *comm =
-	    rp_scribe_follow(self->scribe, op.comm, sizeof(*comm), SIZE_MAX);
+	    rp_shm_decoder_follow(self->scribe, op.comm, sizeof(*comm), SIZE_MAX);
 	const struct rp_map_thread *waiter =
-	    rp_scribe_follow(self->scribe, op.waiter, sizeof(*waiter), SIZE_MAX);
+	    rp_shm_decoder_follow(self->scribe, op.waiter, sizeof(*waiter), SIZE_MAX);
 	enum rp_map_wait wait =
 	    waiter && op.kind != RP_OP_SENT && waiter->activity.progress == op.awaited
 	        ? wait_of(self->map, &waiter->activity, self->snapshot)
@@ -308,7 +310,7 @@ tell_sent(struct telling *self, const struct rp_map_activity *activity)
 }
 
 void
-rp_scribe_state(struct rp_scribe *scribe, struct rp_snapshot snapshot)
+rp_shm_decoder_state(struct rp_shm_decoder *scribe, struct rp_snapshot snapshot)
 {
 	struct telling self = {scribe, scribe->mapping->map, snapshot, {0}, {0}};
 	const struct rp_map_comm *comm;
@@ -316,16 +318,17 @@ rp_scribe_state(struct rp_scribe *scribe, struct rp_snapshot snapshot)
 	const struct thread *thread;
 	size_t below = SIZE_MAX;
 
-	rp_scribe_prepare(scribe);
+	rp_shm_decoder_prepare(scribe);
 	scribe->text.n = 0;
 	for (rp_ref ref = self.map->comms;
-	     (comm = rp_scribe_follow(scribe, ref, sizeof(*comm), below));
+	     (comm = rp_shm_decoder_follow(scribe, ref, sizeof(*comm), below));
 	     below = ref, ref = comm->older) {
 		tell_members(&self, comm);
 		tell_collectives(&self, comm, thread_in(&self, ref));
 	}
 	below = SIZE_MAX;
-	for (rp_ref ref = self.map->ops; (op = rp_scribe_follow(scribe, ref, sizeof(*op), below));
+	for (rp_ref ref = self.map->ops;
+	     (op = rp_shm_decoder_follow(scribe, ref, sizeof(*op), below));
 	     below = ref, ref = op->older)
 		tell_op(&self, *op, false);
 	for (size_t i = 0; (thread = thread_at(scribe, i)); i++) {
@@ -333,7 +336,7 @@ rp_scribe_state(struct rp_scribe *scribe, struct rp_snapshot snapshot)
 			tell_op(&self, thread->mapped->activity.own[j], true);
 		tell_sent(&self, &thread->mapped->activity);
 	}
-	rp_scribe_hand_over(scribe, 1);
+	rp_shm_decoder_hand_over(scribe, 1);
 	rp_buf_free(&self.id);
 	rp_buf_free(&self.scratch);
 }

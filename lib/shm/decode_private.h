@@ -25,9 +25,9 @@ struct thread {
 	struct rp_str id;
 };
 
-struct rp_scribe {
+struct rp_shm_decoder {
 	const struct rp_mapping *mapping;
-	struct rp_scribe_setup setup;
+	struct rp_shm_decoder_setup setup;
 	struct rp_table *threads, *nodes; /* by number, and by reference */
 	rp_ref newest_thread;
 	const struct node *recent[RECENT];
@@ -42,22 +42,22 @@ struct rp_scribe {
 };
 
 /* The object at REF, which must lie before BELOW; or NULL. */
-void *rp_scribe_follow(struct rp_scribe *scribe, rp_ref ref, size_t size, size_t below);
+void *rp_shm_decoder_follow(struct rp_shm_decoder *scribe, rp_ref ref, size_t size, size_t below);
 
 /* Take note of what the probe has added since the last call. */
-void rp_scribe_learn_threads(struct rp_scribe *scribe);
-void rp_scribe_learn_nodes(struct rp_scribe *scribe, struct thread *thread);
+void rp_shm_decoder_learn_threads(struct rp_shm_decoder *scribe);
+void rp_shm_decoder_learn_nodes(struct rp_shm_decoder *scribe, struct thread *thread);
 
-void rp_scribe_span(struct rp_scribe *scribe, struct thread *thread,
-                    const struct rp_map_event *event);
+void rp_shm_decoder_span(struct rp_shm_decoder *scribe, struct thread *thread,
+                         const struct rp_map_event *event);
 
 /* A communicator's KEY as attrs have it; valid until the next call. */
-struct rp_str rp_scribe_comm(struct rp_scribe *scribe, uint64_t key);
+struct rp_str rp_shm_decoder_comm(struct rp_shm_decoder *scribe, uint64_t key);
 
 /* Writes a record whose attrs are in scribe->text, and empties that. A negative value is none. */
-void rp_scribe_write(struct rp_scribe *scribe, struct rp_fields fields);
+void rp_shm_decoder_write(struct rp_shm_decoder *scribe, struct rp_fields fields);
 
 /* Passes the lines on if there are at least FROM bytes. */
-void rp_scribe_hand_over(struct rp_scribe *scribe, size_t from);
+void rp_shm_decoder_hand_over(struct rp_shm_decoder *scribe, size_t from);
 
 #endif

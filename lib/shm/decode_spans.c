@@ -9,7 +9,7 @@ enum { EIGHT_DIGITS = 100000000 };
 enum { LOOK_AHEAD = 16, ROOM_FOR_NUMBERS = 12 * RP_DIGITS_ROOM, LONGEST_LIST = RP_MAX_LINE / 4 };
 
 struct rp_str
-rp_scribe_comm(struct rp_scribe *scribe, uint64_t key)
+rp_shm_decoder_comm(struct rp_shm_decoder *scribe, uint64_t key)
 {
 	if (!key)
 		return RP_STR("0");
@@ -58,7 +58,7 @@ put_number(char *to, int64_t number, char after)
 
 /* The first eleven digits of a time since the epoch seldom change. */
 static inline char *
-put_time(struct rp_scribe *scribe, char *to, uint64_t time)
+put_time(struct rp_shm_decoder *scribe, char *to, uint64_t time)
 {
 	uint64_t era = time / EIGHT_DIGITS;
 
@@ -76,9 +76,9 @@ put_time(struct rp_scribe *scribe, char *to, uint64_t time)
 }
 
 static inline char *
-put_comm(struct rp_scribe *scribe, char *to, uint64_t key, char after)
+put_comm(struct rp_shm_decoder *scribe, char *to, uint64_t key, char after)
 {
-	return key ? put_text(to, (struct rp_str){rp_scribe_comm(scribe, key).p, 16}, after)
+	return key ? put_text(to, (struct rp_str){rp_shm_decoder_comm(scribe, key).p, 16}, after)
 	           : put_number(to, 0, after);
 }
 
@@ -100,7 +100,7 @@ put_list(char *to, struct rp_str key, struct rp_buf *list)
 }
 
 static inline char *
-put_attrs(struct rp_scribe *scribe, char *to, const struct rp_map_event *event)
+put_attrs(struct rp_shm_decoder *scribe, char *to, const struct rp_map_event *event)
 {
 	enum rp_map_role role = event->mark.number_and_role % RP_MAP_ROLES;
 	int64_t number = (int64_t)(event->mark.number_and_role / RP_MAP_ROLES);
@@ -127,7 +127,7 @@ put_attrs(struct rp_scribe *scribe, char *to, const struct rp_map_event *event)
 }
 
 static void
-list_message(struct rp_scribe *scribe, struct thread *thread, const struct rp_map_event *event)
+list_message(struct rp_shm_decoder *scribe, struct thread *thread, const struct rp_map_event *event)
 {
 	uint64_t mark = event->mark.number_and_role;
 	struct rp_buf *list =
@@ -145,7 +145,8 @@ list_message(struct rp_scribe *scribe, struct thread *thread, const struct rp_ma
 }
 
 void
-rp_scribe_span(struct rp_scribe *scribe, struct thread *thread, const struct rp_map_event *event)
+rp_shm_decoder_span(struct rp_shm_decoder *scribe, struct thread *thread,
+                    const struct rp_map_event *event)
 {
 	const struct rp_map_clock *clock = &scribe->mapping->map->clock;
 	const struct node **recent = &scribe->recent[event->node / 64 % RECENT];
@@ -173,12 +174,12 @@ rp_scribe_span(struct rp_scribe *scribe, struct thread *thread, const struct rp_
 	to[-1] = '\n';
 	line->n = (size_t)(to - line->p);
 	if (line->n >= HAND_OVER_AT)
-		rp_scribe_hand_over(scribe, HAND_OVER_AT);
+		rp_shm_decoder_hand_over(scribe, HAND_OVER_AT);
 }
 
 /* The first event that is still to be written, of those before HEAD that the RING has. */
 static uint64_t
-first_unwritten(struct rp_scribe *scribe, const struct thread *thread,
+first_unwritten(struct rp_shm_decoder *scribe, const struct thread *thread,
                 const struct rp_map_event *ring, uint64_t head)
 {
 	uint64_t oldest = head - RP_MIN(head, RP_MAP_EVENTS), first = oldest;
@@ -196,20 +197,20 @@ first_unwritten(struct rp_scribe *scribe, const struct thread *thread,
 }
 
 static uint64_t
-write_events(struct rp_scribe *scribe, struct thread *thread)
+write_events(struct rp_shm_decoder *scribe, struct thread *thread)
 {
-	const struct rp_map_event *ring = rp_scribe_follow(scribe, thread->mapped->events,
-	                                                   RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
+	const struct rp_map_event *ring = rp_shm_decoder_follow(
+	    scribe, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
 	uint64_t head = thread->mapped->head;
 	uint64_t first = ring ? first_unwritten(scribe, thread, ring, head) : head;
 
-	rp_scribe_learn_nodes(scribe, thread);
+	rp_shm_decoder_learn_nodes(scribe, thread);
 	for (uint64_t next = first; next != head; next++) {
 		const struct rp_map_event *event = &ring[next % RP_MAP_EVENTS];
 
 		if (head - next > LOOK_AHEAD) /* They are in another core's cache. */
 			__builtin_prefetch(&ring[(next + LOOK_AHEAD) % RP_MAP_EVENTS]);
-		(event->node ? rp_scribe_span : list_message)(scribe, thread, event);
+		(event->node ? rp_shm_decoder_span : list_message)(scribe, thread, event);
 	}
 	scribe->overtaken |= thread->mapped->head - first > RP_MAP_EVENTS;
 	thread->written = head;
@@ -217,19 +218,19 @@ write_events(struct rp_scribe *scribe, struct thread *thread)
 }
 
 uint64_t
-rp_scribe_spans(struct rp_scribe *scribe)
+rp_shm_decoder_spans(struct rp_shm_decoder *scribe)
 {
 	uint64_t count = 0;
 
-	rp_scribe_learn_threads(scribe);
+	rp_shm_decoder_learn_threads(scribe);
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
 		count += write_events(scribe, rp_table_at(scribe->threads, i));
-	rp_scribe_hand_over(scribe, 1);
+	rp_shm_decoder_hand_over(scribe, 1);
 	return count;
 }
 
 void
-rp_scribe_release(struct rp_scribe *scribe)
+rp_shm_decoder_release(struct rp_shm_decoder *scribe)
 {
 	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
 		struct thread *thread = rp_table_at(scribe->threads, i);
@@ -239,11 +240,11 @@ rp_scribe_release(struct rp_scribe *scribe)
 }
 
 bool
-rp_scribe_skip_span(struct rp_scribe *scribe, int32_t number)
+rp_shm_decoder_skip_span(struct rp_shm_decoder *scribe, int32_t number)
 {
 	struct thread *thread;
 
-	rp_scribe_learn_threads(scribe);
+	rp_shm_decoder_learn_threads(scribe);
 	thread = rp_table_get(scribe->threads, RP_KEY(number));
 	if (!thread || thread->skipped == thread->mapped->head - thread->mapped->extras)
 		return false;

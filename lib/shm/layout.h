@@ -210,13 +210,13 @@ struct rp_map_space {
 };
 
 /* What the probe could not record as it happened. */
-enum rp_map_mishap {
+enum rp_map_warning {
 	RP_MAP_EXTRA_POP,
 	RP_MAP_TOO_DEEP,
 	RP_MAP_NO_ROOM,
 	RP_MAP_UNWATCHED,
 	RP_MAP_SECOND_MPI,
-	RP_MAP_MISHAPS
+	RP_MAP_WARNINGS
 };
 
 struct rp_map {
@@ -248,7 +248,7 @@ struct rp_map {
 	uint64_t start_up;                    /* the first of those, for the present owner */
 	uint64_t resident;                    /* bytes at most */
 	rp_flag finalized;                    /* or on the way */
-	_Atomic uint32_t mishaps[RP_MAP_MISHAPS];
+	_Atomic uint32_t mishaps[RP_MAP_WARNINGS];
 	struct rp_map_space spaces[RP_MAP_SPACES];
 };
 

@@ -73,7 +73,7 @@ list_record(struct worker *self, const struct rp_record *rec, const char *line)
 static void
 list_familiar(struct worker *self, struct rp_block *block)
 {
-	for (struct rp_record rec; rp_peek_familiar(block, &rec); rp_take_familiar(block, &rec))
+	for (struct rp_record rec; rp_fastpath_peek(block, &rec); rp_fastpath_take(block, &rec))
 		list_record(self, &rec, rec.line.p);
 }
 

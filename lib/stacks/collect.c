@@ -55,11 +55,11 @@ collect(void *context, int worker, struct rp_block *block)
 
 	while (rp_next(block, &rec))
 		if (rec.kind == RP_STACK || rec.kind == RP_VAR || rec.kind == RP_PROC)
-			rp_groups_add_record(context, worker, &rec);
+			rp_merged_records_add_record(context, worker, &rec);
 }
 
 bool
-rp_collect_stacks(struct rp_groups *groups, struct rp_reader *in)
+rp_collect_stacks(struct rp_merged_records *groups, struct rp_reader *in)
 {
 	return rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = groups});
 }
@@ -132,7 +132,7 @@ consider(struct search *search, const struct rp_record *rec)
 
 /* With GROUPS this is the search itself; without, it only finds the ends of the trace. */
 static void
-scan(struct search *search, struct rp_reader *in, struct rp_groups *groups)
+scan(struct search *search, struct rp_reader *in, struct rp_merged_records *groups)
 {
 	struct rp_record rec;
 
@@ -143,7 +143,7 @@ scan(struct search *search, struct rp_reader *in, struct rp_groups *groups)
 			continue;
 		if (rec.kind == RP_PROC) {
 			if (groups)
-				rp_groups_add_record(groups, 0, &rec);
+				rp_merged_records_add_record(groups, 0, &rec);
 			continue;
 		}
 		search->first = RP_MIN(search->first, rec.time);
@@ -178,7 +178,7 @@ resolve(const struct search *search, struct rp_moment moment)
 }
 
 bool
-rp_collect_moment(struct rp_groups *groups, struct rp_reader *in, struct rp_intake *intake,
+rp_collect_moment(struct rp_merged_records *groups, struct rp_reader *in, struct rp_intake *intake,
                   struct rp_moment moment)
 {
 	struct search search = {
@@ -196,7 +196,7 @@ rp_collect_moment(struct rp_groups *groups, struct rp_reader *in, struct rp_inta
 		struct rp_id id;
 
 		rp_id_parse(&id, rp_table_key(thread));
-		rp_groups_add(
+		rp_merged_records_add(
 		    groups, 0, &id,
 		    (struct rp_statement){.kind = RP_STACK, .path = whereabouts(&search, thread)});
 		rp_buf_free(&thread->span.path);

@@ -15,10 +15,10 @@ struct rp_moment {
 rp_option_setter rp_set_moment; /* struct rp_moment, from "1.5s", "+2s" or "50%" */
 
 /* Adds the stack, var and proc records of IN. */
-bool rp_collect_stacks(struct rp_groups *groups, struct rp_reader *in);
+bool rp_collect_stacks(struct rp_merged_records *groups, struct rp_reader *in);
 
 /* Adds the proc records, and for each thread with spans or samples a stack, empty if idle. */
-bool rp_collect_moment(struct rp_groups *groups, struct rp_reader *in, struct rp_intake *intake,
-                       struct rp_moment moment);
+bool rp_collect_moment(struct rp_merged_records *groups, struct rp_reader *in,
+                       struct rp_intake *intake, struct rp_moment moment);
 
 #endif

@@ -38,7 +38,7 @@ add_ranks_line(struct rp_buf *out, const struct rp_forest *forest, const char *w
 	if (!ranks->n)
 		return;
 	rp_buf_printf(out, "%s: ", what);
-	rp_census_phrase(out, &forest->census, ranks, ranges);
+	rp_rank_status_phrase(out, &forest->census, ranks, ranges);
 	rp_buf_addc(out, '\n');
 }
 

@@ -157,7 +157,8 @@ add_odd_group(struct printer *self, const struct rp_branch *branches, size_t ind
 			shown = up;
 	shown = shown ? shown : end;
 	rp_buf_adds(&self->text, "Odd group: ");
-	rp_census_phrase(&self->text, &self->forest->census, &end->here, self->options->ranges);
+	rp_rank_status_phrase(&self->text, &self->forest->census, &end->here,
+	                      self->options->ranges);
 	rp_buf_adds(&self->text, ", in ");
 	rp_show(&self->text, shown->frame.name);
 	if (shown->depth > 1) {

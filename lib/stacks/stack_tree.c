@@ -90,7 +90,7 @@ is_main_thread(const struct rp_id *thread)
 
 /* Takes the ranks out of CURRENT. */
 static void
-add_stack(struct builder *self, const struct rp_group *group, struct rp_rankset *current)
+add_stack(struct builder *self, const struct rp_merged_record *group, struct rp_rankset *current)
 {
 	struct rp_str path = shape(self, group->says.path);
 	uint32_t leaf;
@@ -225,7 +225,7 @@ find_odd_groups(struct rp_stack_tree *tree)
 }
 
 static void
-mark_motion(struct builder *self, struct rp_group_list stacks)
+mark_motion(struct builder *self, struct rp_merged_record_list stacks)
 {
 	struct rp_rankset stuck = {0}, moving = {0};
 	size_t snapshots = rp_find_motion(stacks, &stuck, &moving);
@@ -257,7 +257,7 @@ compare_values(const void *a, const void *b, void *unused)
 }
 
 static void
-add_value(struct builder *self, const struct rp_group *var, struct rp_rankset *current)
+add_value(struct builder *self, const struct rp_merged_record *var, struct rp_rankset *current)
 {
 	struct rp_str attrs = var->says.attrs;
 	uint32_t node = rp_tree_find(self->tree->paths, shape(self, var->says.path));
@@ -320,7 +320,7 @@ free_tree(struct rp_stack_tree *tree)
 
 /* Groups, and for each the ranks for which it is current. */
 struct pile {
-	struct rp_group_list groups;
+	struct rp_merged_record_list groups;
 	struct rp_rankset *current;
 };
 
@@ -378,7 +378,7 @@ build_tree(struct builder *self, const struct rp_id *thread, struct pile stacks,
 }
 
 static struct pile
-pile_up(struct rp_group_list groups, struct rp_group_list also)
+pile_up(struct rp_merged_record_list groups, struct rp_merged_record_list also)
 {
 	struct pile pile = {groups, rp_alloc(groups.n, sizeof(struct rp_rankset))};
 
@@ -395,14 +395,15 @@ free_pile(struct pile pile)
 }
 
 void
-rp_forest_build(struct rp_forest *forest, const struct rp_groups *groups,
+rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups,
                 const struct rp_stack_options *options)
 {
 	struct builder self = {.options = options, .forest = forest};
-	struct pile stacks = pile_up(rp_groups_of(groups, RP_STACK), rp_groups_of(groups, RP_PROC));
-	struct pile vars =
-	    pile_up(options->vars ? rp_groups_of(groups, RP_VAR) : (struct rp_group_list){0},
-	            stacks.groups);
+	struct pile stacks =
+	    pile_up(rp_merged_records_of(groups, RP_STACK), rp_merged_records_of(groups, RP_PROC));
+	struct pile vars = pile_up(options->vars ? rp_merged_records_of(groups, RP_VAR)
+	                                         : (struct rp_merged_record_list){0},
+	                           stacks.groups);
 	bool doubled = false;
 
 	*forest = (struct rp_forest){0};
@@ -415,10 +416,10 @@ rp_forest_build(struct rp_forest *forest, const struct rp_groups *groups,
 	if (doubled)
 		rp_warn(
 		    "some ranks stand in two branches: the input mixes snapshots that no snap attr tells apart");
-	rp_census_take(&forest->census, groups);
+	rp_rank_status_take(&forest->census, groups);
 	rp_rankset_add_set(&forest->silent, &forest->census.ranks);
 	rp_rankset_subtract(&forest->silent, rp_rankset_tidy(&forest->ranks));
-	rp_census_missing(&forest->census, &forest->ranks, &forest->missing);
+	rp_rank_status_missing(&forest->census, &forest->ranks, &forest->missing);
 	free_pile(stacks);
 	free_pile(vars);
 	free(self.nodes.v);
@@ -433,7 +434,7 @@ rp_forest_free(struct rp_forest *forest)
 	for (size_t i = 0; i < forest->trees.n; i++)
 		free_tree(&forest->trees.v[i]);
 	free(forest->trees.v);
-	rp_census_free(&forest->census);
+	rp_rank_status_free(&forest->census);
 	rp_rankset_free(&forest->ranks);
 	rp_rankset_free(&forest->silent);
 	rp_rankset_free(&forest->missing);

@@ -55,7 +55,7 @@ struct rp_stack_tree {
 
 struct rp_forest {
 	RP_ARRAY(struct rp_stack_tree) trees;
-	struct rp_census census;
+	struct rp_rank_status census;
 	struct rp_rankset ranks;   /* with a stack */
 	struct rp_rankset silent;  /* with a proc record but no stack */
 	struct rp_rankset missing; /* with neither */
@@ -64,7 +64,7 @@ struct rp_forest {
 };
 
 /* Builds the forest from finished GROUPS, which must outlive it. */
-void rp_forest_build(struct rp_forest *forest, const struct rp_groups *groups,
+void rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups,
                      const struct rp_stack_options *options);
 void rp_forest_free(struct rp_forest *forest);
 

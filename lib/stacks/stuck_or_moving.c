@@ -41,7 +41,8 @@ position(struct rp_buf *tidy, struct rp_str path)
 }
 
 size_t
-rp_find_motion(struct rp_group_list stacks, struct rp_rankset *stuck, struct rp_rankset *moving)
+rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
+               struct rp_rankset *moving)
 {
 	struct rp_table *by_snapshot, *by_position;
 	struct rp_buf tidy = {0};
@@ -54,7 +55,7 @@ rp_find_motion(struct rp_group_list stacks, struct rp_rankset *stuck, struct rp_
 	by_snapshot = rp_table_create(sizeof(struct rp_rankset));
 	by_position = rp_table_create(sizeof(struct rp_rankset));
 	for (size_t i = 0; i < stacks.n; i++) {
-		const struct rp_group *group = stacks.v[i];
+		const struct rp_merged_record *group = stacks.v[i];
 
 		rp_rankset_add_set(rp_table_put(by_snapshot, RP_KEY(group->says.snap), NULL),
 		                   &group->ranks);

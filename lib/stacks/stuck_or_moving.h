@@ -8,7 +8,7 @@
  * Fills MOVING with the ranks whose STACKS differ, not counting what happens inside an MPI call,
  * and STUCK with the others that have more than one. Returns the number of snapshots.
  */
-size_t rp_find_motion(struct rp_group_list stacks, struct rp_rankset *stuck,
+size_t rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
                       struct rp_rankset *moving);
 
 #endif

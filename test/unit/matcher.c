@@ -12,7 +12,7 @@ struct seen {
 
 /* Both ends of a message have its index as their bytes. */
 static void
-see_message(void *context, const struct rp_contact *send, const struct rp_contact *receive)
+see_message(void *context, const struct rp_message_end *send, const struct rp_message_end *receive)
 {
 	struct seen *seen = context;
 	int64_t index = (send ? send : receive)->bytes;
@@ -24,7 +24,7 @@ see_message(void *context, const struct rp_contact *send, const struct rp_contac
 }
 
 static void
-see_collective(void *context, const struct rp_contact *calls, size_t count)
+see_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
 	CHECK(count == RANKS);
 	for (int i = 0; i < RANKS; i++)
@@ -33,16 +33,16 @@ see_collective(void *context, const struct rp_contact *calls, size_t count)
 }
 
 static void
-make_contacts(rp_contacts *all)
+make_contacts(rp_message_ends *all)
 {
 	int64_t counts[RANKS][RANKS][2][2] = {0};
 
 	for (int i = 0; i < MESSAGES; i++) {
 		int from = pick(RANKS), to = pick(RANKS), tag = pick(2), comm = pick(2);
-		struct rp_contact end = {.bytes = i,
-		                         .comm = (uint64_t)comm,
-		                         .tag = tag,
-		                         .number = ++counts[from][to][tag][comm]};
+		struct rp_message_end end = {.bytes = i,
+		                             .comm = (uint64_t)comm,
+		                             .tag = tag,
+		                             .number = ++counts[from][to][tag][comm]};
 
 		end.rank = from, end.peer = to, end.gives = true;
 		if (i % 10 != 1)
@@ -52,7 +52,7 @@ make_contacts(rp_contacts *all)
 			*RP_PUSH(*all) = end;
 	}
 	for (int i = 0; i < COLLECTIVES * RANKS; i++)
-		*RP_PUSH(*all) = (struct rp_contact){
+		*RP_PUSH(*all) = (struct rp_message_end){
 		    .number = i / RANKS, .rank = i % RANKS, .peer = -1, .gives = i % 2};
 }
 
@@ -61,13 +61,13 @@ match(size_t memory)
 {
 	struct rp_matcher *matcher = rp_matcher_create(memory);
 	struct seen first = {0}, again = {0};
-	rp_contacts all = {0};
+	rp_message_ends all = {0};
 
 	*random_state() = 1;
 	make_contacts(&all);
 	*random_state() = memory;
 	for (size_t i = all.n; i > 1; i--) {
-		struct rp_contact *other = &all.v[draw(i)], last = all.v[i - 1];
+		struct rp_message_end *other = &all.v[draw(i)], last = all.v[i - 1];
 
 		all.v[i - 1] = *other;
 		*other = last;
