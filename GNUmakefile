@@ -6,7 +6,8 @@ CFLAGS ?= -O2 -g
 export MPICC ?= mpicc
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
 ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Iinclude -Ilib $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBS = -lz -ldl -lm
+PUBLIC_LIBS = -lz -ldl -lm
+LIBS = $(PUBLIC_LIBS) $(BSD_LIBS)
 
 # All cores are used unless -j is given. `make clean all` must not run both goals at once.
 ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
@@ -36,6 +37,9 @@ HAVE_DW := $(call has_header,elfutils/libdwfl.h)
 HAVE_DEFLATE := $(call has_header,libdeflate.h)
 HAVE_YAJL := $(call has_header,yajl/yajl_parse.h)
 HAVE_OTF2 := $(call has_header,otf2/OTF2_Reader.h)
+# libbsd is linked statically where possible: loading it would add to each filter's start-up.
+BSD_ARCHIVE := $(wildcard $(shell $(CC) -print-file-name=libbsd.a))
+BSD_LIBS ?= $(or $(BSD_ARCHIVE),-lbsd)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -94,7 +98,7 @@ endif
 
 ifdef HAVE_DEFLATE
 ALL_CFLAGS += -DRP_HAVE_LIBDEFLATE
-LIBS += -ldeflate
+PUBLIC_LIBS += -ldeflate
 endif
 
 ifdef HAVE_YAJL

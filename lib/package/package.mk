@@ -19,6 +19,8 @@ all: $(addprefix $(PUBLIC)/,librankpipe.a $(SONAME) rankpipe.pc completion.bash)
 PUBLIC_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fno-semantic-interposition -fno-lto
 PUBLIC_SOURCES := $(filter-out %/demangle.c,$(wildcard lib/base/*.c lib/record/*.c lib/io/*.c lib/cli/*.c)) \
 	lib/calltree/tree.c
+# What it takes from libbsd's archive is part of that object, so that users need not link libbsd.
+USERS_LIBS = $(PUBLIC_LIBS) $(filter-out %.a,$(BSD_LIBS))
 PUBLIC_OBJECTS := $(patsubst %.c,$(PUBLIC)/%.o,$(PUBLIC_SOURCES))
 
 $(PUBLIC_OBJECTS): $(PUBLIC)/%.o: %.c $(CONFIG)
@@ -30,18 +32,18 @@ $(PUBLIC)/exports: $(HEADERS) $(PUBLIC_OBJECTS)
 	$(Q)$(NM) -gP --defined-only $(PUBLIC_OBJECTS) | cut -d ' ' -f 1 | grep -Fxf $@.named >$@
 
 $(PUBLIC)/rankpipe.o: $(PUBLIC)/exports
-	$(call step,LD)$(CC) -r -nostdlib -o $@ $(PUBLIC_OBJECTS)
+	$(call step,LD)$(CC) -r -nostdlib -o $@ $(PUBLIC_OBJECTS) $(filter %.a,$(BSD_LIBS))
 	$(Q)$(OBJCOPY) --keep-global-symbols=$< $@
 
 $(PUBLIC)/librankpipe.a: $(PUBLIC)/rankpipe.o
 	$(call step,AR)rm -f $@ && $(AR) qcs $@ $<
 
 $(PUBLIC)/$(SONAME): $(PUBLIC)/rankpipe.o
-	$(call step,LD)$(CC) $(PUBLIC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs -o $@ $< $(LIBS)
+	$(call step,LD)$(CC) $(PUBLIC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs -o $@ $< $(USERS_LIBS)
 
 $(PUBLIC)/rankpipe.pc: lib/package/rankpipe.pc.in include/rankpipe/options.h $(CONFIG)
 	@mkdir -p $(@D)
-	$(call step,GEN)sed 's/@VERSION@/$(VERSION)/; s/@LIBS@/$(LIBS)/' $< >$@
+	$(call step,GEN)sed 's/@VERSION@/$(VERSION)/; s/@LIBS@/$(USERS_LIBS)/' $< >$@
 
 $(PUBLIC)/completion.bash: lib/package/completion.bash cmd
 	@mkdir -p $(@D)
