@@ -183,5 +183,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/*/*/*/*.d)
+-include $(filter-out $(BUILD)/mpis/%,$(wildcard $(BUILD)/obj/*/*.d $(BUILD)/*/*/*/*.d))
 endif

@@ -41,7 +41,7 @@ size_of(int64_t count, MPI_Datatype type)
 }
 
 static int64_t
-bytes_by_array(const struct rp_mpi_signature *shape, const rp_word *args, int at)
+bytes_by_array(const struct rp_mpi_call *shape, const rp_word *args, int at)
 {
 	MPI_Comm comm = (MPI_Comm)args[shape->comm];
 	const int *counts = (const int *)args[at];
@@ -61,7 +61,7 @@ bytes_by_array(const struct rp_mpi_signature *shape, const rp_word *args, int at
 }
 
 static int64_t
-bytes_of(const struct rp_mpi_signature *shape, const rp_word *args)
+bytes_of(const struct rp_mpi_call *shape, const rp_word *args)
 {
 	bool in_place = shape->buffer && (void *)args[shape->buffer] == MPI_IN_PLACE;
 	int at = in_place ? shape->in_place : shape->count;
@@ -94,8 +94,7 @@ rp_mpi_received(const void *mpi_status, const struct rp_map_comm *comm)
 }
 
 struct rp_map_message
-rp_mpi_message(const struct rp_mpi_signature *shape, const rp_word *args,
-               const struct rp_map_comm *comm)
+rp_mpi_message(const struct rp_mpi_call *shape, const rp_word *args, const struct rp_map_comm *comm)
 {
 	struct rp_map_message message = RP_NO_MESSAGE;
 

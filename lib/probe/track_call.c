@@ -41,13 +41,13 @@ rp_pending_name(rp_word comm, const char *name)
 }
 
 static const struct rp_map_node *
-node_of(const struct rp_call *call)
+node_of(const struct rp_tracked_call *call)
 {
 	return rp_probe_at(call->op.node ? call->op.node : call->thread->root);
 }
 
 static void
-await(const struct rp_call *call, struct rp_map_op *op)
+await(const struct rp_tracked_call *call, struct rp_map_op *op)
 {
 	op->waiter = rp_probe_ref(call->thread);
 	op->awaited = call->thread->activity.progress;
@@ -70,7 +70,7 @@ describe(struct rp_map_op *op, const struct rp_map_op *model, enum rp_map_op_kin
 
 /* A loop may poll several peers in turn, so a probe stays beside the last few others. */
 static void
-await_own(struct rp_call *call, enum rp_map_op_kind kind, struct rp_map_message message)
+await_own(struct rp_tracked_call *call, enum rp_map_op_kind kind, struct rp_map_message message)
 {
 	struct rp_map_activity *activity = &call->thread->activity;
 	struct rp_map_op *op;
@@ -88,7 +88,7 @@ await_own(struct rp_call *call, enum rp_map_op_kind kind, struct rp_map_message 
 
 /* Which half of an exchange is done cannot be seen, so it is stuck only if both are. */
 static enum rp_map_wait
-await_exchange(struct rp_call *call)
+await_exchange(struct rp_tracked_call *call)
 {
 	const rp_word *source = call->args + call->shape->source;
 
@@ -101,9 +101,9 @@ await_exchange(struct rp_call *call)
 }
 
 static enum rp_map_wait
-join_collective(struct rp_call *call)
+join_collective(struct rp_tracked_call *call)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 	struct rp_map_past past = {call->op.posted, call->op.message.bytes, call->op.node,
 	                           RP_MAP_NO_PEER, ""};
 
@@ -119,7 +119,7 @@ join_collective(struct rp_call *call)
 }
 
 static MPI_Request *
-requests_of(const struct rp_call *call)
+requests_of(const struct rp_tracked_call *call)
 {
 	return call->shape->act == RP_PEEKS ? (MPI_Request *)&call->args[1]
 	                                    : (MPI_Request *)call->args[call->shape->request];
@@ -127,7 +127,7 @@ requests_of(const struct rp_call *call)
 
 /* Returns whether all requests are known. */
 static bool
-find_requests(struct rp_call *call)
+find_requests(struct rp_tracked_call *call)
 {
 	const MPI_Request *requests = requests_of(call);
 	bool known = true;
@@ -148,7 +148,7 @@ find_requests(struct rp_call *call)
 }
 
 static bool
-is_done(const struct rp_call *call, int index)
+is_done(const struct rp_tracked_call *call, int index)
 {
 	struct rp_map_op *op = call->ops[index];
 	int done = 1;
@@ -169,7 +169,7 @@ is_done(const struct rp_call *call, int index)
  * them.
  */
 static void
-cross_off(const struct rp_call *call)
+cross_off(const struct rp_tracked_call *call)
 {
 	for (int first = 0, spins = 0; first < call->count;)
 		if (is_done(call, first))
@@ -180,9 +180,9 @@ cross_off(const struct rp_call *call)
 }
 
 static enum rp_map_wait
-begin(struct rp_call *call)
+begin(struct rp_tracked_call *call)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 
 	if (shape->act >= RP_STARTS)
 		return find_requests(call) && shape->act == RP_WAITS && shape->index ? RP_WAIT_ANY
@@ -202,7 +202,7 @@ begin(struct rp_call *call)
 
 /* Gives the call room for the statuses at AT if its caller ignores them. */
 static inline void
-keep_statuses(struct rp_call *call, int at)
+keep_statuses(struct rp_tracked_call *call, int at)
 {
 	if ((MPI_Status *)call->args[at] != MPI_STATUS_IGNORE)
 		return;
@@ -213,9 +213,9 @@ keep_statuses(struct rp_call *call, int at)
 
 /* Sends are numbered before they can arrive, whichever thread's call returns first. */
 static inline void
-begin_tracing(struct rp_call *call)
+begin_tracing(struct rp_tracked_call *call)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 
 	if (shape->statuses)
 		keep_statuses(call, shape->statuses);
@@ -240,7 +240,7 @@ begin_tracing(struct rp_call *call)
 
 /* Adds to the call's span the message of its status at INDEX. */
 static void
-trace_received(const struct rp_call *call, int index, const struct rp_map_comm *comm)
+trace_received(const struct rp_tracked_call *call, int index, const struct rp_map_comm *comm)
 {
 	const MPI_Status *status = (const MPI_Status *)call->args[call->shape->statuses] + index;
 	struct rp_map_message message;
@@ -255,9 +255,9 @@ trace_received(const struct rp_call *call, int index, const struct rp_map_comm *
 }
 
 static inline void
-end_tracing(struct rp_call *call, struct rp_map_message *moved)
+end_tracing(struct rp_tracked_call *call, struct rp_map_message *moved)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 
 	if (shape->status)
 		call->mark = rp_number_message(RP_MAP_RECEIVES, call->comm, *moved);
@@ -268,7 +268,7 @@ end_tracing(struct rp_call *call, struct rp_map_message *moved)
 }
 
 void
-rp_pending_before(struct rp_call *call, const struct rp_mpi_signature *shape, rp_word *args,
+rp_pending_before(struct rp_tracked_call *call, const struct rp_mpi_call *shape, rp_word *args,
                   bool synchronous)
 {
 	struct rp_map_activity *activity;
@@ -310,7 +310,7 @@ rp_pending_before(struct rp_call *call, const struct rp_mpi_signature *shape, rp
 }
 
 static void
-note_sent(struct rp_call *call, const struct rp_map_op *op)
+note_sent(struct rp_tracked_call *call, const struct rp_map_op *op)
 {
 	struct rp_map_activity *activity = &call->thread->activity;
 	struct rp_map_op *sent = &activity->sent[activity->sends++ % RP_MAP_SENT];
@@ -320,7 +320,7 @@ note_sent(struct rp_call *call, const struct rp_map_op *op)
 
 /* Returns whether there was something to finish. STATUS is the index of its status, or -1. */
 static bool
-finish(struct rp_call *call, int index, int status)
+finish(struct rp_tracked_call *call, int index, int status)
 {
 	struct rp_map_op *op = index >= 0 && index < call->count ? call->ops[index] : NULL, done;
 
@@ -343,9 +343,9 @@ finish(struct rp_call *call, int index, int status)
 
 /* Returns whether a request was done, other than one that had been done before. */
 static bool
-finish_requests(struct rp_call *call)
+finish_requests(struct rp_tracked_call *call)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 	const int *indices = shape->index ? (const int *)call->args[shape->index] : NULL;
 	int count = !indices ? call->count : shape->index == 4 ? *(const int *)call->args[3] : 1;
 	bool any = false;
@@ -357,13 +357,13 @@ finish_requests(struct rp_call *call)
 
 /* Open MPI gives one shared handle to all sends that are done at once. */
 static void
-add_request(struct rp_call *call)
+add_request(struct rp_tracked_call *call)
 {
 	static const uint8_t kinds[] = {[RP_SENDS] = RP_OP_SEND,
 	                                [RP_BUFFERS] = RP_OP_SENT,
 	                                [RP_RECEIVES] = RP_OP_RECEIVE,
 	                                [RP_JOINS] = RP_OP_COLLECTIVE};
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 	MPI_Request request = *requests_of(call);
 	struct rp_map_op *op = &call->op, *twin;
 
@@ -382,7 +382,7 @@ add_request(struct rp_call *call)
 }
 
 static void
-add_comm(struct rp_call *call)
+add_comm(struct rp_tracked_call *call)
 {
 	MPI_Comm made = *(const MPI_Comm *)call->args[call->shape->made];
 	bool later = call->shape->request != 0;
@@ -396,7 +396,7 @@ add_comm(struct rp_call *call)
 }
 
 static struct rp_map_message
-start_requests(struct rp_call *call)
+start_requests(struct rp_tracked_call *call)
 {
 	struct rp_map_message sum = {0, RP_MAP_NO_PEER, RP_MAP_NO_TAG};
 
@@ -415,7 +415,7 @@ start_requests(struct rp_call *call)
 }
 
 static void
-free_request(struct rp_call *call)
+free_request(struct rp_tracked_call *call)
 {
 	rp_mpi_lock();
 	if (call->count && call->ops[0])
@@ -425,9 +425,9 @@ free_request(struct rp_call *call)
 
 /* For a call that succeeded and, if it polls, found something. Returns whether that is progress. */
 static bool
-conclude(struct rp_call *call, struct rp_map_message *moved)
+conclude(struct rp_tracked_call *call, struct rp_map_message *moved)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 
 	*moved = shape->status
 	             ? rp_mpi_received((const void *)call->args[shape->status], call->comm)
@@ -453,9 +453,9 @@ conclude(struct rp_call *call, struct rp_map_message *moved)
 }
 
 struct rp_map_message
-rp_pending_after(struct rp_call *call, bool succeeded)
+rp_pending_after(struct rp_tracked_call *call, bool succeeded)
 {
-	const struct rp_mpi_signature *shape = call->shape;
+	const struct rp_mpi_call *shape = call->shape;
 	struct rp_map_message moved = RP_NO_MESSAGE;
 	bool in_vain = succeeded && shape->flag && *(const int *)call->args[shape->flag] == 0;
 

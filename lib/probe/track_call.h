@@ -7,8 +7,8 @@
 enum { RP_FEW_REQUESTS = 16 };
 
 /* One call, from before it until after. */
-struct rp_call {
-	const struct rp_mpi_signature *shape;
+struct rp_tracked_call {
+	const struct rp_mpi_call *shape;
 	rp_word *args;
 	struct rp_map_thread *thread; /* NULL if nothing is kept */
 	struct rp_map_comm *comm;
@@ -27,9 +27,9 @@ struct rp_call {
 void rp_pending_start(struct rp_map *map);
 
 /* Both inside the call's span. The second returns what the call moved. */
-void rp_pending_before(struct rp_call *call, const struct rp_mpi_signature *shape, rp_word *args,
+void rp_pending_before(struct rp_tracked_call *call, const struct rp_mpi_call *shape, rp_word *args,
                        bool synchronous);
-struct rp_map_message rp_pending_after(struct rp_call *call, bool succeeded);
+struct rp_map_message rp_pending_after(struct rp_tracked_call *call, bool succeeded);
 
 /* Notes that the thread has got somewhere. */
 void rp_pending_progress(void);

@@ -28,7 +28,7 @@ typedef int any_call(PARAMETERS);
 
 struct call {
 	const char *name;
-	struct rp_mpi_signature shape;
+	struct rp_mpi_call shape;
 };
 
 /* One symbol that we define, and the definition that it hides. */
@@ -121,7 +121,7 @@ measure(struct rp_map *map, const struct call *call, struct hidden *hidden, rp_w
         const void *site)
 {
 	struct hidden *twin = map->sync_sends ? twin_of(call) : NULL;
-	struct rp_call under_way;
+	struct rp_tracked_call under_way;
 	struct rp_map_message moved;
 	uint64_t end;
 	int result;
@@ -191,4 +191,6 @@ note_site(const struct call *call, struct hidden *hidden, const rp_word *args, c
 	WRAPPER(mpi_##name##_f08_, call_##name, note_site)                                         \
 	WRAPPER(mpi_##name##_f08ts_, call_##name, note_site)
 
-#include "probe/mpicalls.def"
+#define RP_LOCAL_CALL(Name, name)
+
+#include "record/mpi_calls.def"

@@ -1,0 +1,80 @@
+/* What is known about each MPI call. The table itself is mpi_calls.def. */
+#ifndef RECORD_MPI_CALLS_H
+#define RECORD_MPI_CALLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rankpipe/str.h>
+
+enum rp_role { RP_MOVES, RP_STARTS_MPI, RP_ENDS_MPI, RP_NAMES };
+
+/* What a call does to the operations that a rank has under way. */
+enum rp_mpi_effect {
+	RP_ACTS_UNSEEN,
+	RP_SENDS,
+	RP_BUFFERS,
+	RP_RECEIVES,
+	RP_EXCHANGES,
+	RP_JOINS,
+	RP_STARTS,
+	RP_WAITS,
+	RP_PEEKS,
+	RP_FREES
+};
+
+/* How a count relates to the ranks of the communicator. */
+enum rp_count_rule { RP_ONCE, RP_TO_EACH, RP_BY_ARRAY, RP_BY_ARRAY_OF_TYPES, RP_OWN_ENTRY };
+
+/* Whom a member of a collective needs before it can leave. */
+enum rp_mpi_flow {
+	RP_FLOW_ALL,       /* every other member */
+	RP_FLOW_FROM_ROOT, /* the root */
+	RP_FLOW_TO_ROOT,   /* the root needs all others */
+	RP_FLOW_PARTIAL    /* some of the others: scans and neighbourhood collectives */
+};
+
+struct rp_mpi_call {
+	const char *name;    /* "MPI_Bcast" */
+	const char *fortran; /* "bcast" */
+	uint8_t flow;
+	bool orders;  /* if it moves data, nobody leaves before those it needs have entered */
+	bool polls;   /* how often a program calls it depends on timing */
+	uint8_t padb; /* one more than its number among padb's collectives, or 0 */
+
+	/* For the probe: the positions of arguments, from 1; 0 is none. A datatype follows its
+	 * count. */
+	uint8_t role, act, spread;
+	uint8_t count,
+	    type_gap;   /* with an array of counts, how many arguments come before the type */
+	uint8_t single; /* the type of a call that moves one element */
+	uint8_t buffer, in_place; /* the count that holds instead if that buffer is MPI_IN_PLACE */
+	uint8_t peer, tag, root, comm, window;
+	uint8_t status;   /* tells what was received */
+	uint8_t statuses; /* the same for requests, or for a call whose own bytes are others */
+	uint8_t request;  /* if it is the second, the first says how many there are */
+	uint8_t source;   /* of an exchange; its tag follows */
+	uint8_t op, made;
+	uint8_t flag; /* of a poll: not 0 if it found something */
+	uint8_t
+	    index; /* of the request that was done; if it is the fourth, the third says how many */
+	bool synchronous, persistent;
+	bool local; /* the spread is over the caller's own group of an intercommunicator */
+};
+
+extern const struct rp_mpi_call rp_mpi_calls[];
+extern const size_t rp_mpi_call_count;
+
+/* The row for "Bcast", "MPI_Bcast", "PMPI_Bcast" or "MPI_Bcast_c"; or NULL. Thread-safe. */
+const struct rp_mpi_call *rp_mpi_call_find(struct rp_str name);
+
+/* The row for a Fortran name in lower case, without prefix or suffix: "bcast"; or NULL. */
+const struct rp_mpi_call *rp_mpi_call_find_fortran(struct rp_str name);
+
+/* The flow of the collective NAME. One that is not in the table needs all its members. */
+enum rp_mpi_flow rp_mpi_flow_of(struct rp_str name);
+
+/* The collective with this number in padb's output, spelt as padb does: "Bcast"; or NULL. */
+const char *rp_mpi_padb_name(int64_t number);
+
+#endif
