@@ -1,3 +1,4 @@
+/* trace-cat: concatenates records, and converts other tools' files to records. */
 #include <rankpipe/cli.h>
 
 #include "import/import.h"
@@ -5,7 +6,7 @@
 static struct rp_import_options importing = {.rank = -1};
 
 static const struct rp_option options[] = {
-    {"format", 'f', RP_FORMAT_CHOICES, rp_set_choice, &importing.format,
+    {"format", 'f', rp_format_choices, rp_set_choice, &importing.format,
      "what the input is (default: auto, by its content)"},
     {"rank", 0, "N", rp_set_number, &importing.rank, "the rank of input that does not say"},
     {"size", 0, "N", rp_set_count, &importing.size, "space-time-stack: the number of ranks"},

@@ -15,6 +15,12 @@ struct rp_dumps {
 	struct rp_buf text, attrs;
 };
 
+/* The process whose backtraces were last given a rank. */
+struct rank_owner {
+	int32_t pid, snap;
+	size_t file;
+};
+
 bool
 rp_take_frame_number(struct rp_str *line, int32_t *number)
 {
@@ -142,10 +148,10 @@ claim_rank(const struct rp_dump *dump, int32_t *snap)
 {
 	struct rp_import *import = dump->all->import;
 	bool fresh;
-	struct rp_rank_claim *claim = rp_table_put(import->claims, RP_KEY(dump->rank), &fresh);
+	struct rank_owner *owner = rp_table_put(import->rank_owners, RP_KEY(dump->rank), &fresh);
 
-	if (!fresh && (claim->pid != dump->pid ||
-	               (claim->file != import->file && (!dump->pid || dump->rank < 0)))) {
+	if (!fresh && (owner->pid != dump->pid ||
+	               (owner->file != import->file && (!dump->pid || dump->rank < 0)))) {
 		if (dump->rank >= 0)
 			return rp_error("%s:%" PRIu64 ": a second process is given rank %d",
 			                import->path, dump->place.line, dump->rank);
@@ -155,8 +161,8 @@ claim_rank(const struct rp_dump *dump, int32_t *snap)
 		    "rank in the file name, as in 'bt/rank%%r.txt', or use mpirun --tag-output",
 		    import->path, dump->place.line);
 	}
-	*snap = fresh ? 0 : claim->snap + 1;
-	*claim = (struct rp_rank_claim){dump->pid, *snap, import->file};
+	*snap = fresh ? 0 : owner->snap + 1;
+	*owner = (struct rank_owner){dump->pid, *snap, import->file};
 	return true;
 }
 
@@ -274,7 +280,7 @@ finish(struct rp_dump *dump)
 		return false;
 	if (dump->rank < 0 || !dump->all->format->writes_procs ||
 	    (!dump->pid && dump->rank != import->rank) ||
-	    rp_table_get(import->claims, RP_KEY(dump->rank)))
+	    rp_table_get(import->rank_owners, RP_KEY(dump->rank)))
 		return true;
 	return write_dump(dump);
 }
@@ -284,8 +290,11 @@ rp_import_dumps(struct rp_import *import, const struct rp_dump_format *format)
 {
 	struct rp_dumps all = {import, format, rp_table_create(sizeof(struct rp_dump)),
 	                       .announced = -1};
-	bool ok = rp_read_rank_lines(import, take_line, &all);
+	bool ok;
 
+	if (!import->rank_owners)
+		import->rank_owners = rp_table_create(sizeof(struct rank_owner));
+	ok = rp_read_rank_lines(import, take_line, &all);
 	if (!rp_table_count(all.by_rank))
 		dump_of(&all, import->rank);
 	for (size_t i = 0; i < rp_table_count(all.by_rank); i++) {

@@ -1,3 +1,4 @@
+/* Expands trace-cat's operands, chooses each file's format and calls its importer. */
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,78 +10,65 @@
 #include "io/operands.h"
 #include "io/sniff.h"
 
-/* In the order of RP_FORMAT_CHOICES. */
+const char rp_format_choices[] = "auto"
+#define FORMAT(name, ...) "|" name
+#define OTHER(...)
+#include "io/formats.def"
+    ;
+
+/* The first is our own format. */
 static const struct format {
 	const char *name;
 	rp_importer *import;
-	bool is_backtrace;
 } formats[] = {
-    {"rp", rp_import_rank_file, false},
-    {"hpctoolkit", rp_import_hpctoolkit, false},
-    {"hpcrun", rp_import_hpcrun, false},
-    {"otf2", rp_import_otf2, false},
-    {"chrome", rp_import_chrome, false},
-    {"perf", rp_import_perf, false},
-    {"folded", rp_import_folded, false},
-    {"space-time-stack", rp_import_space_time_stack, false},
-    {"csv", rp_import_csv, false},
-    {"gdb", rp_import_gdb, true},
-    {"eu-stack", rp_import_eu_stack, true},
-    {"padb", rp_import_padb, true},
-    {"padb-queue", rp_import_padb_queue, false},
-    {"mapping", rp_import_mapping, false},
+#define FORMAT(name, importer, ...) {name, importer},
+#define OTHER(...)
+#include "io/formats.def"
 };
 
-static const struct format *
-format_of(const struct rp_signature *signature)
+/* A debugger that could not attach leaves no stack to recognise, so use another rank's file. */
+static const struct rp_signature *
+sniff_other_ranks(const rp_files *files)
 {
-	for (size_t i = 0; signature && signature->format && i < RP_COUNT(formats); i++)
-		if (strcmp(formats[i].name, signature->format) == 0)
-			return &formats[i];
-	return NULL;
-}
+	const struct rp_signature *found = NULL;
+	bool is_records = false;
 
-/* A debugger that could not attach leaves no stack to know its text by, but other ranks' do. */
-static const struct format *
-format_of_siblings(const rp_files *files)
-{
-	const struct format *format = NULL;
-
-	for (size_t i = 0; i < files->n && !format; i++) {
+	for (size_t i = 0; i < files->n && !is_records && !(found && found->format); i++) {
 		struct rp_source *source =
 		    files->v[i].rank >= 0 ? rp_source_open(files->v[i].path) : NULL;
 
-		if (source && rp_source_origin(source) >= 0)
-			format = rp_reaches_records(rp_source_peek(source, 1))
-			             ? formats
-			             : format_of(rp_sniff(rp_peek_head(source)));
+		if (source && rp_source_origin(source) >= 0 &&
+		    !(is_records = rp_reaches_records(rp_source_peek(source, 1))))
+			found = rp_sniff(rp_peek_head(source));
 		rp_source_close(source);
 	}
-	return format && format->is_backtrace ? format : formats;
+	return found && found->is_backtrace ? found : NULL;
 }
 
+/* Prints an error and returns NULL if no importer can read the input. */
 static const struct format *
 choose_format(const struct rp_import *import, const rp_files *files)
 {
-	const struct rp_signature *signature;
+	struct rp_source *source = import->source;
+	const struct rp_signature *found;
 
-	if (import->options->format)
-		signature =
-		    import->source ? rp_sniff_packing(rp_source_peek(import->source, 8)) : NULL;
-	else
-		signature = import->source ? rp_sniff(rp_peek_head(import->source))
-		                           : rp_sniff_directory(import->path);
-	if (signature && !format_of(signature))
-		rp_error("%s: looks like %s; %s", import->path, signature->looks_like,
-		         signature->cure);
-	if (signature)
-		return format_of(signature);
-	if (import->options->format)
-		return &formats[import->options->format - 1];
-	if (import->is_one_of_many && import->source &&
-	    !rp_reaches_records(rp_source_peek(import->source, 1)))
-		return format_of_siblings(files);
-	return formats;
+	if (import->options->format) {
+		found = source ? rp_sniff(rp_str_head(rp_source_peek(source, 8), 8)) : NULL;
+		if (!found || !found->is_encoding)
+			return &formats[import->options->format - 1];
+	} else {
+		found = source ? rp_sniff(rp_peek_head(source)) : rp_sniff_directory(import->path);
+	}
+	if (!found && import->is_one_of_many && source &&
+	    !rp_reaches_records(rp_source_peek(source, 1)))
+		found = sniff_other_ranks(files);
+	if (!found)
+		return formats;
+	for (size_t i = 0; found->format && i < RP_COUNT(formats); i++)
+		if (strcmp(formats[i].name, found->format) == 0)
+			return &formats[i];
+	rp_refuse_format(import->path, found);
+	return NULL;
 }
 
 static bool
@@ -135,13 +123,12 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	rp_sniff_advise(options->format ? "leave out --format" : "name its format with --format");
 	for (int i = 0; ok && i < operands.count; i++)
 		ok = add_operand(&files, operands.names[i]);
-	import.claims = rp_table_create(sizeof(struct rp_rank_claim));
 	for (; ok && import.file < files.n; import.file++)
 		ok = import_file(&import, &files);
 	rp_warn_of_ranks("there is no stack in the file of", &import.stackless, "");
 	rp_warn_of_ranks("trace-run has not finished", &import.recovered,
 	                 "; their records come from the probe's mapping");
-	rp_table_destroy(import.claims);
+	rp_table_destroy(import.rank_owners);
 	rp_buf_free(&import.perf_clock);
 	rp_files_free(&files);
 	return ok;

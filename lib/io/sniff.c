@@ -1,7 +1,9 @@
+/* Matches inputs against formats.def, and has the tests that its patterns cannot express. */
+#include <bsd/string.h>
 #include <dirent.h>
 #include <fnmatch.h>
-#include <stdio.h>
 
+#include <rankpipe/diag.h>
 #include <rankpipe/record.h>
 
 #include "base/alloc.h"
@@ -12,62 +14,7 @@ enum { LOOK_AT = 256 << 10 };
 
 static char advice[64] = "read it with trace-cat";
 
-static const struct rp_signature database = {"hpctoolkit", "an HPCToolkit database", advice};
-static const struct rp_signature measurement = {"hpcrun", "an HPCToolkit measurement", advice};
-static const struct rp_signature chrome = {"chrome", "a Chrome trace", advice};
-static const struct rp_signature perf = {"perf", "output of perf script", advice};
-static const struct rp_signature folded = {"folded", "folded stacks", advice};
-static const struct rp_signature csv = {"csv", "CSV from trace-export", advice};
-static const struct rp_signature kokkos_json = {NULL, "JSON from space-time-stack",
-                                                "give trace-cat its text report"};
-static const struct rp_signature archive = {"otf2", "an OTF2 archive", advice};
-
-struct magic {
-	const char *magic;
-	struct rp_signature is;
-};
-
-static const struct magic packings[] = {
-    {"\xff\xfe", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
-    {"\xfe\xff", {NULL, "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"}},
-    {"\x28\xb5\x2f\xfd", {NULL, "zstd data", "pipe it through zstdcat"}},
-    {"\3757zXZ", {NULL, "xz data", "pipe it through xzcat"}},
-    {"BZh9", {NULL, "bzip2 data", "pipe it through bzcat"}},
-    {"\x04\x22\x4d\x18", {NULL, "lz4 data", "pipe it through lz4cat"}},
-    {"PK\x03\x04", {NULL, "a zip archive", "unpack it with unzip"}},
-    {"\x1f\x8b", {NULL, "gzip data inside gzip data", "pipe it through zcat"}},
-};
-
-static const struct magic magics[] = {
-    {"HPCPROF-",
-     {"hpctoolkit", "an older HPCToolkit database", "make it again with a current hpcprof"}},
-    {"RANKPIPE-MAP", {"mapping", "the probe's mapping", advice}},
-    {"\x03"
-     "B\x01",
-     {NULL, "a part of an OTF2 archive", "give trace-cat the anchor file, which ends in .otf2"}},
-    {"PERFILE2", {NULL, "perf's binary data", "pipe perf script -i FILE into trace-cat"}},
-    {"\x7f"
-     "ELF",
-     {NULL, "a program or core file", "name a file of records"}},
-};
-
-/* Any line may match. Launchers put a prefix before each, hence the leading stars. */
-static const struct {
-	const char *line;
-	struct rp_signature is;
-} texts[] = {
-    {"*BEGIN KOKKOS PROFILING REPORT*",
-     {"space-time-stack", "a report of space-time-stack", advice}},
-    {"*PID [0-9]* - [pc][ro][or][ce]*", {"eu-stack", "output of eu-stack", advice}},
-    {"*TID [0-9]*:*", {"eu-stack", "output of eu-stack", advice}},
-    {"*STACK TRACE FOR PROC *", {"gdb", "stack traces from Open MPI", advice}},
-    {"*#0 * (*", {"gdb", "a backtrace from gdb", advice}},
-    {"*[[]New LWP [0-9]*", {"gdb", "a backtrace from gdb", advice}},
-    {"*comm[0-9]*: [a-zC]*[: ] *", {"padb-queue", "padb's message queues", advice}},
-    {"out: c:[0-9]*", {"padb-queue", "output of padb's minfo", advice}},
-    {"zzz: str:[0-9]*", {"padb-queue", "output of padb's minfo", advice}},
-    {"[0-9]*:[! ]*() at *:*", {"padb", "stacks from padb", advice}},
-};
+#define OTF2_PARTS "+([0-9]).@(def|evt)"
 
 static bool
 starts_as_records(struct rp_str head)
@@ -94,19 +41,19 @@ rp_reaches_records(struct rp_str head)
 struct rp_str
 rp_peek_head(struct rp_source *source)
 {
-	enum { ENOUGH = 256 << 10 };
+
 	struct rp_str head = {0};
 	size_t seen;
 
 	do {
 		seen = head.n;
 		head = rp_source_peek(source, seen + 1);
-	} while (head.n > seen && head.n < ENOUGH &&
+	} while (head.n > seen && head.n < LOOK_AT &&
 	         !(rp_reaches_records(head) && memchr(head.p, '\n', head.n)));
 	return head;
 }
 
-/* What follows an escape: a colour or a motion, a title or a link, or a short command. */
+/* Skips the control sequence after an ESC: OSC (titles, links), CSI (colours) or a short one. */
 static struct rp_str
 skip_sequence(struct rp_str text)
 {
@@ -139,32 +86,39 @@ rp_make_plain(struct rp_buf *plain, struct rp_str line)
 	return (struct rp_str){rp_buf_cstr(plain), plain->n};
 }
 
-static const struct rp_signature *
-sniff_line(struct rp_str line)
+static bool
+is_utf16le(struct rp_str head)
 {
-	const struct rp_signature *found = NULL;
-	struct rp_buf plain = {0};
-	const char *text = rp_make_plain(&plain, rp_str_head(line, 1024)).p;
-
-	for (size_t i = 0; i < RP_COUNT(texts) && !found; i++)
-		if (fnmatch(texts[i].line, text, 0) == 0)
-			found = &texts[i].is;
-	rp_buf_free(&plain);
-	return found;
+	return head.n >= 4 && head.p[0] && !head.p[1] && head.p[2] && !head.p[3];
 }
 
-/* The first two characters that are not white space tell JSON from a line that starts like it. */
-static const struct rp_signature *
-sniff_json(struct rp_str head)
+static bool
+is_utf16be(struct rp_str head)
 {
-	bool is_array = rp_str_skip(&head, "[");
+	return head.n >= 4 && !head.p[0] && head.p[1] && !head.p[2] && head.p[3];
+}
 
-	if (!is_array && !rp_str_skip(&head, "{"))
-		return NULL;
-	head = rp_str_trim(head);
-	if (rp_str_starts(head, "\"space-time-stack-data\""))
-		return &kokkos_json;
-	return !head.n || strchr(is_array ? "{]" : "\"}", head.p[0]) ? &chrome : NULL;
+static bool
+is_experiment_xml(struct rp_str head)
+{
+	return rp_str_starts(head, "<?xml") &&
+	       rp_str_find(rp_str_head(head, 4096), "HPCToolkitExperiment");
+}
+
+/* Two non-blank characters tell JSON from a line that starts with a launcher's prefix. */
+static bool
+is_json(struct rp_str head)
+{
+	const char *next = rp_str_skip(&head, "[") ? "{]" : rp_str_skip(&head, "{") ? "\"}" : NULL;
+
+	return next && (!(head = rp_str_trim(head)).n || strchr(next, head.p[0]));
+}
+
+static bool
+is_kokkos_json(struct rp_str head)
+{
+	return (rp_str_skip(&head, "[") || rp_str_skip(&head, "{")) &&
+	       rp_str_starts(rp_str_trim(head), "\"space-time-stack-data\"");
 }
 
 static bool
@@ -188,7 +142,7 @@ all_of(struct rp_str text, const char *characters)
 
 /* A frame has a tab and an address in 16 columns; a heading has ids, and a time or an event. */
 static bool
-is_from_perf(struct rp_str line)
+is_perf_line(struct rp_str line)
 {
 	struct rp_str word;
 	bool after_number = false;
@@ -229,7 +183,7 @@ is_folded_line(struct rp_str line)
 	       rp_is_digit(line.p[start]) && rp_id_parse(&id, rp_str_cut(&rest, ' '));
 }
 
-/* Many texts have some such lines, so all must be; or half, if they have paths. */
+/* Many texts have lines that end in a number, so all lines must; or half, if some have a ";". */
 static bool
 is_folded(struct rp_str head)
 {
@@ -247,72 +201,6 @@ is_folded(struct rp_str head)
 		}
 	}
 	return !head.n && good && bad <= (has_paths ? good : 0);
-}
-
-static const struct rp_signature *
-sniff_text(struct rp_str head)
-{
-	const struct rp_signature *found;
-
-	rp_str_skip(&head, "\xef\xbb\xbf");
-	if ((found = sniff_json(rp_str_trim(head))))
-		return found;
-	if (is_csv(rp_str_trim(head)))
-		return &csv;
-	for (struct rp_str rest = head; rest.n && !found && !starts_as_records(rest);) {
-		struct rp_str line = rp_str_cut(&rest, '\n');
-
-		while (line.n && !found) {
-			struct rp_str part = rp_str_cut(&line, '\r');
-
-			found = is_from_perf(part) ? &perf : sniff_line(part);
-		}
-	}
-	return found ? found : is_folded(head) ? &folded : NULL;
-}
-
-const struct rp_signature *
-rp_sniff_packing(struct rp_str head)
-{
-	static const struct rp_signature unmarked[] = {
-	    {NULL, "UTF-16 text", "convert it with iconv -f UTF-16LE -t UTF-8"},
-	    {NULL, "UTF-16 text", "convert it with iconv -f UTF-16BE -t UTF-8"}};
-
-	for (size_t i = 0; i < RP_COUNT(packings); i++)
-		if (rp_str_starts(head, packings[i].magic))
-			return &packings[i].is;
-	for (int i = 0; i < 2 && head.n >= 4; i++)
-		if (head.p[i] && head.p[i + 2] && !head.p[1 - i] && !head.p[3 - i])
-			return &unmarked[i];
-	return NULL;
-}
-
-const struct rp_signature *
-rp_sniff(struct rp_str head)
-{
-	const struct rp_signature *packing = rp_sniff_packing(head);
-
-	if (packing)
-		return packing;
-	if (rp_str_starts(head, "HPCTOOLKIT"))
-		return &database;
-	if (rp_str_starts(head, "HPCRUN-"))
-		return &measurement;
-	if (rp_str_starts(head, "\003BOTF2") || rp_str_starts(head, "\003#OTF2"))
-		return &archive;
-	if (rp_str_starts(head, "<?xml") &&
-	    rp_str_find(rp_str_head(head, 4096), "HPCToolkitExperiment"))
-		return &magics[0].is;
-	for (size_t i = 0; i < RP_COUNT(magics); i++)
-		if (rp_str_starts(head, magics[i].magic))
-			return &magics[i].is;
-	return sniff_text(rp_str_head(head, LOOK_AT));
-}
-
-void
-rp_sniff_advise(const char *cure)
-{
-	snprintf(advice, sizeof(advice), "%s", cure);
 }
 
 /* Whether a name in DIRECTORY matches the extended shell PATTERN. */
@@ -333,23 +221,92 @@ holds(const char *directory, const char *pattern)
 
 /* EZTrace leaves nothing else when it is killed. */
 static bool
-holds_otf2_parts(const char *path)
+holds_eztrace_log(struct rp_str path)
 {
-	char *inner = rp_format("%s/eztrace_log", path);
-	bool found = holds(path, "+([0-9]).@(def|evt)") || holds(inner, "+([0-9]).@(def|evt)");
+	char *inner = rp_format("%s/eztrace_log", path.p);
+	bool found = holds(inner, OTF2_PARTS);
 
 	free(inner);
 	return found;
 }
 
+static bool
+holds_only_experiment_xml(struct rp_str path)
+{
+	return holds(path.p, "experiment.xml") && !holds(path.p, "meta.db");
+}
+
+#define PATTERNS(step, ...)                                                                        \
+	.patterns[step] = (const char *const[])                                                    \
+	{                                                                                          \
+		__VA_ARGS__, NULL                                                                  \
+	}
+#define MAGIC(...) PATTERNS(RP_SNIFF_MAGIC, __VA_ARGS__)
+#define ENCODING(...) MAGIC(__VA_ARGS__), .is_encoding = true
+#define LINES(...) PATTERNS(RP_SNIFF_LINE, __VA_ARGS__)
+#define FILES(...) PATTERNS(RP_SNIFF_DIRECTORY, __VA_ARGS__)
+#define OTHER(what, todo, ...) {.looks_like = (what), .cure = (todo), __VA_ARGS__},
+#define FORMAT(name, importer, what, ...) OTHER(what, advice, .format = (name), __VA_ARGS__)
+
+static const struct rp_signature signatures[] = {
+#include "io/formats.def"
+};
+
+static const struct rp_signature *
+best_match(enum rp_sniff_step step, struct rp_str text)
+{
+	const struct rp_signature *best = NULL;
+	struct rp_buf plain = {0};
+
+	if (step == RP_SNIFF_LINE)
+		rp_make_plain(&plain, rp_str_head(text, 1024));
+	for (const struct rp_signature *row = signatures; row < signatures + RP_COUNT(signatures);
+	     row++) {
+		bool found;
+
+		if (best && best->priority >= row->priority)
+			continue;
+		found = row->test[step] && row->test[step](text);
+		for (const char *const *pattern = row->patterns[step];
+		     !found && pattern && *pattern; pattern++)
+			found = step == RP_SNIFF_MAGIC  ? rp_str_starts(text, *pattern)
+			        : step == RP_SNIFF_LINE ? fnmatch(*pattern, plain.p, 0) == 0
+			                                : holds(text.p, *pattern);
+		best = found ? row : best;
+	}
+	rp_buf_free(&plain);
+	return best;
+}
+
+const struct rp_signature *
+rp_sniff(struct rp_str head)
+{
+	const struct rp_signature *found = best_match(RP_SNIFF_MAGIC, head);
+
+	head = rp_str_head(head, LOOK_AT);
+	rp_str_skip(&head, "\xef\xbb\xbf");
+	if (found || (found = best_match(RP_SNIFF_START, rp_str_trim(head))))
+		return found;
+	for (struct rp_str rest = head; rest.n && !found && !starts_as_records(rest);)
+		for (struct rp_str line = rp_str_cut(&rest, '\n'); line.n && !found;)
+			found = best_match(RP_SNIFF_LINE, rp_str_cut(&line, '\r'));
+	return found ? found : best_match(RP_SNIFF_LAST_RESORT, head);
+}
+
 const struct rp_signature *
 rp_sniff_directory(const char *path)
 {
-	if (holds(path, "experiment.xml") && !holds(path, "meta.db"))
-		return &magics[0].is;
-	if (holds(path, "@(meta|profile|trace).db"))
-		return &database;
-	if (holds(path, "*.hpc@(run|trace)?(.gz)"))
-		return &measurement;
-	return holds(path, "*.otf2?(.gz)") || holds_otf2_parts(path) ? &archive : NULL;
+	return best_match(RP_SNIFF_DIRECTORY, rp_str(path));
+}
+
+bool
+rp_refuse_format(const char *name, const struct rp_signature *signature)
+{
+	return rp_error("%s: looks like %s; %s", name, signature->looks_like, signature->cure);
+}
+
+void
+rp_sniff_advise(const char *text)
+{
+	strlcpy(advice, text, sizeof(advice));
 }

@@ -1,35 +1,50 @@
-/* Telling from its first bytes what an input is, so that every tool can say what to do with it. */
+/* Recognises an input's format from its first bytes, so that every tool can say how to read it. */
 #ifndef IO_SNIFF_H
 #define IO_SNIFF_H
 
 #include "io/source.h"
 
-struct rp_signature {
-	const char *format; /* as trace-cat --format names it; NULL if trace-cat cannot read it */
-	const char *looks_like;
-	const char *cure;
+/* What a signature is compared with. For a file the steps run in this order, until one matches. */
+enum rp_sniff_step {
+	RP_SNIFF_MAGIC,       /* the first bytes; patterns are prefixes */
+	RP_SNIFF_START,       /* the text from its first non-blank character */
+	RP_SNIFF_LINE,        /* each line before any records; patterns are for fnmatch */
+	RP_SNIFF_LAST_RESORT, /* all the text */
+	RP_SNIFF_DIRECTORY,   /* the path; patterns are for the names in it, with FNM_EXTMATCH */
+	RP_SNIFF_STEPS
 };
 
-/* What HEAD, the start of a file, looks like; NULL for records or nothing known. */
-const struct rp_signature *rp_sniff(struct rp_str head);
+/* A row of io/formats.def. It matches in a step if one of its patterns or its test does. */
+struct rp_signature {
+	const char *format; /* as trace-cat --format names it; NULL if trace-cat cannot read it */
+	const char *looks_like, *cure;
+	const char *const *patterns[RP_SNIFF_STEPS];
+	bool (*test[RP_SNIFF_STEPS])(struct rp_str text);
+	int priority;      /* of rows that match in one step the highest wins, then the first */
+	bool is_encoding;  /* a compression or character set: refused even with --format */
+	bool is_backtrace; /* a rank's file may then hold only the debugger's error */
+};
 
-/* The same if it is compressed or encoded in a way that no reader knows; or else NULL. */
-const struct rp_signature *rp_sniff_packing(struct rp_str head);
+/* The format of HEAD, the start of a file; NULL for records or an unknown format. */
+const struct rp_signature *rp_sniff(struct rp_str head);
 
 /* The same for a directory. */
 const struct rp_signature *rp_sniff_directory(const char *path);
 
-/* Replaces the cure "read it with trace-cat", which is no help to one who is doing so. */
-void rp_sniff_advise(const char *cure);
+/* Prints what the input NAME looks like and what to do with it. Returns false. */
+bool rp_refuse_format(const char *name, const struct rp_signature *signature);
 
-/* Whether a line of HEAD is a begin line or a record, so that there is no need to see more. */
+/* Replaces the advice "read it with trace-cat", for trace-cat itself. */
+void rp_sniff_advise(const char *text);
+
+/* Whether a line of HEAD is a begin line or a record. */
 bool rp_reaches_records(struct rp_str head);
 
-/* The start of SOURCE. Waits for more only until it has a line of records, so those flow through.
+/* The start of SOURCE. Stops waiting at the first line of records, so a live pipe is not delayed.
  */
 struct rp_str rp_peek_head(struct rp_source *source);
 
-/* LINE as a terminal or a web page showed it: no control sequences, plain spaces. Fills PLAIN. */
+/* Copies LINE into PLAIN without terminal control sequences, and with no-break spaces as spaces. */
 struct rp_str rp_make_plain(struct rp_buf *plain, struct rp_str line);
 
 #endif
