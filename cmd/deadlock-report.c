@@ -1,3 +1,4 @@
+/* deadlock-report: says why a job is stuck. */
 #include <rankpipe/cli.h>
 
 #include "deadlock/print_verdict.h"
@@ -33,7 +34,7 @@ report(const struct rp_mpi_state *state, struct rp_writer *out)
 	else if (dot)
 		rp_print_wait_graph(out, &verdict, ranges);
 	else
-		rp_print_verdict(out, &verdict, state, ranges);
+		rp_print_verdict(out, &verdict, ranges);
 	rp_verdict_free(&verdict);
 	return verdict.kind == RP_NO_FINDING ? RP_EXIT_FINE : RP_EXIT_FINDING;
 }

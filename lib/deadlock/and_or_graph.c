@@ -1,3 +1,4 @@
+/* Finds the nodes of a wait-for graph that can never be released, and the cycles among them. */
 #include "deadlock/and_or_graph.h"
 
 /* The neighbours of node i are v[first[i]] up to v[first[i + 1]]. */

@@ -6,12 +6,11 @@
 
 #include "base/alloc.h"
 
-/* So a node that waits for all of nothing is free, and one that waits for any of nothing never is.
- */
+/* With no edges, a node that waits for all is released, and one that waits for any is stuck. */
 struct rp_wait_node {
 	bool any;
 	bool stuck;            /* it can never be released */
-	bool in_cycle;         /* and would stay so even if all outside its cycle were */
+	bool in_cycle;         /* even if all nodes outside its cycle were released */
 	uint32_t first, count; /* of its targets, once solved */
 };
 

@@ -1,20 +1,35 @@
+/* Reads MPI's state from records, and sorts the ranks into classes that are in the same state. */
 #include "deadlock/mpi_state.h"
 #include "base/hashtable.h"
 #include "base/number.h"
 #include "calltree/frame_names.h"
 
-/* The sets that part ranks into classes, besides facts and parties. */
-enum { EVERYONE, WITH_DATA, STOPPED, FINALIZED, EXITED, MOVING, WITH_FREE_THREAD, TRAITS };
+/* Sets of ranks that split classes, as operations and peer sets also do. */
+enum { EVERYONE, WITH_DATA, STOPPED, FINALIZED, EXITED, MOVING, WITH_FREE_THREAD, FLAGS };
 
 struct loader {
 	struct rp_mpi_state *state;
-	struct rp_rankset traits[TRAITS];
-	RP_ARRAY(const struct rp_mpi_op *) parting; /* the facts that part ranks */
-	bool judgeable;
+	struct rp_rankset flagged[FLAGS];
+	RP_ARRAY(const struct rp_mpi_op *) class_ops; /* the operations that split classes */
+	bool has_state;
 };
 
-static const char *const message_kinds[] = {"pending_send", "pending_receive", "unexpected_message",
-                                            "pending_collective", "sent"};
+static const char *const message_kinds[] = {[RP_SEND_OP] = "pending_send",
+                                            [RP_RECEIVE_OP] = "pending_receive",
+                                            [RP_UNEXPECTED_OP] = "unexpected_message",
+                                            [RP_NONBLOCKING_COLL_OP] = "pending_collective",
+                                            [RP_SENT_OP] = "sent"};
+
+/* The kind that a msg record's PATH names, or -1. */
+static int
+message_kind(struct rp_str path)
+{
+	int kind = RP_COUNT(message_kinds) - 1;
+
+	while (kind >= 0 && !rp_str_is(path, message_kinds[kind]))
+		kind--;
+	return kind;
+}
 
 static bool
 check_any_or_rank(const struct rp_record *rec, const char *key, int64_t most)
@@ -50,9 +65,7 @@ check(const struct rp_record *rec)
 		                 check_any_or_rank(rec, "root", INT32_MAX)
 		           : rp_reject(rec, "a %s needs a count as its value",
 		                       rp_kind_names[rec->kind]);
-	if (!rp_str_among(
-	        rec->path,
-	        "pending_send pending_receive unexpected_message pending_collective sent"))
+	if (message_kind(rec->path) < 0)
 		return rp_reject(
 		    rec,
 		    "a msg is a pending_send, pending_receive, pending_collective, unexpected_message or sent");
@@ -64,16 +77,16 @@ check(const struct rp_record *rec)
 }
 
 static struct rp_peer_set *
-party_of(struct rp_mpi_state *state, struct rp_str text)
+peer_set_of(struct rp_mpi_state *state, struct rp_str text)
 {
 	bool fresh;
-	struct rp_peer_set *party = rp_table_put(state->parties, text, &fresh);
+	struct rp_peer_set *set = rp_table_put(state->peer_sets, text, &fresh);
 
 	if (fresh) {
-		rp_rankset_add_text(&party->ranks, text);
-		rp_rankset_tidy(&party->ranks);
+		rp_rankset_add_text(&set->ranks, text);
+		rp_rankset_tidy(&set->ranks);
 	}
-	return party;
+	return set;
 }
 
 static int64_t
@@ -85,75 +98,73 @@ number_attr(struct rp_str attrs, const char *key)
 }
 
 static void
-read_message(struct rp_mpi_state *state, struct rp_mpi_op *fact, const struct rp_statement *says)
+read_message(struct rp_mpi_state *state, struct rp_mpi_op *op, const struct rp_statement *says)
 {
 	struct rp_str wait = rp_attr(says->attrs, "wait"),
-	              peers = rp_attr(says->attrs, fact->peer == RP_ANY ? "from" : "peer");
+	              peers = rp_attr(says->attrs, op->peer == RP_ANY ? "from" : "peer");
 
-	for (size_t i = 0; i < RP_COUNT(message_kinds); i++)
-		if (rp_str_is(says->path, message_kinds[i]))
-			fact->kind = RP_SENDING + i;
-	fact->wait = !wait.p || fact->kind == RP_HOLDING || fact->kind == RP_HAS_SENT
-	                 ? RP_NOT_WAITED
-	             : rp_str_is(wait, "all") ? RP_FOR_ALL
-	                                      : RP_FOR_ANY;
-	fact->call = rp_attr(says->attrs, "call");
-	fact->number = number_attr(says->attrs, "seq");
-	fact->peers = peers.n ? party_of(state, peers) : NULL;
+	op->kind = message_kind(says->path);
+	op->wait = !wait.p || op->kind == RP_UNEXPECTED_OP || op->kind == RP_SENT_OP ? RP_NOT_WAITED
+	           : rp_str_is(wait, "all")                                          ? RP_FOR_ALL
+	                                                                             : RP_FOR_ANY;
+	op->is_message = true;
+	op->call = rp_attr(says->attrs, "call");
+	op->number = number_attr(says->attrs, "seq");
+	op->peers = peers.n ? peer_set_of(state, peers) : NULL;
 }
 
 /* Takes over RANKS. */
 static void
-add_fact(struct loader *self, const struct rp_merged_record *group, struct rp_rankset *ranks)
+add_op(struct loader *self, const struct rp_merged_record *merged, struct rp_rankset *ranks)
 {
 	struct rp_mpi_state *state = self->state;
-	const struct rp_statement *says = &group->says;
-	struct rp_mpi_op fact = {RP_HAS_CALLED,
-	                         *ranks,
-	                         rp_table_put(state->comms, rp_attr(says->attrs, "comm"), NULL),
-	                         says->path,
-	                         rp_attr(says->attrs, "site"),
-	                         rp_attr(says->attrs, "op"),
-	                         number_attr(says->attrs, "value"),
-	                         number_attr(says->attrs, "peer"),
-	                         number_attr(says->attrs, "tag"),
-	                         number_attr(says->attrs, "root"),
-	                         .thread = group->thread.part[RP_THREAD].logical};
+	const struct rp_statement *says = &merged->says;
+	struct rp_mpi_op op = {RP_COLL_OP,
+	                       *ranks,
+	                       rp_table_put(state->comms, rp_attr(says->attrs, "comm"), NULL),
+	                       says->path,
+	                       rp_attr(says->attrs, "site"),
+	                       rp_attr(says->attrs, "op"),
+	                       number_attr(says->attrs, "value"),
+	                       number_attr(says->attrs, "peer"),
+	                       number_attr(says->attrs, "tag"),
+	                       number_attr(says->attrs, "root"),
+	                       .thread = merged->thread.part[RP_THREAD].logical};
 
 	*ranks = (struct rp_rankset){0};
-	rp_rankset_add_set(&self->traits[WITH_DATA], &fact.ranks);
-	rp_str_skip(&fact.call, "MPI_");
+	rp_rankset_add_set(&self->flagged[WITH_DATA], &op.ranks);
+	rp_str_skip(&op.call, "MPI_");
 	if (says->kind == RP_COMM) {
-		fact.kind = RP_IS_MEMBER;
-		fact.comm->name = fact.comm->name.n ? fact.comm->name : says->path;
-		fact.comm->members = party_of(state, rp_attr(says->attrs, "members"));
+		op.kind = RP_MEMBER_OP;
+		op.comm->name = op.comm->name.n ? op.comm->name : says->path;
+		op.comm->members = peer_set_of(state, rp_attr(says->attrs, "members"));
 	} else if (says->kind == RP_PAST) {
-		fact.kind = RP_DID_CALL;
+		op.kind = RP_PAST_OP;
 	} else if (says->kind == RP_MSG) {
-		read_message(state, &fact, says);
+		read_message(state, &op, says);
 	} else if (number_attr(says->attrs, "active") == 1) {
-		fact.wait = RP_FOR_ALL;
+		op.wait = RP_FOR_ALL;
 	}
-	*RP_PUSH(state->facts) = fact;
-	self->judgeable = true;
+	*RP_PUSH(state->ops) = op;
+	self->has_state = true;
 }
 
 static void
-add_condition(struct loader *self, const struct rp_merged_record *group, struct rp_rankset *ranks,
-              const struct rp_rankset *with_stacks)
+add_proc(struct loader *self, const struct rp_merged_record *merged, struct rp_rankset *ranks,
+         const struct rp_rankset *with_stacks)
 {
-	struct rp_str attrs = group->says.attrs, call = rp_attr(attrs, "call");
+	struct rp_str attrs = merged->says.attrs, call = rp_attr(attrs, "call");
 
 	if (number_attr(attrs, "moving") == 1)
-		rp_rankset_add_set(&self->traits[MOVING], ranks);
+		rp_rankset_add_set(&self->flagged[MOVING], ranks);
 	if (call.n) {
-		*RP_PUSH(self->state->facts) = (struct rp_mpi_op){
-		    .kind = RP_CONDITION, .call = call, .site = rp_attr(attrs, "site")};
-		rp_rankset_add_set(&self->state->facts.v[self->state->facts.n - 1].ranks, ranks);
+		*RP_PUSH(self->state->ops) = (struct rp_mpi_op){
+		    .kind = RP_UNFOLLOWED_OP, .call = call, .site = rp_attr(attrs, "site")};
+		rp_rankset_add_set(&self->state->ops.v[self->state->ops.n - 1].ranks, ranks);
 	}
 	if (number_attr(attrs, "unblocked") > 0) {
 		rp_rankset_subtract(ranks, with_stacks);
-		rp_rankset_add_set(&self->traits[WITH_FREE_THREAD], ranks);
+		rp_rankset_add_set(&self->flagged[WITH_FREE_THREAD], ranks);
 	}
 }
 
@@ -175,73 +186,85 @@ could_call_mpi(struct rp_buf *tidy, const struct rp_merged_record *stack)
 	return true;
 }
 
-/* The ranks whose stacks show that no thread outside MPI could call it. They outrank the probe's
- * count. */
+/* Finds the ranks whose stacks show no thread that could call MPI, whatever the probe counted. */
 static void
-find_settled(struct rp_merged_record_list stacks, const struct rp_rankset *current,
-             struct rp_rankset *settled)
+find_without_free_thread(struct rp_merged_record_list stacks, const struct rp_rankset *current,
+                         struct rp_rankset *without)
 {
-	struct rp_rankset unsettled = {0};
+	struct rp_rankset with = {0};
 	struct rp_buf tidy = {0};
 
 	for (size_t i = 0; i < stacks.n; i++)
 		if (current[i].n)
-			rp_rankset_add_set(
-			    could_call_mpi(&tidy, stacks.v[i]) ? &unsettled : settled, &current[i]);
-	rp_rankset_subtract(rp_rankset_tidy(settled), rp_rankset_tidy(&unsettled));
-	rp_rankset_free(&unsettled);
+			rp_rankset_add_set(could_call_mpi(&tidy, stacks.v[i]) ? &with : without,
+			                   &current[i]);
+	rp_rankset_subtract(rp_rankset_tidy(without), rp_rankset_tidy(&with));
+	rp_rankset_free(&with);
 	rp_buf_free(&tidy);
 }
 
 static void
-load_facts(struct loader *self)
+load_ops(struct loader *self)
 {
-	struct rp_merged_record_list all = rp_merged_records_all(self->state->groups),
-	                             stacks = rp_merged_records_of(self->state->groups, RP_STACK);
-	struct rp_rankset *current = rp_alloc(all.n, sizeof(*current)), settled = {0};
+	struct rp_merged_record_list all = rp_merged_records_all(self->state->records),
+	                             stacks = rp_merged_records_of(self->state->records, RP_STACK);
+	struct rp_rankset *current = rp_alloc(all.n, sizeof(*current)), without = {0};
 
 	rp_current_ranks(current, all, (struct rp_merged_record_list){0});
-	find_settled(stacks, current + (stacks.v - all.v), &settled);
+	find_without_free_thread(stacks, current + (stacks.v - all.v), &without);
 	for (size_t i = 0; i < all.n; i++) {
 		enum rp_kind kind = all.v[i]->says.kind;
 
-		rp_rankset_add_set(&self->traits[EVERYONE], &current[i]);
+		rp_rankset_add_set(&self->flagged[EVERYONE], &current[i]);
 		if (current[i].n && kind == RP_PROC)
-			add_condition(self, all.v[i], &current[i], &settled);
+			add_proc(self, all.v[i], &current[i], &without);
 		else if (current[i].n && kind != RP_STACK)
-			add_fact(self, all.v[i], &current[i]);
+			add_op(self, all.v[i], &current[i]);
 		rp_rankset_free(&current[i]);
 	}
-	rp_rankset_free(&settled);
+	rp_rankset_free(&without);
 	free(current);
 }
 
+/* The probe names a communicator after the call that made it, which may have made many. */
 static void
-link_facts(struct loader *self)
+label_comm(struct rp_comm *comm)
 {
-	for (size_t i = 0; i < self->state->facts.n; i++) {
-		struct rp_mpi_op *fact = &self->state->facts.v[i];
-
-		if (fact->kind == RP_HAS_CALLED)
-			*RP_PUSH(fact->comm->colls) = fact;
-		if (fact->kind == RP_DID_CALL)
-			*RP_PUSH(fact->comm->pasts) = fact;
-		if (fact->peers && fact->peer != RP_ANY)
-			*RP_PUSH(fact->peers->named_in) = fact;
-		if (!fact->peers && (fact->kind == RP_RECEIVING || fact->kind == RP_SENDING))
-			fact->peers = fact->comm->members;
-		if (fact->kind != RP_DID_CALL && fact->kind != RP_IS_MEMBER)
-			*RP_PUSH(self->parting) = fact;
+	rp_show(&comm->label, comm->name.n ? comm->name : rp_table_key(comm));
+	if (rp_str_starts(comm->name, "MPI_") && !rp_str_starts(comm->name, "MPI_COMM_")) {
+		rp_buf_addc(&comm->label, ' ');
+		rp_show(&comm->label, rp_str_head(rp_table_key(comm), 4));
 	}
 }
 
 static void
-add_to_class(struct rp_rank_class *class, const struct rp_mpi_op *fact)
+link_ops(struct loader *self)
 {
-	*RP_PUSH(class->facts) = fact;
-	class->waits |= fact->wait != RP_NOT_WAITED;
-	if (fact->kind >= RP_SENDING && fact->kind <= RP_HAS_SENT)
-		*RP_PUSH(class->messages) = fact;
+	for (size_t i = 0; i < self->state->ops.n; i++) {
+		struct rp_mpi_op *op = &self->state->ops.v[i];
+
+		if (op->comm && !op->comm->label.n)
+			label_comm(op->comm);
+		if (op->kind == RP_COLL_OP)
+			*RP_PUSH(op->comm->colls) = op;
+		if (op->kind == RP_PAST_OP)
+			*RP_PUSH(op->comm->pasts) = op;
+		if (op->peers && op->peer != RP_ANY)
+			*RP_PUSH(op->peers->named_in) = op;
+		if (!op->peers && (op->kind == RP_RECEIVE_OP || op->kind == RP_SEND_OP))
+			op->peers = op->comm->members;
+		if (op->kind != RP_PAST_OP && op->kind != RP_MEMBER_OP)
+			*RP_PUSH(self->class_ops) = op;
+	}
+}
+
+static void
+add_to_class(struct rp_rank_class *class, const struct rp_mpi_op *op)
+{
+	*RP_PUSH(class->ops) = op;
+	class->waits |= op->wait != RP_NOT_WAITED;
+	if (op->is_message)
+		*RP_PUSH(class->messages) = op;
 }
 
 static int
@@ -254,27 +277,27 @@ by_peer(const void *a, const void *b, void *unused)
 	return x->peer != y->peer ? RP_COMPARE(x->peer, y->peer) : RP_COMPARE(x, y);
 }
 
-/* The sets are the traits, then the parting facts, then the parties. */
+/* MEMBERS index the flagged sets, then class_ops, then the peer sets. */
 static void
 add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
 {
 	struct loader *self = context;
 	struct rp_rank_class class = {0};
-	bool has[TRAITS] = {0};
+	bool has[FLAGS] = {0};
 
 	rp_rankset_add_set(&class.ranks, ranks);
 	for (size_t i = 0; i < count; i++) {
 		size_t index = members[i];
 
-		if (index < TRAITS) {
+		if (index < FLAGS) {
 			has[index] = true;
-		} else if (index - TRAITS < self->parting.n) {
-			add_to_class(&class, self->parting.v[index - TRAITS]);
+		} else if (index - FLAGS < self->class_ops.n) {
+			add_to_class(&class, self->class_ops.v[index - FLAGS]);
 		} else {
-			struct rp_peer_set *party =
-			    rp_table_at(self->state->parties, index - TRAITS - self->parting.n);
+			struct rp_peer_set *set =
+			    rp_table_at(self->state->peer_sets, index - FLAGS - self->class_ops.n);
 
-			*RP_PUSH(party->classes) = (uint32_t)self->state->classes.n;
+			*RP_PUSH(set->classes) = (uint32_t)self->state->classes.n;
 		}
 	}
 	class.liveness = has[STOPPED]                    ? RP_HALTED
@@ -293,17 +316,17 @@ find_classes(struct loader *self)
 	struct rp_mpi_state *state = self->state;
 	RP_ARRAY(const struct rp_rankset *) sets = {0};
 
-	rp_rankset_add_set(&self->traits[STOPPED], &state->census.in_state[RP_STOPPED]);
-	rp_rankset_add_set(&self->traits[FINALIZED], &state->census.in_state[RP_FINALIZED]);
-	rp_rankset_add_set(&self->traits[EXITED], &state->census.in_state[RP_EXITED]);
-	if (state->census.size)
-		rp_rankset_add(&self->traits[EVERYONE], 0, (int32_t)(state->census.size - 1));
-	for (int i = 0; i < TRAITS; i++)
-		*RP_PUSH(sets) = rp_rankset_tidy(&self->traits[i]);
-	for (size_t i = 0; i < self->parting.n; i++)
-		*RP_PUSH(sets) = &self->parting.v[i]->ranks;
-	for (size_t i = 0; i < rp_table_count(state->parties); i++)
-		*RP_PUSH(sets) = &((struct rp_peer_set *)rp_table_at(state->parties, i))->ranks;
+	rp_rankset_add_set(&self->flagged[STOPPED], &state->status.in_state[RP_STOPPED]);
+	rp_rankset_add_set(&self->flagged[FINALIZED], &state->status.in_state[RP_FINALIZED]);
+	rp_rankset_add_set(&self->flagged[EXITED], &state->status.in_state[RP_EXITED]);
+	if (state->status.size)
+		rp_rankset_add(&self->flagged[EVERYONE], 0, (int32_t)(state->status.size - 1));
+	for (int i = 0; i < FLAGS; i++)
+		*RP_PUSH(sets) = rp_rankset_tidy(&self->flagged[i]);
+	for (size_t i = 0; i < self->class_ops.n; i++)
+		*RP_PUSH(sets) = &self->class_ops.v[i]->ranks;
+	for (size_t i = 0; i < rp_table_count(state->peer_sets); i++)
+		*RP_PUSH(sets) = &((struct rp_peer_set *)rp_table_at(state->peer_sets, i))->ranks;
 	rp_rankset_classes(sets.v, sets.n, add_class, self);
 	free(sets.v);
 }
@@ -311,19 +334,19 @@ find_classes(struct loader *self)
 void
 rp_mpi_state_start(struct rp_mpi_state *state)
 {
-	*state = (struct rp_mpi_state){.groups = rp_merged_records_create(),
+	*state = (struct rp_mpi_state){.records = rp_merged_records_create(),
 	                               .comms = rp_table_create(sizeof(struct rp_comm)),
-	                               .parties = rp_table_create(sizeof(struct rp_peer_set))};
-	rp_merged_records_keep_condition(state->groups);
+	                               .peer_sets = rp_table_create(sizeof(struct rp_peer_set))};
+	rp_merged_records_keep_condition(state->records);
 }
 
 bool
 rp_mpi_state_add(struct rp_mpi_state *state, int worker, const struct rp_record *rec)
 {
 	if (rec->kind >= RP_COMM && rec->kind <= RP_MSG)
-		return check(rec) && rp_merged_records_add_record(state->groups, worker, rec);
+		return check(rec) && rp_merged_records_add_record(state->records, worker, rec);
 	return (rec->kind != RP_PROC && rec->kind != RP_STACK) ||
-	       rp_merged_records_add_record(state->groups, worker, rec);
+	       rp_merged_records_add_record(state->records, worker, rec);
 }
 
 bool
@@ -331,15 +354,15 @@ rp_mpi_state_finish(struct rp_mpi_state *state)
 {
 	struct loader self = {.state = state};
 
-	rp_merged_records_finish(state->groups);
-	rp_rank_status_take(&state->census, state->groups);
-	load_facts(&self);
-	link_facts(&self);
+	rp_merged_records_finish(state->records);
+	rp_rank_status_take(&state->status, state->records);
+	load_ops(&self);
+	link_ops(&self);
 	find_classes(&self);
-	for (int i = 0; i < TRAITS; i++)
-		rp_rankset_free(&self.traits[i]);
-	free(self.parting.v);
-	return self.judgeable;
+	for (int i = 0; i < FLAGS; i++)
+		rp_rankset_free(&self.flagged[i]);
+	free(self.class_ops.v);
+	return self.has_state;
 }
 
 static void
@@ -366,30 +389,31 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 {
 	for (size_t i = 0; i < state->classes.n; i++) {
 		rp_rankset_free(&state->classes.v[i].ranks);
-		free(state->classes.v[i].facts.v);
+		free(state->classes.v[i].ops.v);
 		free(state->classes.v[i].messages.v);
 	}
-	for (size_t i = 0; i < state->facts.n; i++)
-		rp_rankset_free(&state->facts.v[i].ranks);
+	for (size_t i = 0; i < state->ops.n; i++)
+		rp_rankset_free(&state->ops.v[i].ranks);
 	for (size_t i = 0; i < rp_table_count(state->comms); i++) {
 		struct rp_comm *comm = rp_table_at(state->comms, i);
 
+		rp_buf_free(&comm->label);
 		free(comm->colls.v);
 		free(comm->pasts.v);
 	}
-	for (size_t i = 0; i < rp_table_count(state->parties); i++) {
-		struct rp_peer_set *party = rp_table_at(state->parties, i);
+	for (size_t i = 0; i < rp_table_count(state->peer_sets); i++) {
+		struct rp_peer_set *set = rp_table_at(state->peer_sets, i);
 
-		rp_rankset_free(&party->ranks);
-		free(party->classes.v);
-		free(party->named_in.v);
+		rp_rankset_free(&set->ranks);
+		free(set->classes.v);
+		free(set->named_in.v);
 	}
 	free(state->classes.v);
-	free(state->facts.v);
+	free(state->ops.v);
 	rp_table_destroy(state->comms);
-	rp_table_destroy(state->parties);
-	rp_rank_status_free(&state->census);
-	rp_merged_records_destroy(state->groups);
+	rp_table_destroy(state->peer_sets);
+	rp_rank_status_free(&state->status);
+	rp_merged_records_destroy(state->records);
 }
 
 static size_t
@@ -421,20 +445,8 @@ rp_class_collectives(const struct rp_rank_class *class, const struct rp_comm *co
 {
 	int64_t total = 0;
 
-	for (size_t i = 0; i < class->facts.n; i++)
-		if (class->facts.v[i]->kind == RP_HAS_CALLED && class->facts.v[i]->comm == comm)
-			total = rp_end_of(total, class->facts.v[i]->number);
+	for (size_t i = 0; i < class->ops.n; i++)
+		if (class->ops.v[i]->kind == RP_COLL_OP && class->ops.v[i]->comm == comm)
+			total = rp_end_of(total, class->ops.v[i]->number);
 	return total;
-}
-
-void
-rp_show_comm(struct rp_buf *out, const struct rp_comm *comm)
-{
-	rp_show(out, comm->name.n ? comm->name : rp_table_key(comm));
-	/* The probe names a communicator after the call that made it, and there may be many of
-	 * those. */
-	if (rp_str_starts(comm->name, "MPI_") && !rp_str_starts(comm->name, "MPI_COMM_")) {
-		rp_buf_addc(out, ' ');
-		rp_show(out, rp_str_head(rp_table_key(comm), 4));
-	}
 }

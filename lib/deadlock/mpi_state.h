@@ -8,56 +8,58 @@
 
 enum { RP_ANY = -1 };
 
-/* Ranks that something names: a peer, or a communicator's members. Each class is all in or all out.
- */
+/* A message's possible peers, or a communicator's members. It consists of whole classes. */
 struct rp_peer_set {
 	struct rp_rankset ranks;
 	RP_ARRAY(uint32_t) classes;
 	RP_ARRAY(const struct rp_mpi_op *) named_in; /* the messages that have it as their peer */
 };
 
-/* Its key is its key in the table of communicators. */
+/* Its key in the table is the comm attr. */
 struct rp_comm {
 	struct rp_str name;
+	struct rp_buf label;         /* its name or key, safe for a terminal */
 	struct rp_peer_set *members; /* NULL if no record says */
 	RP_ARRAY(const struct rp_mpi_op *) colls, pasts;
 };
 
 enum rp_mpi_op_kind {
-	RP_IS_MEMBER,
-	RP_HAS_CALLED,
-	RP_DID_CALL,
-	RP_SENDING,
-	RP_RECEIVING,
-	RP_HOLDING,
-	RP_JOINING,
-	RP_HAS_SENT,
-	RP_CONDITION
+	RP_SEND_OP, /* this and the next four come from msg records */
+	RP_RECEIVE_OP,
+	RP_UNEXPECTED_OP, /* a message that arrived before its receive */
+	RP_NONBLOCKING_COLL_OP,
+	RP_SENT_OP,      /* the last send that completed */
+	RP_MEMBER_OP,    /* from a comm record */
+	RP_COLL_OP,      /* the calls so far to one collective */
+	RP_PAST_OP,      /* one recent collective */
+	RP_UNFOLLOWED_OP /* a call whose waiting the probe does not follow */
 };
 
-/* What one group of records says of its ranks. Text is escaped. */
+/* An MPI operation, or other state, that some ranks have in common. Text is escaped. */
 struct rp_mpi_op {
 	enum rp_mpi_op_kind kind;
 	struct rp_rankset ranks;
 	struct rp_comm *comm;
-	struct rp_str call, site, op;
+	struct rp_str call, site, reduction;
 	int64_t number;            /* a coll's count, or a collective's place on its communicator */
 	int64_t peer, tag, root;   /* or RP_ANY */
 	struct rp_peer_set *peers; /* who can complete a message */
 	int32_t thread;
+	bool is_message; /* it comes from a msg record */
 	enum { RP_NOT_WAITED, RP_FOR_ALL, RP_FOR_ANY } wait;
 };
 
 /* What a rank can do, besides what it waits for. */
 enum rp_liveness { RP_LIVE, RP_MOVING, RP_HALTED, RP_DONE, RP_NO_DATA };
 
+/* Ranks that are in the same state. */
 struct rp_rank_class {
 	struct rp_rankset ranks;
 	enum rp_liveness liveness;
 	bool has_free_thread; /* that could still call MPI */
 	bool waits;           /* for some operation */
-	RP_ARRAY(const struct rp_mpi_op *) facts;
-	RP_ARRAY(const struct rp_mpi_op *) messages; /* those of the facts, by peer */
+	RP_ARRAY(const struct rp_mpi_op *) ops;
+	RP_ARRAY(const struct rp_mpi_op *) messages; /* those from msg records, by peer */
 };
 
 struct rp_mpi_op_list {
@@ -66,10 +68,10 @@ struct rp_mpi_op_list {
 };
 
 struct rp_mpi_state {
-	struct rp_merged_records *groups;
-	struct rp_rank_status census;
-	struct rp_table *comms, *parties;
-	RP_ARRAY(struct rp_mpi_op) facts;
+	struct rp_merged_records *records;
+	struct rp_rank_status status;
+	struct rp_table *comms, *peer_sets;
+	RP_ARRAY(struct rp_mpi_op) ops;
 	RP_ARRAY(struct rp_rank_class) classes;
 };
 
@@ -90,8 +92,5 @@ struct rp_mpi_op_list rp_class_messages(const struct rp_rank_class *class, int64
 
 /* How many collectives of any kind the class has entered on COMM. */
 int64_t rp_class_collectives(const struct rp_rank_class *class, const struct rp_comm *comm);
-
-/* Adds the communicator's name, or else its key, for people to read. */
-void rp_show_comm(struct rp_buf *out, const struct rp_comm *comm);
 
 #endif

@@ -1,3 +1,4 @@
+/* Lists which members of a communicator are in, or past, which call of a collective. */
 #include "deadlock/padb_listing.h"
 
 static int

@@ -1,73 +1,108 @@
-/* A verdict for other programs: as JSON, and as a graph for Graphviz. */
-#include "base/hashtable.h"
+/* Prints a verdict for other programs: as JSON, and as a graph for Graphviz. */
 #include "deadlock/print_verdict.h"
+#include "deadlock/sentences.h"
+#include "text/json.h"
 #include "text/quote.h"
 
 /* A list of every rank in a set could fill any memory. */
 enum { MOST_LISTED = 1 << 22 };
 
+/* Escaped TEXT as `what` shows it, after PREFIX; or null if it is empty. */
 static void
-add_set(struct rp_buf *json, const char *key, const struct rp_rankset *ranks)
+add_text(struct rp_json *json, const char *key, const char *prefix, struct rp_str text)
 {
-	rp_buf_printf(json, "\"%s\": \"", key);
-	rp_rankset_format(json, ranks, 0);
-	rp_buf_addc(json, '"');
+	struct rp_buf shown = {0};
+
+	if (text.n) {
+		rp_buf_adds(&shown, prefix);
+		rp_show(&shown, text);
+	}
+	rp_json_word(json, key, text.n ? rp_buf_cstr(&shown) : NULL);
+	rp_buf_free(&shown);
 }
 
 static void
-add_findings(struct rp_buf *json, const char *key, const struct rp_table *table)
+add_peer_or_tag(struct rp_json *json, const char *key, const struct rp_mpi_op *op, int64_t value)
 {
-	struct rp_finding **findings = rp_findings_sorted(table);
+	if (op->kind == RP_RECEIVE_OP && value == RP_ANY)
+		rp_json_word(json, key, "any");
+	else
+		rp_json_index(json, key, rp_op_is_point_to_point(op) ? value : -1);
+}
 
-	rp_buf_printf(json, ",\n\"%s\": [", key);
-	for (size_t i = 0; i < rp_table_count(table); i++) {
-		rp_buf_adds(json, i ? ",\n {" : "\n {");
-		add_set(json, "ranks", &findings[i]->ranks);
-		rp_buf_printf(json, ", \"culprit\": %s, \"what\": ",
-		              findings[i]->is_culprit ? "true" : "false");
-		rp_quote_json(json, rp_str(rp_table_key(findings[i]).p));
-		rp_buf_adds(json, ", ");
-		add_set(json, "waits_for", &findings[i]->awaited);
-		rp_buf_addc(json, '}');
+static void
+add_fields(struct rp_json *json, const struct rp_finding *finding)
+{
+	static const struct rp_mpi_op none = {.kind = RP_UNFOLLOWED_OP};
+	const struct rp_mpi_op *op = finding->op ? finding->op : &none;
+	struct rp_str call = finding->kind == RP_ENTERED_FINALIZE ? RP_STR("Finalize") : op->call;
+
+	rp_str_skip(&call, "MPI_");
+	add_text(json, "call", "MPI_", finding->calls_differ ? RP_STR("") : call);
+	add_peer_or_tag(json, "peer", finding->peers_differ ? &none : op, op->peer);
+	add_peer_or_tag(json, "tag", op, op->tag);
+	rp_json_word(json, "communicator", op->comm ? rp_buf_cstr(&op->comm->label) : NULL);
+	add_text(json, "site", "", op->site);
+}
+
+static void
+add_findings(struct rp_json *json, const char *key, const struct rp_table *table)
+{
+	struct rp_sentences all = rp_describe_findings(table);
+
+	json->space = "\n";
+	rp_json_open(json, key, '[');
+	for (size_t i = 0; i < all.n; i++) {
+		const struct rp_finding *finding = all.v[i].finding;
+
+		json->space = "\n ";
+		rp_json_open(json, NULL, '{');
+		rp_json_ranks(json, "ranks", &finding->ranks);
+		rp_json_bool(json, "culprit", finding->is_culprit);
+		rp_json_string(json, "what", all.v[i].what);
+		rp_json_ranks(json, "waits_for", &finding->awaited);
+		add_fields(json, finding);
+		rp_json_close(json, '}');
 	}
-	rp_buf_addc(json, ']');
-	free(findings);
+	rp_json_close(json, ']');
+	rp_sentences_free(&all);
 }
 
 void
 rp_print_verdict_json(struct rp_writer *out, const struct rp_verdict *verdict)
 {
 	const struct rp_rankset *culprits = &verdict->culprits;
-	struct rp_buf json = {0};
+	struct rp_json json = {&(struct rp_buf){0}, .style = RP_JSON_SPACED};
 	size_t listed = 0;
 
-	rp_buf_printf(&json, "{\"verdict\": \"%s\", \"culprits\": [",
-	              rp_verdict_names[verdict->kind]);
+	rp_json_open(&json, NULL, '{');
+	rp_json_word(&json, "verdict", rp_verdict_names[verdict->kind]);
+	rp_json_open(&json, "culprits", '[');
 	for (uint32_t i = 0; i < culprits->n; i++)
 		for (int64_t rank = culprits->v[i].first;
-		     rank <= culprits->v[i].last && listed < MOST_LISTED; rank++) {
-			rp_buf_adds(&json, listed++ ? ", " : "");
-			rp_buf_add_number(&json, rank);
-		}
-	rp_buf_adds(&json, "],\n");
-	add_set(&json, "culprit_set", culprits);
-	rp_buf_adds(&json, ", ");
-	add_set(&json, "without_data", &verdict->without_data);
+		     rank <= culprits->v[i].last && listed++ < MOST_LISTED; rank++)
+			rp_json_integer(&json, NULL, rank);
+	rp_json_close(&json, ']');
+	json.space = "\n";
+	rp_json_ranks(&json, "culprit_set", culprits);
+	rp_json_ranks(&json, "without_data", &verdict->without_data);
 	add_findings(&json, "mismatches", verdict->mismatches);
 	add_findings(&json, "waits", verdict->waits);
 	add_findings(&json, "near_misses", verdict->near_misses);
-	rp_buf_adds(&json, "}\n");
-	rp_write_text(out, rp_buf_str(&json));
-	rp_buf_free(&json);
+	rp_json_close(&json, '}');
+	rp_buf_addc(json.out, '\n');
+	rp_write_buf(out, json.out);
+	rp_buf_free(json.out);
 }
 
 static void
-add_node(struct rp_buf *dot, const struct rp_finding *finding, size_t number, int ranges)
+add_node(struct rp_buf *dot, struct rp_sentence sentence, size_t number, int ranges)
 {
+	const struct rp_finding *finding = sentence.finding;
 	struct rp_buf label = {0};
 
 	rp_rankset_phrase(&label, &finding->ranks, ranges);
-	rp_buf_printf(&label, "\n%s", rp_table_key(finding).p);
+	rp_buf_printf(&label, "\n%s", sentence.what.p);
 	rp_buf_printf(dot, "\tn%zu [label=", number);
 	rp_quote_dot(dot, rp_buf_str(&label));
 	rp_buf_adds(dot, finding->is_culprit ? ", color=red, penwidth=2];\n" : "];\n");
@@ -78,25 +113,26 @@ void
 rp_print_wait_graph(struct rp_writer *out, const struct rp_verdict *verdict, int ranges)
 {
 	enum { MOST_NODES = 1000 };
-	struct rp_finding **waits = rp_findings_sorted(verdict->waits),
-	                  **sides = rp_findings_sorted(verdict->mismatches);
-	size_t all = rp_table_count(verdict->waits), count = RP_MIN(all, MOST_NODES);
+	struct rp_sentences waits = rp_describe_findings(verdict->waits),
+	                    sides = rp_describe_findings(verdict->mismatches);
+	size_t count = RP_MIN(waits.n, MOST_NODES);
 	struct rp_buf dot = {0};
 
 	rp_buf_printf(&dot, "digraph waits {\n\tnode [shape=box];\n\tlabel=\"verdict: %s%s\";\n",
 	              rp_verdict_names[verdict->kind],
-	              all > count ? " (only the first 1000 waits are drawn)" : "");
-	for (size_t i = 0; i < rp_table_count(verdict->mismatches); i++)
-		add_node(&dot, sides[i], count + i, ranges);
+	              waits.n > count ? " (only the first 1000 waits are drawn)" : "");
+	for (size_t i = 0; i < sides.n; i++)
+		add_node(&dot, sides.v[i], count + i, ranges);
 	for (size_t i = 0; i < count; i++) {
-		add_node(&dot, waits[i], i, ranges);
+		add_node(&dot, waits.v[i], i, ranges);
 		for (size_t j = 0; j < count; j++)
-			if (rp_rankset_meets(&waits[i]->awaited, &waits[j]->ranks))
+			if (rp_rankset_meets(&waits.v[i].finding->awaited,
+			                     &waits.v[j].finding->ranks))
 				rp_buf_printf(&dot, "\tn%zu -> n%zu;\n", i, j);
 	}
 	rp_buf_adds(&dot, "}\n");
 	rp_write_text(out, rp_buf_str(&dot));
 	rp_buf_free(&dot);
-	free(waits);
-	free(sides);
+	rp_sentences_free(&waits);
+	rp_sentences_free(&sides);
 }

@@ -1,69 +1,8 @@
+/* Runs the analyses of a stuck job, and owns their findings. */
 #include "deadlock/verdict.h"
 #include "base/hashtable.h"
-
-const char *const rp_verdict_names[] = {"none", "stalled", "deadlock", "mismatch"};
-
-const char *
-rp_verdict_meaning(const struct rp_verdict *verdict)
-{
-	switch (verdict->kind) {
-	case RP_MISMATCH:
-		return "members of a communicator disagree on a collective";
-	case RP_DEADLOCK:
-		return verdict->has_cycle ? "ranks wait for each other in a cycle"
-		                          : "ranks wait for one that has finished";
-	case RP_STALLED:
-		return "ranks are held up by others that may yet go on";
-	default:
-		return "no rank is held up";
-	}
-}
-
-void
-rp_show_where(struct rp_buf *out, const struct rp_mpi_op *fact)
-{
-	if (fact->comm) {
-		rp_buf_adds(out, " on ");
-		rp_show_comm(out, fact->comm);
-	}
-	if (fact->site.n) {
-		rp_buf_adds(out, " at ");
-		rp_show(out, fact->site);
-	}
-}
-
-struct rp_finding *
-rp_note_finding(struct rp_table *findings, struct rp_buf *words, const struct rp_rankset *ranks,
-                bool is_culprit)
-{
-	struct rp_finding *finding;
-
-	/* A culprit must not merge with those who do the same behind it; the key's text ends before
-	 * this. */
-	if (is_culprit)
-		rp_buf_addc(words, '\0');
-	finding = rp_table_put(findings, rp_buf_str(words), NULL);
-	finding->is_culprit = is_culprit;
-	rp_rankset_add_set(&finding->ranks, ranks);
-	words->n = 0;
-	return finding;
-}
-
-static int
-compare_findings(const void *a, const void *b)
-{
-	const struct rp_finding *x = a, *y = b;
-	int order = x->is_culprit != y->is_culprit ? RP_COMPARE(y->is_culprit, x->is_culprit)
-	                                           : rp_rankset_compare(&x->ranks, &y->ranks);
-
-	return order ? order : rp_str_compare(rp_table_key(a), rp_table_key(b));
-}
-
-struct rp_finding **
-rp_findings_sorted(const struct rp_table *findings)
-{
-	return (struct rp_finding **)rp_table_sorted(findings, compare_findings);
-}
+#include "deadlock/collective_mismatch.h"
+#include "deadlock/wait_for.h"
 
 static void
 tidy_findings(struct rp_table *findings)
@@ -79,14 +18,15 @@ tidy_findings(struct rp_table *findings)
 void
 rp_judge(struct rp_verdict *verdict, const struct rp_mpi_state *state)
 {
-	*verdict = (struct rp_verdict){.mismatches = rp_table_create(sizeof(struct rp_finding)),
+	*verdict = (struct rp_verdict){.state = state,
+	                               .mismatches = rp_table_create(sizeof(struct rp_finding)),
 	                               .waits = rp_table_create(sizeof(struct rp_finding)),
 	                               .near_misses = rp_table_create(sizeof(struct rp_finding))};
 	for (size_t i = 0; i < state->classes.n; i++)
 		if (state->classes.v[i].liveness == RP_NO_DATA)
 			rp_rankset_add_set(&verdict->without_data, &state->classes.v[i].ranks);
-	rp_find_mismatches(verdict, state);
-	rp_find_waits(verdict, state);
+	rp_find_mismatches(verdict);
+	rp_find_waits(verdict);
 	rp_rankset_tidy(&verdict->culprits);
 	rp_rankset_tidy(&verdict->without_data);
 	tidy_findings(verdict->mismatches);
@@ -112,6 +52,7 @@ rp_verdict_free(struct rp_verdict *verdict)
 	free_findings(verdict->mismatches);
 	free_findings(verdict->waits);
 	free_findings(verdict->near_misses);
+	rp_buf_free(&verdict->key);
 	rp_rankset_free(&verdict->culprits);
 	rp_rankset_free(&verdict->without_data);
 }

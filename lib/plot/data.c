@@ -137,7 +137,7 @@ examine(struct rp_plot_data *survey)
 
 	survey->stack_options = (struct rp_stack_options){
 	    .places = RP_PLACES_ALL, .mpi_frames = RP_MPI_NONE, .ranges = RP_USUAL_RANGES};
-	rp_forest_build(&survey->forest, survey->state.groups, &survey->stack_options);
+	rp_forest_build(&survey->forest, survey->state.records, &survey->stack_options);
 	survey->has_stacks = survey->forest.ranks.n > 0;
 	if (!judgeable)
 		return;

@@ -1,5 +1,5 @@
 /* The page's verdict on a hang, and its chain of waits. */
-#include "base/hashtable.h"
+#include "deadlock/sentences.h"
 #include "plot/pictures.h"
 
 enum { MOST_FINDINGS = 24, FINDING_BYTES = 1000 };
@@ -9,7 +9,7 @@ draw_ranks_line(struct rp_markup *pen, const char *before, const struct rp_ranks
 {
 	if (!ranks->n)
 		return;
-	rp_rank_status_phrase(&pen->text, &pen->survey->state.census, ranks, RP_USUAL_RANGES);
+	rp_rank_status_phrase(&pen->text, &pen->survey->state.status, ranks, RP_USUAL_RANGES);
 	rp_limit_text(pen, 0, FINDING_BYTES);
 	rp_put_between(pen, before, "</b></p>\n");
 }
@@ -29,19 +29,19 @@ rp_draw_verdict(struct rp_markup *pen)
 
 /* The script draws an arrow to each of the SHOWN findings that data-awaits lists. */
 static void
-draw_finding(struct rp_markup *pen, struct rp_finding *const *shown, size_t count, size_t index)
+draw_finding(struct rp_markup *pen, const struct rp_sentence *shown, size_t count, size_t index)
 {
-	const struct rp_finding *finding = shown[index];
+	const struct rp_finding *finding = shown[index].finding;
 
 	rp_put(pen, "<li%s data-awaits=\"", finding->is_culprit ? " class=\"culprit\"" : "");
 	for (size_t i = 0; i < count; i++)
-		if (rp_rankset_meets(&finding->awaited, &shown[i]->ranks))
+		if (rp_rankset_meets(&finding->awaited, &shown[i].finding->ranks))
 			rp_put(pen, "%zu ", i);
 	rp_rankset_phrase(&pen->text, &finding->ranks, RP_USUAL_RANGES);
 	rp_put_between(pen, "\"><span class=\"who\"><b>", "</b>");
 	rp_put(pen, "%s</span>",
 	       finding->is_culprit ? " <span class=\"badge\">culprit</span>" : "");
-	rp_buf_adds(&pen->text, rp_table_key(finding).p);
+	rp_buf_add(&pen->text, shown[index].what);
 	rp_limit_text(pen, 0, FINDING_BYTES);
 	rp_put_between(pen, " <span class=\"name\">", "</span>");
 	if (finding->awaited.n) {
@@ -54,13 +54,13 @@ draw_finding(struct rp_markup *pen, struct rp_finding *const *shown, size_t coun
 static void
 draw_findings(struct rp_markup *pen, const char *title, const struct rp_table *table)
 {
-	struct rp_finding **findings = rp_findings_sorted(table);
-	size_t all = rp_table_count(table), count = RP_MIN(all, MOST_FINDINGS);
+	struct rp_sentences findings = rp_describe_findings(table);
+	size_t all = findings.n, count = RP_MIN(all, MOST_FINDINGS);
 
 	if (all)
 		rp_put(pen, "<h3>%s</h3>\n<div class=\"findings\"><ol>\n", title);
 	for (size_t i = 0; i < count; i++)
-		draw_finding(pen, findings, count, i);
+		draw_finding(pen, findings.v, count, i);
 	if (all)
 		rp_put(pen, "</ol></div>\n");
 	if (all > count)
@@ -68,7 +68,7 @@ draw_findings(struct rp_markup *pen, const char *title, const struct rp_table *t
 		    pen,
 		    "<p class=\"note\">And %zu more; deadlock-report --ranges 0 lists all.</p>\n",
 		    all - count);
-	free(findings);
+	rp_sentences_free(&findings);
 }
 
 void

@@ -26,7 +26,7 @@ draw_ranks(struct rp_markup *pen)
 	struct rp_rankset all = {0};
 
 	rp_rankset_add_set(&all, &survey->forest.ranks);
-	rp_rankset_add_set(&all, &survey->state.census.ranks);
+	rp_rankset_add_set(&all, &survey->state.status.ranks);
 	rp_label_count(pen, survey->has_cost ? survey->breakdown.ranks
 	                                     : rp_rankset_count(rp_rankset_tidy(&all)));
 	if (survey->has_cost || all.n) {
