@@ -129,22 +129,3 @@ rp_parse_duration(struct rp_str text, int64_t bare, int64_t *ns)
 			return rp_parse_scaled(text, units[i].ns, ns);
 	return rp_parse_scaled(text, bare, ns);
 }
-
-void
-rp_buf_add_duration(struct rp_buf *out, rp_sum ns)
-{
-	static const char *const units[] = {"ns", "us", "ms", "s"};
-	rp_sum unit = 1, step = 1;
-	size_t index = 0;
-
-	while (ns > 999 * step && step < RP_SECOND)
-		step *= 10;
-	ns = (ns + step - 1) / step * step;
-	for (; ns >= 1000 * unit && index + 1 < RP_COUNT(units); index++)
-		unit *= 1000;
-	rp_buf_add_number(out, ns / unit);
-	rp_buf_adds(out, ns % unit ? "." : "");
-	for (; (ns %= unit); unit /= 10)
-		rp_buf_add_number(out, ns / (unit / 10));
-	rp_buf_adds(out, units[index]);
-}

@@ -36,9 +36,6 @@ bool rp_parse_scaled(struct rp_str text, int64_t scale, int64_t *number);
 /* "1.5ms" in nanoseconds. Units: ns us ms s m min h. A bare number is in units of BARE ns. */
 bool rp_parse_duration(struct rp_str text, int64_t bare, int64_t *ns);
 
-/* Adds NS, which is not negative, as rp_parse_duration takes it: "1.5ms". Rounds up to 3 digits. */
-void rp_buf_add_duration(struct rp_buf *out, rp_sum ns);
-
 #define RP_MILLISECOND INT64_C(1000000)
 #define RP_SECOND INT64_C(1000000000)
 

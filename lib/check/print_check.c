@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "check/print_check.h"
+#include "text/units.h"
 
 enum { USUAL_NAMES = 8 };
 
@@ -86,7 +87,7 @@ add_when(struct rp_buf *text, const struct rp_trace_check *inventory)
 {
 	rp_buf_adds(text, inventory->timed ? "time      " : "time      none");
 	if (inventory->timed) {
-		rp_buf_add_duration(text, (rp_sum)inventory->last - inventory->first);
+		rp_format_duration(text, (rp_sum)inventory->last - inventory->first);
 		rp_buf_printf(text, ": from %" PRId64 "ns to %" PRId64 "ns", inventory->first,
 		              inventory->last);
 	}
@@ -113,7 +114,7 @@ add_contacts(struct rp_buf *text, const struct rp_trace_check *inventory)
 	rp_buf_adds(text, "clocks    ");
 	if (inventory->clock_error >= 0) {
 		rp_buf_adds(text, "aligned within ");
-		rp_buf_add_duration(text, inventory->clock_error);
+		rp_format_duration(text, inventory->clock_error);
 		rp_buf_adds(text, inventory->unaligned.n ? "; " : "");
 	}
 	if (inventory->unaligned.n) {
@@ -130,7 +131,7 @@ add_fault(struct rp_buf *text, const struct rp_fault *fault, enum rp_fault_kind 
 	              fault->count == 1 ? faults[kind].one : faults[kind].many);
 	if (fault->worst) {
 		rp_buf_adds(text, ", by up to ");
-		rp_buf_add_duration(text, fault->worst);
+		rp_format_duration(text, fault->worst);
 	}
 	if (fault->ranks.n) {
 		rp_buf_adds(text, "\n          ");

@@ -10,6 +10,7 @@
 #include "clocks/first_pass.h"
 #include "clocks/fix_causality.h"
 #include "clocks/offset_bounds.h"
+#include "text/units.h"
 
 /* Well below the time that any real message takes. */
 enum { LARGEST_MARGIN = 30 };
@@ -202,7 +203,7 @@ tell_of(const struct rp_clock_map *timing, const struct rp_clock_map *reference)
 	              (timing->knots[0] - timing->knots[timing->pieces]) / length * 1e6);
 	rp_buf_adds(&text, timing->error < 0 ? "error unknown" : "within ");
 	if (timing->error >= 0)
-		rp_buf_add_duration(&text, timing->error);
+		rp_format_duration(&text, timing->error);
 	rp_info(RP_VERBOSE, "%s", rp_buf_cstr(&text));
 	rp_buf_free(&text);
 }

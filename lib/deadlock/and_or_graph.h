@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/alloc.h"
+#include "base/graph.h"
 
 /* With no edges, a node that waits for all is released, and one that waits for any is stuck. */
 struct rp_wait_node {
@@ -14,14 +15,10 @@ struct rp_wait_node {
 	uint32_t first, count; /* of its targets, once solved */
 };
 
-struct rp_wait_edge {
-	uint32_t from, to;
-};
-
 /* Zeroed, it is empty. */
 struct rp_wait_graph {
 	RP_ARRAY(struct rp_wait_node) nodes;
-	RP_ARRAY(struct rp_wait_edge) edges;
+	RP_ARRAY(struct rp_edge) edges;
 	uint32_t *targets;
 };
 

@@ -9,6 +9,7 @@
 #include "base/hashtable.h"
 #include "deadlock/and_or_graph.h"
 #include "deadlock/wait_for.h"
+#include "record/mpi_calls.h"
 
 /* With more waits than this, those that differ only in their peer become one finding. */
 enum { MOST_WAITS_BY_PEER = 8 };
@@ -100,8 +101,8 @@ link_collective(struct builder *self, uint32_t node, const struct rp_mpi_op *op,
                 bool is_root)
 {
 	const struct rp_peer_set *members = op->comm->members;
-	bool from_root = rp_str_among(op->call, "Bcast Ibcast Scatter* Iscatter*");
-	int64_t root = from_root ? root_of(op->comm, number) : RP_ANY;
+	enum rp_mpi_flow flow = rp_mpi_flow_of(op->call);
+	int64_t root = flow == RP_FLOW_FROM_ROOT ? root_of(op->comm, number) : RP_ANY;
 	size_t first_edge = self->graph.edges.n;
 
 	for (size_t i = 0; i < members->classes.n; i++) {
@@ -118,10 +119,7 @@ link_collective(struct builder *self, uint32_t node, const struct rp_mpi_op *op,
 			self->graph.edges.n = first_edge + 1;
 		}
 	self->graph.nodes.v[node].any =
-	    self->graph.edges.n > first_edge &&
-	    (from_root ||
-	     rp_str_among(op->call, "Scan Iscan Exscan Iexscan Neighbor_* Ineighbor_*") ||
-	     (!is_root && rp_str_among(op->call, "Reduce Ireduce Gather* Igather*")));
+	    self->graph.edges.n > first_edge && flow != RP_FLOW_ALL && !is_root;
 	/* All members have entered, so it will complete unless one is stopped. */
 	for (size_t i = 0, missing = self->graph.edges.n - first_edge;
 	     !missing && i < members->classes.n; i++)
@@ -133,9 +131,8 @@ static uint32_t
 collective_node(struct builder *self, const struct rp_rank_class *class, const struct rp_mpi_op *op)
 {
 	int64_t number = number_of(class, op);
-	int64_t root = rp_str_among(op->call, "Reduce Ireduce Gather* Igather*")
-	                   ? root_of(op->comm, number)
-	                   : RP_ANY;
+	int64_t root =
+	    rp_mpi_flow_of(op->call) == RP_FLOW_TO_ROOT ? root_of(op->comm, number) : RP_ANY;
 	bool is_root = root != RP_ANY && rp_rankset_has(&class->ranks, (int32_t)root), fresh;
 	uint32_t node;
 

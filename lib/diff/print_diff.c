@@ -1,8 +1,10 @@
+/* Prints a comparison as a table, in plain text or Markdown. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "diff/print_diff.h"
 #include "text/quote.h"
+#include "text/units.h"
 
 enum { ROWS_SHOWN = 50, UNBLAMED_SHOWN = 10, IGNORED_SHOWN = 5 };
 
@@ -24,20 +26,10 @@ struct printer {
 static void
 add_amount(const struct printer *self, struct rp_buf *out, double amount)
 {
-	static const char *const units[] = {"ns", "us", "ms", "s"};
-	size_t unit = 0;
-
-	if (!self->runs->is_time || amount == 0) {
+	if (self->runs->is_time && amount != 0)
+		rp_format_duration_padded(out, amount);
+	else
 		rp_buf_printf(out, "%.*f", amount == floor(amount) ? 0 : 2, amount);
-		return;
-	}
-	for (; amount >= 999.5 && unit + 1 < RP_COUNT(units); unit++)
-		amount /= 1000;
-	rp_buf_printf(out, "%.*f %s",
-	              !unit || amount >= 99.95 ? 0
-	              : amount >= 9.995        ? 1
-	                                       : 2,
-	              amount, units[unit]);
 }
 
 /* One call more in a million must not read as none. */

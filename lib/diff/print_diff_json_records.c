@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "diff/print_diff.h"
-#include "text/quote.h"
+#include "text/json.h"
 
 static const char *
 by_name(const struct rp_runs *runs)
@@ -17,40 +17,19 @@ ranks_of(const struct rp_runs *runs, enum rp_run_side side)
 	return rp_rankset_count(&rp_runs_of(runs, side)->ranks);
 }
 
-/* Text whose p is NULL, and numbers that are not finite, are null. */
 static void
-add_text(struct rp_buf *json, const char *key, struct rp_str text)
+add_number(struct rp_json *json, const char *key, double number)
 {
-	rp_buf_printf(json, "\"%s\": ", key);
-	if (text.p)
-		rp_quote_json(json, text);
-	else
-		rp_buf_adds(json, "null");
-	rp_buf_adds(json, ", ");
+	rp_json_real(json, key, "%.15g", number);
 }
 
 static void
-add_word(struct rp_buf *json, const char *key, const char *word)
-{
-	add_text(json, key, word ? rp_str(word) : (struct rp_str){0});
-}
-
-static void
-add_number(struct rp_buf *json, const char *key, double number)
-{
-	if (isfinite(number))
-		rp_buf_printf(json, "\"%s\": %.15g, ", key, number);
-	else
-		add_word(json, key, NULL);
-}
-
-static void
-add_frames(struct rp_buf *json, const struct rp_tree *paths, uint32_t node)
+add_frames(struct rp_json *json, const char *key, const struct rp_tree *paths, uint32_t node)
 {
 	struct rp_buf text = {0}, name = {0};
 	struct rp_str path = rp_tree_path(paths, node, &text), frame;
 
-	rp_buf_addc(json, '[');
+	rp_json_open(json, key, '[');
 	while (rp_path_next(&path, &frame)) {
 		struct rp_frame parts = rp_frame_split(frame);
 
@@ -58,16 +37,15 @@ add_frames(struct rp_buf *json, const struct rp_tree *paths, uint32_t node)
 		rp_unescape(&name, parts.name);
 		rp_buf_adds(&name, parts.place.n ? " at " : "");
 		rp_unescape(&name, parts.place);
-		rp_quote_json(json, rp_buf_str(&name));
-		rp_buf_adds(json, path.n ? ", " : "");
+		rp_json_string(json, NULL, rp_buf_str(&name));
 	}
-	rp_buf_addc(json, ']');
+	rp_json_close(json, ']');
 	rp_buf_free(&text);
 	rp_buf_free(&name);
 }
 
 static void
-add_shift(struct rp_buf *json, struct rp_before_after shift)
+add_shift(struct rp_json *json, struct rp_before_after shift)
 {
 	add_number(json, "before", shift.was);
 	add_number(json, "after", shift.now);
@@ -75,68 +53,72 @@ add_shift(struct rp_buf *json, struct rp_before_after shift)
 }
 
 static void
-add_row(struct rp_buf *json, const struct rp_comparison *comparison, const struct rp_change *row)
+add_row(struct rp_json *json, const struct rp_comparison *comparison, const struct rp_change *row)
 {
 	static const char *const figures[] = {"total", "own", "outside_mpi"};
 
-	add_word(json, "verdict", rp_blame_names[row->blame]);
-	add_word(json, "change", rp_presence_names[row->presence]);
-	add_word(json, "cost", figures[row->figure]);
+	rp_json_word(json, "verdict", rp_blame_names[row->blame]);
+	rp_json_word(json, "change", rp_presence_names[row->presence]);
+	rp_json_word(json, "cost", figures[row->figure]);
 	add_shift(json, row->shown);
 	add_number(json, "percent_of_run", 100 * rp_growth(row->shown) / comparison->length.was);
-	add_number(json, "rank", row->shown.rank >= 0 ? (double)row->shown.rank : NAN);
+	rp_json_index(json, "rank", row->shown.rank);
 	add_number(json, "p", row->p > 0 ? row->p : NAN);
-	rp_buf_adds(json, "\"path\": ");
-	add_frames(json, comparison->runs->paths, row->node);
+	add_frames(json, "path", comparison->runs->paths, row->node);
 }
 
 static void
-add_summary(struct rp_buf *json, const struct rp_comparison *comparison)
+add_summary(struct rp_json *json, const struct rp_comparison *comparison)
 {
 	const struct rp_runs *runs = comparison->runs;
 	struct rp_buf unit = {0};
 
 	rp_unescape(&unit, runs->is_time ? RP_STR("ns") : rp_buf_str(&runs->unit));
-	add_word(json, "result", rp_comparison_result(comparison));
-	add_word(json, "metric", runs->options.metric);
-	add_word(json, "unit", unit.n ? rp_buf_cstr(&unit) : NULL);
-	add_word(json, "by", by_name(runs));
+	rp_json_word(json, "result", rp_comparison_result(comparison));
+	rp_json_word(json, "metric", runs->options.metric);
+	rp_json_word(json, "unit", unit.n ? rp_buf_cstr(&unit) : NULL);
+	rp_json_word(json, "by", by_name(runs));
 	add_shift(json, comparison->length);
 	add_number(json, "threshold", comparison->usual.threshold);
 	add_number(json, "floor", comparison->usual.floor);
-	add_word(json, "limits", comparison->limits_file);
-	add_number(json, "ranks_before", (double)ranks_of(runs, RP_BASE));
-	add_number(json, "ranks_after", (double)ranks_of(runs, RP_NEW));
-	add_number(json, "runs_before", (double)runs->count[RP_BASE]);
-	add_number(json, "runs_after", (double)runs->count[RP_NEW]);
-	add_number(json, "runs_needed", (double)comparison->runs_needed);
+	rp_json_word(json, "limits", comparison->limits_file);
+	rp_json_integer(json, "ranks_before", ranks_of(runs, RP_BASE));
+	rp_json_integer(json, "ranks_after", ranks_of(runs, RP_NEW));
+	rp_json_integer(json, "runs_before", runs->count[RP_BASE]);
+	rp_json_integer(json, "runs_after", runs->count[RP_NEW]);
+	rp_json_integer(json, "runs_needed", comparison->runs_needed);
 	add_number(json, "alpha", comparison->alpha);
-	add_number(json, "comparisons", (double)comparison->tests);
-	rp_buf_printf(json, "\"tested\": %s,\n", comparison->tested ? "true" : "false");
+	rp_json_integer(json, "comparisons", comparison->tests);
+	rp_json_bool(json, "tested", comparison->tested);
 	rp_buf_free(&unit);
 }
 
 void
 rp_print_changes_json(struct rp_writer *out, const struct rp_comparison *comparison)
 {
-	struct rp_buf json = {0};
+	struct rp_json json = {&(struct rp_buf){0}, .style = RP_JSON_SPACED};
 
-	rp_buf_addc(&json, '{');
+	rp_json_open(&json, NULL, '{');
 	add_summary(&json, comparison);
-	rp_buf_adds(&json, "\"ignored\": [");
-	for (size_t i = 0; i < comparison->ignored.n; i++) {
-		rp_buf_adds(&json, i ? ", " : "");
-		add_frames(&json, comparison->runs->paths, comparison->ignored.v[i]->node);
-	}
-	rp_buf_adds(&json, "],\n\"rows\": [");
-	for (size_t i = 0; i < comparison->rows.n && rp_write_buf(out, &json); i++) {
-		rp_buf_adds(&json, i ? ",\n{" : "\n{");
+	json.space = "\n";
+	rp_json_open(&json, "ignored", '[');
+	for (size_t i = 0; i < comparison->ignored.n; i++)
+		add_frames(&json, NULL, comparison->runs->paths, comparison->ignored.v[i]->node);
+	rp_json_close(&json, ']');
+	json.space = "\n";
+	rp_json_open(&json, "rows", '[');
+	for (size_t i = 0; i < comparison->rows.n && rp_write_buf(out, json.out); i++) {
+		json.space = "\n";
+		rp_json_open(&json, NULL, '{');
 		add_row(&json, comparison, comparison->rows.v[i]);
-		rp_buf_addc(&json, '}');
+		rp_json_close(&json, '}');
 	}
-	rp_buf_adds(&json, "\n]}\n");
-	rp_write_buf(out, &json);
-	rp_buf_free(&json);
+	json.space = "\n";
+	rp_json_close(&json, ']');
+	rp_json_close(&json, '}');
+	rp_buf_addc(json.out, '\n');
+	rp_write_buf(out, json.out);
+	rp_buf_free(json.out);
 }
 
 /* Values of records are 64-bit integers. */

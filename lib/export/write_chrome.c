@@ -6,12 +6,12 @@
 
 #include "base/hashtable.h"
 #include "base/number.h"
-#include "base/utf8.h"
 #include "calltree/foreign_frames.h"
 #include "calltree/nest_by_time.h"
 #include "export/export.h"
 #include "export/samples_to_spans.h"
 #include "job/message_ends.h"
+#include "text/json.h"
 
 /* Viewers read times as doubles, which lose nanoseconds not far beyond this. */
 #define LATEST_PLAIN_START (100000 * RP_SECOND)
@@ -33,10 +33,12 @@ struct exporter {
 	struct rp_matcher *matcher;
 	rp_message_ends contacts;
 	int64_t earliest, base;
-	uint64_t timed, left_out, events, arrows, backward;
+	uint64_t timed, left_out, arrows, backward;
 
 	const struct track *current;
 	struct rp_nesting nesting;
+	bool has_args;       /* the current event */
+	struct rp_json json; /* writes to `line` */
 	struct rp_buf line, text, name, place;
 };
 
@@ -145,60 +147,43 @@ add_time(struct exporter *self, const char *key, rp_sum ns)
 	char digits[] = {'.', (char)('0' + fraction / 100), (char)('0' + fraction / 10 % 10),
 	                 (char)('0' + fraction % 10)};
 
-	rp_buf_adds(&self->line, key);
+	rp_json_item(&self->json, key);
 	if (ns < 0)
 		rp_buf_addc(&self->line, '-');
 	rp_buf_add_number(&self->line, size / 1000);
 	rp_buf_add(&self->line, (struct rp_str){digits, fraction ? sizeof(digits) : 0});
 }
 
-/* What is not printable UTF-8 gets the escapes of records, so any bytes can be told again. */
-static void
-add_string(struct rp_buf *line, struct rp_str text)
-{
-	rp_buf_addc(line, '"');
-	while (text.n) {
-		size_t n = 0;
-
-		while (n < text.n && text.p[n] >= ' ' && text.p[n] < 0x7f && text.p[n] != '"' &&
-		       text.p[n] != '\\')
-			n++;
-		if (!n && (*text.p == '"' || *text.p == '\\'))
-			rp_buf_addc(line, '\\');
-		if (n || (n = rp_printable_length(text)))
-			rp_buf_add(line, rp_str_head(text, n));
-		else
-			rp_buf_printf(line, "\\\\x%02x", (unsigned char)*text.p);
-		text = rp_str_from(text, n ? n : 1);
-	}
-	rp_buf_addc(line, '"');
-}
-
 static void
 begin_event(struct exporter *self, const char *phase, int32_t pid, uint32_t tid, struct rp_str name)
 {
-	rp_buf_adds(&self->line, self->events++ ? ",\n{\"ph\":\"" : "{\"ph\":\"");
-	rp_buf_adds(&self->line, phase);
-	rp_buf_adds(&self->line, "\",\"pid\":");
-	rp_buf_add_number(&self->line, pid);
-	rp_buf_adds(&self->line, ",\"tid\":");
-	rp_buf_add_number(&self->line, tid);
-	rp_buf_adds(&self->line, ",\"name\":");
-	add_string(&self->line, name);
+	self->json.space = "\n";
+	rp_json_open(&self->json, NULL, '{');
+	rp_json_word(&self->json, "ph", phase);
+	rp_json_integer(&self->json, "pid", pid);
+	rp_json_integer(&self->json, "tid", tid);
+	rp_json_string(&self->json, "name", name);
+	self->has_args = false;
+}
+
+static void
+begin_arg(struct exporter *self, struct rp_str key)
+{
+	if (!self->has_args)
+		rp_json_open(&self->json, "args", '{');
+	self->has_args = true;
+	rp_json_key(&self->json, key);
 }
 
 static void
 add_arg(struct exporter *self, struct rp_str key, struct rp_str value)
 {
-	if (self->line.p[self->line.n - 1] != '{')
-		rp_buf_addc(&self->line, ',');
-	add_string(&self->line, key);
-	rp_buf_addc(&self->line, ':');
+	begin_arg(self, key);
 	if (rp_is_integer(value) && value.n < 16 &&
 	    (value.n == 1 || (value.p[0] != '0' && value.p[0] != '-')))
-		rp_buf_add(&self->line, value);
+		rp_buf_add(rp_json_item(&self->json, NULL), value);
 	else
-		add_string(&self->line, value);
+		rp_json_string(&self->json, NULL, value);
 }
 
 static bool
@@ -208,11 +193,9 @@ end_with_attrs(struct exporter *self, struct rp_str attrs)
 
 	while (rp_attr_next(&attrs, &key, &value))
 		add_arg(self, key, value);
-	if (rp_str_ends(rp_buf_str(&self->line), ",\"args\":{"))
-		self->line.n -= strlen(",\"args\":{");
-	else
-		rp_buf_addc(&self->line, '}');
-	rp_buf_addc(&self->line, '}');
+	if (self->has_args)
+		rp_json_close(&self->json, '}');
+	rp_json_close(&self->json, '}');
 	return rp_write_buf(self->export->out, &self->line);
 }
 
@@ -229,16 +212,17 @@ write_names(struct exporter *self, const char *what, const struct track *track,
 		rp_buf_add(&self->name, rp_buf_str(&labelled->label));
 	}
 	begin_event(self, "M", track->pid, track->tid, rp_str(event));
-	rp_buf_adds(&self->line, ",\"args\":{\"name\":");
-	add_string(&self->line, rp_buf_str(&self->name));
+	begin_arg(self, RP_STR("name"));
+	rp_json_string(&self->json, NULL, rp_buf_str(&self->name));
 	self->name.n = 0;
 	rp_id_format(&self->name, &track->id);
 	if (is_thread)
 		add_arg(self, RP_STR("id tuple"), rp_buf_str(&self->name));
 	end_with_attrs(self, RP_STR(""));
 	begin_event(self, "M", track->pid, track->tid, rp_str(sorting));
-	rp_buf_printf(&self->line, ",\"args\":{\"sort_index\":%" PRIu32 "}}",
-	              is_thread ? track->tid : (uint32_t)track->pid);
+	begin_arg(self, RP_STR("sort_index"));
+	rp_json_integer(&self->json, NULL, is_thread ? track->tid : (uint32_t)track->pid);
+	end_with_attrs(self, RP_STR(""));
 	free(event);
 	free(sorting);
 }
@@ -308,10 +292,9 @@ write_proc(struct exporter *self, const struct rp_fields *proc)
 	rp_id_parse(&id, proc->id);
 	begin_event(self, "M", RP_MAX(id.part[RP_RANK].logical, 0), 0, RP_STR("rankpipe_proc"));
 	if (proc->timed)
-		add_time(self, ",\"ts\":", (rp_sum)proc->time - self->base);
+		add_time(self, "ts", (rp_sum)proc->time - self->base);
 	if (proc->valued)
-		add_time(self, ",\"dur\":", proc->value);
-	rp_buf_adds(&self->line, ",\"args\":{");
+		add_time(self, "dur", proc->value);
 	add_arg(self, RP_STR("id tuple"), proc->id);
 	return end_with_attrs(self, proc->attrs);
 }
@@ -350,11 +333,9 @@ write_slice(struct exporter *self, const struct rp_fields *span)
 	                         rp_nesting_add(&self->nesting, span->time,
 	                                        rp_end_of(span->time, (int64_t)span->value), text));
 	begin_event(self, "X", track->pid, track->tid, rp_buf_str(&self->name));
-	rp_buf_adds(&self->line, ",\"cat\":");
-	add_string(&self->line, frame.type.n ? frame.type : RP_STR("function"));
-	add_time(self, ",\"ts\":", (rp_sum)span->time - self->base);
-	add_time(self, ",\"dur\":", span->value);
-	rp_buf_adds(&self->line, ",\"args\":{");
+	rp_json_string(&self->json, "cat", frame.type.n ? frame.type : RP_STR("function"));
+	add_time(self, "ts", (rp_sum)span->time - self->base);
+	add_time(self, "dur", span->value);
 	if (self->place.n)
 		add_arg(self, RP_STR("code at"), rp_buf_str(&self->place));
 	if (!is_plain) {
@@ -393,10 +374,12 @@ add_arrow_end(struct exporter *self, const char *phase, const struct rp_message_
 	const struct track *track = rp_table_at(self->tracks, contact->owner);
 
 	begin_event(self, phase, track->pid, track->tid, RP_STR("message"));
-	add_time(self, ",\"ts\":", (rp_sum)time - self->base);
-	rp_buf_adds(&self->line, ",\"cat\":\"mpi\",\"id\":");
-	rp_buf_add_number(&self->line, self->arrows);
-	rp_buf_adds(&self->line, *phase == 'f' ? ",\"bp\":\"e\"}" : "}");
+	add_time(self, "ts", (rp_sum)time - self->base);
+	rp_json_word(&self->json, "cat", "mpi");
+	rp_json_integer(&self->json, "id", self->arrows);
+	if (*phase == 'f')
+		rp_json_word(&self->json, "bp", "e");
+	rp_json_close(&self->json, '}');
 }
 
 /* An end belongs to the slice that holds its time, so it must lie before that of the receive. */
@@ -419,10 +402,12 @@ write_trace(struct exporter *self)
 {
 	struct rp_writer *out = self->export->out;
 
-	rp_printf(out,
-	          "{\"rankpipe\":1,\"displayTimeUnit\":\"ns\",\"baseTimeNanoseconds\":%" PRId64
-	          ",\"traceEvents\":[\n",
-	          self->base);
+	self->json = (struct rp_json){&self->line, .style = RP_JSON_CHROME};
+	rp_json_open(&self->json, NULL, '{');
+	rp_json_integer(&self->json, "rankpipe", 1);
+	rp_json_word(&self->json, "displayTimeUnit", "ns");
+	rp_json_integer(&self->json, "baseTimeNanoseconds", self->base);
+	rp_json_open(&self->json, "traceEvents", '[');
 	write_tracks(self);
 	if (!rp_staging_visit(self->spans, write_ties, self) ||
 	    !rp_matcher_visit(self->matcher, &(struct rp_match_visitor){write_arrow, NULL, self}))

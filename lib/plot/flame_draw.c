@@ -213,25 +213,32 @@ rp_draw_flame(struct rp_markup *pen)
 void
 rp_flame_json(struct rp_markup *pen, const struct rp_flame *flame)
 {
-	rp_put(pen, "{\"scale\":\"%s\",\"legendTitle\":\"%s\",\"legend\":[", scale_of(flame)->name,
-	       legend_title(flame));
+	struct rp_json *json = rp_begin_json(pen);
+
+	rp_json_word(json, "scale", scale_of(flame)->name);
+	rp_json_word(json, "legendTitle", legend_title(flame));
+	rp_json_open(json, "legend", '[');
 	for (int i = 0; i < scale_of(flame)->count; i++)
-		rp_put(pen, "%s\"%s\"", i ? "," : "", legend_label(flame, i));
-	rp_put(pen, "],\"boxes\":[");
+		rp_json_word(json, NULL, legend_label(flame, i));
+	rp_json_close(json, ']');
+	rp_json_open(json, "boxes", '[');
 	for (size_t i = 0; i < flame->boxes.n; i++) {
 		const struct rp_box *box = &flame->boxes.v[i];
 
-		rp_put(pen, "%s\n[%u,%.9g,%.6g,%d,", i ? "," : "", box->parent, box->x, box->width,
-		       colour_of(flame, box));
+		json->space = "\n";
+		rp_json_open(json, NULL, '[');
+		rp_json_integer(json, NULL, box->parent);
+		rp_json_real(json, NULL, "%.9g", box->x);
+		rp_json_real(json, NULL, "%.6g", box->width);
+		rp_json_integer(json, NULL, colour_of(flame, box));
 		say_box(pen, box);
-		rp_put_json(pen);
-		rp_put(pen, ",");
+		rp_put_json(pen, NULL);
 		say_figure(pen, flame, box);
-		rp_put_json(pen);
-		rp_put(pen, ",");
+		rp_put_json(pen, NULL);
 		say_details(pen, flame, box);
-		rp_put_json(pen);
-		rp_put(pen, "]");
+		rp_put_json(pen, NULL);
+		rp_json_close(json, ']');
 	}
-	rp_put(pen, "]}");
+	rp_json_close(json, ']');
+	rp_json_close(json, '}');
 }

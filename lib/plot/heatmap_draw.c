@@ -220,56 +220,64 @@ static void
 put_row(struct rp_markup *pen, const struct rp_heat_row *row)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
+	struct rp_json *json = &pen->json;
 
-	rp_put(pen, "\n{\"median\":%.6g,\"name\":", row->median);
+	json->space = "\n";
+	rp_json_open(json, NULL, '{');
+	rp_json_real(json, "median", "%.6g", row->median);
 	say_row(pen, row);
-	rp_put_json(pen);
-	rp_put(pen, ",\"farthest\":");
+	rp_put_json(pen, "name");
 	say_farthest(pen, row);
-	rp_put_json(pen);
-	rp_put(pen, ",\"colours\":\"");
+	rp_put_json(pen, "farthest");
 	for (size_t i = 0; i < map->columns.n; i++)
-		rp_buf_addc(&pen->out, (char)('0' + RP_NEUTRAL + step_of(map, row, row->cells[i])));
-	rp_put(pen, "\",\"amounts\":[");
+		rp_buf_addc(&pen->text,
+		            (char)('0' + RP_NEUTRAL + step_of(map, row, row->cells[i])));
+	rp_put_json(pen, "colours");
+	rp_json_open(json, "amounts", '[');
 	for (size_t i = 0; i < map->columns.n; i++)
-		rp_put(pen, "%s%.6g", i ? "," : "", row->cells[i].amount);
-	rp_put(pen, "],\"offsets\":[");
+		rp_json_real(json, NULL, "%.6g", row->cells[i].amount);
+	rp_json_close(json, ']');
+	rp_json_open(json, "offsets", '[');
 	for (size_t i = 0; i < map->columns.n; i++)
-		rp_put(pen, "%s%d", i ? "," : "", row->cells[i].rank - map->columns.v[i].first);
-	rp_put(pen, "]}");
+		rp_json_integer(json, NULL, row->cells[i].rank - map->columns.v[i].first);
+	rp_json_close(json, ']');
+	rp_json_close(json, '}');
 }
 
 void
 rp_heatmap_json(struct rp_markup *pen)
 {
 	const struct rp_heatmap *map = &pen->survey->heatmap;
+	struct rp_json *json = rp_begin_json(pen);
 
-	rp_put(pen,
-	       "{\"slowWeight\":%d,\"legendTitle\":\"" LEGEND_TITLE "\",\"unit\":", RP_SLOW_WEIGHT);
+	rp_json_integer(json, "slowWeight", RP_SLOW_WEIGHT);
+	rp_json_word(json, "legendTitle", LEGEND_TITLE);
 	if (!pen->survey->flame.is_time)
 		rp_label_unit(pen, &pen->survey->flame);
-	rp_put_json(pen);
-	rp_put(pen, ",\"legend\":[");
+	rp_put_json(pen, "unit");
+	rp_json_open(json, "legend", '[');
 	for (int i = 0; i < rp_difference_scale.count; i++) {
-		rp_buf_adds(&pen->out, i ? "," : "");
 		say_legend_label(pen, i);
-		rp_put_json(pen);
+		rp_put_json(pen, NULL);
 	}
-	rp_put(pen, "],\n\"columns\":[");
+	rp_json_close(json, ']');
+	json->space = "\n";
+	rp_json_open(json, "columns", '[');
 	for (size_t i = 0; i < map->columns.n; i++) {
-		rp_put(pen, "%s[%d,%d,", i ? "," : "", map->columns.v[i].first,
-		       map->columns.v[i].last);
+		rp_json_open(json, NULL, '[');
+		rp_json_integer(json, NULL, map->columns.v[i].first);
+		rp_json_integer(json, NULL, map->columns.v[i].last);
 		say_host(pen, map->columns.v[i].first);
-		rp_put_json(pen);
-		rp_put(pen, ",");
+		rp_put_json(pen, NULL);
 		say_host(pen, map->columns.v[i].last);
-		rp_put_json(pen);
-		rp_put(pen, "]");
+		rp_put_json(pen, NULL);
+		rp_json_close(json, ']');
 	}
-	rp_put(pen, "],\n\"rows\":[");
-	for (size_t i = 0; i < map->rows.n; i++) {
-		rp_buf_adds(&pen->out, i ? "," : "");
+	rp_json_close(json, ']');
+	json->space = "\n";
+	rp_json_open(json, "rows", '[');
+	for (size_t i = 0; i < map->rows.n; i++)
 		put_row(pen, &map->rows.v[i]);
-	}
-	rp_put(pen, "]}");
+	rp_json_close(json, ']');
+	rp_json_close(json, '}');
 }

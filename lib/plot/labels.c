@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "plot/markup.h"
+#include "text/units.h"
 
 enum { NAME_BYTES = 200, PLACE_BYTES = 80, UNIT_BYTES = 24, TITLE_BYTES = 600, PATH_FRAMES = 4 };
 
@@ -69,23 +70,10 @@ rp_label_counted(struct rp_markup *pen, rp_sum count, const char *noun)
 	rp_words(pen, " %s%s", noun, count == 1 ? "" : "s");
 }
 
-/* Three digits, or all those before the point. */
-static void
-say_rounded(struct rp_markup *pen, double number)
-{
-	rp_words(pen, number >= 999.5 ? "%.0f" : "%.3g", number);
-}
-
 void
 rp_label_seconds(struct rp_markup *pen, double seconds)
 {
-	static const char *const units[] = {"s", "ms", "µs", "ns"};
-	size_t unit = 0;
-
-	for (; seconds > 0 && seconds < 0.9995 && unit + 1 < RP_COUNT(units); unit++)
-		seconds *= 1000;
-	say_rounded(pen, seconds);
-	rp_words(pen, " %s", units[unit]);
+	rp_format_seconds(&pen->text, seconds);
 }
 
 void
@@ -97,17 +85,11 @@ rp_label_unit(struct rp_markup *pen, const struct rp_flame *flame)
 void
 rp_label_amount(struct rp_markup *pen, const struct rp_flame *flame, double amount)
 {
-	static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
-	size_t prefix = 0;
-
 	if (flame->is_time) {
 		rp_label_seconds(pen, amount);
 		return;
 	}
-	for (; amount >= 999.5 && prefix + 1 < RP_COUNT(prefixes); prefix++)
-		amount /= 1000;
-	say_rounded(pen, amount);
-	rp_words(pen, "%s ", prefixes[prefix]);
+	rp_format_prefixed(&pen->text, amount);
 	rp_label_unit(pen, flame);
 }
 

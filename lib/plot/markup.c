@@ -41,21 +41,18 @@ rp_put_markup(struct rp_markup *pen)
 }
 
 void
-rp_put_json(struct rp_markup *pen)
+rp_put_json(struct rp_markup *pen, const char *key)
 {
-	rp_buf_addc(&pen->out, '"');
-	for (size_t i = 0; i < pen->text.n; i++) {
-		char c = pen->text.p[i];
-
-		if (c == '\n')
-			rp_buf_adds(&pen->out, "\\n");
-		else if (c == '"' || c == '\\' || c == '<')
-			rp_put(pen, "\\u%04x", c);
-		else
-			rp_buf_addc(&pen->out, c);
-	}
-	rp_buf_addc(&pen->out, '"');
+	rp_json_string(&pen->json, key, rp_buf_str(&pen->text));
 	pen->text.n = 0;
+}
+
+struct rp_json *
+rp_begin_json(struct rp_markup *pen)
+{
+	pen->json = (struct rp_json){&pen->out, .style = RP_JSON_SCRIPT};
+	rp_json_open(&pen->json, NULL, '{');
+	return &pen->json;
 }
 
 void

@@ -6,10 +6,12 @@
 #define PLOT_MARKUP_H
 
 #include "plot/data.h"
+#include "text/json.h"
 
 struct rp_markup {
 	const struct rp_plot_data *survey;
 	struct rp_buf out, text;
+	struct rp_json json; /* writes to `out` */
 };
 
 /* Adds markup of our own. */
@@ -17,7 +19,10 @@ struct rp_markup {
 
 /* For HTML or SVG, also inside an attribute; or as a JSON string that cannot end a script. */
 void rp_put_markup(struct rp_markup *pen);
-void rp_put_json(struct rp_markup *pen);
+void rp_put_json(struct rp_markup *pen, const char *key);
+
+/* Opens a JSON object for a script, and returns its writer. */
+struct rp_json *rp_begin_json(struct rp_markup *pen);
 
 /* The text between two pieces of markup. */
 void rp_put_between(struct rp_markup *pen, const char *before, const char *after);

@@ -4,6 +4,7 @@
 #include "plot/raster.h"
 #include "plot/svg.h"
 #include "plot/timeline_draw.h"
+#include "text/units.h"
 
 enum { LEFT = 148, WIDTH = 1024, TALLEST_LINE = 36, TICKS = 10, PIN = 8 };
 
@@ -154,21 +155,16 @@ draw_labels(struct rp_markup *pen, struct layout layout)
 static void
 draw_axis(struct rp_markup *pen, int y)
 {
-	static const char *const units[] = {"ns", "µs", "ms", "s"};
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	double first = (double)(timeline->start - rp_axis_origin(timeline)),
-	       length = (double)timeline->length, step = rp_round_step(fmax(length / TICKS, 1)),
-	       size = 1;
-	size_t unit = 0;
+	       length = (double)timeline->length, step = rp_round_step(fmax(length / TICKS, 1));
 
-	for (; unit + 1 < RP_COUNT(units) && first + length >= 1000 * size; unit++)
-		size *= 1000;
 	rp_put(pen, "<path d=\"M%d %d.5h%d\" stroke=\"" RP_RULE "\"/>\n", LEFT, y, WIDTH);
 	for (int64_t i = (int64_t)ceil(first / step); (double)i * step <= first + length; i++) {
 		double x = LEFT + ((double)i * step - first) / length * WIDTH;
 
 		rp_put(pen, "<path d=\"M%.1f %dv5\" stroke=\"" RP_RULE "\"/>\n", x, y);
-		rp_words(pen, "%.12g %s", (double)i * step / size, units[unit]);
+		rp_format_tick(&pen->text, (double)i * step, first + length);
 		rp_svg_text(pen, x, y + 15, RP_AROUND, RP_MUTED);
 	}
 	rp_words(pen, "time");

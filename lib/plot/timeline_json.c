@@ -38,72 +38,97 @@ put_cells(struct rp_markup *pen, const struct rp_timeline *timeline, size_t limi
 {
 	size_t start, stride = 1;
 
-	rp_put(pen, ",\n\"cells\":\"");
+	pen->json.space = "\n";
+	rp_buf_addc(rp_json_item(&pen->json, "cells"), '"');
 	start = pen->out.n;
 	while (!add_cells(&pen->out, timeline, stride,
 	                  stride < timeline->columns ? limit : SIZE_MAX)) {
 		pen->out.n = start;
 		stride *= 2;
 	}
-	rp_put(pen, "\",\n\"columns\":%zu", timeline->columns / stride);
+	rp_buf_addc(&pen->out, '"');
+	pen->json.space = "\n";
+	rp_json_integer(&pen->json, "columns", timeline->columns / stride);
+}
+
+static void
+open_on_new_line(struct rp_json *json, const char *key, char bracket)
+{
+	json->space = "\n";
+	rp_json_open(json, key, bracket);
+}
+
+static void
+put_thread(struct rp_markup *pen, const struct rp_thread *thread)
+{
+	rp_label_thread(pen, thread);
+	rp_put_json(pen, NULL);
 }
 
 static void
 put_lines(struct rp_markup *pen, const struct rp_lines *lines)
 {
-	rp_put(pen, ",\n\"lines\":[");
+	struct rp_json *json = &pen->json;
+
+	open_on_new_line(json, "lines", '[');
 	for (size_t i = 0; i < lines->all.n; i++) {
 		const struct rp_line *line = &lines->all.v[i];
 
-		rp_buf_adds(&pen->out, i ? ",[" : "[");
-		rp_label_thread(pen, line->thread);
-		rp_put_json(pen);
+		rp_json_open(json, NULL, '[');
+		put_thread(pen, line->thread);
 		if (line->first != line->last) {
-			rp_put(pen, ",");
-			rp_label_thread(pen, line->first);
-			rp_put_json(pen);
-			rp_put(pen, ",");
-			rp_label_thread(pen, line->last);
-			rp_put_json(pen);
+			put_thread(pen, line->first);
+			put_thread(pen, line->last);
 		}
-		rp_put(pen, "]");
+		rp_json_close(json, ']');
 	}
-	rp_put(pen, "],\n\"odd\":[");
+	rp_json_close(json, ']');
+	open_on_new_line(json, "odd", '[');
 	for (uint32_t i = 0; i < lines->odd_count; i++)
-		rp_put(pen, "%s%u", i ? "," : "", lines->odd[i]);
-	rp_put(pen, "]");
+		rp_json_integer(json, NULL, lines->odd[i]);
+	rp_json_close(json, ']');
 }
 
 static void
 put_paths(struct rp_markup *pen, const struct rp_timeline *timeline)
 {
-	rp_put(pen, ",\n\"paths\":[[0,\"in no region\"],[0,\"a small region\"]");
-	for (size_t i = RP_FIRST_PATH; i < timeline->paths.n; i++) {
-		rp_put(pen, ",\n[%u,", timeline->paths.v[i].parent);
-		rp_label_frame(
-		    pen, rp_frame_split(rp_tree_frame(timeline->tree, timeline->paths.v[i].node)));
-		rp_put_json(pen);
-		rp_put(pen, "]");
+	struct rp_json *json = &pen->json;
+
+	open_on_new_line(json, "paths", '[');
+	for (size_t i = 0; i < RP_MAX(timeline->paths.n, RP_FIRST_PATH); i++) {
+		json->space = i < RP_FIRST_PATH ? NULL : "\n";
+		rp_json_open(json, NULL, '[');
+		rp_json_integer(json, NULL, i < RP_FIRST_PATH ? 0 : timeline->paths.v[i].parent);
+		if (i < RP_FIRST_PATH)
+			rp_words(pen, i == RP_IDLE_PATH ? "in no region" : "a small region");
+		else
+			rp_label_frame(pen, rp_frame_split(rp_tree_frame(
+			                        timeline->tree, timeline->paths.v[i].node)));
+		rp_put_json(pen, NULL);
+		rp_json_close(json, ']');
 	}
-	rp_put(pen, "]");
+	rp_json_close(json, ']');
 }
 
 static void
 put_colouring(struct rp_markup *pen, const struct rp_timeline *timeline, uint32_t depth)
 {
 	struct rp_colouring colouring = rp_timeline_colour(timeline, depth);
+	struct rp_json *json = &pen->json;
 
-	rp_put(pen, "%s\n{\"depth\":%u,\"others\":%zu,\"colours\":\"", depth > 1 ? "," : "", depth,
-	       colouring.others);
+	open_on_new_line(json, NULL, '{');
+	rp_json_integer(json, "depth", depth);
+	rp_json_integer(json, "others", colouring.others);
 	for (size_t i = 0; i < timeline->paths.n; i++)
-		rp_buf_addc(&pen->out, (char)('0' + colouring.of_path[i]));
-	rp_put(pen, "\",\"regions\":[");
+		rp_buf_addc(&pen->text, (char)('0' + colouring.of_path[i]));
+	rp_put_json(pen, "colours");
+	rp_json_open(json, "regions", '[');
 	for (size_t i = 0; i < colouring.count; i++) {
-		rp_buf_adds(&pen->out, i ? "," : "");
 		rp_label_frame(pen, colouring.regions[i]);
-		rp_put_json(pen);
+		rp_put_json(pen, NULL);
 	}
-	rp_put(pen, "]}");
+	rp_json_close(json, ']');
+	rp_json_close(json, '}');
 	free(colouring.of_path);
 }
 
@@ -113,34 +138,38 @@ put_colourings(struct rp_markup *pen, const struct rp_timeline *timeline)
 	uint32_t deepest = RP_MAX(timeline->depth, 1),
 	         chosen = RP_MIN(pen->survey->timeline_depth, deepest);
 
-	rp_put(pen, ",\n\"depth\":%u,\"colourings\":[", chosen);
+	pen->json.space = "\n";
+	rp_json_integer(&pen->json, "depth", chosen);
+	rp_json_open(&pen->json, "colourings", '[');
 	for (uint32_t depth = 1; depth <= deepest; depth++)
 		if (depth <= RP_USUAL_DEPTHS || depth == chosen || depth == deepest)
 			put_colouring(pen, timeline, depth);
-	rp_put(pen, "]");
+	rp_json_close(&pen->json, ']');
 }
 
 static void
 put_marks(struct rp_markup *pen, const struct rp_timeline *timeline)
 {
+	struct rp_json *json = &pen->json;
 	double length = (double)timeline->length;
 
-	rp_put(pen, ",\n\"marks\":[");
+	open_on_new_line(json, "marks", '[');
 	for (size_t i = 0; i < timeline->marks.n; i++) {
 		const struct rp_mark *mark = &timeline->marks.v[i];
 
-		rp_put(
-		    pen,
-		    "%s\n{\"line\":%u,\"path\":%u,\"x\":%.12g,\"width\":%.12g,\"onLine\":%s,\"text\":",
-		    i ? "," : "", mark->line, mark->path,
-		    (double)((uint64_t)mark->time - (uint64_t)timeline->start) / length,
-		    (double)mark->length / length,
-		    mark->thread == timeline->lines.all.v[mark->line].thread ? "true" : "false");
+		open_on_new_line(json, NULL, '{');
+		rp_json_integer(json, "line", mark->line);
+		rp_json_integer(json, "path", mark->path);
+		rp_json_real(json, "x", "%.12g",
+		             (double)((uint64_t)mark->time - (uint64_t)timeline->start) / length);
+		rp_json_real(json, "width", "%.12g", (double)mark->length / length);
+		rp_json_bool(json, "onLine",
+		             mark->thread == timeline->lines.all.v[mark->line].thread);
 		rp_label_mark(pen, mark);
-		rp_put_json(pen);
-		rp_put(pen, "}");
+		rp_put_json(pen, "text");
+		rp_json_close(json, '}');
 	}
-	rp_put(pen, "]");
+	rp_json_close(json, ']');
 }
 
 void
@@ -148,14 +177,15 @@ rp_timeline_json(struct rp_markup *pen, size_t room)
 {
 	const struct rp_timeline *timeline = &pen->survey->timeline;
 	size_t limit = pen->out.n + room;
+	struct rp_json *json = rp_begin_json(pen);
 
-	rp_put(pen, "{\"start\":%.17g,\"length\":%.17g,\"hasGaps\":%s",
-	       (double)(timeline->start - rp_axis_origin(timeline)), (double)timeline->length,
-	       timeline->paths.v[RP_IDLE_PATH].cells ? "true" : "false");
+	rp_json_real(json, "start", "%.17g", (double)(timeline->start - rp_axis_origin(timeline)));
+	rp_json_real(json, "length", "%.17g", (double)timeline->length);
+	rp_json_bool(json, "hasGaps", timeline->paths.v[RP_IDLE_PATH].cells);
 	put_lines(pen, &timeline->lines);
 	put_paths(pen, timeline);
 	put_colourings(pen, timeline);
 	put_marks(pen, timeline);
 	put_cells(pen, timeline, limit);
-	rp_put(pen, "}");
+	rp_json_close(json, '}');
 }

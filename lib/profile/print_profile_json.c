@@ -1,76 +1,63 @@
-#include <inttypes.h>
-
+/* Prints a profile as JSON, with the keys and layout of Kokkos' space-time-stack. */
 #include "profile/print_profile.h"
-#include "text/quote.h"
+#include "text/json.h"
 
 static void
-add_text(struct rp_buf *json, const char *key, struct rp_str escaped)
+add_text(struct rp_json *json, const char *key, struct rp_str escaped)
 {
 	struct rp_buf raw = {0};
 
 	rp_unescape(&raw, escaped);
-	if (key)
-		rp_buf_printf(json, "\"%s\" : ", key);
-	rp_quote_json(json, rp_buf_str(&raw));
+	rp_json_string(json, key, rp_buf_str(&raw));
 	rp_buf_free(&raw);
 }
 
 static void
-add_row(struct rp_buf *json, const struct rp_row *row, size_t id)
+add_row(struct rp_json *json, const struct rp_row *row, size_t id)
 {
-	rp_buf_printf(
-	    json,
-	    "{\n\"average-time\" : %.6e,\n\"percent\" : %.1f,\n\"percent-kokkos\" : %.1f,\n\"imbalance\" : %.1f,\n",
-	    row->average, row->share, row->kokkos, row->imbalance);
-	if (rp_row_is_region(row))
-		rp_buf_printf(json, "\"remainder\" : %.1f,\n\"kernels-per-second\" : %.2e,\n",
-		              row->remainder, row->kernel_rate);
-	else
-		rp_buf_adds(json, "\"remainder\" : \"N/A\",\n\"kernels-per-second\" : \"N/A\",\n");
-	rp_buf_adds(json, "\"number-of-calls\" : ");
-	rp_buf_add_number(json, row->calls);
-	rp_buf_printf(json, ",\n\"max-time\" : %.6e,\n\"slowest-rank\" : ", row->max);
-	if (row->maxrank < 0)
-		rp_buf_adds(json, "null");
-	else
-		rp_buf_add_number(json, row->maxrank);
-	rp_buf_printf(json, ",\n\"ranks\" : %" PRId64 ",\n", row->ranks);
-	add_text(json, "name", row->frame.name);
-	if (row->frame.place.n) {
-		rp_buf_adds(json, ",\n");
-		add_text(json, "place", row->frame.place);
+	rp_json_open(json, NULL, '{');
+	rp_json_real(json, "average-time", "%.6e", row->average);
+	rp_json_real(json, "percent", "%.1f", row->share);
+	rp_json_real(json, "percent-kokkos", "%.1f", row->kokkos);
+	rp_json_real(json, "imbalance", "%.1f", row->imbalance);
+	if (rp_row_is_region(row)) {
+		rp_json_real(json, "remainder", "%.1f", row->remainder);
+		rp_json_real(json, "kernels-per-second", "%.2e", row->kernel_rate);
+	} else {
+		rp_json_word(json, "remainder", "N/A");
+		rp_json_word(json, "kernels-per-second", "N/A");
 	}
-	rp_buf_printf(json, ",\n\"parent-id\" : \"0x%" PRIx32 "\",\n\"id\" : \"0x%zx\",\n",
-	              row->parent, id);
+	rp_json_integer(json, "number-of-calls", row->calls);
+	rp_json_real(json, "max-time", "%.6e", row->max);
+	rp_json_index(json, "slowest-rank", row->maxrank);
+	rp_json_integer(json, "ranks", row->ranks);
+	add_text(json, "name", row->frame.name);
+	if (row->frame.place.n)
+		add_text(json, "place", row->frame.place);
+	rp_buf_printf(rp_json_item(json, "parent-id"), "\"0x%x\"", (unsigned)row->parent);
+	rp_buf_printf(rp_json_item(json, "id"), "\"0x%zx\"", id);
 	add_text(json, "kernel-type", rp_type_name(row->frame));
-	rp_buf_adds(json, "\n}");
+	rp_json_close(json, '}');
 }
 
 static void
-add_ranks(struct rp_buf *json, const char *key, const struct rp_rankset *ranks)
-{
-	rp_buf_printf(json, "\"%s\" : \"", key);
-	rp_rankset_format(json, ranks, 0);
-	rp_buf_adds(json, "\",\n");
-}
-
-static void
-add_summary(struct rp_buf *json, const struct rp_breakdown *breakdown)
+add_summary(struct rp_json *json, const struct rp_breakdown *breakdown)
 {
 	struct rp_buf path = {0};
 
 	add_text(json, "metric", breakdown->metric);
-	rp_buf_printf(json, ",\n\"total-time\" : %.9g,\n\"ranks\" : %" PRId64 ",\n",
-	              breakdown->total, breakdown->ranks);
-	add_ranks(json, "missing-ranks", &breakdown->missing);
-	add_ranks(json, "killed-ranks", &breakdown->census.in_state[RP_KILLED]);
-	rp_buf_adds(json, "\"unfinished\" : [");
+	rp_json_real(json, "total-time", "%.9g", breakdown->total);
+	rp_json_integer(json, "ranks", breakdown->ranks);
+	rp_json_ranks(json, "missing-ranks", &breakdown->missing);
+	rp_json_ranks(json, "killed-ranks", &breakdown->census.in_state[RP_KILLED]);
+	rp_json_open(json, "unfinished", '[');
 	for (size_t i = 0; i < breakdown->unfinished.n; i++) {
-		rp_buf_adds(json, i ? ", " : "");
+		json->space = i ? " " : "";
 		add_text(json, NULL,
 		         rp_tree_path(breakdown->paths, breakdown->unfinished.v[i], &path));
 	}
-	rp_buf_adds(json, "]\n");
+	json->space = "";
+	rp_json_close(json, ']');
 	rp_buf_free(&path);
 }
 
@@ -78,19 +65,21 @@ void
 rp_print_times_json(struct rp_writer *out, const struct rp_breakdown *breakdown, bool flat)
 {
 	const rp_rows *rows = &breakdown->rows[flat ? RP_UP : RP_DOWN];
-	struct rp_buf json = {0};
+	struct rp_json json = {&(struct rp_buf){0}, RP_JSON_KOKKOS, .space = ""};
 
-	rp_buf_adds(&json, "{\n\"space-time-stack-data\" : [\n");
+	rp_json_open(&json, NULL, '{');
+	rp_json_open(&json, "space-time-stack-data", '[');
 	for (size_t i = 0; i < rows->n; i++) {
 		if (flat && rows->v[i].parent)
 			continue;
-		rp_buf_adds(&json, i ? ",\n" : "");
 		add_row(&json, &rows->v[i], i + 1);
-		rp_write_buf(out, &json);
+		rp_write_buf(out, json.out);
 	}
-	rp_buf_adds(&json, "\n],\n");
+	json.space = rows->n ? NULL : "\n\n";
+	rp_json_close(&json, ']');
 	add_summary(&json, breakdown);
-	rp_buf_adds(&json, "}\n");
-	rp_write_text(out, rp_buf_str(&json));
-	rp_buf_free(&json);
+	rp_json_close(&json, '}');
+	rp_buf_addc(json.out, '\n');
+	rp_write_buf(out, json.out);
+	rp_buf_free(json.out);
 }

@@ -1,6 +1,4 @@
 /* Writes JSON. */
-#include <math.h>
-
 #include <rankpipe/rankset.h>
 
 #include "base/utf8.h"
@@ -89,14 +87,6 @@ void
 rp_json_index(struct rp_json *json, const char *key, rp_sum index)
 {
 	index < 0 ? rp_json_word(json, key, NULL) : rp_json_integer(json, key, index);
-}
-
-void
-rp_json_real(struct rp_json *json, const char *key, const char *format, double number)
-{
-	struct rp_buf *out = rp_json_item(json, key);
-
-	isfinite(number) ? rp_buf_printf(out, format, number) : rp_buf_adds(out, "null");
 }
 
 void

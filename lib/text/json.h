@@ -5,6 +5,8 @@
 #ifndef TEXT_JSON_H
 #define TEXT_JSON_H
 
+#include <math.h>
+
 #include <rankpipe/buf.h>
 
 /* Unless noted, a byte that is not printable UTF-8 is read as Latin-1. */
@@ -66,7 +68,9 @@ void rp_json_key(struct rp_json *json, struct rp_str key);
 /* These write null for NULL, for a negative INDEX, and for a NUMBER that is not finite. */
 void rp_json_word(struct rp_json *json, const char *key, const char *word);
 void rp_json_index(struct rp_json *json, const char *key, rp_sum index);
-void rp_json_real(struct rp_json *json, const char *key, const char *format, double number);
+#define rp_json_real(json, key, format, number)                                                    \
+	(isfinite(number) ? rp_buf_printf(rp_json_item(json, key), format, number)                 \
+	                  : rp_json_word(json, key, NULL))
 
 /* A string like "0-16,20". */
 struct rp_rankset;

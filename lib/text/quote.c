@@ -1,23 +1,5 @@
+/* Quotes text for Graphviz and Markdown. */
 #include "text/quote.h"
-#include "base/utf8.h"
-
-void
-rp_quote_json(struct rp_buf *out, struct rp_str text)
-{
-	rp_buf_addc(out, '"');
-	while (text.n) {
-		size_t n = rp_printable_length(text);
-
-		if (text.p[0] == '"' || text.p[0] == '\\')
-			rp_buf_addc(out, '\\');
-		if (n)
-			rp_buf_add(out, rp_str_head(text, n));
-		else
-			rp_buf_printf(out, "\\u%04x", (unsigned char)text.p[0]);
-		text = rp_str_from(text, n ? n : 1);
-	}
-	rp_buf_addc(out, '"');
-}
 
 void
 rp_quote_dot(struct rp_buf *out, struct rp_str text)

@@ -4,9 +4,6 @@
 
 #include <rankpipe/buf.h>
 
-/* TEXT may be any bytes. Those that are not UTF-8 are read as Latin-1. */
-void rp_quote_json(struct rp_buf *out, struct rp_str text);
-
 /* TEXT is as rp_show gives it, with newlines between its lines. */
 void rp_quote_dot(struct rp_buf *out, struct rp_str text);
 
