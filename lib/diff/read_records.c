@@ -1,3 +1,4 @@
+/* Reads diff records. */
 #include "diff/read_records.h"
 #include "base/number.h"
 

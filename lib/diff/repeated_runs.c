@@ -1,3 +1,4 @@
+/* Compares each path over repeated runs. */
 #include "diff/repeated_runs.h"
 #include "diff/wilcoxon.h"
 

@@ -1,3 +1,4 @@
+/* Reads the limits file, and finds the limit of a path. */
 #include <errno.h>
 #include <fnmatch.h>
 #include <math.h>

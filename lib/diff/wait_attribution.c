@@ -1,3 +1,4 @@
+/* Tells an MPI call that only waits longer from one that got slower. */
 #include <math.h>
 
 #include "diff/wait_attribution.h"

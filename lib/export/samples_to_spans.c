@@ -1,3 +1,4 @@
+/* Joins consecutive samples into spans. */
 #include "export/samples_to_spans.h"
 #include "base/alloc.h"
 

@@ -1,3 +1,4 @@
+/* Reads the records that pictures are drawn from. */
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
@@ -13,7 +14,7 @@ struct notes {
 
 struct observer {
 	struct notes notes[RP_MAX_THREADS];
-	struct rp_plot_data *survey;
+	struct rp_plot_data *data;
 	bool wants_extent, wants_state;
 };
 
@@ -33,7 +34,7 @@ add_change(struct observer *self, const struct rp_record *rec)
 	const char *wrong;
 
 	rp_block_place(rec->block, rec->line_in_block);
-	wrong = rp_changes_add(&self->survey->changes, rec);
+	wrong = rp_changes_add(&self->data->changes, rec);
 	return !wrong || rp_reject(rec, "%s", wrong);
 }
 
@@ -52,124 +53,122 @@ observe(void *context, int worker, const struct rp_record *rec)
 		return add_change(self, rec);
 	if (rec->kind == RP_PROC)
 		note_program(&notes->program, rp_attr(rec->attrs, "exe"));
-	return !self->wants_state || rp_mpi_state_add(&self->survey->state, worker, rec);
+	return !self->wants_state || rp_mpi_state_add(&self->data->state, worker, rec);
 }
 
 static bool
-wants(const struct rp_plot_data *survey, enum rp_picture picture)
+wants(const struct rp_plot_data *data, enum rp_picture picture)
 {
-	return survey->options->picture == (int)picture || survey->options->picture == RP_PAGE;
+	return data->options->picture == (int)picture || data->options->picture == RP_PAGE;
 }
 
 static bool
-read_first(struct rp_plot_data *survey, struct rp_reader *in, struct rp_extent *extent)
+read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *extent)
 {
-	const struct rp_plot_data_options *options = survey->options;
-	struct observer self = {.survey = survey,
-	                        .wants_extent = wants(survey, RP_TIMELINE) &&
+	const struct rp_plot_data_options *options = data->options;
+	struct observer self = {.data = data,
+	                        .wants_extent = wants(data, RP_TIMELINE) &&
 	                                        strcmp(options->metric, "time") == 0,
-	                        .wants_state = wants(survey, RP_PAGE)};
+	                        .wants_state = wants(data, RP_PAGE)};
 
 	if (self.wants_extent)
 		rp_reader_expect_rewind(in);
-	survey->profile =
-	    rp_profile_read(in, &(struct rp_profile_options){.places = options->places,
-	                                                     .metric = options->metric,
-	                                                     .over_ranks = true,
-	                                                     .observe = observe,
-	                                                     .observer = &self});
+	data->profile = rp_profile_read(in, &(struct rp_profile_options){.places = options->places,
+	                                                                 .metric = options->metric,
+	                                                                 .over_ranks = true,
+	                                                                 .observe = observe,
+	                                                                 .observer = &self});
 	for (struct notes *notes = self.notes; notes < self.notes + RP_MAX_THREADS; notes++) {
 		rp_extent_merge(extent, &notes->extent);
-		note_program(&survey->program, rp_buf_str(&notes->program));
+		note_program(&data->program, rp_buf_str(&notes->program));
 		rp_extent_free(&notes->extent);
 		rp_buf_free(&notes->program);
 	}
-	return survey->profile && rp_profile_reduce(survey->profile);
+	return data->profile && rp_profile_reduce(data->profile);
 }
 
 /* The profile holds rows of the chosen metric only. */
 static void
-break_down(struct rp_plot_data *survey)
+break_down(struct rp_plot_data *data)
 {
-	const struct rp_plot_data_options *options = survey->options;
-	const struct rp_profile *profile = survey->profile;
+	const struct rp_plot_data_options *options = data->options;
+	const struct rp_profile *profile = data->profile;
 	uint32_t metric = 0;
 
 	while (metric < rp_table_count(profile->metrics) && !rp_stats_have(profile->stats, metric))
 		metric++;
 	if (metric == rp_table_count(profile->metrics))
 		return;
-	survey->has_cost = true;
-	rp_breakdown_build(&survey->breakdown, profile, metric, &options->rule);
-	rp_flame_of_breakdown(&survey->flame, &survey->breakdown,
+	data->has_cost = true;
+	rp_breakdown_build(&data->breakdown, profile, metric, &options->rule);
+	rp_flame_of_breakdown(&data->flame, &data->breakdown,
 	                      rp_stats_row(profile->stats, metric, RP_DOWN, RP_ROOT));
-	if (!wants(survey, RP_HEATMAP))
+	if (!wants(data, RP_HEATMAP))
 		return;
-	rp_heatmap_build(&survey->heatmap, profile, metric, &survey->breakdown, &options->rule,
+	rp_heatmap_build(&data->heatmap, profile, metric, &data->breakdown, &options->rule,
 	                 options->heatmap_columns);
-	survey->has_heatmap = survey->heatmap.ranks > (options->picture == RP_PAGE);
+	data->has_heatmap = data->heatmap.ranks > (options->picture == RP_PAGE);
 }
 
 static bool
-sample(struct rp_plot_data *survey, struct rp_reader *in, const struct rp_extent *extent)
+sample(struct rp_plot_data *data, struct rp_reader *in, const struct rp_extent *extent)
 {
-	const struct rp_plot_data_options *options = survey->options;
-	struct rp_timeline *timeline = &survey->timeline;
+	const struct rp_plot_data_options *options = data->options;
+	struct rp_timeline *timeline = &data->timeline;
 
-	rp_timeline_start(timeline, survey->profile, extent, options->with_idle);
+	rp_timeline_start(timeline, data->profile, extent, options->with_idle);
 	if (!timeline->lines.all.n)
 		return true;
 	rp_reader_rewind(in);
-	if (!rp_timeline_read(timeline, survey->profile, in, options->places,
+	if (!rp_timeline_read(timeline, data->profile, in, options->places,
 	                      options->timeline_columns(timeline->lines.all.n)))
 		return false;
-	survey->has_timeline = true;
-	survey->timeline_depth = options->rule.depth ? (uint32_t)options->rule.depth
-	                                             : rp_timeline_telling_depth(timeline);
+	data->has_timeline = true;
+	data->timeline_depth = options->rule.depth ? (uint32_t)options->rule.depth
+	                                           : rp_timeline_telling_depth(timeline);
 	return true;
 }
 
 /* Any run leaves MPI's state, so a verdict of none is news only beside stacks, or alone. */
 static void
-examine(struct rp_plot_data *survey)
+examine(struct rp_plot_data *data)
 {
-	bool judgeable = rp_mpi_state_finish(&survey->state);
+	bool judgeable = rp_mpi_state_finish(&data->state);
 
-	survey->stack_options = (struct rp_stack_options){
+	data->stack_options = (struct rp_stack_options){
 	    .places = RP_PLACES_ALL, .mpi_frames = RP_MPI_NONE, .ranges = RP_USUAL_RANGES};
-	rp_forest_build(&survey->forest, survey->state.records, &survey->stack_options);
-	survey->has_stacks = survey->forest.ranks.n > 0;
+	rp_forest_build(&data->forest, data->state.records, &data->stack_options);
+	data->has_stacks = data->forest.ranks.n > 0;
 	if (!judgeable)
 		return;
-	rp_judge(&survey->verdict, &survey->state);
-	survey->has_verdict =
-	    survey->verdict.kind != RP_NO_FINDING || survey->has_stacks || !survey->has_cost;
+	rp_judge(&data->verdict, &data->state);
+	data->has_verdict =
+	    data->verdict.kind != RP_NO_FINDING || data->has_stacks || !data->has_cost;
 }
 
 static bool
-check_support(const struct rp_plot_data *survey, struct rp_intake *intake, bool has_costs)
+check_support(const struct rp_plot_data *data, struct rp_intake *intake, bool has_costs)
 {
 	const char *advice = intake->seen[RP_STACK] ? "trace-plot page shows stacks" : NULL;
-	enum rp_picture picture = survey->options->picture;
+	enum rp_picture picture = data->options->picture;
 
-	if (picture == RP_TIMELINE && survey->timeline.lines.idle && !survey->has_timeline)
+	if (picture == RP_TIMELINE && data->timeline.lines.idle && !data->has_timeline)
 		return rp_error("all threads are idle; --idle shows them");
 	if (picture == RP_TIMELINE)
-		return survey->has_timeline ||
+		return data->has_timeline ||
 		       rp_intake_lacks(
 		           intake,
 		           intake->seen[RP_SPAN] || intake->seen[RP_SAMPLE] ? "timed span or sample"
 		                                                            : "span or sample",
 		           advice ? advice : "a timeline needs a trace, as from trace-run --trace");
-	if (has_costs && !survey->has_cost)
-		return rp_profile_find_metric(survey->profile, intake, survey->options->metric,
+	if (has_costs && !data->has_cost)
+		return rp_profile_find_metric(data->profile, intake, data->options->metric,
 		                              &(uint32_t){0});
 	if (picture == RP_HEATMAP)
-		return survey->has_heatmap ||
+		return data->has_heatmap ||
 		       rp_intake_lacks(intake, "span, sample or prof",
 		                       advice ? advice : "a heatmap needs the cost of each rank");
-	return survey->has_cost || survey->has_changes || survey->has_stacks ||
-	       survey->has_verdict ||
+	return data->has_cost || data->has_changes || data->has_stacks || data->has_verdict ||
 	       rp_intake_lacks(intake,
 	                       picture == RP_FLAME
 	                           ? "span, sample, prof, stat or diff"
@@ -178,43 +177,43 @@ check_support(const struct rp_plot_data *survey, struct rp_intake *intake, bool 
 }
 
 bool
-rp_plot_data_read(struct rp_plot_data *survey, struct rp_reader *in, struct rp_intake *intake,
+rp_plot_data_read(struct rp_plot_data *data, struct rp_reader *in, struct rp_intake *intake,
                   const struct rp_plot_data_options *options)
 {
 	const uint64_t *seen = intake->seen;
 	struct rp_extent extent = {0};
 	bool ok, has_costs;
 
-	*survey = (struct rp_plot_data){.options = options, .intake = intake};
-	rp_mpi_state_start(&survey->state);
-	ok = read_first(survey, in, &extent);
+	*data = (struct rp_plot_data){.options = options, .intake = intake};
+	rp_mpi_state_start(&data->state);
+	ok = read_first(data, in, &extent);
 	has_costs = seen[RP_SPAN] || seen[RP_SAMPLE] || seen[RP_PROF] || seen[RP_STAT];
 	if (ok && has_costs)
-		break_down(survey);
-	if (ok && (survey->has_changes = survey->changes.paths != NULL))
-		rp_flame_of_changes(&survey->change_flame, &survey->changes, &options->rule);
-	if (ok && wants(survey, RP_PAGE) &&
+		break_down(data);
+	if (ok && (data->has_changes = data->changes.paths != NULL))
+		rp_flame_of_changes(&data->change_flame, &data->changes, &options->rule);
+	if (ok && wants(data, RP_PAGE) &&
 	    (seen[RP_STACK] || seen[RP_COMM] || seen[RP_COLL] || seen[RP_MSG]))
-		examine(survey);
-	ok = ok && (!extent.known || sample(survey, in, &extent)) &&
-	     check_support(survey, intake, has_costs);
+		examine(data);
+	ok = ok && (!extent.known || sample(data, in, &extent)) &&
+	     check_support(data, intake, has_costs);
 	rp_extent_free(&extent);
 	return ok;
 }
 
 void
-rp_plot_data_free(struct rp_plot_data *survey)
+rp_plot_data_free(struct rp_plot_data *data)
 {
-	if (survey->verdict.waits)
-		rp_verdict_free(&survey->verdict);
-	rp_forest_free(&survey->forest);
-	rp_mpi_state_free(&survey->state);
-	rp_heatmap_free(&survey->heatmap);
-	rp_timeline_free(&survey->timeline);
-	free(survey->change_flame.boxes.v);
-	rp_changes_free(&survey->changes);
-	free(survey->flame.boxes.v);
-	rp_breakdown_free(&survey->breakdown);
-	rp_profile_destroy(survey->profile);
-	rp_buf_free(&survey->program);
+	if (data->verdict.waits)
+		rp_verdict_free(&data->verdict);
+	rp_forest_free(&data->forest);
+	rp_mpi_state_free(&data->state);
+	rp_heatmap_free(&data->heatmap);
+	rp_timeline_free(&data->timeline);
+	free(data->change_flame.boxes.v);
+	rp_changes_free(&data->changes);
+	free(data->flame.boxes.v);
+	rp_breakdown_free(&data->breakdown);
+	rp_profile_destroy(data->profile);
+	rp_buf_free(&data->program);
 }

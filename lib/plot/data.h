@@ -45,9 +45,9 @@ struct rp_plot_data {
 	struct rp_stack_options stack_options;
 };
 
-/* Fails, saying why, if the records do not support the picture. Free the survey either way. */
-bool rp_plot_data_read(struct rp_plot_data *survey, struct rp_reader *in, struct rp_intake *intake,
+/* Fails, saying why, if the records do not support the picture. Free the data either way. */
+bool rp_plot_data_read(struct rp_plot_data *data, struct rp_reader *in, struct rp_intake *intake,
                        const struct rp_plot_data_options *options);
-void rp_plot_data_free(struct rp_plot_data *survey);
+void rp_plot_data_free(struct rp_plot_data *data);
 
 #endif

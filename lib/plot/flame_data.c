@@ -1,3 +1,4 @@
+/* Lays out a call tree as nested boxes. */
 #include <math.h>
 
 #include "plot/flame_data.h"

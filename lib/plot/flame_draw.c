@@ -1,3 +1,4 @@
+/* Draws a flame graph as SVG, or gives it to the page as JSON. */
 #include <math.h>
 
 #include "plot/pictures.h"
@@ -60,160 +61,160 @@ colour_of(const struct rp_flame *flame, const struct rp_box *box)
 }
 
 static void
-say_box(struct rp_markup *pen, const struct rp_box *box)
+label_box(struct rp_markup *doc, const struct rp_box *box)
 {
 	if (box->depth)
-		rp_label_frame(pen, box->frame);
+		rp_label_frame(doc, box->frame);
 	else
-		rp_words(pen, "whole run");
+		rp_words(doc, "whole run");
 }
 
 /* What follows the name in a box that has the room. */
 static void
-say_figure(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
+label_figure(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box)
 {
 	if (!flame->is_comparison)
-		rp_label_amount(pen, flame, box->amount);
+		rp_label_amount(doc, flame, box->amount);
 	else if (fabs(change_of(box)) < 0.05)
-		rp_words(pen, "same");
+		rp_words(doc, "same");
 	else if (box->was > 0 && box->amount > 0)
-		rp_words(pen, "%s%.*f%%", change_of(box) < 0 ? "−" : "+", fabs(change_of(box)) < 10,
+		rp_words(doc, "%s%.*f%%", change_of(box) < 0 ? "−" : "+", fabs(change_of(box)) < 10,
 		         fabs(change_of(box)));
 	else
-		rp_buf_adds(&pen->text, box->amount > 0 ? "new" : "gone");
+		rp_buf_adds(&doc->text, box->amount > 0 ? "new" : "gone");
 }
 
 static void
-say_change(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
+label_change(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box)
 {
 	size_t from;
 
-	rp_words(pen, "now ");
-	rp_label_amount(pen, flame, box->amount);
-	rp_words(pen, ", was ");
-	rp_label_amount(pen, flame, box->was);
-	rp_words(pen, ": ");
-	say_figure(pen, flame, box);
+	rp_words(doc, "now ");
+	rp_label_amount(doc, flame, box->amount);
+	rp_words(doc, ", was ");
+	rp_label_amount(doc, flame, box->was);
+	rp_words(doc, ": ");
+	label_figure(doc, flame, box);
 	if (box->rank >= 0)
-		rp_words(pen, "\nslowest is rank %d", box->rank);
+		rp_words(doc, "\nslowest is rank %d", box->rank);
 	if (box->verdict.n) {
-		rp_words(pen, "\nverdict: ");
-		from = pen->text.n;
-		rp_label_name(pen, box->verdict);
-		rp_limit_text(pen, from, 20);
+		rp_words(doc, "\nverdict: ");
+		from = doc->text.n;
+		rp_label_name(doc, box->verdict);
+		rp_limit_text(doc, from, 20);
 	}
 }
 
 static void
-say_cost(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
+label_cost(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box)
 {
-	rp_words(pen, "average ");
-	rp_label_amount(pen, flame, box->amount);
+	rp_words(doc, "average ");
+	rp_label_amount(doc, flame, box->amount);
 	if (box->depth && flame->boxes.v->amount > 0)
-		rp_words(pen, ", %.3g%% of the run", 100 * box->amount / flame->boxes.v->amount);
+		rp_words(doc, ", %.3g%% of the run", 100 * box->amount / flame->boxes.v->amount);
 	if (!box->ranks)
 		return;
-	rp_words(pen, "\nmaximum ");
-	rp_label_amount(pen, flame, box->most);
+	rp_words(doc, "\nmaximum ");
+	rp_label_amount(doc, flame, box->most);
 	if (box->rank >= 0)
-		rp_words(pen, " on rank %d", box->rank);
-	rp_words(pen, ", %.0f%% above the average\n", box->imbalance);
-	rp_label_counted(pen, box->ranks, "rank");
+		rp_words(doc, " on rank %d", box->rank);
+	rp_words(doc, ", %.0f%% above the average\n", box->imbalance);
+	rp_label_counted(doc, box->ranks, "rank");
 	if (box->calls) {
-		rp_words(pen, ", up to ");
-		rp_label_counted(pen, box->calls, "call");
+		rp_words(doc, ", up to ");
+		rp_label_counted(doc, box->calls, "call");
 	}
 }
 
 static void
-say_details(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box)
+label_details(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box)
 {
-	(flame->is_comparison ? say_change : say_cost)(pen, flame, box);
+	(flame->is_comparison ? label_change : label_cost)(doc, flame, box);
 }
 
 void
-rp_label_flame(struct rp_markup *pen, const struct rp_flame *flame)
+rp_label_flame(struct rp_markup *doc, const struct rp_flame *flame)
 {
-	rp_words(pen, "Callers stand above what they call. Width is ");
+	rp_words(doc, "Callers stand above what they call. Width is ");
 	if (!flame->is_comparison)
-		rp_words(pen, "the average ");
-	rp_label_name(pen, flame->metric);
+		rp_words(doc, "the average ");
+	rp_label_name(doc, flame->metric);
 	if (flame->is_comparison) {
-		rp_words(pen, " now, and colour is its change.");
+		rp_words(doc, " now, and colour is its change.");
 	} else {
-		rp_words(pen, " of ");
-		rp_label_counted(pen, pen->survey->breakdown.ranks, "rank");
-		rp_words(pen, ", and colour is imbalance.");
+		rp_words(doc, " of ");
+		rp_label_counted(doc, doc->data->breakdown.ranks, "rank");
+		rp_words(doc, ", and colour is imbalance.");
 	}
 	if (flame->left_out) {
-		rp_words(pen, " Left out as too small: ");
-		rp_label_counted(pen, flame->left_out, "path");
-		rp_words(pen, ".");
+		rp_words(doc, " Left out as too small: ");
+		rp_label_counted(doc, flame->left_out, "path");
+		rp_words(doc, ".");
 	}
 }
 
 static void
-draw_label(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box,
+draw_label(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box,
            size_t room)
 {
 	size_t name;
 
-	say_box(pen, box);
-	name = pen->text.n;
-	rp_words(pen, " · ");
-	say_figure(pen, flame, box);
-	if (rp_text_width(pen) > room)
-		pen->text.n = name;
-	rp_keep_start(pen, room);
+	label_box(doc, box);
+	name = doc->text.n;
+	rp_words(doc, " · ");
+	label_figure(doc, flame, box);
+	if (rp_text_width(doc) > room)
+		doc->text.n = name;
+	rp_keep_start(doc, room);
 }
 
 static void
-draw_box(struct rp_markup *pen, const struct rp_flame *flame, const struct rp_box *box, int top)
+draw_box(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box, int top)
 {
 	double all = RP_SVG_WIDTH - 2 * RP_SVG_MARGIN, x = RP_SVG_MARGIN + box->x * all,
 	       width = box->width * all, y = top + (double)box->depth * BOX_HEIGHT,
 	       room = (width - 2 * PADDING) / RP_SVG_CHAR;
 	uint32_t fill = scale_of(flame)->light[colour_of(flame, box)];
 
-	say_box(pen, box);
-	rp_words(pen, "\n");
-	say_details(pen, flame, box);
-	rp_put_between(pen, "<g><title>", "</title>");
-	rp_svg_rect(pen, x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1, fill);
+	label_box(doc, box);
+	rp_words(doc, "\n");
+	label_details(doc, flame, box);
+	rp_put_between(doc, "<g><title>", "</title>");
+	rp_svg_rect(doc, x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1, fill);
 	if (room >= LEAST_LABEL) {
-		draw_label(pen, flame, box, (size_t)room);
-		rp_svg_text(pen, x + PADDING, y + BOX_HEIGHT / 2.0, RP_FROM,
+		draw_label(doc, flame, box, (size_t)room);
+		rp_svg_text(doc, x + PADDING, y + BOX_HEIGHT / 2.0, RP_FROM,
 		            rp_ink_on(fill) ? "#fff" : "#000");
 	}
-	rp_put(pen, "</g>\n");
+	rp_put(doc, "</g>\n");
 }
 
 void
-rp_draw_flame(struct rp_markup *pen)
+rp_draw_flame(struct rp_markup *doc)
 {
-	const struct rp_plot_data *survey = pen->survey;
-	const struct rp_flame *flame = survey->has_changes ? &survey->change_flame : &survey->flame;
+	const struct rp_plot_data *data = doc->data;
+	const struct rp_flame *flame = data->has_changes ? &data->change_flame : &data->flame;
 	struct rp_legend legend = {RP_SVG_MARGIN, 0};
 	int top;
 
-	rp_label_flame(pen, flame);
-	top = rp_svg_begin(pen, flame->is_comparison ? "What changed" : "Call tree");
+	rp_label_flame(doc, flame);
+	top = rp_svg_begin(doc, flame->is_comparison ? "What changed" : "Call tree");
 	for (size_t i = 0; i < flame->boxes.n; i++)
-		draw_box(pen, flame, &flame->boxes.v[i], top);
+		draw_box(doc, flame, &flame->boxes.v[i], top);
 	legend.y = top + ((int)flame->depth + 1) * BOX_HEIGHT + RP_SVG_LINE + 4;
-	rp_buf_adds(&pen->text, legend_title(flame));
-	rp_svg_legend_title(pen, &legend);
+	rp_buf_adds(&doc->text, legend_title(flame));
+	rp_svg_legend_title(doc, &legend);
 	for (int i = 0; i < scale_of(flame)->count; i++) {
-		rp_buf_adds(&pen->text, legend_label(flame, i));
-		rp_svg_legend_entry(pen, &legend, scale_of(flame)->light[i]);
+		rp_buf_adds(&doc->text, legend_label(flame, i));
+		rp_svg_legend_entry(doc, &legend, scale_of(flame)->light[i]);
 	}
-	rp_svg_end(pen, legend.y);
+	rp_svg_end(doc, legend.y);
 }
 
 void
-rp_flame_json(struct rp_markup *pen, const struct rp_flame *flame)
+rp_flame_json(struct rp_markup *doc, const struct rp_flame *flame)
 {
-	struct rp_json *json = rp_begin_json(pen);
+	struct rp_json *json = rp_begin_json(doc);
 
 	rp_json_word(json, "scale", scale_of(flame)->name);
 	rp_json_word(json, "legendTitle", legend_title(flame));
@@ -231,12 +232,12 @@ rp_flame_json(struct rp_markup *pen, const struct rp_flame *flame)
 		rp_json_real(json, NULL, "%.9g", box->x);
 		rp_json_real(json, NULL, "%.6g", box->width);
 		rp_json_integer(json, NULL, colour_of(flame, box));
-		say_box(pen, box);
-		rp_put_json(pen, NULL);
-		say_figure(pen, flame, box);
-		rp_put_json(pen, NULL);
-		say_details(pen, flame, box);
-		rp_put_json(pen, NULL);
+		label_box(doc, box);
+		rp_put_json(doc, NULL);
+		label_figure(doc, flame, box);
+		rp_put_json(doc, NULL);
+		label_details(doc, flame, box);
+		rp_put_json(doc, NULL);
 		rp_json_close(json, ']');
 	}
 	rp_json_close(json, ']');

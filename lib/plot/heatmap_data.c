@@ -1,3 +1,4 @@
+/* Computes the cost of the costliest paths on each rank. */
 #include <math.h>
 
 #include "calltree/frame_names.h"

@@ -8,140 +8,140 @@ enum { NAME_BYTES = 200, PLACE_BYTES = 80, UNIT_BYTES = 24, TITLE_BYTES = 600, P
 
 /* An escape takes four bytes for each that it stands for. */
 static void
-say_at_most(struct rp_markup *pen, struct rp_str escaped, size_t bytes)
+label_at_most(struct rp_markup *doc, struct rp_str escaped, size_t bytes)
 {
-	size_t from = pen->text.n;
+	size_t from = doc->text.n;
 
-	rp_show(&pen->text, rp_str_head(escaped, 4 * bytes + 16));
-	rp_limit_text(pen, from, bytes);
+	rp_show(&doc->text, rp_str_head(escaped, 4 * bytes + 16));
+	rp_limit_text(doc, from, bytes);
 }
 
 void
-rp_label_name(struct rp_markup *pen, struct rp_str escaped)
+rp_label_name(struct rp_markup *doc, struct rp_str escaped)
 {
-	say_at_most(pen, escaped, NAME_BYTES);
+	label_at_most(doc, escaped, NAME_BYTES);
 }
 
 void
-rp_label_frame(struct rp_markup *pen, struct rp_frame frame)
+rp_label_frame(struct rp_markup *doc, struct rp_frame frame)
 {
 	bool is_unnamed = rp_str_is(frame.name, RP_UNNAMED);
 
-	rp_label_name(pen, frame.name);
+	rp_label_name(doc, frame.name);
 	if (frame.place.n) {
-		rp_words(pen, is_unnamed ? " in " : " at ");
-		say_at_most(pen, rp_str_basename(frame.place), PLACE_BYTES);
+		rp_words(doc, is_unnamed ? " in " : " at ");
+		label_at_most(doc, rp_str_basename(frame.place), PLACE_BYTES);
 	}
 }
 
 void
-rp_label_path(struct rp_markup *pen, const struct rp_tree *tree, uint32_t node)
+rp_label_path(struct rp_markup *doc, const struct rp_tree *tree, uint32_t node)
 {
 	uint32_t nodes[PATH_FRAMES], count = 0;
 
 	for (; node != RP_ROOT && count < PATH_FRAMES; node = rp_tree_parent(tree, node))
 		nodes[count++] = node;
 	if (node != RP_ROOT)
-		rp_words(pen, "… › ");
+		rp_words(doc, "… › ");
 	while (count-- > 0) {
-		rp_label_frame(pen, rp_frame_split(rp_tree_frame(tree, nodes[count])));
-		rp_buf_adds(&pen->text, count ? " › " : "");
+		rp_label_frame(doc, rp_frame_split(rp_tree_frame(tree, nodes[count])));
+		rp_buf_adds(&doc->text, count ? " › " : "");
 	}
 }
 
 void
-rp_label_count(struct rp_markup *pen, rp_sum count)
+rp_label_count(struct rp_markup *doc, rp_sum count)
 {
 	struct rp_buf digits = {0};
 
 	rp_buf_add_number(&digits, count);
 	for (size_t i = 0; i < digits.n; i++) {
 		if (i && (digits.n - i) % 3 == 0)
-			rp_buf_addc(&pen->text, ',');
-		rp_buf_addc(&pen->text, digits.p[i]);
+			rp_buf_addc(&doc->text, ',');
+		rp_buf_addc(&doc->text, digits.p[i]);
 	}
 	rp_buf_free(&digits);
 }
 
 void
-rp_label_counted(struct rp_markup *pen, rp_sum count, const char *noun)
+rp_label_counted(struct rp_markup *doc, rp_sum count, const char *noun)
 {
-	rp_label_count(pen, count);
-	rp_words(pen, " %s%s", noun, count == 1 ? "" : "s");
+	rp_label_count(doc, count);
+	rp_words(doc, " %s%s", noun, count == 1 ? "" : "s");
 }
 
 void
-rp_label_seconds(struct rp_markup *pen, double seconds)
+rp_label_seconds(struct rp_markup *doc, double seconds)
 {
-	rp_format_seconds(&pen->text, seconds);
+	rp_format_seconds(&doc->text, seconds);
 }
 
 void
-rp_label_unit(struct rp_markup *pen, const struct rp_flame *flame)
+rp_label_unit(struct rp_markup *doc, const struct rp_flame *flame)
 {
-	say_at_most(pen, flame->unit.n ? flame->unit : flame->metric, UNIT_BYTES);
+	label_at_most(doc, flame->unit.n ? flame->unit : flame->metric, UNIT_BYTES);
 }
 
 void
-rp_label_amount(struct rp_markup *pen, const struct rp_flame *flame, double amount)
+rp_label_amount(struct rp_markup *doc, const struct rp_flame *flame, double amount)
 {
 	if (flame->is_time) {
-		rp_label_seconds(pen, amount);
+		rp_label_seconds(doc, amount);
 		return;
 	}
-	rp_format_prefixed(&pen->text, amount);
-	rp_label_unit(pen, flame);
+	rp_format_prefixed(&doc->text, amount);
+	rp_label_unit(doc, flame);
 }
 
 void
-rp_label_title(struct rp_markup *pen, const char *fallback)
+rp_label_title(struct rp_markup *doc, const char *fallback)
 {
-	const struct rp_plot_data *survey = pen->survey;
-	size_t from = pen->text.n;
+	const struct rp_plot_data *data = doc->data;
+	size_t from = doc->text.n;
 
-	if (survey->options->title)
-		rp_buf_add_visible(&pen->text, rp_str(survey->options->title));
-	else if (survey->program.n)
-		rp_label_name(pen, rp_str_basename(rp_buf_str(&survey->program)));
+	if (data->options->title)
+		rp_buf_add_visible(&doc->text, rp_str(data->options->title));
+	else if (data->program.n)
+		rp_label_name(doc, rp_str_basename(rp_buf_str(&data->program)));
 	else
-		rp_buf_adds(&pen->text, fallback);
-	rp_limit_text(pen, from, TITLE_BYTES);
+		rp_buf_adds(&doc->text, fallback);
+	rp_limit_text(doc, from, TITLE_BYTES);
 }
 
 static void
-say_ranks_line(struct rp_markup *pen, const char *what, const struct rp_rankset *ranks)
+label_ranks_line(struct rp_markup *doc, const char *what, const struct rp_rankset *ranks)
 {
-	size_t from = pen->text.n;
+	size_t from = doc->text.n;
 
 	if (!ranks->n)
 		return;
-	rp_words(pen, "%s: ", what);
-	rp_rank_status_phrase(&pen->text, &pen->survey->breakdown.census, ranks, RP_USUAL_RANGES);
-	rp_limit_text(pen, from, TITLE_BYTES);
-	rp_words(pen, ".\n");
+	rp_words(doc, "%s: ", what);
+	rp_rank_status_phrase(&doc->text, &doc->data->breakdown.census, ranks, RP_USUAL_RANGES);
+	rp_limit_text(doc, from, TITLE_BYTES);
+	rp_words(doc, ".\n");
 }
 
 void
-rp_label_gaps(struct rp_markup *pen)
+rp_label_gaps(struct rp_markup *doc)
 {
-	const struct rp_intake *intake = pen->survey->intake;
-	const struct rp_breakdown *breakdown = &pen->survey->breakdown;
+	const struct rp_intake *intake = doc->data->intake;
+	const struct rp_breakdown *breakdown = &doc->data->breakdown;
 
 	if (intake->incomplete)
-		rp_words(pen, "Incomplete input: its producer failed or still runs.\n");
+		rp_words(doc, "Incomplete input: its producer failed or still runs.\n");
 	if (intake->skipped) {
-		rp_words(pen, "Skipped: ");
-		rp_label_counted(pen, intake->skipped, "bad line");
-		rp_words(pen, ".\n");
+		rp_words(doc, "Skipped: ");
+		rp_label_counted(doc, intake->skipped, "bad line");
+		rp_words(doc, ".\n");
 	}
-	say_ranks_line(pen, "Killed", &breakdown->census.in_state[RP_KILLED]);
-	say_ranks_line(pen, "Unreadable", &breakdown->census.in_state[RP_UNREADABLE]);
-	say_ranks_line(pen, "Missing, so in none of the figures", &breakdown->missing);
+	label_ranks_line(doc, "Killed", &breakdown->census.in_state[RP_KILLED]);
+	label_ranks_line(doc, "Unreadable", &breakdown->census.in_state[RP_UNREADABLE]);
+	label_ranks_line(doc, "Missing, so in none of the figures", &breakdown->missing);
 	if (breakdown->unfinished.n) {
-		rp_words(pen, "Still open when the run ended, and counted until then: ");
-		rp_label_path(pen, breakdown->paths, breakdown->unfinished.v[0]);
+		rp_words(doc, "Still open when the run ended, and counted until then: ");
+		rp_label_path(doc, breakdown->paths, breakdown->unfinished.v[0]);
 		if (breakdown->unfinished.n > 1)
-			rp_words(pen, " and %zu more", breakdown->unfinished.n - 1);
-		rp_words(pen, ".\n");
+			rp_words(doc, " and %zu more", breakdown->unfinished.n - 1);
+		rp_words(doc, ".\n");
 	}
 }

@@ -1,3 +1,4 @@
+/* Escapes and shortens users' text for HTML, SVG and JSON. */
 #include "plot/markup.h"
 
 #define ELLIPSIS "…"
@@ -19,66 +20,66 @@ is_noncharacter(struct rp_str text)
 }
 
 void
-rp_put_markup(struct rp_markup *pen)
+rp_put_markup(struct rp_markup *doc)
 {
 	static const char *const entities[128] = {
 	    ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
-	struct rp_str text = rp_buf_str(&pen->text);
+	struct rp_str text = rp_buf_str(&doc->text);
 
 	for (size_t i = 0; i < text.n; i++) {
 		unsigned char c = (unsigned char)text.p[i];
 
 		if (c < RP_COUNT(entities) && entities[c]) {
-			rp_buf_adds(&pen->out, entities[c]);
+			rp_buf_adds(&doc->out, entities[c]);
 		} else if (c == 0xef && is_noncharacter(rp_str_from(text, i))) {
-			rp_buf_adds(&pen->out, "\xef\xbf\xbd");
+			rp_buf_adds(&doc->out, "\xef\xbf\xbd");
 			i += 2;
 		} else {
-			rp_buf_addc(&pen->out, text.p[i]);
+			rp_buf_addc(&doc->out, text.p[i]);
 		}
 	}
-	pen->text.n = 0;
+	doc->text.n = 0;
 }
 
 void
-rp_put_json(struct rp_markup *pen, const char *key)
+rp_put_json(struct rp_markup *doc, const char *key)
 {
-	rp_json_string(&pen->json, key, rp_buf_str(&pen->text));
-	pen->text.n = 0;
+	rp_json_string(&doc->json, key, rp_buf_str(&doc->text));
+	doc->text.n = 0;
 }
 
 struct rp_json *
-rp_begin_json(struct rp_markup *pen)
+rp_begin_json(struct rp_markup *doc)
 {
-	pen->json = (struct rp_json){&pen->out, .style = RP_JSON_SCRIPT};
-	rp_json_open(&pen->json, NULL, '{');
-	return &pen->json;
+	doc->json = (struct rp_json){&doc->out, .style = RP_JSON_SCRIPT};
+	rp_json_open(&doc->json, NULL, '{');
+	return &doc->json;
 }
 
 void
-rp_put_between(struct rp_markup *pen, const char *before, const char *after)
+rp_put_between(struct rp_markup *doc, const char *before, const char *after)
 {
-	rp_buf_adds(&pen->out, before);
-	rp_put_markup(pen);
-	rp_buf_adds(&pen->out, after);
+	rp_buf_adds(&doc->out, before);
+	rp_put_markup(doc);
+	rp_buf_adds(&doc->out, after);
 }
 
 static void
-cut_at(struct rp_markup *pen, size_t at)
+cut_at(struct rp_markup *doc, size_t at)
 {
-	while (at > 0 && continues(pen->text.p[at]))
+	while (at > 0 && continues(doc->text.p[at]))
 		at--;
-	pen->text.n = at;
-	rp_buf_adds(&pen->text, ELLIPSIS);
+	doc->text.n = at;
+	rp_buf_adds(&doc->text, ELLIPSIS);
 }
 
 void
-rp_limit_text(struct rp_markup *pen, size_t from, size_t bytes)
+rp_limit_text(struct rp_markup *doc, size_t from, size_t bytes)
 {
-	for (size_t i = from, taken = 0; i < pen->text.n; i++) {
-		taken += strchr("&<>\"'\\", pen->text.p[i]) ? ESCAPE_BYTES : 1;
+	for (size_t i = from, taken = 0; i < doc->text.n; i++) {
+		taken += strchr("&<>\"'\\", doc->text.p[i]) ? ESCAPE_BYTES : 1;
 		if (taken > bytes) {
-			cut_at(pen, i);
+			cut_at(doc, i);
 			return;
 		}
 	}
@@ -92,39 +93,39 @@ width_of(char first_byte)
 }
 
 size_t
-rp_text_width(const struct rp_markup *pen)
+rp_text_width(const struct rp_markup *doc)
 {
 	size_t width = 0;
 
-	for (size_t i = 0; i < pen->text.n; i++)
-		width += width_of(pen->text.p[i]);
+	for (size_t i = 0; i < doc->text.n; i++)
+		width += width_of(doc->text.p[i]);
 	return width;
 }
 
 void
-rp_keep_start(struct rp_markup *pen, size_t width)
+rp_keep_start(struct rp_markup *doc, size_t width)
 {
 	size_t at = 0;
 
-	if (rp_text_width(pen) <= width)
+	if (rp_text_width(doc) <= width)
 		return;
-	for (size_t taken = 1; (taken += width_of(pen->text.p[at])) <= width;)
+	for (size_t taken = 1; (taken += width_of(doc->text.p[at])) <= width;)
 		at++;
-	cut_at(pen, at);
+	cut_at(doc, at);
 }
 
 void
-rp_keep_end(struct rp_markup *pen, size_t width)
+rp_keep_end(struct rp_markup *doc, size_t width)
 {
-	size_t left = rp_text_width(pen), at = 0;
+	size_t left = rp_text_width(doc), at = 0;
 	char *end;
 
 	if (left <= width)
 		return;
-	while (at < pen->text.n && (left >= width || continues(pen->text.p[at])))
-		left -= width_of(pen->text.p[at++]);
-	end = rp_strdup(rp_str_from(rp_buf_str(&pen->text), at));
-	pen->text.n = 0;
-	rp_words(pen, ELLIPSIS "%s", end);
+	while (at < doc->text.n && (left >= width || continues(doc->text.p[at])))
+		left -= width_of(doc->text.p[at++]);
+	end = rp_strdup(rp_str_from(rp_buf_str(&doc->text), at));
+	doc->text.n = 0;
+	rp_words(doc, ELLIPSIS "%s", end);
 	free(end);
 }

@@ -1,6 +1,6 @@
 /*
  * Filling in page.html. There {{NAME}} stands for a part, and what lies between {{#NAME}} and
- * {{/NAME}} is kept only if the survey has that section. Nothing that is filled in is read again.
+ * {{/NAME}} is kept only if the data has that section. Nothing that is filled in is read again.
  */
 #include <assert.h>
 
@@ -11,19 +11,19 @@
 enum { PAGE_BYTES = 4900000, TIMELINE_BYTES = 2500000 };
 
 static bool
-has_section(const struct rp_plot_data *survey, struct rp_str name)
+has_section(const struct rp_plot_data *data, struct rp_str name)
 {
 	const struct {
 		const char *name;
 		bool is_there;
 	} sections[] = {
-	    {"verdict", survey->has_verdict},
-	    {"stacks", survey->has_stacks},
-	    {"change", survey->has_changes},
-	    {"flame", survey->has_cost},
-	    {"imbalance", survey->breakdown.imbalanced_count > 0},
-	    {"timeline", survey->has_timeline},
-	    {"heatmap", survey->has_heatmap},
+	    {"verdict", data->has_verdict},
+	    {"stacks", data->has_stacks},
+	    {"change", data->has_changes},
+	    {"flame", data->has_cost},
+	    {"imbalance", data->breakdown.imbalanced_count > 0},
+	    {"timeline", data->has_timeline},
+	    {"heatmap", data->has_heatmap},
 	};
 
 	for (size_t i = 0; i < RP_COUNT(sections); i++)
@@ -33,62 +33,62 @@ has_section(const struct rp_plot_data *survey, struct rp_str name)
 }
 
 static void
-say_title(struct rp_markup *pen)
+label_title(struct rp_markup *doc)
 {
-	rp_label_title(pen, pen->survey->has_changes ? "A comparison" : "A run");
+	rp_label_title(doc, doc->data->has_changes ? "A comparison" : "A run");
 }
 
 static void
-say_flame(struct rp_markup *pen)
+label_flame(struct rp_markup *doc)
 {
-	rp_label_flame(pen, &pen->survey->flame);
+	rp_label_flame(doc, &doc->data->flame);
 }
 
 static void
-say_change(struct rp_markup *pen)
+label_change(struct rp_markup *doc)
 {
-	rp_label_flame(pen, &pen->survey->change_flame);
+	rp_label_flame(doc, &doc->data->change_flame);
 }
 
 static void
-put_style(struct rp_markup *pen)
+put_style(struct rp_markup *doc)
 {
-	rp_buf_adds(&pen->out, rp_page_css);
-	rp_palette_css(&pen->out);
+	rp_buf_adds(&doc->out, rp_page_css);
+	rp_palette_css(&doc->out);
 }
 
 static void
-put_script(struct rp_markup *pen)
+put_script(struct rp_markup *doc)
 {
-	rp_buf_adds(&pen->out, rp_page_script);
+	rp_buf_adds(&doc->out, rp_page_script);
 }
 
 static void
-put_flame(struct rp_markup *pen)
+put_flame(struct rp_markup *doc)
 {
-	rp_flame_json(pen, &pen->survey->flame);
+	rp_flame_json(doc, &doc->data->flame);
 }
 
 static void
-put_change(struct rp_markup *pen)
+put_change(struct rp_markup *doc)
 {
-	rp_flame_json(pen, &pen->survey->change_flame);
+	rp_flame_json(doc, &doc->data->change_flame);
 }
 
 static void
-put_timeline(struct rp_markup *pen)
+put_timeline(struct rp_markup *doc)
 {
-	size_t taken = RP_MIN(pen->out.n + strlen(rp_page_script), PAGE_BYTES);
+	size_t taken = RP_MIN(doc->out.n + strlen(rp_page_script), PAGE_BYTES);
 
-	rp_timeline_json(pen, RP_MIN(PAGE_BYTES - taken, TIMELINE_BYTES));
+	rp_timeline_json(doc, RP_MIN(PAGE_BYTES - taken, TIMELINE_BYTES));
 }
 
-/* Any words that a part leaves with the pen are put as text. */
+/* Any words that a part leaves with the doc are put as text. */
 static const struct part {
 	const char *name;
-	void (*fill)(struct rp_markup *pen);
+	void (*fill)(struct rp_markup *doc);
 } parts[] = {
-    {"title", say_title},
+    {"title", label_title},
     {"style", put_style},
     {"gaps", rp_label_gaps},
     {"summary", rp_draw_summary},
@@ -96,8 +96,8 @@ static const struct part {
     {"waits", rp_draw_waits},
     {"stacks", rp_draw_stacks},
     {"imbalance", rp_draw_imbalance},
-    {"about-change", say_change},
-    {"about-flame", say_flame},
+    {"about-change", label_change},
+    {"about-flame", label_flame},
     {"about-timeline", rp_label_timeline},
     {"about-heatmap", rp_label_heatmap},
     {"change-data", put_change},
@@ -108,7 +108,7 @@ static const struct part {
 };
 
 static void
-fill_part(struct rp_markup *pen, struct rp_str name)
+fill_part(struct rp_markup *doc, struct rp_str name)
 {
 	const struct part *part = parts;
 
@@ -116,12 +116,12 @@ fill_part(struct rp_markup *pen, struct rp_str name)
 		part++;
 		assert(part < parts + RP_COUNT(parts));
 	}
-	part->fill(pen);
-	rp_put_markup(pen);
+	part->fill(doc);
+	rp_put_markup(doc);
 }
 
 void
-rp_draw_page(struct rp_markup *pen)
+rp_draw_page(struct rp_markup *doc)
 {
 	const char *at = rp_page_html;
 	bool kept = true;
@@ -130,14 +130,14 @@ rp_draw_page(struct rp_markup *pen)
 		struct rp_str name = rp_str_between(open + 2, strstr(open, "}}"));
 
 		if (kept)
-			rp_buf_add(&pen->out, rp_str_between(at, open));
+			rp_buf_add(&doc->out, rp_str_between(at, open));
 		at = name.p + name.n + 2;
 		if (rp_str_skip(&name, "#"))
-			kept = has_section(pen->survey, name);
+			kept = has_section(doc->data, name);
 		else if (rp_str_skip(&name, "/"))
 			kept = true;
 		else if (kept)
-			fill_part(pen, name);
+			fill_part(doc, name);
 	}
-	rp_buf_adds(&pen->out, at);
+	rp_buf_adds(&doc->out, at);
 }

@@ -5,78 +5,78 @@
 enum { MOST_FINDINGS = 24, FINDING_BYTES = 1000 };
 
 static void
-draw_ranks_line(struct rp_markup *pen, const char *before, const struct rp_rankset *ranks)
+draw_ranks_line(struct rp_markup *doc, const char *before, const struct rp_rankset *ranks)
 {
 	if (!ranks->n)
 		return;
-	rp_rank_status_phrase(&pen->text, &pen->survey->state.status, ranks, RP_USUAL_RANGES);
-	rp_limit_text(pen, 0, FINDING_BYTES);
-	rp_put_between(pen, before, "</b></p>\n");
+	rp_rank_status_phrase(&doc->text, &doc->data->state.status, ranks, RP_USUAL_RANGES);
+	rp_limit_text(doc, 0, FINDING_BYTES);
+	rp_put_between(doc, before, "</b></p>\n");
 }
 
 void
-rp_draw_verdict(struct rp_markup *pen)
+rp_draw_verdict(struct rp_markup *doc)
 {
 	static const char *const names[] = {"No hang", "Stalled", "Deadlock", "Mismatch"};
-	const struct rp_verdict *verdict = &pen->survey->verdict;
+	const struct rp_verdict *verdict = &doc->data->verdict;
 
-	rp_put(pen, "<div class=\"verdict %s\"><h2>%s: %s</h2>\n", rp_verdict_names[verdict->kind],
+	rp_put(doc, "<div class=\"verdict %s\"><h2>%s: %s</h2>\n", rp_verdict_names[verdict->kind],
 	       names[verdict->kind], rp_verdict_meaning(verdict));
-	draw_ranks_line(pen, "<p>Culprits: <b>", &verdict->culprits);
-	draw_ranks_line(pen, "<p>No data from <b>", &verdict->without_data);
-	rp_put(pen, "</div>\n");
+	draw_ranks_line(doc, "<p>Culprits: <b>", &verdict->culprits);
+	draw_ranks_line(doc, "<p>No data from <b>", &verdict->without_data);
+	rp_put(doc, "</div>\n");
 }
 
 /* The script draws an arrow to each of the SHOWN findings that data-awaits lists. */
 static void
-draw_finding(struct rp_markup *pen, const struct rp_sentence *shown, size_t count, size_t index)
+draw_finding(struct rp_markup *doc, const struct rp_sentence *shown, size_t count, size_t index)
 {
 	const struct rp_finding *finding = shown[index].finding;
 
-	rp_put(pen, "<li%s data-awaits=\"", finding->is_culprit ? " class=\"culprit\"" : "");
+	rp_put(doc, "<li%s data-awaits=\"", finding->is_culprit ? " class=\"culprit\"" : "");
 	for (size_t i = 0; i < count; i++)
 		if (rp_rankset_meets(&finding->awaited, &shown[i].finding->ranks))
-			rp_put(pen, "%zu ", i);
-	rp_rankset_phrase(&pen->text, &finding->ranks, RP_USUAL_RANGES);
-	rp_put_between(pen, "\"><span class=\"who\"><b>", "</b>");
-	rp_put(pen, "%s</span>",
+			rp_put(doc, "%zu ", i);
+	rp_rankset_phrase(&doc->text, &finding->ranks, RP_USUAL_RANGES);
+	rp_put_between(doc, "\"><span class=\"who\"><b>", "</b>");
+	rp_put(doc, "%s</span>",
 	       finding->is_culprit ? " <span class=\"badge\">culprit</span>" : "");
-	rp_buf_add(&pen->text, shown[index].what);
-	rp_limit_text(pen, 0, FINDING_BYTES);
-	rp_put_between(pen, " <span class=\"name\">", "</span>");
+	rp_buf_add(&doc->text, shown[index].what);
+	rp_limit_text(doc, 0, FINDING_BYTES);
+	rp_put_between(doc, " <span class=\"name\">", "</span>");
 	if (finding->awaited.n) {
-		rp_rankset_phrase(&pen->text, &finding->awaited, RP_USUAL_RANGES);
-		rp_put_between(pen, " <span class=\"whom\">waiting for <b>", "</b></span>");
+		rp_rankset_phrase(&doc->text, &finding->awaited, RP_USUAL_RANGES);
+		rp_put_between(doc, " <span class=\"whom\">waiting for <b>", "</b></span>");
 	}
-	rp_put(pen, "</li>\n");
+	rp_put(doc, "</li>\n");
 }
 
 static void
-draw_findings(struct rp_markup *pen, const char *title, const struct rp_table *table)
+draw_findings(struct rp_markup *doc, const char *title, const struct rp_table *table)
 {
 	struct rp_sentences findings = rp_describe_findings(table);
 	size_t all = findings.n, count = RP_MIN(all, MOST_FINDINGS);
 
 	if (all)
-		rp_put(pen, "<h3>%s</h3>\n<div class=\"findings\"><ol>\n", title);
+		rp_put(doc, "<h3>%s</h3>\n<div class=\"findings\"><ol>\n", title);
 	for (size_t i = 0; i < count; i++)
-		draw_finding(pen, findings.v, count, i);
+		draw_finding(doc, findings.v, count, i);
 	if (all)
-		rp_put(pen, "</ol></div>\n");
+		rp_put(doc, "</ol></div>\n");
 	if (all > count)
 		rp_put(
-		    pen,
+		    doc,
 		    "<p class=\"note\">And %zu more; deadlock-report --ranges 0 lists all.</p>\n",
 		    all - count);
 	rp_sentences_free(&findings);
 }
 
 void
-rp_draw_waits(struct rp_markup *pen)
+rp_draw_waits(struct rp_markup *doc)
 {
-	const struct rp_verdict *verdict = &pen->survey->verdict;
+	const struct rp_verdict *verdict = &doc->data->verdict;
 
-	draw_findings(pen, "The sides that disagree", verdict->mismatches);
-	draw_findings(pen, "Chain of waits", verdict->waits);
-	draw_findings(pen, "Near misses", verdict->near_misses);
+	draw_findings(doc, "The sides that disagree", verdict->mismatches);
+	draw_findings(doc, "Chain of waits", verdict->waits);
+	draw_findings(doc, "Near misses", verdict->near_misses);
 }

@@ -5,140 +5,140 @@
 
 enum { CALLERS_WIDTH = 70 };
 
-/* The pen's words are the figure. What is put next is the note under it. */
+/* The doc's words are the figure. What is put next is the note under it. */
 static void
-begin_tile(struct rp_markup *pen, const char *name)
+begin_tile(struct rp_markup *doc, const char *name)
 {
-	rp_put(pen, "<div><dt>%s</dt>", name);
-	rp_put_between(pen, "<dd>", "</dd>");
+	rp_put(doc, "<div><dt>%s</dt>", name);
+	rp_put_between(doc, "<dd>", "</dd>");
 }
 
 static void
-end_tile(struct rp_markup *pen)
+end_tile(struct rp_markup *doc)
 {
-	rp_put_between(pen, "<dd class=\"note\">", "</dd></div>\n");
+	rp_put_between(doc, "<dd class=\"note\">", "</dd></div>\n");
 }
 
 static void
-draw_ranks(struct rp_markup *pen)
+draw_ranks(struct rp_markup *doc)
 {
-	const struct rp_plot_data *survey = pen->survey;
+	const struct rp_plot_data *data = doc->data;
 	struct rp_rankset all = {0};
 
-	rp_rankset_add_set(&all, &survey->forest.ranks);
-	rp_rankset_add_set(&all, &survey->state.status.ranks);
-	rp_label_count(pen, survey->has_cost ? survey->breakdown.ranks
-	                                     : rp_rankset_count(rp_rankset_tidy(&all)));
-	if (survey->has_cost || all.n) {
-		begin_tile(pen, "Ranks");
-		if (survey->has_timeline)
-			rp_label_counted(
-			    pen, survey->timeline.lines.threads + survey->timeline.lines.idle,
-			    "thread");
-		end_tile(pen);
+	rp_rankset_add_set(&all, &data->forest.ranks);
+	rp_rankset_add_set(&all, &data->state.status.ranks);
+	rp_label_count(doc, data->has_cost ? data->breakdown.ranks
+	                                   : rp_rankset_count(rp_rankset_tidy(&all)));
+	if (data->has_cost || all.n) {
+		begin_tile(doc, "Ranks");
+		if (data->has_timeline)
+			rp_label_counted(doc,
+			                 data->timeline.lines.threads + data->timeline.lines.idle,
+			                 "thread");
+		end_tile(doc);
 	}
-	pen->text.n = 0;
+	doc->text.n = 0;
 	rp_rankset_free(&all);
 }
 
 static void
-draw_memory(struct rp_markup *pen)
+draw_memory(struct rp_markup *doc)
 {
-	struct rp_space **spaces = rp_peaks_order(pen->survey->profile->peaks);
+	struct rp_space **spaces = rp_peaks_order(doc->data->profile->peaks);
 
 	for (struct rp_space **space = spaces; *space; space++)
 		if (rp_str_is((*space)->mark.space, RP_PROCESS_SPACE)) {
-			rp_words(pen, "%.0f MiB", (double)(*space)->mark.bytes / (1 << 20));
-			begin_tile(pen, "Peak memory");
-			rp_words(pen, "on rank %d", (*space)->mark.rank);
-			end_tile(pen);
+			rp_words(doc, "%.0f MiB", (double)(*space)->mark.bytes / (1 << 20));
+			begin_tile(doc, "Peak memory");
+			rp_words(doc, "on rank %d", (*space)->mark.rank);
+			end_tile(doc);
 		}
 	free(spaces);
 }
 
 static void
-draw_cost(struct rp_markup *pen)
+draw_cost(struct rp_markup *doc)
 {
-	const struct rp_plot_data *survey = pen->survey;
-	const struct rp_breakdown *breakdown = &survey->breakdown;
-	const struct rp_heatmap *map = &survey->heatmap;
-	double whole = survey->flame.boxes.v->amount;
+	const struct rp_plot_data *data = doc->data;
+	const struct rp_breakdown *breakdown = &data->breakdown;
+	const struct rp_heatmap *map = &data->heatmap;
+	double whole = data->flame.boxes.v->amount;
 
-	rp_label_amount(pen, &survey->flame, breakdown->total);
-	begin_tile(pen, rp_str_is(breakdown->metric, "time") ? "Run time" : "Most on a rank");
+	rp_label_amount(doc, &data->flame, breakdown->total);
+	begin_tile(doc, rp_str_is(breakdown->metric, "time") ? "Run time" : "Most on a rank");
 	if (!rp_str_is(breakdown->metric, "time"))
-		rp_label_name(pen, breakdown->metric);
-	end_tile(pen);
+		rp_label_name(doc, breakdown->metric);
+	end_tile(doc);
 	if (map->ranks == breakdown->ranks && map->rows.v->kind == RP_OUTSIDE_MPI && whole > 0) {
-		rp_words(pen, "%.0f%%", fmax(100 * (1 - map->rows.v->average / whole), 0));
-		begin_tile(pen, "In MPI");
-		rp_words(pen, "on average");
-		end_tile(pen);
+		rp_words(doc, "%.0f%%", fmax(100 * (1 - map->rows.v->average / whole), 0));
+		begin_tile(doc, "In MPI");
+		rp_words(doc, "on average");
+		end_tile(doc);
 	}
 	if (breakdown->imbalanced_count) {
 		const struct rp_row *row = breakdown->imbalanced[0];
 
-		rp_label_amount(pen, &survey->flame, row->max - row->average);
-		begin_tile(pen, "Largest imbalance");
+		rp_label_amount(doc, &data->flame, row->max - row->average);
+		begin_tile(doc, "Largest imbalance");
 		if (row->maxrank >= 0)
-			rp_words(pen, "rank %d ", row->maxrank);
-		rp_words(pen, "in ");
-		rp_label_name(pen, row->frame.name);
-		end_tile(pen);
+			rp_words(doc, "rank %d ", row->maxrank);
+		rp_words(doc, "in ");
+		rp_label_name(doc, row->frame.name);
+		end_tile(doc);
 	}
-	draw_memory(pen);
+	draw_memory(doc);
 }
 
 static void
-draw_change(struct rp_markup *pen)
+draw_change(struct rp_markup *doc)
 {
-	const struct rp_flame *flame = &pen->survey->change_flame;
+	const struct rp_flame *flame = &doc->data->change_flame;
 
-	rp_label_amount(pen, flame, flame->boxes.v->amount);
-	begin_tile(pen, "Now");
-	rp_words(pen, "was ");
-	rp_label_amount(pen, flame, flame->boxes.v->was);
-	end_tile(pen);
-	if (pen->survey->changes.result.n) {
-		rp_label_name(pen, pen->survey->changes.result);
-		begin_tile(pen, "Result");
-		end_tile(pen);
+	rp_label_amount(doc, flame, flame->boxes.v->amount);
+	begin_tile(doc, "Now");
+	rp_words(doc, "was ");
+	rp_label_amount(doc, flame, flame->boxes.v->was);
+	end_tile(doc);
+	if (doc->data->changes.result.n) {
+		rp_label_name(doc, doc->data->changes.result);
+		begin_tile(doc, "Result");
+		end_tile(doc);
 	}
 }
 
 void
-rp_draw_summary(struct rp_markup *pen)
+rp_draw_summary(struct rp_markup *doc)
 {
-	draw_ranks(pen);
-	if (pen->survey->has_cost)
-		draw_cost(pen);
-	if (pen->survey->has_changes)
-		draw_change(pen);
+	draw_ranks(doc);
+	if (doc->data->has_cost)
+		draw_cost(doc);
+	if (doc->data->has_changes)
+		draw_change(doc);
 }
 
 static void
-draw_amount(struct rp_markup *pen, double amount)
+draw_amount(struct rp_markup *doc, double amount)
 {
-	rp_label_amount(pen, &pen->survey->flame, amount);
-	rp_put_between(pen, "<td>", "</td>");
+	rp_label_amount(doc, &doc->data->flame, amount);
+	rp_put_between(doc, "<td>", "</td>");
 }
 
 /* The button shows the path's box, or the whole run if it has none. */
 static void
-draw_path(struct rp_markup *pen, const struct rp_row *row)
+draw_path(struct rp_markup *doc, const struct rp_row *row)
 {
-	const struct rp_flame *flame = &pen->survey->flame;
-	const struct rp_tree *tree = pen->survey->breakdown.paths;
+	const struct rp_flame *flame = &doc->data->flame;
+	const struct rp_tree *tree = doc->data->breakdown.paths;
 	size_t box = flame->boxes.n - 1;
 
 	while (box > 0 && flame->boxes.v[box].node != row->node)
 		box--;
-	rp_put(pen, "<th scope=\"row\"><button class=\"name\" data-box=\"%zu\">", box);
-	rp_label_frame(pen, row->frame);
-	rp_put_between(pen, "", "</button>");
-	rp_label_path(pen, tree, rp_tree_parent(tree, row->node));
-	rp_keep_end(pen, CALLERS_WIDTH);
-	rp_put_between(pen, pen->text.n ? "<small>in " : "<small>", "</small></th>");
+	rp_put(doc, "<th scope=\"row\"><button class=\"name\" data-box=\"%zu\">", box);
+	rp_label_frame(doc, row->frame);
+	rp_put_between(doc, "", "</button>");
+	rp_label_path(doc, tree, rp_tree_parent(tree, row->node));
+	rp_keep_end(doc, CALLERS_WIDTH);
+	rp_put_between(doc, doc->text.n ? "<small>in " : "<small>", "</small></th>");
 }
 
 /* A callee that takes all of its caller's time on every rank says nothing new. */
@@ -152,9 +152,9 @@ repeats_caller(const struct rp_breakdown *breakdown, const struct rp_row *row)
 }
 
 void
-rp_draw_imbalance(struct rp_markup *pen)
+rp_draw_imbalance(struct rp_markup *doc)
 {
-	const struct rp_breakdown *breakdown = &pen->survey->breakdown;
+	const struct rp_breakdown *breakdown = &doc->data->breakdown;
 	double longest = 0;
 
 	for (size_t i = 0; i < breakdown->imbalanced_count; i++)
@@ -164,20 +164,20 @@ rp_draw_imbalance(struct rp_markup *pen)
 
 		if (repeats_caller(breakdown, row))
 			continue;
-		rp_put(pen, "<tr>");
-		draw_path(pen, row);
-		rp_put(pen,
+		rp_put(doc, "<tr>");
+		draw_path(doc, row);
+		rp_put(doc,
 		       "<td class=\"bar\"><i class=\"region0\" style=\"width:%.1f%%\"></i>"
 		       "<i class=\"region1\" style=\"width:%.1f%%\"></i></td>",
 		       100 * row->average / longest, 100 * (row->max - row->average) / longest);
-		draw_amount(pen, row->average);
-		draw_amount(pen, row->max - row->average);
-		draw_amount(pen, row->max);
+		draw_amount(doc, row->average);
+		draw_amount(doc, row->max - row->average);
+		draw_amount(doc, row->max);
 		if (row->maxrank < 0)
-			rp_put(pen, "<td>?</td>");
+			rp_put(doc, "<td>?</td>");
 		else
-			rp_put(pen, "<td>%d</td>", row->maxrank);
-		rp_label_count(pen, row->ranks);
-		rp_put_between(pen, "<td>", "</td></tr>\n");
+			rp_put(doc, "<td>%d</td>", row->maxrank);
+		rp_label_count(doc, row->ranks);
+		rp_put_between(doc, "<td>", "</td></tr>\n");
 	}
 }

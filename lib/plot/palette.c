@@ -1,3 +1,4 @@
+/* Defines the colour scales. */
 #include <math.h>
 
 #include "base/alloc.h"

@@ -5,30 +5,30 @@
 #include "plot/markup.h"
 
 /* Each draws a whole document. */
-void rp_draw_flame(struct rp_markup *pen);
-void rp_draw_timeline(struct rp_markup *pen);
-void rp_draw_heatmap(struct rp_markup *pen);
-void rp_draw_page(struct rp_markup *pen);
+void rp_draw_flame(struct rp_markup *doc);
+void rp_draw_timeline(struct rp_markup *doc);
+void rp_draw_heatmap(struct rp_markup *doc);
+void rp_draw_page(struct rp_markup *doc);
 
 enum { RP_HEATMAP_SVG_COLUMNS = 256 };
 size_t rp_timeline_svg_columns(size_t lines);
 
 /* The JSON from which the page's script draws. That of a timeline fills at most ROOM bytes. */
-void rp_flame_json(struct rp_markup *pen, const struct rp_flame *flame);
-void rp_timeline_json(struct rp_markup *pen, size_t room);
-void rp_heatmap_json(struct rp_markup *pen);
+void rp_flame_json(struct rp_markup *doc, const struct rp_flame *flame);
+void rp_timeline_json(struct rp_markup *doc, size_t room);
+void rp_heatmap_json(struct rp_markup *doc);
 
 /* These say how to read a picture. */
-void rp_label_flame(struct rp_markup *pen, const struct rp_flame *flame);
-void rp_label_timeline(struct rp_markup *pen);
-void rp_label_heatmap(struct rp_markup *pen);
+void rp_label_flame(struct rp_markup *doc, const struct rp_flame *flame);
+void rp_label_timeline(struct rp_markup *doc);
+void rp_label_heatmap(struct rp_markup *doc);
 
 /* Parts of the page, as HTML. */
-void rp_draw_summary(struct rp_markup *pen);
-void rp_draw_imbalance(struct rp_markup *pen);
-void rp_draw_verdict(struct rp_markup *pen);
-void rp_draw_waits(struct rp_markup *pen);
-void rp_draw_stacks(struct rp_markup *pen);
+void rp_draw_summary(struct rp_markup *doc);
+void rp_draw_imbalance(struct rp_markup *doc);
+void rp_draw_verdict(struct rp_markup *doc);
+void rp_draw_waits(struct rp_markup *doc);
+void rp_draw_stacks(struct rp_markup *doc);
 
 /* The page's files. */
 extern const char rp_page_html[], rp_page_css[], rp_page_script[];

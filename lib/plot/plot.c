@@ -1,3 +1,4 @@
+/* Draws the picture or the page that was asked for. */
 #include "plot/plot.h"
 #include "plot/pictures.h"
 
@@ -24,14 +25,14 @@ rp_plot_prepare(struct rp_plot_data_options *options)
 }
 
 void
-rp_plot(struct rp_writer *out, const struct rp_plot_data *survey)
+rp_plot(struct rp_writer *out, const struct rp_plot_data *data)
 {
 	static void (*const draw[])(struct rp_markup *) = {rp_draw_flame, rp_draw_timeline,
 	                                                   rp_draw_heatmap, rp_draw_page};
-	struct rp_markup pen = {.survey = survey};
+	struct rp_markup doc = {.data = data};
 
-	draw[survey->options->picture](&pen);
-	rp_write_buf(out, &pen.out);
-	rp_buf_free(&pen.out);
-	rp_buf_free(&pen.text);
+	draw[data->options->picture](&doc);
+	rp_write_buf(out, &doc.out);
+	rp_buf_free(&doc.out);
+	rp_buf_free(&doc.text);
 }

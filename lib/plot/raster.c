@@ -1,3 +1,4 @@
+/* Writes pixels as a PNG inside an SVG. */
 #include <zlib.h>
 
 #include "base/alloc.h"

@@ -1,3 +1,4 @@
+/* Writes the headings, text and legends of SVG pictures. */
 #include <math.h>
 
 #include "plot/svg.h"
@@ -11,81 +12,81 @@ enum {
 #define WARNING "#a52a16"
 
 void
-rp_svg_text(struct rp_markup *pen, double x, double y, enum rp_anchor anchor, const char *fill)
+rp_svg_text(struct rp_markup *doc, double x, double y, enum rp_anchor anchor, const char *fill)
 {
 	static const char *const anchors[] = {"", " text-anchor=\"middle\"",
 	                                      " text-anchor=\"end\""};
 
-	rp_put(pen, "<text x=\"%.1f\" y=\"%.1f\" fill=\"%s\"%s>", x, y + 4, fill, anchors[anchor]);
-	rp_put_between(pen, "", "</text>\n");
+	rp_put(doc, "<text x=\"%.1f\" y=\"%.1f\" fill=\"%s\"%s>", x, y + 4, fill, anchors[anchor]);
+	rp_put_between(doc, "", "</text>\n");
 }
 
 void
-rp_svg_rect(struct rp_markup *pen, double x, double y, double width, double height, uint32_t fill)
+rp_svg_rect(struct rp_markup *doc, double x, double y, double width, double height, uint32_t fill)
 {
-	rp_put(pen, "<rect x=\"%.6g\" y=\"%.6g\" width=\"%.5g\" height=\"%.5g\" fill=\"#%06x\"", x,
+	rp_put(doc, "<rect x=\"%.6g\" y=\"%.6g\" width=\"%.5g\" height=\"%.5g\" fill=\"#%06x\"", x,
 	       y, width, height, fill);
-	if (pen->text.n)
-		rp_put_between(pen, "><title>", "</title></rect>\n");
+	if (doc->text.n)
+		rp_put_between(doc, "><title>", "</title></rect>\n");
 	else
-		rp_put(pen, "/>\n");
+		rp_put(doc, "/>\n");
 }
 
 static int
-draw_lines(struct rp_markup *pen, int y, const char *fill)
+draw_lines(struct rp_markup *doc, int y, const char *fill)
 {
-	char *all = rp_strdup(rp_buf_str(&pen->text));
+	char *all = rp_strdup(rp_buf_str(&doc->text));
 
-	pen->text.n = 0;
+	doc->text.n = 0;
 	for (struct rp_str left = rp_str(all); left.n; y += RP_SVG_LINE) {
-		rp_buf_add(&pen->text, rp_str_cut(&left, '\n'));
-		rp_keep_start(pen, LINE_CHARS);
-		rp_svg_text(pen, RP_SVG_MARGIN, y, RP_FROM, fill);
+		rp_buf_add(&doc->text, rp_str_cut(&left, '\n'));
+		rp_keep_start(doc, LINE_CHARS);
+		rp_svg_text(doc, RP_SVG_MARGIN, y, RP_FROM, fill);
 	}
 	free(all);
 	return y;
 }
 
 int
-rp_svg_begin(struct rp_markup *pen, const char *fallback_title)
+rp_svg_begin(struct rp_markup *doc, const char *fallback_title)
 {
-	int y = draw_lines(pen, 58, RP_MUTED);
+	int y = draw_lines(doc, 58, RP_MUTED);
 
-	rp_label_gaps(pen);
-	y = draw_lines(pen, y, WARNING);
-	rp_label_title(pen, fallback_title);
-	rp_keep_start(pen, LINE_CHARS / 2);
-	rp_put(pen,
+	rp_label_gaps(doc);
+	y = draw_lines(doc, y, WARNING);
+	rp_label_title(doc, fallback_title);
+	rp_keep_start(doc, LINE_CHARS / 2);
+	rp_put(doc,
 	       "<text x=\"%d\" y=\"38\" font-size=\"20\" font-weight=\"bold\" fill=\"" RP_INK "\">",
 	       RP_SVG_MARGIN);
-	rp_put_between(pen, "", "</text>\n");
+	rp_put_between(doc, "", "</text>\n");
 	return y + 8;
 }
 
 void
-rp_svg_end(struct rp_markup *pen, int bottom)
+rp_svg_end(struct rp_markup *doc, int bottom)
 {
-	struct rp_buf body = pen->out;
+	struct rp_buf body = doc->out;
 	int height = bottom + RP_SVG_MARGIN;
 
-	pen->out = (struct rp_buf){0};
+	doc->out = (struct rp_buf){0};
 	rp_put(
-	    pen,
+	    doc,
 	    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 	    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\""
 	    " font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\">\n",
 	    RP_SVG_WIDTH, height, RP_SVG_WIDTH, height);
-	rp_svg_rect(pen, 0, 0, RP_SVG_WIDTH, height, RP_PAPER);
-	rp_buf_add(&pen->out, rp_buf_str(&body));
-	rp_put(pen, "</svg>\n");
+	rp_svg_rect(doc, 0, 0, RP_SVG_WIDTH, height, RP_PAPER);
+	rp_buf_add(&doc->out, rp_buf_str(&body));
+	rp_put(doc, "</svg>\n");
 	rp_buf_free(&body);
 }
 
 /* Returns where the words and EXTRA pixels before them begin. */
 static int
-take_room(const struct rp_markup *pen, struct rp_legend *legend, int extra)
+take_room(const struct rp_markup *doc, struct rp_legend *legend, int extra)
 {
-	int width = extra + (int)rp_text_width(pen) * RP_SVG_CHAR;
+	int width = extra + (int)rp_text_width(doc) * RP_SVG_CHAR;
 
 	if (legend->x + width > RP_SVG_WIDTH - RP_SVG_MARGIN)
 		*legend = (struct rp_legend){RP_SVG_MARGIN, legend->y + RP_SVG_LINE + 2};
@@ -94,22 +95,22 @@ take_room(const struct rp_markup *pen, struct rp_legend *legend, int extra)
 }
 
 void
-rp_svg_legend_title(struct rp_markup *pen, struct rp_legend *legend)
+rp_svg_legend_title(struct rp_markup *doc, struct rp_legend *legend)
 {
-	int x = take_room(pen, legend, 0);
+	int x = take_room(doc, legend, 0);
 
-	rp_svg_text(pen, x, legend->y, RP_FROM, RP_MUTED);
+	rp_svg_text(doc, x, legend->y, RP_FROM, RP_MUTED);
 }
 
 void
-rp_svg_legend_entry(struct rp_markup *pen, struct rp_legend *legend, uint32_t fill)
+rp_svg_legend_entry(struct rp_markup *doc, struct rp_legend *legend, uint32_t fill)
 {
 	int x;
 
-	rp_keep_start(pen, ENTRY_CHARS);
-	x = take_room(pen, legend, SWATCH + 5);
-	rp_svg_text(pen, x + SWATCH + 5, legend->y, RP_FROM, RP_INK);
-	rp_put(pen, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#%06x\"%s/>\n", x,
+	rp_keep_start(doc, ENTRY_CHARS);
+	x = take_room(doc, legend, SWATCH + 5);
+	rp_svg_text(doc, x + SWATCH + 5, legend->y, RP_FROM, RP_INK);
+	rp_put(doc, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#%06x\"%s/>\n", x,
 	       legend->y - SWATCH / 2, SWATCH, SWATCH, fill,
 	       fill == RP_PAPER ? " stroke=\"" RP_RULE "\"" : "");
 }

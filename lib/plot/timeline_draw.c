@@ -55,38 +55,38 @@ stack_cells(uint8_t *rows, const uint32_t *cells, const uint8_t *colours, struct
 }
 
 static void
-say_region(struct rp_markup *pen, const struct rp_colouring *colouring, size_t colour)
+label_region(struct rp_markup *doc, const struct rp_colouring *colouring, size_t colour)
 {
 	if (colour < colouring->count)
-		rp_label_frame(pen, colouring->regions[colour]);
+		rp_label_frame(doc, colouring->regions[colour]);
 	else
-		rp_label_counted(pen, colouring->others, "other");
+		rp_label_counted(doc, colouring->others, "other");
 }
 
 /* Returns false if that takes too many. */
 static bool
-draw_strokes(struct rp_markup *pen, const struct rp_colouring *colouring,
+draw_strokes(struct rp_markup *doc, const struct rp_colouring *colouring,
              const struct rp_raster *raster)
 {
-	size_t limit = pen->out.n + MOST_STROKE_BYTES;
+	size_t limit = doc->out.n + MOST_STROKE_BYTES;
 
-	for (size_t i = 0; i < colouring->count + (colouring->others > 0) && pen->out.n <= limit;
+	for (size_t i = 0; i < colouring->count + (colouring->others > 0) && doc->out.n <= limit;
 	     i++) {
 		uint8_t colour = i < colouring->count ? (uint8_t)i : RP_OTHER_COLOUR;
 
-		rp_put(pen, "<g stroke=\"#%06x\">", rp_region_scale.light[colour]);
-		say_region(pen, colouring, i);
-		rp_put_between(pen, "<title>", "</title>\n");
-		rp_raster_strokes(&pen->out, raster, colour);
-		rp_put(pen, "</g>\n");
+		rp_put(doc, "<g stroke=\"#%06x\">", rp_region_scale.light[colour]);
+		label_region(doc, colouring, i);
+		rp_put_between(doc, "<title>", "</title>\n");
+		rp_raster_strokes(&doc->out, raster, colour);
+		rp_put(doc, "</g>\n");
 	}
-	return pen->out.n <= limit;
+	return doc->out.n <= limit;
 }
 
 static void
-draw_lines(struct rp_markup *pen, const struct rp_colouring *colouring, struct layout layout)
+draw_lines(struct rp_markup *doc, const struct rp_colouring *colouring, struct layout layout)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_timeline *timeline = &doc->data->timeline;
 	size_t lines = timeline->lines.all.n, size = (size_t)layout.pitch * (size_t)layout.across,
 	       start;
 	struct rp_raster raster = {&rp_region_scale, layout.across, (int)lines * layout.pitch,
@@ -97,15 +97,15 @@ draw_lines(struct rp_markup *pen, const struct rp_colouring *colouring, struct l
 		stack_cells(raster.pixels + i * size, timeline->cells + i * timeline->columns,
 		            colouring->of_path, layout);
 	rp_put(
-	    pen,
+	    doc,
 	    "<g transform=\"translate(%d %d) scale(%d 1)\" fill=\"none\" shape-rendering=\"crispEdges\">\n",
 	    LEFT, layout.top, WIDTH / layout.across);
-	start = pen->out.n;
-	if (!draw_strokes(pen, colouring, &raster)) {
-		pen->out.n = start;
-		rp_raster_image(&pen->out, &raster);
+	start = doc->out.n;
+	if (!draw_strokes(doc, colouring, &raster)) {
+		doc->out.n = start;
+		rp_raster_image(&doc->out, &raster);
 	}
-	rp_put(pen, "</g>\n");
+	rp_put(doc, "</g>\n");
 	free(raster.pixels);
 }
 
@@ -117,64 +117,64 @@ middle_of(struct layout layout, size_t line)
 
 /* What follows the rank goes on a second line. */
 static void
-point_out(struct rp_markup *pen, const struct rp_thread *thread, double y)
+point_out(struct rp_markup *doc, const struct rp_thread *thread, double y)
 {
 	char *name, *rest;
 
-	rp_put(pen, "<path d=\"M%d %gl7-4v8z\" fill=\"" RP_INK "\"/>\n", LEFT + WIDTH + 2, y);
-	rp_label_thread(pen, thread);
-	name = rp_strdup(rp_buf_str(&pen->text));
+	rp_put(doc, "<path d=\"M%d %gl7-4v8z\" fill=\"" RP_INK "\"/>\n", LEFT + WIDTH + 2, y);
+	rp_label_thread(doc, thread);
+	name = rp_strdup(rp_buf_str(&doc->text));
 	rest = strchr(strchr(name, ' ') + 1, ' ');
-	pen->text.n = rest ? (size_t)(rest - name) : pen->text.n;
-	rp_svg_text(pen, LEFT + WIDTH + 12, y, RP_FROM, RP_INK);
+	doc->text.n = rest ? (size_t)(rest - name) : doc->text.n;
+	rp_svg_text(doc, LEFT + WIDTH + 12, y, RP_FROM, RP_INK);
 	if (rest) {
-		rp_buf_adds(&pen->text, rest + 1);
-		rp_svg_text(pen, LEFT + WIDTH + 12, y + 12, RP_FROM, RP_INK);
+		rp_buf_adds(&doc->text, rest + 1);
+		rp_svg_text(doc, LEFT + WIDTH + 12, y + 12, RP_FROM, RP_INK);
 	}
 	free(name);
 }
 
 static void
-draw_labels(struct rp_markup *pen, struct layout layout)
+draw_labels(struct rp_markup *doc, struct layout layout)
 {
-	const struct rp_lines *lines = &pen->survey->timeline.lines;
+	const struct rp_lines *lines = &doc->data->timeline.lines;
 	size_t every = 1;
 
 	while (layout.pitch < 14 && every * (size_t)layout.pitch < 28)
 		every *= 2;
 	for (size_t i = 0; i < lines->all.n; i += every) {
-		rp_label_thread(pen, lines->all.v[i].first);
-		rp_keep_start(pen, (LEFT - 8) / RP_SVG_CHAR + 1);
-		rp_svg_text(pen, LEFT - 8, middle_of(layout, i), RP_UP_TO, RP_MUTED);
+		rp_label_thread(doc, lines->all.v[i].first);
+		rp_keep_start(doc, (LEFT - 8) / RP_SVG_CHAR + 1);
+		rp_svg_text(doc, LEFT - 8, middle_of(layout, i), RP_UP_TO, RP_MUTED);
 	}
 	for (uint32_t i = 0; i < lines->odd_count; i++)
-		point_out(pen, lines->all.v[lines->odd[i]].thread,
+		point_out(doc, lines->all.v[lines->odd[i]].thread,
 		          middle_of(layout, lines->odd[i]));
 }
 
 static void
-draw_axis(struct rp_markup *pen, int y)
+draw_axis(struct rp_markup *doc, int y)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_timeline *timeline = &doc->data->timeline;
 	double first = (double)(timeline->start - rp_axis_origin(timeline)),
 	       length = (double)timeline->length, step = rp_round_step(fmax(length / TICKS, 1));
 
-	rp_put(pen, "<path d=\"M%d %d.5h%d\" stroke=\"" RP_RULE "\"/>\n", LEFT, y, WIDTH);
+	rp_put(doc, "<path d=\"M%d %d.5h%d\" stroke=\"" RP_RULE "\"/>\n", LEFT, y, WIDTH);
 	for (int64_t i = (int64_t)ceil(first / step); (double)i * step <= first + length; i++) {
 		double x = LEFT + ((double)i * step - first) / length * WIDTH;
 
-		rp_put(pen, "<path d=\"M%.1f %dv5\" stroke=\"" RP_RULE "\"/>\n", x, y);
-		rp_format_tick(&pen->text, (double)i * step, first + length);
-		rp_svg_text(pen, x, y + 15, RP_AROUND, RP_MUTED);
+		rp_put(doc, "<path d=\"M%.1f %dv5\" stroke=\"" RP_RULE "\"/>\n", x, y);
+		rp_format_tick(&doc->text, (double)i * step, first + length);
+		rp_svg_text(doc, x, y + 15, RP_AROUND, RP_MUTED);
 	}
-	rp_words(pen, "time");
-	rp_svg_text(pen, LEFT - 24, y + 15, RP_UP_TO, RP_MUTED);
+	rp_words(doc, "time");
+	rp_svg_text(doc, LEFT - 24, y + 15, RP_UP_TO, RP_MUTED);
 }
 
 static void
-draw_pin(struct rp_markup *pen, double x, double y, size_t number)
+draw_pin(struct rp_markup *doc, double x, double y, size_t number)
 {
-	rp_put(pen,
+	rp_put(doc,
 	       "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"#fff\" stroke=\"" RP_INK "\"/>"
 	       "<text x=\"%.1f\" y=\"%.1f\" font-size=\"10\" text-anchor=\"middle\">%zu</text>\n",
 	       x, y, PIN, x, y + 3.5, number);
@@ -182,74 +182,74 @@ draw_pin(struct rp_markup *pen, double x, double y, size_t number)
 
 /* The span itself is drawn too, unless its line shows it well enough. */
 static void
-draw_mark(struct rp_markup *pen, const struct rp_colouring *colouring, struct layout layout,
+draw_mark(struct rp_markup *doc, const struct rp_colouring *colouring, struct layout layout,
           size_t index)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_timeline *timeline = &doc->data->timeline;
 	const struct rp_mark *mark = &timeline->marks.v[index];
 	double scale = WIDTH / (double)timeline->length, width = (double)mark->length * scale,
 	       x = LEFT + (double)((uint64_t)mark->time - (uint64_t)timeline->start) * scale,
 	       y = middle_of(layout, mark->line);
 
-	rp_label_mark(pen, mark);
-	rp_put_between(pen, "<g><title>", "</title>");
+	rp_label_mark(doc, mark);
+	rp_put_between(doc, "<g><title>", "</title>");
 	if (width < 2 || mark->thread != timeline->lines.all.v[mark->line].thread)
-		rp_svg_rect(pen, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
+		rp_svg_rect(doc, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
 		            rp_region_scale.light[colouring->of_path[mark->path]]);
-	draw_pin(pen,
+	draw_pin(doc,
 	         width > 4 * PIN      ? x + width / 2
 	         : x - 2 * PIN > LEFT ? x - PIN
 	                              : x + fmax(width, 2) + PIN,
 	         y, index + 1);
-	rp_put(pen, "</g>\n");
+	rp_put(doc, "</g>\n");
 }
 
 /* Returns where it ends. */
 static int
-draw_legend(struct rp_markup *pen, const struct rp_colouring *colouring, int y)
+draw_legend(struct rp_markup *doc, const struct rp_colouring *colouring, int y)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_timeline *timeline = &doc->data->timeline;
 	struct rp_legend legend = {RP_SVG_MARGIN, y};
 
-	rp_words(pen, "Region at depth %u:", pen->survey->timeline_depth);
-	rp_svg_legend_title(pen, &legend);
+	rp_words(doc, "Region at depth %u:", doc->data->timeline_depth);
+	rp_svg_legend_title(doc, &legend);
 	for (size_t i = 0; i < colouring->count + (colouring->others > 0); i++) {
-		say_region(pen, colouring, i);
+		label_region(doc, colouring, i);
 		rp_svg_legend_entry(
-		    pen, &legend,
+		    doc, &legend,
 		    rp_region_scale.light[i < colouring->count ? i : RP_OTHER_COLOUR]);
 	}
 	if (timeline->paths.v[RP_IDLE_PATH].cells) {
-		rp_words(pen, "in no region");
-		rp_svg_legend_entry(pen, &legend, RP_PAPER);
+		rp_words(doc, "in no region");
+		rp_svg_legend_entry(doc, &legend, RP_PAPER);
 	}
 	y = legend.y + (timeline->marks.n ? 8 : 0);
 	for (size_t i = 0; i < timeline->marks.n; i++) {
 		y += RP_SVG_LINE + 2;
-		draw_pin(pen, RP_SVG_MARGIN + PIN, y, i + 1);
-		rp_label_mark(pen, &timeline->marks.v[i]);
-		rp_keep_start(pen, (RP_SVG_WIDTH - 3 * RP_SVG_MARGIN) / RP_SVG_CHAR);
-		rp_svg_text(pen, RP_SVG_MARGIN + 2 * PIN + 6, y, RP_FROM, RP_INK);
+		draw_pin(doc, RP_SVG_MARGIN + PIN, y, i + 1);
+		rp_label_mark(doc, &timeline->marks.v[i]);
+		rp_keep_start(doc, (RP_SVG_WIDTH - 3 * RP_SVG_MARGIN) / RP_SVG_CHAR);
+		rp_svg_text(doc, RP_SVG_MARGIN + 2 * PIN + 6, y, RP_FROM, RP_INK);
 	}
 	return y;
 }
 
 void
-rp_draw_timeline(struct rp_markup *pen)
+rp_draw_timeline(struct rp_markup *doc)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
-	struct rp_colouring colouring = rp_timeline_colour(timeline, pen->survey->timeline_depth);
+	const struct rp_timeline *timeline = &doc->data->timeline;
+	struct rp_colouring colouring = rp_timeline_colour(timeline, doc->data->timeline_depth);
 	struct layout layout = layout_of(timeline->lines.all.n);
 	int bottom;
 
-	rp_label_timeline(pen);
-	layout.top = rp_svg_begin(pen, "Timeline");
+	rp_label_timeline(doc);
+	layout.top = rp_svg_begin(doc, "Timeline");
 	bottom = layout.top + (int)timeline->lines.all.n * layout.pitch + 3;
-	draw_lines(pen, &colouring, layout);
-	draw_labels(pen, layout);
-	draw_axis(pen, bottom);
+	draw_lines(doc, &colouring, layout);
+	draw_labels(doc, layout);
+	draw_axis(doc, bottom);
 	for (size_t i = timeline->marks.n; i-- > 0;)
-		draw_mark(pen, &colouring, layout, i);
-	rp_svg_end(pen, draw_legend(pen, &colouring, bottom + 46));
+		draw_mark(doc, &colouring, layout, i);
+	rp_svg_end(doc, draw_legend(doc, &colouring, bottom + 46));
 	free(colouring.of_path);
 }

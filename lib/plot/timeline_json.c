@@ -34,21 +34,21 @@ add_cells(struct rp_buf *out, const struct rp_timeline *timeline, size_t stride,
 
 /* Halves the columns until the cells fit. */
 static void
-put_cells(struct rp_markup *pen, const struct rp_timeline *timeline, size_t limit)
+put_cells(struct rp_markup *doc, const struct rp_timeline *timeline, size_t limit)
 {
 	size_t start, stride = 1;
 
-	pen->json.space = "\n";
-	rp_buf_addc(rp_json_item(&pen->json, "cells"), '"');
-	start = pen->out.n;
-	while (!add_cells(&pen->out, timeline, stride,
+	doc->json.space = "\n";
+	rp_buf_addc(rp_json_item(&doc->json, "cells"), '"');
+	start = doc->out.n;
+	while (!add_cells(&doc->out, timeline, stride,
 	                  stride < timeline->columns ? limit : SIZE_MAX)) {
-		pen->out.n = start;
+		doc->out.n = start;
 		stride *= 2;
 	}
-	rp_buf_addc(&pen->out, '"');
-	pen->json.space = "\n";
-	rp_json_integer(&pen->json, "columns", timeline->columns / stride);
+	rp_buf_addc(&doc->out, '"');
+	doc->json.space = "\n";
+	rp_json_integer(&doc->json, "columns", timeline->columns / stride);
 }
 
 static void
@@ -59,26 +59,26 @@ open_on_new_line(struct rp_json *json, const char *key, char bracket)
 }
 
 static void
-put_thread(struct rp_markup *pen, const struct rp_thread *thread)
+put_thread(struct rp_markup *doc, const struct rp_thread *thread)
 {
-	rp_label_thread(pen, thread);
-	rp_put_json(pen, NULL);
+	rp_label_thread(doc, thread);
+	rp_put_json(doc, NULL);
 }
 
 static void
-put_lines(struct rp_markup *pen, const struct rp_lines *lines)
+put_lines(struct rp_markup *doc, const struct rp_lines *lines)
 {
-	struct rp_json *json = &pen->json;
+	struct rp_json *json = &doc->json;
 
 	open_on_new_line(json, "lines", '[');
 	for (size_t i = 0; i < lines->all.n; i++) {
 		const struct rp_line *line = &lines->all.v[i];
 
 		rp_json_open(json, NULL, '[');
-		put_thread(pen, line->thread);
+		put_thread(doc, line->thread);
 		if (line->first != line->last) {
-			put_thread(pen, line->first);
-			put_thread(pen, line->last);
+			put_thread(doc, line->first);
+			put_thread(doc, line->last);
 		}
 		rp_json_close(json, ']');
 	}
@@ -90,9 +90,9 @@ put_lines(struct rp_markup *pen, const struct rp_lines *lines)
 }
 
 static void
-put_paths(struct rp_markup *pen, const struct rp_timeline *timeline)
+put_paths(struct rp_markup *doc, const struct rp_timeline *timeline)
 {
-	struct rp_json *json = &pen->json;
+	struct rp_json *json = &doc->json;
 
 	open_on_new_line(json, "paths", '[');
 	for (size_t i = 0; i < RP_MAX(timeline->paths.n, RP_FIRST_PATH); i++) {
@@ -100,32 +100,32 @@ put_paths(struct rp_markup *pen, const struct rp_timeline *timeline)
 		rp_json_open(json, NULL, '[');
 		rp_json_integer(json, NULL, i < RP_FIRST_PATH ? 0 : timeline->paths.v[i].parent);
 		if (i < RP_FIRST_PATH)
-			rp_words(pen, i == RP_IDLE_PATH ? "in no region" : "a small region");
+			rp_words(doc, i == RP_IDLE_PATH ? "in no region" : "a small region");
 		else
-			rp_label_frame(pen, rp_frame_split(rp_tree_frame(
+			rp_label_frame(doc, rp_frame_split(rp_tree_frame(
 			                        timeline->tree, timeline->paths.v[i].node)));
-		rp_put_json(pen, NULL);
+		rp_put_json(doc, NULL);
 		rp_json_close(json, ']');
 	}
 	rp_json_close(json, ']');
 }
 
 static void
-put_colouring(struct rp_markup *pen, const struct rp_timeline *timeline, uint32_t depth)
+put_colouring(struct rp_markup *doc, const struct rp_timeline *timeline, uint32_t depth)
 {
 	struct rp_colouring colouring = rp_timeline_colour(timeline, depth);
-	struct rp_json *json = &pen->json;
+	struct rp_json *json = &doc->json;
 
 	open_on_new_line(json, NULL, '{');
 	rp_json_integer(json, "depth", depth);
 	rp_json_integer(json, "others", colouring.others);
 	for (size_t i = 0; i < timeline->paths.n; i++)
-		rp_buf_addc(&pen->text, (char)('0' + colouring.of_path[i]));
-	rp_put_json(pen, "colours");
+		rp_buf_addc(&doc->text, (char)('0' + colouring.of_path[i]));
+	rp_put_json(doc, "colours");
 	rp_json_open(json, "regions", '[');
 	for (size_t i = 0; i < colouring.count; i++) {
-		rp_label_frame(pen, colouring.regions[i]);
-		rp_put_json(pen, NULL);
+		rp_label_frame(doc, colouring.regions[i]);
+		rp_put_json(doc, NULL);
 	}
 	rp_json_close(json, ']');
 	rp_json_close(json, '}');
@@ -133,24 +133,24 @@ put_colouring(struct rp_markup *pen, const struct rp_timeline *timeline, uint32_
 }
 
 static void
-put_colourings(struct rp_markup *pen, const struct rp_timeline *timeline)
+put_colourings(struct rp_markup *doc, const struct rp_timeline *timeline)
 {
 	uint32_t deepest = RP_MAX(timeline->depth, 1),
-	         chosen = RP_MIN(pen->survey->timeline_depth, deepest);
+	         chosen = RP_MIN(doc->data->timeline_depth, deepest);
 
-	pen->json.space = "\n";
-	rp_json_integer(&pen->json, "depth", chosen);
-	rp_json_open(&pen->json, "colourings", '[');
+	doc->json.space = "\n";
+	rp_json_integer(&doc->json, "depth", chosen);
+	rp_json_open(&doc->json, "colourings", '[');
 	for (uint32_t depth = 1; depth <= deepest; depth++)
 		if (depth <= RP_USUAL_DEPTHS || depth == chosen || depth == deepest)
-			put_colouring(pen, timeline, depth);
-	rp_json_close(&pen->json, ']');
+			put_colouring(doc, timeline, depth);
+	rp_json_close(&doc->json, ']');
 }
 
 static void
-put_marks(struct rp_markup *pen, const struct rp_timeline *timeline)
+put_marks(struct rp_markup *doc, const struct rp_timeline *timeline)
 {
-	struct rp_json *json = &pen->json;
+	struct rp_json *json = &doc->json;
 	double length = (double)timeline->length;
 
 	open_on_new_line(json, "marks", '[');
@@ -165,27 +165,27 @@ put_marks(struct rp_markup *pen, const struct rp_timeline *timeline)
 		rp_json_real(json, "width", "%.12g", (double)mark->length / length);
 		rp_json_bool(json, "onLine",
 		             mark->thread == timeline->lines.all.v[mark->line].thread);
-		rp_label_mark(pen, mark);
-		rp_put_json(pen, "text");
+		rp_label_mark(doc, mark);
+		rp_put_json(doc, "text");
 		rp_json_close(json, '}');
 	}
 	rp_json_close(json, ']');
 }
 
 void
-rp_timeline_json(struct rp_markup *pen, size_t room)
+rp_timeline_json(struct rp_markup *doc, size_t room)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
-	size_t limit = pen->out.n + room;
-	struct rp_json *json = rp_begin_json(pen);
+	const struct rp_timeline *timeline = &doc->data->timeline;
+	size_t limit = doc->out.n + room;
+	struct rp_json *json = rp_begin_json(doc);
 
 	rp_json_real(json, "start", "%.17g", (double)(timeline->start - rp_axis_origin(timeline)));
 	rp_json_real(json, "length", "%.17g", (double)timeline->length);
 	rp_json_bool(json, "hasGaps", timeline->paths.v[RP_IDLE_PATH].cells);
-	put_lines(pen, &timeline->lines);
-	put_paths(pen, timeline);
-	put_colourings(pen, timeline);
-	put_marks(pen, timeline);
-	put_cells(pen, timeline, limit);
+	put_lines(doc, &timeline->lines);
+	put_paths(doc, timeline);
+	put_colourings(doc, timeline);
+	put_marks(doc, timeline);
+	put_cells(doc, timeline, limit);
 	rp_json_close(json, '}');
 }

@@ -1,43 +1,44 @@
+/* Makes the labels of a timeline. */
 #include "plot/timeline_draw.h"
 
 /* A trace that starts later than this many times its length has a clock that means nothing. */
 enum { FAR_START = 1000, ID_BYTES = 80 };
 
 void
-rp_label_thread(struct rp_markup *pen, const struct rp_thread *thread)
+rp_label_thread(struct rp_markup *doc, const struct rp_thread *thread)
 {
 	const char *gpu = " gpu ";
-	size_t from = pen->text.n;
+	size_t from = doc->text.n;
 
-	rp_words(pen, "rank%s ", rp_rankset_count(&thread->ranks) == 1 ? "" : "s");
-	rp_rankset_format(&pen->text, &thread->ranks, 2);
+	rp_words(doc, "rank%s ", rp_rankset_count(&thread->ranks) == 1 ? "" : "s");
+	rp_rankset_format(&doc->text, &thread->ranks, 2);
 	for (int kind = RP_THREAD; kind < RP_PARTS; kind++) {
 		struct rp_id_part part = thread->id.part[kind];
 
 		if (!part.present || (kind == RP_THREAD && !part.logical))
 			continue;
-		rp_buf_adds(&pen->text, kind == RP_THREAD ? " thread " : gpu);
-		rp_buf_add_number(&pen->text, rp_part_number(part));
+		rp_buf_adds(&doc->text, kind == RP_THREAD ? " thread " : gpu);
+		rp_buf_add_number(&doc->text, rp_part_number(part));
 		gpu = kind == RP_THREAD ? gpu : ".";
 	}
-	rp_limit_text(pen, from, ID_BYTES);
+	rp_limit_text(doc, from, ID_BYTES);
 }
 
 void
-rp_label_mark(struct rp_markup *pen, const struct rp_mark *mark)
+rp_label_mark(struct rp_markup *doc, const struct rp_mark *mark)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_timeline *timeline = &doc->data->timeline;
 
-	rp_label_thread(pen, mark->thread);
-	rp_words(pen, ": ");
-	rp_label_frame(pen, rp_frame_split(rp_tree_frame(timeline->tree, mark->node)));
-	rp_words(pen, " took ");
-	rp_label_seconds(pen, (double)mark->length / 1e9);
+	rp_label_thread(doc, mark->thread);
+	rp_words(doc, ": ");
+	rp_label_frame(doc, rp_frame_split(rp_tree_frame(timeline->tree, mark->node)));
+	rp_words(doc, " took ");
+	rp_label_seconds(doc, (double)mark->length / 1e9);
 	if (mark->usual < 0) {
-		rp_words(pen, ", and no other thread has it");
+		rp_words(doc, ", and no other thread has it");
 	} else {
-		rp_words(pen, ", usually ");
-		rp_label_seconds(pen, mark->usual / 1e9);
+		rp_words(doc, ", usually ");
+		rp_label_seconds(doc, mark->usual / 1e9);
 	}
 }
 
@@ -51,30 +52,30 @@ rp_axis_origin(const struct rp_timeline *timeline)
 }
 
 void
-rp_label_timeline(struct rp_markup *pen)
+rp_label_timeline(struct rp_markup *doc)
 {
-	const struct rp_timeline *timeline = &pen->survey->timeline;
+	const struct rp_timeline *timeline = &doc->data->timeline;
 	const struct rp_lines *lines = &timeline->lines;
 
-	rp_label_counted(pen, lines->threads, "thread");
-	rp_words(pen, " over ");
-	rp_label_seconds(pen, (double)timeline->length / 1e9);
+	rp_label_counted(doc, lines->threads, "thread");
+	rp_words(doc, " over ");
+	rp_label_seconds(doc, (double)timeline->length / 1e9);
 	if (lines->per_line > 1)
-		rp_words(pen, ". Each line shows the most unusual of %zu neighbours",
+		rp_words(doc, ". Each line shows the most unusual of %zu neighbours",
 		         lines->per_line);
 	else if (lines->all.n <= RP_TIMELINE_HEIGHT / 2)
-		rp_words(pen, ". Regions that share a pixel are stacked");
-	rp_words(pen, ".\n");
+		rp_words(doc, ". Regions that share a pixel are stacked");
+	rp_words(doc, ".\n");
 	if (lines->idle) {
-		rp_words(pen, "Left out: ");
-		rp_label_counted(pen, lines->idle, "idle thread");
-		rp_words(pen, " of ");
-		rp_rankset_phrase(&pen->text, &lines->idle_ranks, RP_USUAL_RANGES);
-		rp_words(pen, " (--idle shows all).\n");
+		rp_words(doc, "Left out: ");
+		rp_label_counted(doc, lines->idle, "idle thread");
+		rp_words(doc, " of ");
+		rp_rankset_phrase(&doc->text, &lines->idle_ranks, RP_USUAL_RANGES);
+		rp_words(doc, " (--idle shows all).\n");
 	}
 	if (timeline->folded_paths) {
-		rp_words(pen, "Drawn as their callers or as others: the smallest ");
-		rp_label_counted(pen, timeline->folded_paths, "path");
-		rp_words(pen, ".\n");
+		rp_words(doc, "Drawn as their callers or as others: the smallest ");
+		rp_label_counted(doc, timeline->folded_paths, "path");
+		rp_words(doc, ".\n");
 	}
 }

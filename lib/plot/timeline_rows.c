@@ -1,3 +1,4 @@
+/* Chooses the threads that a timeline shows. */
 #include <math.h>
 
 #include "base/hashtable.h"

@@ -1,3 +1,4 @@
+/* Prints a profile as text. */
 #include <ctype.h>
 #include <inttypes.h>
 

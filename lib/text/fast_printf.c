@@ -1,3 +1,4 @@
+/* Formats "%.1f" and "%.2e" without printf, for reports with millions of numbers. */
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
