@@ -10,23 +10,55 @@
 
 enum { RP_MAX_LINE = 16 << 20, RP_MAX_DEPTH = 65536 };
 
-enum rp_kind {
-	RP_SPAN,
-	RP_SAMPLE,
-	RP_PROF,
-	RP_STAT,
-	RP_PROC,
-	RP_PEAK,
-	RP_DIFF,
-	RP_STACK,
-	RP_VAR,
-	RP_COMM,
-	RP_COLL,
-	RP_PAST,
-	RP_MSG,
-	RP_UNKNOWN,
-	RP_KINDS
+/* What holds for all records of a kind. Test for these with rp_kind_is, not by the enum's order. */
+enum rp_kind_trait {
+	RP_KIND_EVENT = 1 << 0,       /* part of a trace, so it needs a time */
+	RP_KIND_THREAD_COST = 1 << 1, /* the cost of one thread */
+	RP_KIND_COST = 1 << 2,        /* the cost of a thread, or of ranks together */
+	RP_KIND_REDUCED = 1 << 3,     /* holds maxima over ranks */
+	RP_KIND_SNAPSHOT = 1 << 4,    /* the state at one moment */
+	RP_KIND_MPI_STATE = 1 << 5,   /* the same, of MPI */
+	RP_KIND_CALL_PATH = 1 << 6,   /* its path is a call path */
+	RP_KIND_DESCRIPTION = 1 << 7, /* describes a process or thread as a whole */
+	RP_KIND_HAS_TOTAL = 1 << 8,   /* without a path, it is that of the whole run */
+	RP_KIND_WIDE = 1 << 9,        /* its value may need more than 64 bits */
 };
+
+/* A new kind is one row, before RP_UNKNOWN. */
+#define RP_KIND_TABLE(ROW)                                                                         \
+	ROW(RP_SPAN, "span",                                                                       \
+	    RP_KIND_EVENT | RP_KIND_THREAD_COST | RP_KIND_COST | RP_KIND_CALL_PATH)                \
+	ROW(RP_SAMPLE, "sample",                                                                   \
+	    RP_KIND_EVENT | RP_KIND_THREAD_COST | RP_KIND_COST | RP_KIND_CALL_PATH)                \
+	ROW(RP_PROF, "prof", RP_KIND_THREAD_COST | RP_KIND_COST | RP_KIND_CALL_PATH)               \
+	ROW(RP_STAT, "stat",                                                                       \
+	    RP_KIND_COST | RP_KIND_REDUCED | RP_KIND_CALL_PATH | RP_KIND_HAS_TOTAL | RP_KIND_WIDE) \
+	ROW(RP_PROC, "proc", RP_KIND_DESCRIPTION)                                                  \
+	ROW(RP_PEAK, "peak", RP_KIND_CALL_PATH | RP_KIND_HAS_TOTAL)                                \
+	ROW(RP_DIFF, "diff",                                                                       \
+	    RP_KIND_REDUCED | RP_KIND_CALL_PATH | RP_KIND_HAS_TOTAL | RP_KIND_WIDE)                \
+	ROW(RP_STACK, "stack", RP_KIND_SNAPSHOT | RP_KIND_CALL_PATH)                               \
+	ROW(RP_VAR, "var", RP_KIND_SNAPSHOT | RP_KIND_CALL_PATH)                                   \
+	ROW(RP_COMM, "comm", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                                 \
+	ROW(RP_COLL, "coll", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                                 \
+	ROW(RP_PAST, "past", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                                 \
+	ROW(RP_MSG, "msg", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                                   \
+	ROW(RP_LABEL, "label", RP_KIND_DESCRIPTION | RP_KIND_WIDE)                                 \
+	ROW(RP_UNKNOWN, "other", RP_KIND_WIDE)
+
+#define RP_KIND_CONSTANT(kind, name, traits) kind,
+#define RP_KIND_TRAITS(kind, name, traits) traits,
+
+enum rp_kind { RP_KIND_TABLE(RP_KIND_CONSTANT) RP_KINDS };
+
+/* Whether KIND has any of the TRAITS. */
+static inline bool
+rp_kind_is(enum rp_kind kind, unsigned traits)
+{
+	static const unsigned short table[] = {RP_KIND_TABLE(RP_KIND_TRAITS)};
+
+	return table[kind] & traits;
+}
 
 /* "span", "sample", ... */
 extern const char *const rp_kind_names[RP_KINDS];
@@ -38,7 +70,7 @@ enum rp_kind rp_kind_of(struct rp_str name);
 static inline bool
 rp_kind_may_be_wide(enum rp_kind kind)
 {
-	return kind == RP_STAT || kind == RP_DIFF || kind == RP_UNKNOWN;
+	return rp_kind_is(kind, RP_KIND_WIDE);
 }
 
 enum rp_column {
@@ -60,7 +92,7 @@ struct rp_record {
 	struct rp_str path, attrs; /* empty for "-" */
 	struct rp_str column[RP_COLUMNS];
 	struct rp_str line; /* always six columns and a newline, however it was typed */
-	bool mended;        /* if not, the text lasts until its block has been committed */
+	bool mended; /* the line is a corrected copy; if not, it lasts until the block's commit */
 
 	/*
 	 * Room for the caller to remember something about this id. It starts as 0, may become 0
@@ -82,7 +114,7 @@ rp_record_length(const struct rp_record *rec)
 	return rec->kind == RP_SPAN ? rec->value : 0;
 }
 
-/* When LENGTH after TIME is, stopping at the end of time. */
+/* TIME + LENGTH, or INT64_MAX if that overflows. */
 static inline int64_t
 rp_end_of(int64_t time, int64_t length)
 {
@@ -104,8 +136,8 @@ bool rp_attrs_mean_time(struct rp_str attrs);
 static inline int64_t
 rp_record_duration(const struct rp_record *rec)
 {
-	bool lasts =
-	    rec->kind == RP_PROC || (rec->kind <= RP_SAMPLE && rp_attrs_mean_time(rec->attrs));
+	bool lasts = rec->kind == RP_PROC ||
+	             (rp_kind_is(rec->kind, RP_KIND_EVENT) && rp_attrs_mean_time(rec->attrs));
 
 	return lasts && rec->timed && rec->value > 0 ? rec->value : 0;
 }

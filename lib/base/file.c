@@ -98,10 +98,13 @@ on_lost_page(int signal)
 	_exit(RP_EXIT_TROUBLE);
 }
 
+bool rp_may_catch_sigbus;
+
 void
 rp_expect_lost_pages(void)
 {
-	signal(SIGBUS, on_lost_page);
+	if (rp_may_catch_sigbus)
+		signal(SIGBUS, on_lost_page);
 }
 
 const char *

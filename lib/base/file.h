@@ -19,14 +19,17 @@ const char *rp_scratch_directory(void);
 /* A private file there that has no name, so nothing stays however we end. Says why it fails. */
 int rp_scratch_file(void);
 
+/* Set by rp_cli_start. Other programs keep their own SIGBUS, and the reader maps no files there. */
+extern bool rp_may_catch_sigbus;
+
 /*
- * Maps SIZE bytes of FD for reading, followed by at least a page of zeros. Should the file shrink,
- * touching the lost part ends the program with a message.
+ * Maps SIZE bytes of FD for reading, followed by at least a page of zeros. If the file shrinks,
+ * touching the lost part raises SIGBUS, which a command turns into a message and exit status 2.
  */
 const char *rp_map(int fd, size_t size);
 void rp_unmap(const char *map, size_t size);
 
-/* Gives that ending to files that were mapped in another way. */
+/* Does the same for files that were mapped in another way. */
 void rp_expect_lost_pages(void);
 
 /* Removes PATH if the program exits or is ended by a signal. One path at a time; NULL cancels. */

@@ -1,3 +1,4 @@
+/* Integers, decimal fractions and durations from text. */
 #include "base/number.h"
 #include "base/alloc.h"
 
@@ -89,23 +90,90 @@ rp_take_hex(struct rp_str *text, uint64_t *number)
 	return n > 0;
 }
 
-bool
-rp_parse_scaled(struct rp_str text, int64_t scale, int64_t *number)
-{
-	bool negative = rp_str_skip(&text, "-");
-	struct rp_str whole = rp_str_cut(&text, '.');
-	int64_t units = 0, fraction = 0;
-	rp_sum sum;
+/* More digits than these are below what any result can show. */
+#define MOST_DIGITS ((rp_sum)RP_SECOND * RP_SECOND * 1000000)
 
-	if (whole.n + text.n == 0 || count_digits(whole) != whole.n ||
-	    count_digits(text) != text.n || (whole.n && !rp_parse_int64(whole, &units)))
+static bool
+take_mantissa(struct rp_str *text, rp_sum *digits, int64_t *exponent)
+{
+	bool in_fraction = false, any = false;
+
+	for (; text->n && (rp_is_digit(*text->p) || (*text->p == '.' && !in_fraction));
+	     *text = rp_str_from(*text, 1)) {
+		if (*text->p == '.') {
+			in_fraction = true;
+			continue;
+		}
+		any = true;
+		*exponent += (*digits >= MOST_DIGITS) - in_fraction;
+		if (*digits < MOST_DIGITS)
+			*digits = 10 * *digits + (*text->p - '0');
+	}
+	return any;
+}
+
+static bool
+add_power(struct rp_str text, int64_t *exponent)
+{
+	bool negative;
+	int32_t power;
+
+	if (!rp_str_skip(&text, "e") && !rp_str_skip(&text, "E"))
 		return false;
-	for (size_t i = text.n; i-- > 0;)
-		fraction = (fraction + (text.p[i] - '0') * scale) / 10;
-	sum = (rp_sum)units * scale + fraction;
-	if (sum > INT64_MAX)
+	negative = !rp_str_skip(&text, "+") && rp_str_skip(&text, "-");
+	if (!rp_parse_index(text, &power))
 		return false;
-	*number = (int64_t)(negative ? -sum : sum);
+	*exponent += negative ? -power : power;
+	return true;
+}
+
+/* Nearly all numbers are a few digits that need no rounding, and so no more than 64 bits. */
+static bool
+parse_short_decimal(struct rp_str text, int64_t scale, int64_t *number)
+{
+	uint64_t digits = 0;
+	size_t i = 0;
+
+	if (!text.n || text.n > 20 || !rp_is_digit(*text.p))
+		return false;
+	for (; i < text.n && i < 18 && rp_is_digit(text.p[i]); i++)
+		digits = 10 * digits + (uint64_t)(text.p[i] - '0');
+	if (i < text.n && text.p[i] == '.')
+		for (i++; i < text.n && rp_is_digit(text.p[i]) && scale % 10 == 0; i++, scale /= 10)
+			digits = 10 * digits + (uint64_t)(text.p[i] - '0');
+	return i == text.n && !__builtin_mul_overflow(digits, scale, number);
+}
+
+bool
+rp_parse_decimal(struct rp_str text, int64_t scale, enum rp_decimal_form form, int64_t *number)
+{
+	rp_sum digits = 0, divisor = 1;
+	int64_t exponent = 0;
+	bool negative;
+
+	if (parse_short_decimal(text, scale, number))
+		return true;
+	negative = rp_str_skip(&text, "-");
+	if (!take_mantissa(&text, &digits, &exponent) ||
+	    (text.n && (form == RP_FIXED_POINT || !add_power(text, &exponent))))
+		return false;
+	for (; exponent < 0 && scale > 1 && scale % 10 == 0; exponent++)
+		scale /= 10;
+	if (__builtin_mul_overflow(digits, scale, &digits))
+		return false;
+	for (; exponent > 0 && digits && digits <= INT64_MAX; exponent--)
+		digits *= 10;
+	for (; exponent < 0 && divisor <= digits && divisor < MOST_DIGITS * RP_SECOND * 10000;
+	     exponent++)
+		divisor *= 10;
+	if (exponent < 0)
+		digits = 0;
+	else if (divisor > 1)
+		digits = digits / divisor +
+		         (form == RP_FLOATING_POINT && digits % divisor >= divisor / 2);
+	if (digits > INT64_MAX)
+		return false;
+	*number = (int64_t)(negative ? -digits : digits);
 	return true;
 }
 
@@ -126,6 +194,6 @@ rp_parse_duration(struct rp_str text, int64_t bare, int64_t *ns)
 
 	for (size_t i = 0; i < RP_COUNT(units); i++)
 		if (rp_str_chop(&text, units[i].name))
-			return rp_parse_scaled(text, units[i].ns, ns);
-	return rp_parse_scaled(text, bare, ns);
+			return rp_parse_decimal(text, units[i].ns, RP_FIXED_POINT, ns);
+	return rp_parse_decimal(text, bare, RP_FIXED_POINT, ns);
 }

@@ -30,8 +30,14 @@ bool rp_take_index(struct rp_str *text, int32_t *number);
 /* Removes the hexadecimal digits that *TEXT starts with; fails if there are none. */
 bool rp_take_hex(struct rp_str *text, uint64_t *number);
 
-/* A decimal fraction times SCALE, exactly, rounded toward zero. */
-bool rp_parse_scaled(struct rp_str text, int64_t scale, int64_t *number);
+enum rp_decimal_form {
+	RP_FIXED_POINT,    /* "1.5"; the result is rounded toward zero */
+	RP_FLOATING_POINT, /* also "1.5e-3"; the result is rounded to the nearest */
+};
+
+/* A decimal number times SCALE, without the errors of binary fractions. */
+bool rp_parse_decimal(struct rp_str text, int64_t scale, enum rp_decimal_form form,
+                      int64_t *number);
 
 /* "1.5ms" in nanoseconds. Units: ns us ms s m min h. A bare number is in units of BARE ns. */
 bool rp_parse_duration(struct rp_str text, int64_t bare, int64_t *ns);

@@ -68,58 +68,57 @@ add_names(struct rp_buf *text, const struct rp_table *table, bool counts)
 }
 
 static void
-add_who(struct rp_buf *text, const struct rp_trace_check *inventory)
+add_who(struct rp_buf *text, const struct rp_trace_check *check)
 {
-	rp_buf_printf(text, "ranks     %" PRId64, rp_rankset_count(&inventory->ranks));
-	if (inventory->size)
-		rp_buf_printf(text, " of %" PRId64, inventory->size);
+	rp_buf_printf(text, "ranks     %" PRId64, rp_rankset_count(&check->ranks));
+	if (check->size)
+		rp_buf_printf(text, " of %" PRId64, check->size);
 	rp_buf_adds(text, ": [");
-	rp_rankset_format(text, &inventory->ranks, ranges());
+	rp_rankset_format(text, &check->ranks, ranges());
 	rp_buf_printf(text, "]\nthreads   %" PRIu64 "\nnodes     %" PRIu64 "\nhosts     %zu",
-	              inventory->threads, inventory->nodes, rp_table_count(inventory->hosts));
-	rp_buf_adds(text, rp_table_count(inventory->hosts) ? ": " : "");
-	add_names(text, inventory->hosts, false);
+	              check->threads, check->nodes, rp_table_count(check->hosts));
+	rp_buf_adds(text, rp_table_count(check->hosts) ? ": " : "");
+	add_names(text, check->hosts, false);
 	rp_buf_addc(text, '\n');
 }
 
 static void
-add_when(struct rp_buf *text, const struct rp_trace_check *inventory)
+add_when(struct rp_buf *text, const struct rp_trace_check *check)
 {
-	rp_buf_adds(text, inventory->timed ? "time      " : "time      none");
-	if (inventory->timed) {
-		rp_format_duration(text, (rp_sum)inventory->last - inventory->first);
-		rp_buf_printf(text, ": from %" PRId64 "ns to %" PRId64 "ns", inventory->first,
-		              inventory->last);
+	rp_buf_adds(text, check->timed ? "time      " : "time      none");
+	if (check->timed) {
+		rp_format_duration(text, (rp_sum)check->last - check->first);
+		rp_buf_printf(text, ": from %" PRId64 "ns to %" PRId64 "ns", check->first,
+		              check->last);
 	}
 	rp_buf_printf(text, "\norder     %s\n",
-	              inventory->by_id && inventory->by_time ? "sorted by id and by time"
-	              : inventory->by_id                     ? "sorted by id"
-	              : inventory->by_time                   ? "sorted by time"
-	              : inventory->faults[RP_DISORDER].count ? "disordered"
-	                                                     : "not sorted, but no record is late");
+	              check->by_id && check->by_time     ? "sorted by id and by time"
+	              : check->by_id                     ? "sorted by id"
+	              : check->by_time                   ? "sorted by time"
+	              : check->faults[RP_DISORDER].count ? "disordered"
+	                                                 : "not sorted, but no record is late");
 }
 
 static void
-add_contacts(struct rp_buf *text, const struct rp_trace_check *inventory)
+add_messages(struct rp_buf *text, const struct rp_trace_check *check)
 {
-	if (inventory->messages || inventory->lone_sends || inventory->lone_receives ||
-	    inventory->collectives)
+	if (check->messages || check->lone_sends || check->lone_receives || check->collectives)
 		rp_buf_printf(text,
 		              "messages  %" PRIu64 " whole, %" PRIu64 " only sent, %" PRIu64
 		              " only received; %" PRIu64 " collectives\n",
-		              inventory->messages, inventory->lone_sends, inventory->lone_receives,
-		              inventory->collectives);
-	if (inventory->clock_error < 0 && !inventory->unaligned.n)
+		              check->messages, check->lone_sends, check->lone_receives,
+		              check->collectives);
+	if (check->clock_error < 0 && !check->unaligned.n)
 		return;
 	rp_buf_adds(text, "clocks    ");
-	if (inventory->clock_error >= 0) {
+	if (check->clock_error >= 0) {
 		rp_buf_adds(text, "aligned within ");
-		rp_format_duration(text, inventory->clock_error);
-		rp_buf_adds(text, inventory->unaligned.n ? "; " : "");
+		rp_format_duration(text, check->clock_error);
+		rp_buf_adds(text, check->unaligned.n ? "; " : "");
 	}
-	if (inventory->unaligned.n) {
+	if (check->unaligned.n) {
 		rp_buf_adds(text, "nothing to go by for ");
-		rp_rankset_phrase(text, &inventory->unaligned, ranges());
+		rp_rankset_phrase(text, &check->unaligned, ranges());
 	}
 	rp_buf_addc(text, '\n');
 }
@@ -146,27 +145,26 @@ add_fault(struct rp_buf *text, const struct rp_fault *fault, enum rp_fault_kind 
 }
 
 void
-rp_print_trace_check(struct rp_writer *out, const struct rp_trace_check *inventory)
+rp_print_trace_check(struct rp_writer *out, const struct rp_trace_check *check)
 {
 	struct rp_buf text = {0};
 
-	rp_buf_printf(&text, "records   %" PRIu64 "%s", inventory->records,
-	              inventory->records ? ": " : "");
-	add_names(&text, inventory->kinds, true);
+	rp_buf_printf(&text, "records   %" PRIu64 "%s", check->records, check->records ? ": " : "");
+	add_names(&text, check->kinds, true);
 	rp_buf_addc(&text, '\n');
-	if (inventory->records) {
-		add_who(&text, inventory);
+	if (check->records) {
+		add_who(&text, check);
 		rp_buf_adds(&text,
-		            rp_table_count(inventory->metrics) ? "metrics   " : "metrics   none");
-		add_names(&text, inventory->metrics, false);
+		            rp_table_count(check->metrics) ? "metrics   " : "metrics   none");
+		add_names(&text, check->metrics, false);
 		rp_buf_addc(&text, '\n');
-		add_when(&text, inventory);
-		add_contacts(&text, inventory);
+		add_when(&text, check);
+		add_messages(&text, check);
 	}
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
-		if (inventory->faults[kind].count)
-			add_fault(&text, &inventory->faults[kind], kind);
-	rp_buf_adds(&text, rp_trace_check_has_faults(inventory) ? "" : "faults    none\n");
+		if (check->faults[kind].count)
+			add_fault(&text, &check->faults[kind], kind);
+	rp_buf_adds(&text, rp_trace_check_has_faults(check) ? "" : "faults    none\n");
 	rp_write_buf(out, &text);
 	rp_buf_free(&text);
 }

@@ -5,6 +5,6 @@
 #include "check/trace_check.h"
 
 /* With -v, no list is cut short. */
-void rp_print_trace_check(struct rp_writer *out, const struct rp_trace_check *inventory);
+void rp_print_trace_check(struct rp_writer *out, const struct rp_trace_check *check);
 
 #endif

@@ -7,14 +7,14 @@
 struct rp_rank_coverage;
 
 /* Fills those parts of INVENTORY, and finds missing ranks and those that are there twice. */
-struct rp_rank_coverage *rp_rank_coverage_create(struct rp_trace_check *inventory);
-void rp_rank_coverage_add_id(struct rp_rank_coverage *attendance, const struct rp_id *id);
-void rp_rank_coverage_add_proc(struct rp_rank_coverage *attendance, const struct rp_record *rec);
+struct rp_rank_coverage *rp_rank_coverage_create(struct rp_trace_check *check);
+void rp_rank_coverage_add_id(struct rp_rank_coverage *coverage, const struct rp_id *id);
+void rp_rank_coverage_add_proc(struct rp_rank_coverage *coverage, const struct rp_record *rec);
 
-/* Completes the inventory and destroys the attendance. DENSE says that a gap in the ranks is a
+/* Completes the check and destroys the coverage. DENSE says that a gap in the ranks is a
  * fault.
  */
-void rp_rank_coverage_finish(struct rp_rank_coverage *attendance, bool dense);
+void rp_rank_coverage_finish(struct rp_rank_coverage *coverage, bool dense);
 
 /* Destroys a table of rank sets. */
 void rp_rank_table_destroy(struct rp_table *table);

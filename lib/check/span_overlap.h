@@ -6,17 +6,11 @@
 #ifndef CHECK_SPAN_OVERLAP_H
 #define CHECK_SPAN_OVERLAP_H
 
-#include <stdint.h>
-
-#include "base/alloc.h"
-
-struct rp_stretch {
-	int64_t start, end;
-};
+#include "job/time_range.h"
 
 /* Of the spans of one depth: the first since the last one above, and the one that ends last. */
 struct rp_level {
-	struct rp_stretch first, last;
+	struct rp_time_range first, last;
 	bool has_first;
 };
 
@@ -29,21 +23,21 @@ struct rp_overlaps {
 void rp_overlaps_deepen(struct rp_overlaps *seen, size_t count);
 
 static inline bool
-rp_stretches_meet(struct rp_stretch a, struct rp_stretch b)
+rp_spans_meet(struct rp_time_range a, struct rp_time_range b)
 {
 	return RP_MAX(a.start, b.start) < RP_MIN(a.end, b.end);
 }
 
 static inline bool
-rp_sticks_out(struct rp_stretch child, struct rp_stretch parent)
+rp_sticks_out(struct rp_time_range child, struct rp_time_range parent)
 {
 	return (child.start < parent.start || child.end > parent.end) &&
-	       rp_stretches_meet(child, parent);
+	       rp_spans_meet(child, parent);
 }
 
 /* Takes the next SPAN, whose DEPTH is at least 1. Returns whether it overlaps an earlier one. */
 static inline bool
-rp_overlaps_see(struct rp_overlaps *seen, struct rp_stretch span, size_t depth)
+rp_overlaps_see(struct rp_overlaps *seen, struct rp_time_range span, size_t depth)
 {
 	struct rp_level *level;
 	bool overlaps;
@@ -51,7 +45,7 @@ rp_overlaps_see(struct rp_overlaps *seen, struct rp_stretch span, size_t depth)
 	if (depth + 2 > seen->count)
 		rp_overlaps_deepen(seen, depth + 2);
 	level = &seen->levels[depth];
-	overlaps = rp_stretches_meet(span, level->last) || rp_sticks_out(span, level[-1].last) ||
+	overlaps = rp_spans_meet(span, level->last) || rp_sticks_out(span, level[-1].last) ||
 	           rp_sticks_out(level[1].last, span) || rp_sticks_out(level[1].first, span);
 	level[1].has_first = false;
 	if (!level->has_first)

@@ -1,17 +1,17 @@
-/* Workers count and parse. What depends on a thread's earlier records waits for the block's turn.
- */
+/* Checks a stream. Workers parse and count; what depends on earlier records is done in commits. */
 #include "check/trace_check.h"
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "check/rank_coverage.h"
 #include "check/span_overlap.h"
 #include "io/fastpath.h"
 #include "job/message_ends.h"
+#include "record/attrs.h"
 #include "record/thread_index.h"
 #include "sort/key.h"
 
 /* A span, sample or prof. */
 struct event {
-	struct rp_stretch when;
+	struct rp_time_range when;
 	uint32_t thread, line_in_block, depth;
 	uint8_t kind;
 	bool is_time, open;
@@ -26,11 +26,12 @@ struct kept_key {
 
 struct worker {
 	RP_ARRAY(struct event) events;
-	rp_message_ends contacts;
+	rp_message_ends message_ends;
 	struct kept_key first, last; /* of the block */
 	bool by_id, by_time;
 
-	struct rp_stretch traced, timed; /* spans and samples; all others */
+	struct rp_trace_times traced;
+	struct rp_time_range timed; /* of the records that are no spans or samples */
 	struct rp_table *kinds, *metrics;
 	uint64_t of_time;
 };
@@ -41,25 +42,17 @@ struct thread {
 	uint16_t kinds, faults; /* bits */
 };
 
-struct clerk {
-	struct rp_trace_check *inventory;
-	struct rp_rank_coverage *attendance;
+struct checker {
+	struct rp_trace_check *check;
+	struct rp_rank_coverage *coverage;
 	struct rp_thread_index *numbers;
-	struct worker *workers[RP_MAX_THREADS];
+	RP_WORKERS(struct worker) workers;
 
 	/* For commits only. */
 	RP_ARRAY(struct thread) threads;
 	struct rp_matcher *matcher;
 	struct kept_key last;
 };
-
-#define NO_STRETCH ((struct rp_stretch){INT64_MAX, INT64_MIN})
-
-static inline struct rp_stretch
-widen(struct rp_stretch a, struct rp_stretch b)
-{
-	return (struct rp_stretch){RP_MIN(a.start, b.start), RP_MAX(a.end, b.end)};
-}
 
 static void
 keep_key(struct kept_key *kept, struct rp_key key)
@@ -110,18 +103,15 @@ count(struct rp_table *table, struct rp_str key, uint64_t more)
 
 /* Notes the metric of a cost, and whether it is open. */
 static void
-read_attrs(struct worker *worker, struct rp_str attrs, struct event *event)
+read_attrs(struct worker *worker, struct rp_str text, struct event *event)
 {
-	while (attrs.n) {
-		struct rp_str attr = rp_str_cut(&attrs, ' ');
+	struct rp_attrs attrs;
 
-		if (rp_str_skip(&attr, "open=")) {
-			event->open = !rp_str_is(attr, "0");
-		} else if (rp_str_skip(&attr, "metric=") && !rp_str_is(attr, "time")) {
-			event->is_time = false;
-			count(worker->metrics, attr, 1);
-		}
-	}
+	rp_attrs_decode(&attrs, text);
+	event->open = rp_attrs_are_open(&attrs);
+	event->is_time = rp_attrs_are_time(&attrs);
+	if (!event->is_time)
+		count(worker->metrics, attrs.metric, 1);
 }
 
 /* How often C stands in a COLUMN of a record. */
@@ -137,7 +127,7 @@ count_in(struct rp_str column, char c)
 	}
 }
 
-/* Whether a record has attrs is more than the processor can guess, so that is no branch. */
+/* Without a branch on whether there are attrs, which the processor predicts badly. */
 static inline bool
 has_only_bytes(struct rp_str attrs)
 {
@@ -162,11 +152,11 @@ add_event(struct worker *worker, const struct rp_record *rec, struct event event
 	worker->of_time += event.is_time;
 	if (!event.is_time)
 		event.when.end = event.when.start;
-	if (rec->kind <= RP_SAMPLE)
-		worker->traced = widen(worker->traced, event.when);
+	if (rp_kind_is(rec->kind, RP_KIND_EVENT))
+		rp_trace_times_add(&worker->traced, rec, event.is_time);
 	if (rec->kind == RP_SPAN)
 		event.depth = (uint32_t)count_in(rec->column[RP_COLUMN_PATH], ';') + 1;
-	if (rec->kind <= RP_PROF)
+	if (rp_kind_is(rec->kind, RP_KIND_THREAD_COST))
 		*RP_PUSH(worker->events) = event;
 }
 
@@ -176,7 +166,7 @@ take_cost(struct worker *worker, const struct rp_record *rec)
 	struct event event = event_of(rec);
 
 	if (!has_only_bytes(rec->attrs)) {
-		if (!rp_message_ends_of(rec, 0, &worker->contacts))
+		if (!rp_message_ends_of(rec, 0, &worker->message_ends))
 			return;
 		read_attrs(worker, rec->attrs, &event);
 	}
@@ -184,7 +174,7 @@ take_cost(struct worker *worker, const struct rp_record *rec)
 }
 
 static __attribute__((noinline)) void
-take_familiar_spans(struct worker *worker, struct rp_block *block)
+take_fast_spans(struct worker *worker, struct rp_block *block)
 {
 	struct rp_record rec;
 
@@ -196,45 +186,40 @@ take_familiar_spans(struct worker *worker, struct rp_block *block)
 }
 
 static inline void
-take_record(struct clerk *self, struct worker *worker, const struct rp_record *rec)
+take_record(struct checker *self, struct worker *worker, const struct rp_record *rec)
 {
 	if ((rec->kind != RP_SPAN || !rec->timed || !rec->valued) && !rp_record_check(rec))
 		return;
 	if (!*rec->memo) {
-		rp_rank_coverage_add_id(self->attendance, rec->id);
-		*rec->memo = (size_t)rp_thread_index_number(self->numbers, rec->id) + 1;
+		rp_rank_coverage_add_id(self->coverage, rec->id);
+		rp_thread_index_of(self->numbers, rec);
 	}
 	if (worker->by_id || worker->by_time)
 		watch_order(worker, rec);
-	if (rec->kind <= RP_STAT || rec->kind == RP_DIFF) {
+	if (rp_kind_is(rec->kind, RP_KIND_COST | RP_KIND_REDUCED)) {
 		take_cost(worker, rec);
 		return;
 	}
 	if (rec->kind == RP_PROC)
-		rp_rank_coverage_add_proc(self->attendance, rec);
+		rp_rank_coverage_add_proc(self->coverage, rec);
 	else if (rec->kind == RP_UNKNOWN)
 		count(worker->kinds, rec->column[RP_COLUMN_KIND], 1);
 	if (rec->timed)
-		worker->timed = widen(
-		    worker->timed,
-		    (struct rp_stretch){
-		        rec->time,
-		        rp_end_of(rec->time, rec->kind == RP_PROC ? RP_MAX(rec->value, 0) : 0)});
+		worker->timed = rp_time_range_union(worker->timed, rp_time_range_of(rec));
 }
 
 static void
-inventory_block(void *context, int index, struct rp_block *block)
+check_block(void *context, int index, struct rp_block *block)
 {
-	struct clerk *self = context;
-	struct worker *worker = self->workers[index];
+	struct checker *self = context;
+	struct worker *worker = RP_WORKER(self->workers, index);
 	struct rp_record rec;
 
-	if (!worker) {
-		worker = self->workers[index] = rp_alloc(1, sizeof(*worker));
+	if (!worker->kinds) {
 		*worker = (struct worker){.by_id = true,
 		                          .by_time = true,
-		                          .traced = NO_STRETCH,
-		                          .timed = NO_STRETCH,
+		                          .traced = RP_NO_TRACE_TIMES,
+		                          .timed = RP_EMPTY_TIME_RANGE,
 		                          .kinds = rp_table_create(sizeof(uint64_t)),
 		                          .metrics = rp_table_create(sizeof(uint64_t))};
 	}
@@ -242,21 +227,21 @@ inventory_block(void *context, int index, struct rp_block *block)
 	while (rp_next(block, &rec)) {
 		take_record(self, worker, &rec);
 		if (rec.kind == RP_SPAN && !worker->by_id && !worker->by_time)
-			take_familiar_spans(worker, block);
+			take_fast_spans(worker, block);
 	}
 }
 
 static void
-blame(struct clerk *self, enum rp_fault_kind kind, const struct event *event,
-      struct rp_block *block)
+add_fault(struct checker *self, enum rp_fault_kind kind, const struct event *event,
+          struct rp_block *block)
 {
-	struct rp_fault *fault = &self->inventory->faults[kind];
+	struct rp_fault *fault = &self->check->faults[kind];
 	struct thread *thread = &self->threads.v[event->thread];
 
 	if (!fault->count++)
 		fault->first = rp_block_place(block, event->line_in_block);
 	if (!(thread->faults & 1 << kind)) {
-		struct rp_id id = rp_thread_index_id(self->numbers, event->thread);
+		struct rp_id id = rp_thread_id(rp_thread_index_at(self->numbers, event->thread));
 
 		rp_id_add_ranks(&id, &fault->ranks);
 	}
@@ -264,7 +249,7 @@ blame(struct clerk *self, enum rp_fault_kind kind, const struct event *event,
 }
 
 static inline void
-take_event(struct clerk *self, const struct event *event, struct rp_block *block)
+take_event(struct checker *self, const struct event *event, struct rp_block *block)
 {
 	struct thread *thread;
 
@@ -273,37 +258,36 @@ take_event(struct clerk *self, const struct event *event, struct rp_block *block
 	thread = &self->threads.v[event->thread];
 	if (event->is_time && !(thread->kinds & 1 << event->kind)) {
 		if (thread->kinds)
-			blame(self, RP_TWO_KINDS, event, block);
+			add_fault(self, RP_TWO_KINDS, event, block);
 		thread->kinds |= 1 << event->kind;
 	}
 	if (event->open)
-		blame(self, RP_OPEN_SPANS, event, block);
+		add_fault(self, RP_OPEN_SPANS, event, block);
 	if (event->kind == RP_PROF)
 		return;
 	if ((event->kind == RP_SPAN ? event->when.end : event->when.start) < thread->latest)
-		blame(self, RP_DISORDER, event, block);
+		add_fault(self, RP_DISORDER, event, block);
 	thread->latest = RP_MAX(thread->latest, event->when.start);
 	if (event->kind == RP_SPAN && rp_overlaps_see(&thread->seen, event->when, event->depth))
-		blame(self, RP_OVERLAP, event, block);
+		add_fault(self, RP_OVERLAP, event, block);
 }
 
 static bool
 commit_block(void *context, int index, struct rp_block *block)
 {
-	struct clerk *self = context;
-	struct worker *worker = self->workers[index];
-	struct rp_trace_check *inventory = self->inventory;
+	struct checker *self = context;
+	struct worker *worker = RP_WORKER(self->workers, index);
+	struct rp_trace_check *check = self->check;
 
 	for (size_t i = 0; i < worker->events.n; i++)
 		take_event(self, &worker->events.v[i], block);
 	if (worker->first.text.n) {
-		check_order(&self->last, key_of(&worker->first), &inventory->by_id,
-		            &inventory->by_time);
+		check_order(&self->last, key_of(&worker->first), &check->by_id, &check->by_time);
 		keep_key(&self->last, key_of(&worker->last));
 	}
-	worker->by_id = inventory->by_id &= worker->by_id;
-	worker->by_time = inventory->by_time &= worker->by_time;
-	return rp_matcher_add(self->matcher, &worker->contacts);
+	worker->by_id = check->by_id &= worker->by_id;
+	worker->by_time = check->by_time &= worker->by_time;
+	return rp_matcher_add(self->matcher, &worker->message_ends);
 }
 
 static void
@@ -321,28 +305,26 @@ static void
 check_message(void *context, const struct rp_message_end *send,
               const struct rp_message_end *receive)
 {
-	struct rp_trace_check *inventory = context;
+	struct rp_trace_check *check = context;
 
-	++*(!send      ? &inventory->lone_receives
-	    : !receive ? &inventory->lone_sends
-	               : &inventory->messages);
+	++*(!send ? &check->lone_receives : !receive ? &check->lone_sends : &check->messages);
 	if (send && receive)
-		check_causality(&inventory->faults[RP_EARLY_RECEIVES], send->start, receive);
+		check_causality(&check->faults[RP_EARLY_RECEIVES], send->start, receive);
 }
 
 static void
 check_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
-	struct rp_trace_check *inventory = context;
+	struct rp_trace_check *check = context;
 	int64_t latest = INT64_MIN;
 
-	inventory->collectives += count > 1;
+	check->collectives += count > 1;
 	for (size_t i = 0; i < count; i++)
 		if (calls[i].gives)
 			latest = RP_MAX(latest, calls[i].start);
 	for (size_t i = 0; i < count; i++)
 		if (calls[i].takes)
-			check_causality(&inventory->faults[RP_EARLY_LEAVES], latest, &calls[i]);
+			check_causality(&check->faults[RP_EARLY_LEAVES], latest, &calls[i]);
 }
 
 static void
@@ -355,49 +337,47 @@ move_counts(struct rp_table *sums, struct rp_table *counts)
 }
 
 static void
-dismiss_workers(struct clerk *self)
+finish_workers(struct checker *self)
 {
-	struct rp_trace_check *inventory = self->inventory;
-	struct rp_stretch traced = NO_STRETCH, timed = NO_STRETCH;
+	struct rp_trace_check *check = self->check;
+	struct rp_trace_times traced = RP_NO_TRACE_TIMES;
+	struct rp_time_range timed = RP_EMPTY_TIME_RANGE;
 
-	for (int i = 0; i < RP_MAX_THREADS; i++) {
-		struct worker *worker = self->workers[i];
-
-		if (!worker)
-			continue;
-		traced = widen(traced, worker->traced);
-		timed = widen(timed, worker->timed);
-		move_counts(inventory->kinds, worker->kinds);
-		move_counts(inventory->metrics, worker->metrics);
+	RP_EACH_WORKER (worker, self->workers) {
+		rp_trace_times_merge(&traced, &worker->traced);
+		timed = rp_time_range_union(timed, worker->timed);
+		move_counts(check->kinds, worker->kinds);
+		move_counts(check->metrics, worker->metrics);
 		if (worker->of_time)
-			count(inventory->metrics, RP_STR("time"), worker->of_time);
+			count(check->metrics, RP_STR("time"), worker->of_time);
 		rp_buf_free(&worker->first.text);
 		rp_buf_free(&worker->last.text);
 		free(worker->events.v);
-		free(worker->contacts.v);
-		free(worker);
+		free(worker->message_ends.v);
 	}
-	timed = traced.start <= traced.end ? traced : timed;
-	inventory->timed = timed.start <= timed.end;
-	inventory->first = timed.start;
-	inventory->last = timed.end;
+	RP_WORKERS_FREE(self->workers);
+	if (!rp_time_range_is_empty(rp_trace_extent(&traced)))
+		timed = rp_trace_extent(&traced);
+	check->timed = !rp_time_range_is_empty(timed);
+	check->first = timed.start;
+	check->last = timed.end;
 }
 
 static void
-finish(struct clerk *self, const struct rp_intake *intake)
+finish(struct checker *self, const struct rp_intake *intake)
 {
-	struct rp_trace_check *inventory = self->inventory;
+	struct rp_trace_check *check = self->check;
 
-	dismiss_workers(self);
+	finish_workers(self);
 	for (int kind = 0; kind < RP_KINDS; kind++) {
-		inventory->records += intake->seen[kind];
+		check->records += intake->seen[kind];
 		if (intake->seen[kind] && kind != RP_UNKNOWN)
-			count(inventory->kinds, rp_str(rp_kind_names[kind]), intake->seen[kind]);
+			count(check->kinds, rp_str(rp_kind_names[kind]), intake->seen[kind]);
 	}
-	inventory->faults[RP_TRUNCATED].count = intake->incomplete;
-	rp_rank_coverage_finish(self->attendance, !intake->seen[RP_DIFF]);
+	check->faults[RP_TRUNCATED].count = intake->incomplete;
+	rp_rank_coverage_finish(self->coverage, !intake->seen[RP_DIFF]);
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
-		rp_rankset_tidy(&inventory->faults[kind].ranks);
+		rp_rankset_tidy(&check->faults[kind].ranks);
 	for (size_t i = 0; i < self->threads.n; i++)
 		free(self->threads.v[i].seen.levels);
 	free(self->threads.v);
@@ -409,49 +389,49 @@ finish(struct clerk *self, const struct rp_intake *intake)
 struct rp_trace_check *
 rp_trace_check_read(struct rp_reader *in, const struct rp_intake *intake)
 {
-	struct rp_trace_check *inventory = rp_alloc(1, sizeof(*inventory));
-	struct clerk self = {.inventory = inventory,
-	                     .attendance = rp_rank_coverage_create(inventory),
-	                     .numbers = rp_thread_index_create(),
-	                     .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY)};
+	struct rp_trace_check *check = rp_alloc(1, sizeof(*check));
+	struct checker self = {.check = check,
+	                       .coverage = rp_rank_coverage_create(check),
+	                       .numbers = rp_thread_index_create(1),
+	                       .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY)};
 	bool ok;
 
-	*inventory = (struct rp_trace_check){.kinds = rp_table_create(sizeof(uint64_t)),
-	                                     .metrics = rp_table_create(sizeof(uint64_t)),
-	                                     .hosts = rp_table_create(sizeof(struct rp_rankset)),
-	                                     .by_id = true,
-	                                     .by_time = true,
-	                                     .clock_error = -1};
-	ok = rp_read_blocks(in, &(struct rp_pass){inventory_block, commit_block, &self}) &&
-	     rp_matcher_visit(self.matcher, &(struct rp_match_visitor){
-	                                        check_message, check_collective, inventory});
+	*check = (struct rp_trace_check){.kinds = rp_table_create(sizeof(uint64_t)),
+	                                 .metrics = rp_table_create(sizeof(uint64_t)),
+	                                 .hosts = rp_table_create(sizeof(struct rp_rankset)),
+	                                 .by_id = true,
+	                                 .by_time = true,
+	                                 .clock_error = -1};
+	ok = rp_read_blocks(in, &(struct rp_pass){check_block, commit_block, &self}) &&
+	     rp_matcher_visit(self.matcher,
+	                      &(struct rp_match_visitor){check_message, check_collective, check});
 	finish(&self, intake);
 	if (ok)
-		return inventory;
-	rp_trace_check_destroy(inventory);
+		return check;
+	rp_trace_check_destroy(check);
 	return NULL;
 }
 
 void
-rp_trace_check_destroy(struct rp_trace_check *inventory)
+rp_trace_check_destroy(struct rp_trace_check *check)
 {
-	if (!inventory)
+	if (!check)
 		return;
-	rp_table_destroy(inventory->kinds);
-	rp_table_destroy(inventory->metrics);
-	rp_rank_table_destroy(inventory->hosts);
-	rp_rankset_free(&inventory->ranks);
-	rp_rankset_free(&inventory->unaligned);
+	rp_table_destroy(check->kinds);
+	rp_table_destroy(check->metrics);
+	rp_rank_table_destroy(check->hosts);
+	rp_rankset_free(&check->ranks);
+	rp_rankset_free(&check->unaligned);
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
-		rp_rankset_free(&inventory->faults[kind].ranks);
-	free(inventory);
+		rp_rankset_free(&check->faults[kind].ranks);
+	free(check);
 }
 
 bool
-rp_trace_check_has_faults(const struct rp_trace_check *inventory)
+rp_trace_check_has_faults(const struct rp_trace_check *check)
 {
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
-		if (inventory->faults[kind].count)
+		if (check->faults[kind].count)
 			return true;
 	return false;
 }

@@ -47,8 +47,8 @@ struct rp_trace_check {
 
 /* Reads all of IN. NULL on failure. The places in the result last as long as the reader. */
 struct rp_trace_check *rp_trace_check_read(struct rp_reader *in, const struct rp_intake *intake);
-void rp_trace_check_destroy(struct rp_trace_check *inventory);
+void rp_trace_check_destroy(struct rp_trace_check *check);
 
-bool rp_trace_check_has_faults(const struct rp_trace_check *inventory);
+bool rp_trace_check_has_faults(const struct rp_trace_check *check);
 
 #endif

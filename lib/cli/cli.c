@@ -6,6 +6,7 @@
 #include <rankpipe/cli.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/parallel.h"
 
 /* Or a file that we open would take the place of one, and get our output or messages. */
@@ -55,6 +56,7 @@ rp_cli_start(struct rp_cli *cli, const struct rp_command *command, int groups, i
 	*cli =
 	    (struct rp_cli){.intake.threads = groups & RP_CLI_THREADS ? rp_default_threads() : 1};
 	fill_standard_descriptors();
+	rp_may_catch_sigbus = true;
 	if (signal(SIGXFSZ, let_write_fail) == SIG_IGN)
 		signal(SIGXFSZ, SIG_IGN);
 	cli->operands = rp_parse_options(command, shared, argc, argv);

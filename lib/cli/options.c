@@ -76,7 +76,8 @@ rp_set_size(const struct rp_option *option, const char *text)
 		rp_str_chop(&digits, "B");
 	if (digits.n && (unit = strchr(units, digits.p[digits.n - 1] | 0x20)))
 		digits.n--;
-	if (!rp_parse_scaled(digits, unit ? INT64_C(1024) << 10 * (unit - units) : 1, &size) ||
+	if (!rp_parse_decimal(digits, unit ? INT64_C(1024) << 10 * (unit - units) : 1,
+	                      RP_FIXED_POINT, &size) ||
 	    size <= 0)
 		return "a size like 64M";
 	*(size_t *)option->target = (size_t)size;

@@ -100,7 +100,7 @@ rp_limit_parse(struct rp_str text, double *percent)
 	int64_t millionths;
 
 	rp_str_chop(&text, "%");
-	if (!rp_parse_scaled(text, MILLION, &millionths) || millionths < 0)
+	if (!rp_parse_decimal(text, MILLION, RP_FIXED_POINT, &millionths) || millionths < 0)
 		return false;
 	*percent = (double)millionths / MILLION;
 	return true;

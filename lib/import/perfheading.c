@@ -60,8 +60,8 @@ read_fields(struct rp_str text, struct rp_perf_heading *heading)
 	if (rp_str_starts(word, "[") && rp_str_ends(word, "]"))
 		word = rp_take_word(&text);
 	bare = word;
-	heading->timed =
-	    rp_str_chop(&bare, ":") && rp_parse_scaled(bare, RP_SECOND, &heading->time);
+	heading->timed = rp_str_chop(&bare, ":") &&
+	                 rp_parse_decimal(bare, RP_SECOND, RP_FIXED_POINT, &heading->time);
 	if (heading->timed)
 		word = rp_take_word(&text);
 	heading->period = -1;

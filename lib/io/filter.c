@@ -1,3 +1,5 @@
+/* Runs a function over each record on all cores, and writes its lines in input order. */
+#include "base/workers.h"
 #include "io/fastpath.h"
 
 struct filter {
@@ -5,23 +7,22 @@ struct filter {
 	rp_editor *edit;
 	rp_shortcut *shortcut;
 	void *context;
-	struct rp_buf lines[RP_MAX_THREADS];
+	RP_WORKERS(struct rp_buf) lines;
 };
 
 static void
 edit_block(void *context, int worker, struct rp_block *block)
 {
 	struct filter *filter = context;
-	struct rp_buf lines = filter->lines[worker]; /* a copy, not to share a cache line */
+	struct rp_buf *lines = RP_WORKER(filter->lines, worker);
 	struct rp_record rec;
 
-	lines.n = 0;
+	lines->n = 0;
 	while (rp_next(block, &rec)) {
-		filter->edit(filter->context, &rec, &lines);
+		filter->edit(filter->context, &rec, lines);
 		if (filter->shortcut)
-			filter->shortcut(filter->context, block, &lines);
+			filter->shortcut(filter->context, block, lines);
 	}
-	filter->lines[worker] = lines;
 }
 
 static bool
@@ -30,7 +31,7 @@ write_block(void *context, int worker, struct rp_block *block)
 	struct filter *filter = context;
 
 	(void)block;
-	rp_write_text(filter->out, rp_buf_str(&filter->lines[worker]));
+	rp_write_text(filter->out, rp_buf_str(RP_WORKER(filter->lines, worker)));
 	return rp_writer_flush(filter->out);
 }
 
@@ -41,8 +42,9 @@ rp_filter_with_shortcut(struct rp_reader *in, struct rp_writer *out, rp_editor *
 	struct filter filter = {.out = out, .edit = edit, .shortcut = shortcut, .context = context};
 	bool ok = rp_read_blocks(in, &(struct rp_pass){edit_block, write_block, &filter});
 
-	for (int i = 0; i < RP_MAX_THREADS; i++)
-		rp_buf_free(&filter.lines[i]);
+	RP_EACH_WORKER (lines, filter.lines)
+		rp_buf_free(lines);
+	RP_WORKERS_FREE(filter.lines);
 	return ok;
 }
 

@@ -367,35 +367,3 @@ rp_next(struct rp_block *restrict block, struct rp_record *restrict rec)
 	rp_fastpath_take(block, rec);
 	return true;
 }
-
-/* Whether rp_record_check would surely find no fault with these attrs of a record that is no proc.
- */
-static bool
-are_sound(struct rp_str attrs)
-{
-	for (const char *p = attrs.p, *end = p + attrs.n; p < end; p++) {
-		const char *key = p;
-
-		while (p < end && *p != '=' && *p != ' ')
-			p++;
-		if (p == key || p == end || *p == ' ' ||
-		    rp_str_is(rp_str_between(key, p), "calls") ||
-		    rp_str_is(rp_str_between(key, p), "snap"))
-			return false;
-		while (p < end && *p != ' ')
-			p++;
-	}
-	return true;
-}
-
-struct rp_str
-rp_take_valid_lines(struct rp_block *block)
-{
-	const char *start = block->next;
-	struct rp_record rec;
-
-	while (rp_fastpath_peek(block, &rec) && rec.kind != RP_PROC && rp_id_has_rank(rec.id) &&
-	       are_sound(rec.attrs))
-		rp_fastpath_take(block, &rec);
-	return rp_str_between(start, block->next);
-}

@@ -293,7 +293,8 @@ start(struct rp_source *source)
 		source->ended = read_raw(source, head, 4096) == 0;
 	if (rp_str_starts(rp_buf_str(head), "\x1f\x8b"))
 		start_gzip(source);
-	else if (source->origin == 0 && source->size >= MAP_FROM && !source->tuning.chunk_size)
+	else if (rp_may_catch_sigbus && source->origin == 0 && source->size >= MAP_FROM &&
+	         !source->tuning.chunk_size)
 		try_mapping(source);
 }
 

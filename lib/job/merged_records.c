@@ -1,3 +1,4 @@
+/* Each worker collects rank sets by what their records say; the sets are joined at the end. */
 #include <pthread.h>
 
 #include <rankpipe/diag.h>
@@ -6,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/hashtable.h"
 #include "base/number.h"
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "job/merged_records.h"
 
 /* A key is this, then the path, then the attrs. */
@@ -34,7 +35,7 @@ struct worker {
 };
 
 struct rp_merged_records {
-	struct worker *workers[RP_MAX_THREADS];
+	RP_WORKERS(struct worker) workers;
 	pthread_mutex_t lock; /* over rankless */
 	struct rp_table *rankless, *merged;
 	struct rp_merged_record **sorted;
@@ -44,80 +45,75 @@ struct rp_merged_records {
 struct rp_merged_records *
 rp_merged_records_create(void)
 {
-	struct rp_merged_records *groups = rp_alloc(1, sizeof(*groups));
+	struct rp_merged_records *records = rp_alloc(1, sizeof(*records));
 
-	pthread_mutex_init(&groups->lock, NULL);
-	groups->rankless = rp_table_create(sizeof(struct rankless));
-	groups->merged = rp_table_create(sizeof(struct rp_merged_record));
-	return groups;
+	pthread_mutex_init(&records->lock, NULL);
+	records->rankless = rp_table_create(sizeof(struct rankless));
+	records->merged = rp_table_create(sizeof(struct rp_merged_record));
+	return records;
 }
 
 void
-rp_merged_records_keep_condition(struct rp_merged_records *groups)
+rp_merged_records_keep_condition(struct rp_merged_records *records)
 {
-	groups->keeps_condition = true;
+	records->keeps_condition = true;
 }
 
 static struct worker *
-worker_of(struct rp_merged_records *groups, int index)
+worker_of(struct rp_merged_records *records, int index)
 {
-	if (!groups->workers[index]) {
-		groups->workers[index] = rp_alloc(1, sizeof(struct worker));
-		groups->workers[index]->sets = rp_table_create(sizeof(struct rp_rankset));
-	}
-	return groups->workers[index];
+	struct worker *worker = RP_WORKER(records->workers, index);
+
+	if (!worker->sets)
+		worker->sets = rp_table_create(sizeof(struct rp_rankset));
+	return worker;
 }
 
 static void
-destroy_workers(struct rp_merged_records *groups)
+destroy_workers(struct rp_merged_records *records)
 {
-	for (int i = 0; i < RP_MAX_THREADS; i++) {
-		struct worker *worker = groups->workers[i];
-
-		if (!worker)
-			continue;
+	RP_EACH_WORKER (worker, records->workers) {
 		for (size_t j = 0; j < rp_table_count(worker->sets); j++)
 			rp_rankset_free(rp_table_at(worker->sets, j));
 		rp_table_destroy(worker->sets);
 		rp_buf_free(&worker->key);
 		rp_buf_free(&worker->attrs);
 		free(worker->pids.v);
-		free(worker);
-		groups->workers[i] = NULL;
 	}
+	RP_WORKERS_FREE(records->workers);
 }
 
 void
-rp_merged_records_destroy(struct rp_merged_records *groups)
+rp_merged_records_destroy(struct rp_merged_records *records)
 {
-	destroy_workers(groups);
-	for (size_t i = 0; i < rp_table_count(groups->merged); i++)
+	destroy_workers(records);
+	for (size_t i = 0; i < rp_table_count(records->merged); i++)
 		rp_rankset_free(
-		    &((struct rp_merged_record *)rp_table_at(groups->merged, i))->ranks);
-	rp_table_destroy(groups->merged);
-	rp_table_destroy(groups->rankless);
-	free(groups->sorted);
-	free(groups);
+		    &((struct rp_merged_record *)rp_table_at(records->merged, i))->ranks);
+	rp_table_destroy(records->merged);
+	rp_table_destroy(records->rankless);
+	free(records->sorted);
+	free(records);
 }
 
 static uint32_t
-enrol(struct rp_merged_records *groups, const struct rp_id *id)
+number_rankless(struct rp_merged_records *records, const struct rp_id *id)
 {
 	struct rp_id process = rp_id_process(id);
 	struct rankless *entry;
 
-	pthread_mutex_lock(&groups->lock);
-	entry = rp_table_put(groups->rankless, RP_KEY(process.part), NULL);
+	pthread_mutex_lock(&records->lock);
+	entry = rp_table_put(records->rankless, RP_KEY(process.part), NULL);
 	entry->process = process;
-	pthread_mutex_unlock(&groups->lock);
+	pthread_mutex_unlock(&records->lock);
 	return rp_table_index(entry) + 1;
 }
 
 void
-rp_merged_records_add(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+rp_merged_records_add(struct rp_merged_records *records, int worker, const struct rp_id *id,
                       struct rp_statement says)
 {
-	struct worker *self = worker_of(groups, worker);
+	struct worker *self = worker_of(records, worker);
 	struct heading heading = {
 	    .kind = says.kind, .path_size = (uint32_t)says.path.n, .snap = says.snap};
 	struct rp_rankset *ranks;
@@ -125,7 +121,7 @@ rp_merged_records_add(struct rp_merged_records *groups, int worker, const struct
 	for (int kind = RP_THREAD; kind < RP_PARTS; kind++)
 		heading.thread[kind - RP_THREAD] = rp_id_part_identity(id->part[kind]);
 	if (!rp_id_has_rank(id))
-		heading.rankless = enrol(groups, id);
+		heading.rankless = number_rankless(records, id);
 	self->key.n = 0;
 	rp_buf_add(&self->key, RP_KEY(heading));
 	rp_buf_add(&self->key, says.path);
@@ -136,10 +132,10 @@ rp_merged_records_add(struct rp_merged_records *groups, int worker, const struct
 }
 
 void
-rp_merged_records_add_pid(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+rp_merged_records_add_pid(struct rp_merged_records *records, int worker, const struct rp_id *id,
                           uint64_t pid)
 {
-	struct worker *self = worker_of(groups, worker);
+	struct worker *self = worker_of(records, worker);
 
 	if (rp_id_has_rank(id) && !id->ranks.n)
 		*RP_PUSH(self->pids) = (struct pid){id->part[RP_RANK].logical, (uint32_t)pid};
@@ -167,10 +163,10 @@ keep_all_but_snap(struct rp_buf *kept, struct rp_str attrs)
 }
 
 bool
-rp_merged_records_add_record(struct rp_merged_records *groups, int worker,
+rp_merged_records_add_record(struct rp_merged_records *records, int worker,
                              const struct rp_record *rec)
 {
-	struct rp_buf *attrs = &worker_of(groups, worker)->attrs;
+	struct rp_buf *attrs = &worker_of(records, worker)->attrs;
 	static const char *const condition[] = {"moving", "call", "site", "unblocked"};
 	int64_t snap = 0, pid;
 
@@ -182,18 +178,18 @@ rp_merged_records_add_record(struct rp_merged_records *groups, int worker,
 		keep_attr(attrs, rec->attrs, "size");
 		keep_attr(attrs, rec->attrs, "host");
 		keep_attr(attrs, rec->attrs, "state");
-		if (groups->keeps_condition)
+		if (records->keeps_condition)
 			for (size_t i = 0; i < RP_COUNT(condition); i++)
 				keep_attr(attrs, rec->attrs, condition[i]);
 		if (rp_parse_int64(rp_attr(rec->attrs, "pid"), &pid))
-			rp_merged_records_add_pid(groups, worker, rec->id, (uint64_t)pid);
+			rp_merged_records_add_pid(records, worker, rec->id, (uint64_t)pid);
 	} else if (rec->attrs.n) {
 		keep_all_but_snap(attrs, rec->attrs);
 	}
 	if (rec->kind == RP_COLL || rec->kind == RP_PAST)
 		rp_attr_add_number(attrs, "value", rec->value);
 	rp_merged_records_add(
-	    groups, worker, rec->id,
+	    records, worker, rec->id,
 	    (struct rp_statement){rec->kind, (int32_t)snap, rec->path, rp_buf_str(attrs)});
 	return true;
 }
@@ -206,15 +202,14 @@ compare_rankless(const void *a, const void *b)
 }
 
 static int64_t
-first_free_rank(const struct rp_merged_records *groups)
+first_free_rank(const struct rp_merged_records *records)
 {
 	int64_t next = 0;
 
-	for (int i = 0; i < RP_MAX_THREADS; i++)
-		for (size_t j = 0;
-		     groups->workers[i] && j < rp_table_count(groups->workers[i]->sets); j++) {
+	RP_EACH_WORKER (worker, records->workers)
+		for (size_t j = 0; j < rp_table_count(worker->sets); j++) {
 			const struct rp_rankset *set =
-			    rp_rankset_tidy(rp_table_at(groups->workers[i]->sets, j));
+			    rp_rankset_tidy(rp_table_at(worker->sets, j));
 
 			if (set->n)
 				next = RP_MAX(next, (int64_t)set->v[set->n - 1].last + 1);
@@ -224,11 +219,11 @@ first_free_rank(const struct rp_merged_records *groups)
 
 /* A node's own number serves as its rank where that is free. */
 static void
-rank_the_rankless(struct rp_merged_records *groups)
+assign_missing_ranks(struct rp_merged_records *records)
 {
-	void **sorted = rp_table_sorted(groups->rankless, compare_rankless);
-	size_t count = rp_table_count(groups->rankless);
-	int64_t next = count ? first_free_rank(groups) : 0;
+	void **sorted = rp_table_sorted(records->rankless, compare_rankless);
+	size_t count = rp_table_count(records->rankless);
+	int64_t next = count ? first_free_rank(records) : 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct rankless *entry = sorted[i];
@@ -241,16 +236,16 @@ rank_the_rankless(struct rp_merged_records *groups)
 }
 
 static void
-merge_set(struct rp_merged_records *groups, struct rp_buf *key, struct rp_rankset *set)
+merge_set(struct rp_merged_records *records, struct rp_buf *key, struct rp_rankset *set)
 {
 	struct heading heading;
-	struct rp_merged_record *group;
+	struct rp_merged_record *merged;
 	struct rp_str text;
 
 	memcpy(&heading, rp_table_key(set).p, sizeof(heading));
 	if (heading.rankless) {
 		int32_t rank =
-		    ((struct rankless *)rp_table_at(groups->rankless, heading.rankless - 1))->rank;
+		    ((struct rankless *)rp_table_at(records->rankless, heading.rankless - 1))->rank;
 
 		rp_rankset_add(set, rank, rank);
 	}
@@ -258,17 +253,17 @@ merge_set(struct rp_merged_records *groups, struct rp_buf *key, struct rp_rankse
 	key->n = 0;
 	rp_buf_add(key, RP_KEY(heading));
 	rp_buf_add(key, rp_str_from(rp_table_key(set), sizeof(heading)));
-	group = rp_table_put(groups->merged, rp_buf_str(key), NULL);
-	text = rp_str_from(rp_table_key(group), sizeof(heading));
-	group->says =
+	merged = rp_table_put(records->merged, rp_buf_str(key), NULL);
+	text = rp_str_from(rp_table_key(merged), sizeof(heading));
+	merged->says =
 	    (struct rp_statement){heading.kind, heading.snap, rp_str_head(text, heading.path_size),
 	                          rp_str_from(text, heading.path_size)};
-	memcpy(&group->thread.part[RP_THREAD], heading.thread, sizeof(heading.thread));
-	rp_rankset_take(&group->ranks, set);
+	memcpy(&merged->thread.part[RP_THREAD], heading.thread, sizeof(heading.thread));
+	rp_rankset_take(&merged->ranks, set);
 }
 
 static int
-compare_groups(const void *a, const void *b)
+compare_records(const void *a, const void *b)
 {
 	const struct rp_merged_record *x = a, *y = b;
 	int order = RP_COMPARE(x->says.kind, y->says.kind);
@@ -291,14 +286,14 @@ compare_pids(const void *a, const void *b, void *unused)
 
 /* Mostly each rank has told its pid once, which a rank set shows without comparing any. */
 static void
-warn_of_two_runs(struct rp_merged_records *groups)
+warn_of_two_runs(struct rp_merged_records *records)
 {
 	RP_ARRAY(struct pid) all = {0};
 	struct rp_rankset told = {0}, doubled = {0};
 
-	for (int i = 0; i < RP_MAX_THREADS; i++)
-		for (size_t j = 0; groups->workers[i] && j < groups->workers[i]->pids.n; j++) {
-			struct pid pid = *RP_PUSH(all) = groups->workers[i]->pids.v[j];
+	RP_EACH_WORKER (worker, records->workers)
+		for (size_t j = 0; j < worker->pids.n; j++) {
+			struct pid pid = *RP_PUSH(all) = worker->pids.v[j];
 
 			rp_rankset_add(&told, pid.rank, pid.rank);
 		}
@@ -315,35 +310,34 @@ warn_of_two_runs(struct rp_merged_records *groups)
 }
 
 void
-rp_merged_records_finish(struct rp_merged_records *groups)
+rp_merged_records_finish(struct rp_merged_records *records)
 {
 	struct rp_buf key = {0};
 
-	warn_of_two_runs(groups);
-	rank_the_rankless(groups);
-	for (int i = 0; i < RP_MAX_THREADS; i++)
-		for (size_t j = 0;
-		     groups->workers[i] && j < rp_table_count(groups->workers[i]->sets); j++)
-			merge_set(groups, &key, rp_table_at(groups->workers[i]->sets, j));
-	destroy_workers(groups);
-	groups->sorted =
-	    (struct rp_merged_record **)rp_table_sorted(groups->merged, compare_groups);
-	for (size_t i = 0; i < rp_table_count(groups->merged); i++)
-		rp_rankset_tidy(&groups->sorted[i]->ranks);
+	warn_of_two_runs(records);
+	assign_missing_ranks(records);
+	RP_EACH_WORKER (worker, records->workers)
+		for (size_t j = 0; j < rp_table_count(worker->sets); j++)
+			merge_set(records, &key, rp_table_at(worker->sets, j));
+	destroy_workers(records);
+	records->sorted =
+	    (struct rp_merged_record **)rp_table_sorted(records->merged, compare_records);
+	for (size_t i = 0; i < rp_table_count(records->merged); i++)
+		rp_rankset_tidy(&records->sorted[i]->ranks);
 	rp_buf_free(&key);
 }
 
 struct rp_merged_record_list
-rp_merged_records_all(const struct rp_merged_records *groups)
+rp_merged_records_all(const struct rp_merged_records *records)
 {
-	return (struct rp_merged_record_list){groups->sorted, rp_table_count(groups->merged)};
+	return (struct rp_merged_record_list){records->sorted, rp_table_count(records->merged)};
 }
 
 struct rp_merged_record_list
-rp_merged_records_of(const struct rp_merged_records *groups, enum rp_kind kind)
+rp_merged_records_of(const struct rp_merged_records *records, enum rp_kind kind)
 {
-	struct rp_merged_record_list list = {groups->sorted, 0};
-	struct rp_merged_record **end = groups->sorted + rp_table_count(groups->merged);
+	struct rp_merged_record_list list = {records->sorted, 0};
+	struct rp_merged_record **end = records->sorted + rp_table_count(records->merged);
 
 	while (list.v < end && list.v[0]->says.kind != kind)
 		list.v++;
@@ -353,12 +347,12 @@ rp_merged_records_of(const struct rp_merged_records *groups, enum rp_kind kind)
 }
 
 void
-rp_merged_records_ranks_of(const struct rp_merged_records *groups, const struct rp_id *id,
+rp_merged_records_ranks_of(const struct rp_merged_records *records, const struct rp_id *id,
                            struct rp_rankset *set)
 {
 	struct rp_id process = rp_id_process(id);
 	const struct rankless *entry =
-	    rp_id_has_rank(id) ? NULL : rp_table_get(groups->rankless, RP_KEY(process.part));
+	    rp_id_has_rank(id) ? NULL : rp_table_get(records->rankless, RP_KEY(process.part));
 
 	if (entry)
 		rp_rankset_add(set, entry->rank, entry->rank);
@@ -374,29 +368,29 @@ compare_by_rank(const void *a, const void *b, void *unused)
 	int order = RP_COMPARE(x->ranks.v[0].first, y->ranks.v[0].first);
 
 	(void)unused;
-	return order ? order : compare_groups(x, y);
+	return order ? order : compare_records(x, y);
 }
 
 void
-rp_merged_records_write(const struct rp_merged_records *groups, enum rp_kind kind,
+rp_merged_records_write(const struct rp_merged_records *records, enum rp_kind kind,
                         struct rp_writer *out)
 {
-	struct rp_merged_record_list list = rp_merged_records_of(groups, kind);
+	struct rp_merged_record_list list = rp_merged_records_of(records, kind);
 	struct rp_merged_record **sorted = rp_alloc(list.n, sizeof(struct rp_merged_record *));
 	struct rp_buf attrs = {0};
 
 	memcpy(sorted, list.v, list.n * sizeof(struct rp_merged_record *));
 	rp_sort(sorted, list.n, sizeof(struct rp_merged_record *), compare_by_rank, NULL);
 	for (size_t i = 0; i < list.n; i++) {
-		const struct rp_merged_record *group = sorted[i];
+		const struct rp_merged_record *merged = sorted[i];
 
 		attrs.n = 0;
-		rp_buf_add(&attrs, group->says.attrs);
-		if (group->says.snap)
-			rp_attr_add_number(&attrs, "snap", group->says.snap);
-		rp_write_for(out, group->thread, &group->ranks,
+		rp_buf_add(&attrs, merged->says.attrs);
+		if (merged->says.snap)
+			rp_attr_add_number(&attrs, "snap", merged->says.snap);
+		rp_write_for(out, merged->thread, &merged->ranks,
 		             (struct rp_fields){.kind = kind,
-		                                .path = group->says.path,
+		                                .path = merged->says.path,
 		                                .attrs = rp_buf_str(&attrs)});
 	}
 	rp_buf_free(&attrs);

@@ -19,46 +19,46 @@ struct rp_merged_record {
 	struct rp_rankset ranks;
 };
 
-/* A run of groups, ordered by kind, thread, path, attrs and snapshot. */
+/* A run of records, ordered by kind, thread, path, attrs and snapshot. */
 struct rp_merged_record_list {
 	struct rp_merged_record **v;
 	size_t n;
 };
 
 struct rp_merged_records *rp_merged_records_create(void);
-void rp_merged_records_destroy(struct rp_merged_records *groups);
+void rp_merged_records_destroy(struct rp_merged_records *records);
 
 /* Adding. Calls with different WORKERs may overlap. */
-void rp_merged_records_add(struct rp_merged_records *groups, int worker, const struct rp_id *id,
+void rp_merged_records_add(struct rp_merged_records *records, int worker, const struct rp_id *id,
                            struct rp_statement says);
 
 /* Has proc records also keep what they say of MPI: moving, call, site and unblocked. */
-void rp_merged_records_keep_condition(struct rp_merged_records *groups);
+void rp_merged_records_keep_condition(struct rp_merged_records *records);
 
 /*
  * Adds a proc record's size, host and state, or a state record less its time and value. The value
  * of a coll or past record becomes the attr `value`.
  */
-bool rp_merged_records_add_record(struct rp_merged_records *groups, int worker,
+bool rp_merged_records_add_record(struct rp_merged_records *records, int worker,
                                   const struct rp_record *rec);
 
 /* Notes that the rank of ID has a process with this PID. */
-void rp_merged_records_add_pid(struct rp_merged_records *groups, int worker, const struct rp_id *id,
-                               uint64_t pid);
+void rp_merged_records_add_pid(struct rp_merged_records *records, int worker,
+                               const struct rp_id *id, uint64_t pid);
 
 /* Ends adding. Gives each process without a rank one, and warns of ranks with two pids. */
-void rp_merged_records_finish(struct rp_merged_records *groups);
+void rp_merged_records_finish(struct rp_merged_records *records);
 
-struct rp_merged_record_list rp_merged_records_all(const struct rp_merged_records *groups);
-struct rp_merged_record_list rp_merged_records_of(const struct rp_merged_records *groups,
+struct rp_merged_record_list rp_merged_records_all(const struct rp_merged_records *records);
+struct rp_merged_record_list rp_merged_records_of(const struct rp_merged_records *records,
                                                   enum rp_kind kind);
 
 /* Adds to SET the ranks of ID, which has been added, or the rank that it was given. */
-void rp_merged_records_ranks_of(const struct rp_merged_records *groups, const struct rp_id *id,
+void rp_merged_records_ranks_of(const struct rp_merged_records *records, const struct rp_id *id,
                                 struct rp_rankset *set);
 
-/* Writes the groups of KIND as records, by lowest rank. */
-void rp_merged_records_write(const struct rp_merged_records *groups, enum rp_kind kind,
+/* Writes those of KIND as records, by lowest rank. */
+void rp_merged_records_write(const struct rp_merged_records *records, enum rp_kind kind,
                              struct rp_writer *out);
 
 #endif

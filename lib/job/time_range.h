@@ -1,8 +1,68 @@
-/* When a trace begins and ends, and which threads are there then. */
+/* When a trace starts and ends. All tools take that from here, so that they agree. */
 #ifndef JOB_TIME_RANGE_H
 #define JOB_TIME_RANGE_H
 
 #include <rankpipe/record.h>
+
+#include "base/alloc.h"
+
+struct rp_time_range {
+	int64_t start, end;
+};
+
+#define RP_EMPTY_TIME_RANGE ((struct rp_time_range){INT64_MAX, INT64_MIN})
+
+static inline bool
+rp_time_range_is_empty(struct rp_time_range range)
+{
+	return range.start > range.end;
+}
+
+static inline struct rp_time_range
+rp_time_range_union(struct rp_time_range a, struct rp_time_range b)
+{
+	return (struct rp_time_range){RP_MIN(a.start, b.start), RP_MAX(a.end, b.end)};
+}
+
+/* That of a timed record. A sample of another metric than time has no length. */
+static inline struct rp_time_range
+rp_time_range_of(const struct rp_record *rec)
+{
+	return (struct rp_time_range){rec->time, rp_end_of(rec->time, rp_record_duration(rec))};
+}
+
+/* The times that have been seen. Start with RP_NO_TRACE_TIMES. */
+struct rp_trace_times {
+	struct rp_time_range of_time, of_other_metrics; /* spans and samples */
+};
+
+#define RP_NO_TRACE_TIMES ((struct rp_trace_times){RP_EMPTY_TIME_RANGE, RP_EMPTY_TIME_RANGE})
+
+/* Adds a span or sample, whose metric may or may not be time. */
+static inline void
+rp_trace_times_add(struct rp_trace_times *times, const struct rp_record *rec, bool is_time)
+{
+	struct rp_time_range *range = is_time ? &times->of_time : &times->of_other_metrics;
+	int64_t end = rp_end_of(rec->time, is_time ? RP_MAX(rec->value, 0) : 0);
+
+	*range = rp_time_range_union(*range, (struct rp_time_range){rec->time, end});
+}
+
+static inline void
+rp_trace_times_merge(struct rp_trace_times *times, const struct rp_trace_times *more)
+{
+	times->of_time = rp_time_range_union(times->of_time, more->of_time);
+	times->of_other_metrics =
+	    rp_time_range_union(times->of_other_metrics, more->of_other_metrics);
+}
+
+/* The extent of the trace: that of its spans and samples of time, or if it has none, of the others.
+ */
+static inline struct rp_time_range
+rp_trace_extent(const struct rp_trace_times *times)
+{
+	return rp_time_range_is_empty(times->of_time) ? times->of_other_metrics : times->of_time;
+}
 
 struct rp_trace_edge {
 	int64_t time;

@@ -109,11 +109,11 @@ paint(const struct sampler *self, uint32_t line, uint32_t place, int64_t start, 
 
 /* The memo holds the thread, or 1 for one that has no line. */
 static inline const struct rp_thread *
-thread_of(const struct sampler *self, struct worker *worker, const struct rp_record *rec)
+thread_of(const struct sampler *self, const struct rp_record *rec)
 {
 	if (!*rec->memo) {
 		const struct rp_thread *thread =
-		    rp_find_thread(self->profile, rec->id, &worker->scratch);
+		    rp_thread_index_get(self->profile->thread_index, rec->id);
 		bool has_line =
 		    thread && self->timeline->lines.line_of[rp_table_index(thread)] != RP_NO_LINE;
 
@@ -173,7 +173,7 @@ static inline void
 add_record(const struct sampler *self, struct worker *worker, const struct rp_record *rec)
 {
 	const struct rp_lines *lines = &self->timeline->lines;
-	const struct rp_thread *thread = thread_of(self, worker, rec);
+	const struct rp_thread *thread = thread_of(self, rec);
 	struct known_path *path;
 	uint32_t line;
 

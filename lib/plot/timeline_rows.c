@@ -47,16 +47,6 @@ struct chooser {
 	double length; /* of the trace */
 };
 
-const struct rp_thread *
-rp_find_thread(const struct rp_profile *profile, const struct rp_id *id, struct rp_buf *scratch)
-{
-	struct rp_id identity = rp_id_identity(id);
-
-	scratch->n = 0;
-	rp_id_format(scratch, &identity);
-	return rp_table_get(profile->identities, rp_buf_str(scratch));
-}
-
 static bool
 is_main(const struct rp_thread *thread)
 {
@@ -173,7 +163,7 @@ thread_at(struct chooser *self, const struct rp_trace_edge *edge)
 
 	if (!rp_str_is(rp_buf_str(&edge->id), "-"))
 		rp_id_parse(&id, rp_buf_str(&edge->id));
-	return rp_find_thread(self->profile, &id, &self->path);
+	return rp_thread_index_get(self->profile->thread_index, &id);
 }
 
 /* Totals do not tell a thread that is early or late, so the trace's first and last count as odd. */

@@ -39,8 +39,4 @@ rp_part_number(struct rp_id_part part)
 	return part.negative ? (rp_sum)(int64_t)part.physical : (rp_sum)part.physical;
 }
 
-/* The thread that ID is a spelling of, or NULL. */
-const struct rp_thread *rp_find_thread(const struct rp_profile *profile, const struct rp_id *id,
-                                       struct rp_buf *scratch);
-
 #endif

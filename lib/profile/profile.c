@@ -1,3 +1,4 @@
+/* Makes a profile, and puts its threads and cells in order. */
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
@@ -11,7 +12,7 @@ rp_profile_create(void)
 
 	profile->paths = rp_tree_create();
 	profile->metrics = rp_table_create(sizeof(struct rp_metric));
-	profile->identities = rp_table_create(sizeof(struct rp_thread));
+	profile->thread_index = rp_thread_index_create(sizeof(struct rp_thread));
 	profile->groups = rp_merged_records_create();
 	profile->stats = rp_stats_create(profile->paths);
 	profile->peaks = rp_peaks_create();
@@ -32,7 +33,7 @@ rp_profile_destroy(struct rp_profile *profile)
 	rp_peaks_destroy(profile->peaks);
 	rp_stats_destroy(profile->stats);
 	rp_merged_records_destroy(profile->groups);
-	rp_table_destroy(profile->identities);
+	rp_thread_index_destroy(profile->thread_index);
 	rp_table_destroy(profile->metrics);
 	rp_tree_destroy(profile->paths);
 	rp_buf_free(&profile->others);
@@ -88,10 +89,10 @@ sort_cells(struct rp_profile *profile, struct rp_cell *cells, size_t count)
 }
 
 static void
-deal_cells(struct rp_profile *profile)
+group_cells_by_thread(struct rp_profile *profile)
 {
 	struct rp_cell *cells = profile->cells.v,
-	               *dealt = rp_resize(NULL, profile->cells.n, sizeof(*dealt));
+	               *grouped = rp_resize(NULL, profile->cells.n, sizeof(*grouped));
 	size_t *next = rp_alloc(profile->threads.n, sizeof(*next));
 
 	for (size_t i = 0; i < profile->cells.n; i++)
@@ -104,21 +105,22 @@ deal_cells(struct rp_profile *profile)
 		first += thread->cells;
 	}
 	for (size_t i = 0; i < profile->cells.n; i++)
-		dealt[next[cells[i].key.thread]++] = cells[i];
+		grouped[next[cells[i].key.thread]++] = cells[i];
 	free(next);
 	free(cells);
-	profile->cells.v = dealt;
+	profile->cells.v = grouped;
 	profile->cells.capacity = profile->cells.n;
 }
 
 void
 rp_profile_arrange(struct rp_profile *profile)
 {
+	const struct rp_table *threads = rp_thread_index_table(profile->thread_index);
+
 	rp_merged_records_finish(profile->groups);
-	profile->threads.v =
-	    (struct rp_thread **)rp_table_sorted(profile->identities, compare_threads);
-	profile->threads.n = profile->threads.capacity = rp_table_count(profile->identities);
-	deal_cells(profile);
+	profile->threads.v = (struct rp_thread **)rp_table_sorted(threads, compare_threads);
+	profile->threads.n = profile->threads.capacity = rp_table_count(threads);
+	group_cells_by_thread(profile);
 	for (size_t i = 0; i < profile->threads.n; i++) {
 		struct rp_thread *thread = profile->threads.v[i];
 

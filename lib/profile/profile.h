@@ -9,6 +9,7 @@
 #include "job/merged_records.h"
 #include "profile/cost_table.h"
 #include "profile/memory_peaks.h"
+#include "record/thread_index.h"
 
 /* Its name is its key in the table of metrics. Text is escaped. */
 struct rp_metric {
@@ -19,7 +20,7 @@ struct rp_metric {
 enum { RP_TIME };
 
 struct rp_thread {
-	struct rp_id id; /* the first of its spellings in id order, with a core only if all agree */
+	struct rp_id id; /* the first of the ways it is written, with a core only if all agree */
 	struct rp_rankset ranks;
 	size_t first_cell, cells;
 };
@@ -36,7 +37,7 @@ struct rp_profile {
 	rp_cells cells;                       /* by thread and metric */
 	RP_ARRAY(struct rp_place) blocks; /* those that cells name: the line before their first */
 
-	struct rp_table *identities;
+	struct rp_thread_index *thread_index; /* of struct rp_thread */
 	struct rp_arena arena;
 };
 

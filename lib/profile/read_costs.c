@@ -3,8 +3,7 @@
  * has looked up in the profile's tables, so the lock is taken once for each id, path and metric.
  */
 #include "profile/read_costs.h"
-#include "base/hashtable.h"
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "io/fastpath.h"
 #include "profile/over_ranks.h"
 #include "profile/sample_durations.h"
@@ -43,9 +42,31 @@ struct collector {
 	struct rp_buf wanted; /* the metric, escaped */
 	bool wants_count, takes_time;
 	pthread_mutex_t lock; /* over the profile */
-	struct worker *workers[RP_MAX_THREADS];
+	RP_WORKERS(struct worker) workers;
 	struct rp_lengths lengths; /* for commits only */
 };
+
+/* What a span, sample or prof has in its attrs. */
+struct cost_attrs {
+	struct rp_str metric, unit;
+	int64_t calls, bytes;
+	bool open;
+};
+
+/* False if a count is no number. */
+static bool
+decode_cost(struct cost_attrs *cost, enum rp_kind kind, struct rp_str text)
+{
+	struct rp_attrs attrs;
+
+	rp_attrs_decode(&attrs, text);
+	*cost = (struct cost_attrs){.metric = attrs.metric.p ? attrs.metric : RP_STR("time"),
+	                            .unit = attrs.unit.p ? attrs.unit : RP_STR(""),
+	                            .calls = kind == RP_SPAN,
+	                            .open = rp_attrs_are_open(&attrs)};
+	return (!attrs.calls.p || rp_attrs_parse_count(attrs.calls, &cost->calls)) &&
+	       (!attrs.bytes.p || rp_attrs_parse_count(attrs.bytes, &cost->bytes));
+}
 
 static struct rp_id_part
 common_core(struct rp_id_part a, struct rp_id_part b)
@@ -54,10 +75,9 @@ common_core(struct rp_id_part a, struct rp_id_part b)
 }
 
 static uint32_t
-enrol_thread(struct collector *self, struct worker *worker, const struct rp_id *id)
+add_thread(struct collector *self, struct worker *worker, const struct rp_id *id)
 {
 	struct rp_profile *profile = self->profile;
-	struct rp_id identity = rp_id_identity(id);
 	struct rp_thread *thread;
 	struct rp_id_part core = id->part[RP_CORE];
 	bool fresh;
@@ -68,10 +88,8 @@ enrol_thread(struct collector *self, struct worker *worker, const struct rp_id *
 	if (id->part[RP_RANK].has_physical)
 		rp_merged_records_add_pid(profile->groups, worker->index, id,
 		                          id->part[RP_RANK].physical);
-	worker->scratch.n = 0;
-	rp_id_format(&worker->scratch, &identity);
 	pthread_mutex_lock(&self->lock);
-	thread = rp_table_put(profile->identities, rp_buf_str(&worker->scratch), &fresh);
+	thread = rp_thread_index_put(profile->thread_index, id, &fresh);
 	core = fresh ? core : common_core(core, thread->id.part[RP_CORE]);
 	if (fresh || rp_id_compare(id, &thread->id) < 0) {
 		thread->id = *id;
@@ -91,7 +109,7 @@ thread_of(struct collector *self, struct worker *worker, const struct rp_record 
 		uint32_t *index = rp_table_put(worker->threads, rec->column[RP_COLUMN_ID], &fresh);
 
 		if (fresh)
-			*index = enrol_thread(self, worker, rec->id);
+			*index = add_thread(self, worker, rec->id);
 		*rec->memo = (size_t)*index + 1;
 	}
 	return (uint32_t)*rec->memo - 1;
@@ -141,7 +159,7 @@ node_of(struct collector *self, struct worker *worker, const struct rp_record *r
 }
 
 static uint32_t
-metric_of(struct collector *self, struct worker *worker, const struct rp_cost_attrs *extras)
+metric_of(struct collector *self, struct worker *worker, const struct cost_attrs *extras)
 {
 	struct rp_metric *metric;
 	uint32_t *index;
@@ -172,7 +190,7 @@ rp_metric_is_count(const char *metric)
  * a prof's value.
  */
 static bool
-choose_metric(struct collector *self, struct worker *worker, struct rp_cost_attrs *extras,
+choose_metric(struct collector *self, struct worker *worker, struct cost_attrs *extras,
               uint32_t *metric, enum rp_kind *kind, int64_t *value)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
@@ -203,7 +221,7 @@ static void
 add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
 	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
-	struct rp_cost_attrs extras;
+	struct cost_attrs extras;
 	enum rp_kind kind = rec->kind;
 	int64_t value = rec->value;
 	uint32_t metric = RP_TIME;
@@ -214,8 +232,11 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 	     value < 0) &&
 	    !rp_record_check(rec))
 		return;
-	if (!rp_cost_attrs_read(&extras, rec))
+	if (!decode_cost(&extras, kind, rec->attrs)) {
+		(void)(rp_attr_number(rec, "calls", INT64_MAX, &value) &&
+		       rp_attr_number(rec, "bytes", INT64_MAX, &value));
 		return;
+	}
 	if (!self->takes_time || !rp_str_is(extras.metric, "time"))
 		wanted = choose_metric(self, worker, &extras, &metric, &kind, &value);
 	cost = (struct rp_cell){{thread_of(self, worker, rec), RP_ROOT, metric, kind, extras.open},
@@ -237,9 +258,9 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 static bool
 learn_habit(struct habit *habit, enum rp_kind kind, struct rp_str attrs)
 {
-	struct rp_cost_attrs extras;
+	struct cost_attrs extras;
 
-	if (rp_cost_attrs_parse(&extras, kind, rp_without_dash(attrs)).n ||
+	if (!decode_cost(&extras, kind, rp_without_dash(attrs)) ||
 	    !rp_str_is(extras.metric, "time"))
 		return false;
 	*habit = (struct habit){.cost = {{.metric = RP_TIME, .kind = kind, .open = extras.open},
@@ -268,7 +289,8 @@ add_by_habit(const struct collector *self, struct worker *worker, const struct r
 	struct rp_cell cost;
 	uint32_t node;
 
-	if (rec->kind > RP_SAMPLE || !*rec->memo || rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
+	if (!rp_kind_is(rec->kind, RP_KIND_EVENT) || !*rec->memo ||
+	    rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
 	    (node = known_node(worker, rec)) == RP_NO_NODE)
 		return false;
 	habit = &worker->habits[node % HABITS];
@@ -310,7 +332,7 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 
 /* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
 static void
-take_count(const struct collector *self, struct rp_stat *stat, struct rp_cost_attrs *extras,
+take_count(const struct collector *self, struct rp_stat *stat, struct cost_attrs *extras,
            bool is_root)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
@@ -327,8 +349,8 @@ take_count(const struct collector *self, struct rp_stat *stat, struct rp_cost_at
 static void
 add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_cost_attrs extras = {.metric = rp_attr(rec->attrs, "metric"),
-	                               .unit = rp_attr(rec->attrs, "unit")};
+	struct cost_attrs extras = {.metric = rp_attr(rec->attrs, "metric"),
+	                            .unit = rp_attr(rec->attrs, "unit")};
 	struct rp_stat stat = {0};
 	enum rp_direction direction;
 	uint32_t metric;
@@ -361,24 +383,15 @@ add_peak(struct collector *self, const struct rp_record *rec)
 	pthread_mutex_unlock(&self->lock);
 }
 
-static struct worker *
-create_worker(int index)
+static void
+start_worker(struct worker *worker, int index)
 {
-	struct worker *worker = rp_alloc(1, sizeof(*worker));
-
 	worker->index = index;
 	worker->threads = rp_table_create(sizeof(uint32_t));
 	worker->metrics = rp_table_create(sizeof(uint32_t));
 	worker->paths[0] = rp_table_create(sizeof(uint32_t));
 	worker->paths[1] = rp_table_create(sizeof(uint32_t));
 	rp_adder_start(&worker->adder);
-	return worker;
-}
-
-static bool
-is_state(enum rp_kind kind)
-{
-	return kind >= RP_STACK && kind <= RP_MSG;
 }
 
 static void
@@ -386,7 +399,7 @@ add_record(struct collector *self, struct worker *worker, const struct rp_record
 {
 	const struct rp_profile_options *options = self->options;
 
-	if (rec->kind <= RP_PROF)
+	if (rp_kind_is(rec->kind, RP_KIND_THREAD_COST))
 		add_cost(self, worker, rec);
 	else if (rec->kind == RP_PROC && options->over_ranks)
 		add_proc(self, worker, rec);
@@ -396,7 +409,8 @@ add_record(struct collector *self, struct worker *worker, const struct rp_record
 		add_peak(self, rec);
 	else if ((rec->kind != RP_PROC ||
 	          rp_merged_records_add_record(self->profile->groups, worker->index, rec)) &&
-	         (options->pass_others || (options->keep_others && !is_state(rec->kind))))
+	         (options->pass_others ||
+	          (options->keep_others && !rp_kind_is(rec->kind, RP_KIND_SNAPSHOT))))
 		rp_buf_add(&worker->others, rec->line);
 }
 
@@ -405,16 +419,16 @@ add_block(void *context, int index, struct rp_block *block)
 {
 	struct collector *self = context;
 	const struct rp_profile_options *options = self->options;
-	struct worker *worker = self->workers[index]
-	                            ? self->workers[index]
-	                            : (self->workers[index] = create_worker(index));
+	struct worker *worker = RP_WORKER(self->workers, index);
 	struct rp_record rec;
 
+	if (!worker->threads)
+		start_worker(worker, index);
 	worker->ticks.n = worker->others.n = 0;
 	while (rp_next(block, &rec)) {
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
-		if (!options->observe && !self->wants_count && rec.kind <= RP_SAMPLE)
+		if (!options->observe && !self->wants_count && rp_kind_is(rec.kind, RP_KIND_EVENT))
 			add_familiar(self, worker, block);
 	}
 	rp_adder_flush(&worker->adder);
@@ -437,7 +451,7 @@ static bool
 commit_block(void *context, int index, struct rp_block *block)
 {
 	struct collector *self = context;
-	struct worker *worker = self->workers[index];
+	struct worker *worker = RP_WORKER(self->workers, index);
 	struct rp_writer *out = self->options->pass_others;
 
 	place_cells(self->profile, worker, block);
@@ -450,13 +464,9 @@ commit_block(void *context, int index, struct rp_block *block)
 }
 
 static void
-dismiss_workers(struct collector *self)
+finish_workers(struct collector *self)
 {
-	for (int i = 0; i < RP_MAX_THREADS; i++) {
-		struct worker *worker = self->workers[i];
-
-		if (!worker)
-			continue;
+	RP_EACH_WORKER (worker, self->workers) {
 		rp_table_destroy(worker->threads);
 		rp_table_destroy(worker->metrics);
 		rp_table_destroy(worker->paths[0]);
@@ -465,8 +475,8 @@ dismiss_workers(struct collector *self)
 		rp_buf_free(&worker->others);
 		rp_buf_free(&worker->scratch);
 		free(worker->ticks.v);
-		free(worker);
 	}
+	RP_WORKERS_FREE(self->workers);
 	rp_lengths_finish(&self->lengths, &self->profile->cells);
 	rp_buf_free(&self->wanted);
 }
@@ -486,7 +496,7 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	self.takes_time = !self.wanted.n || rp_str_is(rp_buf_str(&self.wanted), "time");
 	rp_lengths_start(&self.lengths);
 	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
-	dismiss_workers(&self);
+	finish_workers(&self);
 	if (!ok) {
 		rp_profile_destroy(profile);
 		return NULL;

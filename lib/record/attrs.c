@@ -1,79 +1,55 @@
-#include <inttypes.h>
-
-#include <rankpipe/reader.h>
-
+/* Splits attrs eight bytes at a time. */
+#include "record/attrs.h"
 #include "base/alloc.h"
 #include "base/atoi.h"
 #include "base/number.h"
-#include "record/attrs.h"
 
-static inline bool
-parse_count(struct rp_str text, int64_t *count)
+inline struct rp_str
+rp_attrs_cut(struct rp_str *text, char separator)
 {
-	return rp_usual_number(text, count) || (rp_parse_int64(text, count) && *count >= 0);
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	struct rp_str head = {text->p, 0};
+	uint64_t found = 0;
+
+	while (head.n < text->n && !found) {
+		uint64_t word = le64toh(rp_load64(head.p + head.n)) ^ ones * (uint8_t)separator;
+
+		found = (word - ones) & ~word & ones << 7;
+		head.n += found ? (size_t)__builtin_ctzll(found) / 8 : 8;
+	}
+	head.n = RP_MIN(head.n, text->n);
+	*text = rp_str_from(*text, RP_MIN(head.n + 1, text->n));
+	return head;
 }
 
-/* Whether ATTR has this KEY. If so, only its value is left. */
 static inline bool
-take_key(struct rp_str *attr, const char *key)
+take(struct rp_str *field, struct rp_str attr, const char *key)
 {
-	struct rp_str value = *attr;
-
-	if (!rp_str_skip(&value, key) || (value.n && !rp_str_skip(&value, "=")))
+	if (!rp_str_skip(&attr, key) || (attr.n && !rp_str_skip(&attr, "=")))
 		return false;
-	*attr = value;
+	*field = attr;
 	return true;
 }
 
-/* Attrs are too short for a call of memchr to pay. */
-static inline struct rp_str
-take_attr(struct rp_str *attrs)
+#define TAKE(key) take(&attrs->key, attr, #key)
+
+void
+rp_attrs_decode(struct rp_attrs *attrs, struct rp_str text)
 {
-	const uint64_t ones = UINT64_C(0x0101010101010101);
-	struct rp_str attr = {attrs->p, 0};
-	uint64_t spaces = 0;
+	static const struct rp_attrs none;
 
-	while (attr.n < attrs->n && !spaces) {
-		uint64_t word = le64toh(rp_load64(attr.p + attr.n)) ^ ones * ' ';
+	*attrs = none;
+	while (text.n) {
+		struct rp_str attr = rp_attrs_cut(&text, ' ');
 
-		spaces = (word - ones) & ~word & ones << 7;
-		attr.n += spaces ? (size_t)__builtin_ctzll(spaces) / 8 : 8;
+		(void)(TAKE(bytes) || TAKE(comm) || TAKE(peer) || TAKE(tag) || TAKE(send) ||
+		       TAKE(recv) || TAKE(seq) || TAKE(calls) || TAKE(root) || TAKE(metric) ||
+		       TAKE(unit) || TAKE(open));
 	}
-	attr.n = RP_MIN(attr.n, attrs->n);
-	*attrs = rp_str_from(*attrs, RP_MIN(attr.n + 1, attrs->n));
-	return attr;
-}
-
-struct rp_str
-rp_cost_attrs_parse(struct rp_cost_attrs *extras, enum rp_kind kind, struct rp_str attrs)
-{
-	*extras = (struct rp_cost_attrs){
-	    .metric = RP_STR("time"), .unit = RP_STR(""), .calls = kind == RP_SPAN};
-	while (attrs.n) {
-		struct rp_str whole = take_attr(&attrs), attr = whole;
-		int64_t *count = take_key(&attr, "bytes")   ? &extras->bytes
-		                 : take_key(&attr, "calls") ? &extras->calls
-		                                            : NULL;
-
-		if (count && !parse_count(attr, count))
-			return whole;
-		if (count)
-			continue;
-		if (take_key(&attr, "metric"))
-			extras->metric = attr;
-		else if (take_key(&attr, "unit"))
-			extras->unit = attr;
-		else if (take_key(&attr, "open"))
-			extras->open = !rp_str_is(attr, "0");
-	}
-	return RP_STR("");
 }
 
 bool
-rp_cost_attrs_read(struct rp_cost_attrs *extras, const struct rp_record *rec)
+rp_attrs_parse_count(struct rp_str text, int64_t *count)
 {
-	struct rp_str bad = rp_cost_attrs_parse(extras, rec->kind, rec->attrs);
-
-	return !bad.n || rp_reject(rec, "%.*s is not a number from 0 to %" PRId64,
-	                           RP_FMT(rp_str_head(bad, 66)), INT64_MAX);
+	return rp_usual_number(text, count) || (rp_parse_int64(text, count) && *count >= 0);
 }

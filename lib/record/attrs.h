@@ -1,23 +1,34 @@
-/* What the attrs of a cost record say. */
+/* The attrs of cost records, decoded in one pass. For a single attr there is rp_attr. */
 #ifndef RECORD_ATTRS_H
 #define RECORD_ATTRS_H
 
 #include <rankpipe/record.h>
 
-struct rp_cost_attrs {
-	struct rp_str metric, unit;
-	int64_t calls, bytes;
-	bool open;
+/* Escaped values. Where an attr is absent, p is NULL. */
+struct rp_attrs {
+	struct rp_str metric, unit, calls, bytes, open;
+	struct rp_str send, recv, seq, root, peer, tag, comm;
 };
 
-/*
- * For the ATTRS of a span, sample or prof as the reader gave them. Returns the first count that is
- * no number, or else nothing.
- */
-struct rp_str rp_cost_attrs_parse(struct rp_cost_attrs *extras, enum rp_kind kind,
-                                  struct rp_str attrs);
+/* TEXT must come from the reader, since up to 8 bytes after it are read. */
+void rp_attrs_decode(struct rp_attrs *attrs, struct rp_str text);
 
-/* The same, where such a count makes REC a bad line, and gives false. */
-bool rp_cost_attrs_read(struct rp_cost_attrs *extras, const struct rp_record *rec);
+/* Reads a number from 0 in such text. */
+bool rp_attrs_parse_count(struct rp_str text, int64_t *count);
+
+static inline bool
+rp_attrs_are_time(const struct rp_attrs *attrs)
+{
+	return !attrs->metric.p || rp_str_is(attrs->metric, "time");
+}
+
+static inline bool
+rp_attrs_are_open(const struct rp_attrs *attrs)
+{
+	return attrs->open.p && !rp_str_is(attrs->open, "0");
+}
+
+/* Like rp_str_cut, for such text: attrs are too short for a call of memchr to pay. */
+struct rp_str rp_attrs_cut(struct rp_str *text, char separator);
 
 #endif

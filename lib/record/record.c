@@ -1,12 +1,11 @@
-#include <inttypes.h>
-
-#include <rankpipe/reader.h>
+/* Kinds, attrs, and writing a record as a line. */
+#include <rankpipe/record.h>
 
 #include "base/number.h"
 
-const char *const rp_kind_names[RP_KINDS] = {"span", "sample", "prof",  "stat", "proc",
-                                             "peak", "diff",   "stack", "var",  "comm",
-                                             "coll", "past",   "msg",   "other"};
+#define KIND_NAME(kind, name, traits) name,
+
+const char *const rp_kind_names[RP_KINDS] = {RP_KIND_TABLE(KIND_NAME)};
 
 enum rp_kind
 rp_kind_of(struct rp_str name)
@@ -39,7 +38,8 @@ rp_attr_next(struct rp_str *attrs, struct rp_str *key, struct rp_str *value)
 	return true;
 }
 
-/* Looks only where the key's first letter stands, which is much quicker than parting all attrs. */
+/* Looks only where the key's first letter stands, which is much quicker than splitting all attrs.
+ */
 struct rp_str
 rp_attr(struct rp_str attrs, const char *key)
 {
@@ -74,17 +74,6 @@ rp_attrs_mean_time(struct rp_str attrs)
 	return !metric.p || rp_str_is(metric, "time");
 }
 
-bool
-rp_attr_number(const struct rp_record *rec, const char *key, int64_t most, int64_t *number)
-{
-	struct rp_str text = rp_attr(rec->attrs, key);
-
-	if (!text.p || (rp_parse_int64(text, number) && *number >= 0 && *number <= most))
-		return true;
-	return rp_reject(rec, "%s=%.*s is not a number from 0 to %" PRId64, key,
-	                 RP_FMT(rp_str_head(text, 60)), most);
-}
-
 static void
 add_key(struct rp_buf *out, const char *key)
 {
@@ -113,41 +102,6 @@ rp_attr_add_number(struct rp_buf *out, const char *key, rp_sum number)
 {
 	add_key(out, key);
 	rp_buf_add_number(out, number);
-}
-
-static bool
-check_attrs(const struct rp_record *rec)
-{
-	struct rp_str attrs = rec->attrs, key, value;
-	int64_t number;
-
-	while (rp_attr_next(&attrs, &key, &value)) {
-		if (!key.n || value.p == key.p + key.n)
-			return rp_reject(rec, "attr '%.*s' is not key=value",
-			                 RP_FMT(rp_str_head(key, 60)));
-		if (rec->kind == RP_UNKNOWN)
-			continue;
-		if (rp_str_is(key, "calls") && !rp_attr_number(rec, "calls", INT64_MAX, &number))
-			return false;
-		if (rp_str_is(key, "snap") && !rp_attr_number(rec, "snap", INT32_MAX, &number))
-			return false;
-	}
-	return rec->kind != RP_PROC || rp_attr_number(rec, "size", INT64_C(1) << 31, &number);
-}
-
-bool
-rp_record_check(const struct rp_record *rec)
-{
-	enum rp_kind kind = rec->kind;
-	bool is_cost = kind == RP_SPAN || kind == RP_SAMPLE || kind == RP_PROF || kind == RP_STAT;
-
-	if (!rec->timed && (kind == RP_SPAN || kind == RP_SAMPLE))
-		return rp_reject(rec, "a %s needs a time", rp_kind_names[kind]);
-	if (!rec->valued && is_cost && kind != RP_SAMPLE)
-		return rp_reject(rec, "a %s needs a value", rp_kind_names[kind]);
-	if (rec->value < 0 && is_cost)
-		return rp_reject(rec, "the value of a %s cannot be negative", rp_kind_names[kind]);
-	return !rec->attrs.n || check_attrs(rec);
 }
 
 static void

@@ -1,7 +1,8 @@
+/* Decides whether a record is selected, clips it, and rewrites its path. */
 #include "select/record_tests.h"
 
 /* What holds for an id, as its memo keeps it. */
-enum { JUDGED = 1, SOME_RANKS = 2, ALL_RANKS = 4, THREAD = 8, NO_THREAD = 16 };
+enum { TESTED = 1, SOME_RANKS = 2, ALL_RANKS = 4, THREAD = 8, NO_THREAD = 16 };
 
 /* A record, or part of one, on its way out. */
 struct piece {
@@ -13,9 +14,9 @@ struct piece {
 
 void
 rp_picker_start(struct rp_picker *picker, const struct rp_selection *selection,
-                struct rp_parent_spans *heirs)
+                struct rp_parent_spans *parents)
 {
-	*picker = (struct rp_picker){.selection = selection, .heirs = heirs};
+	*picker = (struct rp_picker){.selection = selection, .parents = parents};
 	if (selection->paths.match.n || rp_path_rules_reshape(&selection->paths))
 		picker->reshaper = rp_reshaper_create(&selection->paths);
 	rp_buf_add(&picker->word, rp_buf_str(&selection->kinds));
@@ -41,17 +42,15 @@ rp_picker_end(struct rp_picker *picker)
 static bool
 is_cost(enum rp_kind kind)
 {
-	return kind <= RP_STAT || kind == RP_DIFF;
+	return rp_kind_is(kind, RP_KIND_COST | RP_KIND_REDUCED);
 }
 
 /* Whether REC tells of a whole process or run, which percentages refer to. */
 static inline bool
-is_frame_of_reference(const struct rp_record *rec)
+is_about_whole_run(const struct rp_record *rec)
 {
-	if (rec->kind == RP_UNKNOWN)
-		return rp_str_is(rec->column[RP_COLUMN_KIND], "label");
-	return rec->kind == RP_PROC ||
-	       (rec->kind > RP_PROF && rec->kind <= RP_DIFF && !rec->path.n);
+	return rp_kind_is(rec->kind, RP_KIND_DESCRIPTION) ||
+	       (rp_kind_is(rec->kind, RP_KIND_HAS_TOTAL) && !rec->path.n);
 }
 
 /* A count, a byte or a message belongs to just one piece of a span, and to no caller. */
@@ -92,7 +91,7 @@ write_piece(struct rp_picker *picker, const struct piece *piece)
 	struct rp_record changed;
 
 	picker->found |=
-	    !is_frame_of_reference(rec) || picker->selection->kinds.n ||
+	    !is_about_whole_run(rec) || picker->selection->kinds.n ||
 	    (!picker->reshaper && !picker->selection->threads.n && !picker->selection->min_time &&
 	     (rec->timed || !picker->selection->windowed));
 	if (!piece->edited) {
@@ -107,15 +106,15 @@ write_piece(struct rp_picker *picker, const struct piece *piece)
 }
 
 static void
-note_heir(struct rp_parent_spans *heirs, struct rp_shaped *shaped)
+note_parent(struct rp_parent_spans *parents, struct rp_shaped *shaped)
 {
-	struct rp_parent_span *heir;
+	struct rp_parent_span *parent;
 
-	pthread_mutex_lock(&heirs->lock);
-	heir = rp_table_put(heirs->paths, shaped->path, NULL);
-	heir->inherits |= shaped->lost_leaf && shaped->path.n;
-	heir->has_spans |= !shaped->lost_leaf;
-	pthread_mutex_unlock(&heirs->lock);
+	pthread_mutex_lock(&parents->lock);
+	parent = rp_table_put(parents->paths, shaped->path, NULL);
+	parent->inherits |= shaped->lost_leaf && shaped->path.n;
+	parent->has_spans |= !shaped->lost_leaf;
+	pthread_mutex_unlock(&parents->lock);
 	shaped->noted = true;
 }
 
@@ -159,15 +158,15 @@ reshape(struct rp_picker *picker, struct piece *piece)
 	enum rp_kind kind = piece->rec->kind;
 	struct rp_shaped *shaped;
 
-	if (kind > RP_VAR || is_frame_of_reference(piece->rec))
+	if (!rp_kind_is(kind, RP_KIND_CALL_PATH) || is_about_whole_run(piece->rec))
 		return true;
 	if (kind == RP_PEAK)
 		return reshape_peak(picker, piece);
 	shaped = rp_reshape(picker->reshaper, piece->path);
-	if (kind == RP_STAT || kind == RP_DIFF)
+	if (rp_kind_is(kind, RP_KIND_REDUCED))
 		return reshape_reduced(picker, piece->rec, shaped);
 	if (kind == RP_SPAN && !shaped->noted && (rules->depth || rules->drop.n))
-		note_heir(picker->heirs, shaped);
+		note_parent(picker->parents, shaped);
 	if (shaped->outside || (shaped->lost_leaf && (kind == RP_SPAN || kind == RP_VAR)))
 		return false;
 	piece->edited |= shaped->changed;
@@ -204,8 +203,9 @@ emit_windowed(struct rp_picker *picker, struct piece piece)
 {
 	const struct rp_selection *selection = picker->selection;
 	const struct rp_record *rec = piece.rec;
-	rp_sum from = selection->from, end = (rp_sum)rec->time + RP_MAX(rec->value, 0);
-	rp_sum to = selection->to == INT64_MAX ? (rp_sum)INT64_MAX * 2 : selection->to;
+	rp_sum from = selection->times.start, end = (rp_sum)rec->time + RP_MAX(rec->value, 0);
+	rp_sum to =
+	    selection->times.end == INT64_MAX ? (rp_sum)INT64_MAX * 2 : selection->times.end;
 	bool inside = rec->time >= from && rec->time < to;
 
 	if (!rec->timed || rec->kind == RP_PROF || (rec->kind == RP_PROC && !rec->valued)) {
@@ -228,7 +228,7 @@ emit_windowed(struct rp_picker *picker, struct piece piece)
 
 /* Fills the picker's two sets with the ranks of ID that are and are not selected. */
 static void
-part_ranks(struct rp_picker *picker, const struct rp_id *id)
+split_ranks(struct rp_picker *picker, const struct rp_id *id)
 {
 	rp_rankset_clear(&picker->inside);
 	rp_rankset_clear(&picker->outside);
@@ -239,33 +239,33 @@ part_ranks(struct rp_picker *picker, const struct rp_id *id)
 }
 
 static size_t
-judge_id(struct rp_picker *picker, const struct rp_id *id)
+test_id(struct rp_picker *picker, const struct rp_id *id)
 {
 	const struct rp_selection *selection = picker->selection;
 	const struct rp_id_part *thread = &id->part[RP_THREAD];
 	bool on_gpu = id->part[RP_GPUDEVICE].present || id->part[RP_GPUCONTEXT].present ||
 	              id->part[RP_GPUSTREAM].present;
-	size_t verdict = JUDGED | SOME_RANKS | ALL_RANKS;
+	size_t tests = TESTED | SOME_RANKS | ALL_RANKS;
 
 	if (selection->ranks.n) {
-		part_ranks(picker, id);
-		verdict = JUDGED | (picker->inside.n ? SOME_RANKS : 0) |
-		          (picker->outside.n ? 0 : ALL_RANKS);
+		split_ranks(picker, id);
+		tests = TESTED | (picker->inside.n ? SOME_RANKS : 0) |
+		        (picker->outside.n ? 0 : ALL_RANKS);
 	}
 	if (!selection->threads.n ||
 	    ((thread->present || !on_gpu) && rp_rankset_has(&selection->threads, thread->logical)))
-		verdict |= THREAD;
-	return verdict | (!thread->present && !on_gpu ? NO_THREAD : 0);
+		tests |= THREAD;
+	return tests | (!thread->present && !on_gpu ? NO_THREAD : 0);
 }
 
 /* The tests that take a record whole or not at all. */
 static inline bool
-passes(struct rp_picker *picker, const struct rp_record *rec, size_t verdict)
+passes(struct rp_picker *picker, const struct rp_record *rec, size_t tests)
 {
 	const struct rp_selection *selection = picker->selection;
 
-	if (!(verdict & SOME_RANKS) ||
-	    !(verdict & THREAD || (verdict & NO_THREAD && !is_cost(rec->kind))))
+	if (!(tests & SOME_RANKS) ||
+	    !(tests & THREAD || (tests & NO_THREAD && !is_cost(rec->kind))))
 		return false;
 	if (rec->kind == RP_UNKNOWN
 	        ? picker->word.n && !rp_str_among(rec->column[RP_COLUMN_KIND], picker->word.p)
@@ -274,7 +274,7 @@ passes(struct rp_picker *picker, const struct rp_record *rec, size_t verdict)
 	if (rec->kind == RP_SPAN && rec->value < selection->min_time &&
 	    rp_attrs_mean_time(rec->attrs))
 		return false;
-	return !selection->paths.match.n || is_frame_of_reference(rec) ||
+	return !selection->paths.match.n || is_about_whole_run(rec) ||
 	       rp_reshape(picker->reshaper, rec->path)->matches;
 }
 
@@ -309,7 +309,7 @@ emit_picked(struct rp_picker *picker, const struct rp_record *rec, bool passed, 
 		return;
 	}
 	if (!all_ranks) {
-		part_ranks(picker, rec->id);
+		split_ranks(picker, rec->id);
 		if (selection->invert)
 			emit(picker, piece_for(picker, piece, &picker->outside));
 		piece = piece_for(picker, piece, &picker->inside);
@@ -325,8 +325,8 @@ rp_pick(struct rp_picker *picker, const struct rp_record *rec)
 {
 	bool passed;
 
-	if (!(*rec->memo & JUDGED))
-		*rec->memo |= judge_id(picker, rec->id);
+	if (!(*rec->memo & TESTED))
+		*rec->memo |= test_id(picker, rec->id);
 	passed = passes(picker, rec, *rec->memo);
 	if (passed || picker->selection->invert)
 		emit_picked(picker, rec, passed, *rec->memo & ALL_RANKS);

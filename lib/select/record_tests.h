@@ -1,4 +1,4 @@
-/* The fate of one record. select.c runs this on all cores. */
+/* Selecting one record. select.c runs this on all cores. */
 #ifndef SELECT_RECORD_TESTS_H
 #define SELECT_RECORD_TESTS_H
 
@@ -20,7 +20,7 @@ struct rp_parent_span {
 /* One for each worker. */
 struct rp_picker {
 	const struct rp_selection *selection;
-	struct rp_parent_spans *heirs;
+	struct rp_parent_spans *parents;
 	struct rp_reshaper *reshaper; /* NULL if paths do not matter */
 	bool kinds[RP_KINDS];
 	struct rp_buf lines, id, set, attrs, path, word;
@@ -31,7 +31,7 @@ struct rp_picker {
 };
 
 void rp_picker_start(struct rp_picker *picker, const struct rp_selection *selection,
-                     struct rp_parent_spans *heirs);
+                     struct rp_parent_spans *parents);
 void rp_picker_end(struct rp_picker *picker);
 
 /* How many low bits of an id's memo the picker uses. */

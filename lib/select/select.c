@@ -1,15 +1,16 @@
 /*
- * Runs pick.c over a stream. A sample without a value lasts until the next, which the selection
- * may remove, so it is held until that comes and then goes on with its length as its value.
+ * Runs record_tests.c over a stream. A sample without a value lasts until the next, which the
+ * selection may remove, so it is held until that comes and then goes on with its length as its
+ * value.
  */
 #include <inttypes.h>
 
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "record/thread_index.h"
 #include "select/record_tests.h"
 
 /* A sample of the present block. */
-struct tick {
+struct sample {
 	int64_t time;
 	size_t output;     /* how much of the worker's lines comes before it */
 	size_t text, size; /* of its line among the waiting; empty if it has a value */
@@ -18,7 +19,7 @@ struct tick {
 
 struct worker {
 	struct rp_picker picker;
-	RP_ARRAY(struct tick) ticks;
+	RP_ARRAY(struct sample) samples;
 	struct rp_buf waiting;
 };
 
@@ -31,9 +32,9 @@ struct sampled_thread {
 struct selector {
 	const struct rp_selection *selection;
 	struct rp_writer *out;
-	struct rp_parent_spans heirs;
-	struct rp_thread_index *threads; /* NULL if all samples of a thread share their fate */
-	struct worker *workers[RP_MAX_THREADS];
+	struct rp_parent_spans parents;
+	struct rp_thread_index *threads; /* NULL if a thread keeps all its samples or none */
+	RP_WORKERS(struct worker) workers;
 
 	/* For commits only. */
 	struct rp_picker late;
@@ -88,36 +89,35 @@ note_sample(struct selector *self, struct worker *worker, const struct rp_record
 	size_t text = worker->waiting.n;
 
 	if (!(*rec->memo >> RP_PICKER_BITS))
-		*rec->memo |= ((size_t)rp_thread_index_number(self->threads, rec->id) + 1)
-		              << RP_PICKER_BITS;
+		*rec->memo |=
+		    ((size_t)rp_table_index(rp_thread_index_put(self->threads, rec->id, NULL)) + 1)
+		    << RP_PICKER_BITS;
 	if (!rec->valued)
 		rp_buf_add(&worker->waiting, rec->line);
-	*RP_PUSH(worker->ticks) = (struct tick){rec->time,
-	                                        worker->picker.lines.n,
-	                                        text,
-	                                        worker->waiting.n - text,
-	                                        (uint32_t)(*rec->memo >> RP_PICKER_BITS) - 1,
-	                                        rec->line_in_block};
+	*RP_PUSH(worker->samples) = (struct sample){rec->time,
+	                                            worker->picker.lines.n,
+	                                            text,
+	                                            worker->waiting.n - text,
+	                                            (uint32_t)(*rec->memo >> RP_PICKER_BITS) - 1,
+	                                            rec->line_in_block};
 }
 
 static void
 pick_block(void *context, int index, struct rp_block *block)
 {
 	struct selector *self = context;
-	struct worker *worker = self->workers[index];
+	struct worker *worker = RP_WORKER(self->workers, index);
 	struct rp_record rec;
 
-	if (!worker) {
-		worker = self->workers[index] = rp_alloc(1, sizeof(*worker));
-		rp_picker_start(&worker->picker, self->selection, &self->heirs);
-	}
-	worker->picker.lines.n = worker->ticks.n = worker->waiting.n = 0;
+	if (!worker->picker.selection)
+		rp_picker_start(&worker->picker, self->selection, &self->parents);
+	worker->picker.lines.n = worker->samples.n = worker->waiting.n = 0;
 	while (rp_next(block, &rec)) {
-		bool ticks = rec.kind == RP_SAMPLE && self->threads && rec.timed;
+		bool is_held = rec.kind == RP_SAMPLE && self->threads && rec.timed;
 
-		if (ticks)
+		if (is_held)
 			note_sample(self, worker, &rec);
-		if (!ticks || rec.valued)
+		if (!is_held || rec.valued)
 			rp_pick(&worker->picker, &rec);
 	}
 }
@@ -150,17 +150,17 @@ release(struct selector *self, struct sampled_thread *thread, int64_t end)
 }
 
 static bool
-take_tick(struct selector *self, const struct tick *tick, struct rp_str line,
-          struct rp_block *block)
+take_sample(struct selector *self, const struct sample *sample, struct rp_str line,
+            struct rp_block *block)
 {
 	struct sampled_thread *thread;
 
-	while (self->sampled.n <= tick->thread)
+	while (self->sampled.n <= sample->thread)
 		*RP_PUSH(self->sampled) = (struct sampled_thread){0};
-	thread = &self->sampled.v[tick->thread];
-	thread->disordered |= thread->started && tick->time < thread->last;
+	thread = &self->sampled.v[sample->thread];
+	thread->disordered |= thread->started && sample->time < thread->last;
 	if (thread->disordered && (line.n || thread->held.p)) {
-		struct rp_place place = rp_block_place(block, tick->line_in_block);
+		struct rp_place place = rp_block_place(block, sample->line_in_block);
 
 		return rp_error("%s:%" PRIu64
 		                ": samples without a value last until the next, but this "
@@ -168,9 +168,9 @@ take_tick(struct selector *self, const struct tick *tick, struct rp_str line,
 		                place.file, place.line);
 	}
 	if (thread->held.n)
-		release(self, thread, tick->time);
+		release(self, thread, sample->time);
 	rp_buf_add(&thread->held, line);
-	thread->last = tick->time;
+	thread->last = sample->time;
 	thread->order = self->held++;
 	thread->started = true;
 	return true;
@@ -180,18 +180,19 @@ static bool
 write_block(void *context, int index, struct rp_block *block)
 {
 	struct selector *self = context;
-	const struct worker *worker = self->workers[index];
+	const struct worker *worker = RP_WORKER(self->workers, index);
 	struct rp_str lines = rp_buf_str(&worker->picker.lines),
 	              waiting = rp_buf_str(&worker->waiting);
 	size_t written = 0;
 
-	for (size_t i = 0; i < worker->ticks.n; i++) {
-		const struct tick *tick = &worker->ticks.v[i];
+	for (size_t i = 0; i < worker->samples.n; i++) {
+		const struct sample *sample = &worker->samples.v[i];
 
-		rp_write_text(self->out, rp_str_between(lines.p + written, lines.p + tick->output));
-		written = tick->output;
-		if (!take_tick(self, tick, (struct rp_str){waiting.p + tick->text, tick->size},
-		               block))
+		rp_write_text(self->out,
+		              rp_str_between(lines.p + written, lines.p + sample->output));
+		written = sample->output;
+		if (!take_sample(self, sample,
+		                 (struct rp_str){waiting.p + sample->text, sample->size}, block))
 			return false;
 	}
 	rp_write_text(self->out, rp_str_from(lines, written));
@@ -223,39 +224,35 @@ release_all(struct selector *self, bool wanted)
 
 /* Leaves what all workers have found in the late picker. */
 static void
-dismiss_workers(struct selector *self)
+finish_workers(struct selector *self)
 {
-	for (int i = 0; i < RP_MAX_THREADS; i++) {
-		struct worker *worker = self->workers[i];
-
-		if (!worker)
-			continue;
+	RP_EACH_WORKER (worker, self->workers) {
 		self->late.found |= worker->picker.found;
 		self->late.timeless += worker->picker.timeless;
 		rp_picker_end(&worker->picker);
 		rp_buf_free(&worker->waiting);
-		free(worker->ticks.v);
-		free(worker);
+		free(worker->samples.v);
 	}
+	RP_WORKERS_FREE(self->workers);
 }
 
 static void
 warn_of_lost_time(const struct selector *self)
 {
-	void **heirs = rp_table_sorted(self->heirs.paths, NULL);
+	void **parents = rp_table_sorted(self->parents.paths, NULL);
 
-	for (size_t i = 0; i < rp_table_count(self->heirs.paths); i++) {
-		const struct rp_parent_span *heir = heirs[i];
+	for (size_t i = 0; i < rp_table_count(self->parents.paths); i++) {
+		const struct rp_parent_span *parent = parents[i];
 
-		if (heir->inherits && !heir->has_spans) {
+		if (parent->inherits && !parent->has_spans) {
 			rp_warn(
 			    "time is lost with the spans below %.*s, which has no spans of its own "
 			    "to keep it; run trace-fold first",
-			    RP_FMT(rp_str_head(rp_table_key(heir), 200)));
+			    RP_FMT(rp_str_head(rp_table_key(parent), 200)));
 			break;
 		}
 	}
-	free(heirs);
+	free(parents);
 	if (self->late.timeless)
 		rp_warn("left out %" PRIu64
 		        " totals, which belong to no time; a window needs a trace, "
@@ -270,22 +267,22 @@ rp_select(struct rp_reader *in, struct rp_writer *out, const struct rp_selection
 	struct selector self = {
 	    .selection = selection,
 	    .out = out,
-	    .heirs = {PTHREAD_MUTEX_INITIALIZER, rp_table_create(sizeof(struct rp_parent_span))}};
+	    .parents = {PTHREAD_MUTEX_INITIALIZER, rp_table_create(sizeof(struct rp_parent_span))}};
 	bool ok, found;
 
 	if (selection->windowed || paths->match.n || paths->under)
-		self.threads = rp_thread_index_create();
-	rp_picker_start(&self.late, selection, &self.heirs);
+		self.threads = rp_thread_index_create(1);
+	rp_picker_start(&self.late, selection, &self.parents);
 	ok = rp_read_blocks(in, &(struct rp_pass){pick_block, write_block, &self});
 	release_all(&self, ok);
-	dismiss_workers(&self);
+	finish_workers(&self);
 	if (ok)
 		warn_of_lost_time(&self);
 	found = self.late.found || !(rp_selection_picks(selection) || paths->under);
 	if (ok && !found)
 		rp_warn("nothing matches; trace-stat tells what the input holds");
 	rp_picker_end(&self.late);
-	rp_table_destroy(self.heirs.paths);
+	rp_table_destroy(self.parents.paths);
 	if (self.threads)
 		rp_thread_index_destroy(self.threads);
 	return !ok ? RP_EXIT_TROUBLE : found ? RP_EXIT_FINE : RP_EXIT_FINDING;

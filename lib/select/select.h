@@ -5,6 +5,7 @@
 #include <rankpipe/diag.h>
 #include <rankpipe/reader.h>
 
+#include "job/time_range.h"
 #include "select/path_rewrite.h"
 
 /* What is empty or 0 asks for nothing. */
@@ -13,7 +14,7 @@ struct rp_selection {
 	struct rp_buf kinds; /* words, each followed by a space */
 	int64_t min_time;
 	bool windowed;
-	int64_t from, to; /* INT64_MIN and INT64_MAX are no edge */
+	struct rp_time_range times; /* INT64_MIN and INT64_MAX mean no limit */
 	bool invert;
 	struct rp_path_rules paths;
 };
@@ -27,7 +28,7 @@ void rp_selection_free(struct rp_selection *selection);
 /* Whether it has a test, which is what can be inverted. */
 bool rp_selection_picks(const struct rp_selection *selection);
 
-/* Writes what is selected, in input order. It is a finding if something was sought in vain. */
+/* Writes what is selected, in input order. It is a finding if nothing matches. */
 enum rp_exit rp_select(struct rp_reader *in, struct rp_writer *out,
                        const struct rp_selection *selection);
 

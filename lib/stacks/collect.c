@@ -1,16 +1,13 @@
+/* Finds the stack of each thread, in stack records or at one moment of a trace. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
 
-#include "base/alloc.h"
-#include "base/hashtable.h"
-#include "base/number.h"
+#include "record/thread_index.h"
 #include "stacks/collect.h"
 
-#define WHOLE_SHARE (100 * RP_SECOND)
-
 /* The best record so far for where a thread was. */
-struct sighting {
+struct candidate {
 	struct rp_buf path;
 	int64_t start, end;
 	size_t depth;
@@ -18,35 +15,15 @@ struct sighting {
 };
 
 struct thread {
-	struct sighting span, sample;
+	struct candidate span, sample;
 	bool has_later_sample;
 };
 
 struct search {
-	int64_t at, first, last;
-	struct rp_table *threads;
-	struct rp_buf key;
+	int64_t at;
+	struct rp_trace_times times;
+	struct rp_thread_index *threads;
 };
-
-const char *
-rp_set_moment(const struct rp_option *option, const char *text)
-{
-	struct rp_moment *moment = option->target;
-	struct rp_str rest = rp_str(text);
-	bool ok;
-
-	moment->kind = rp_str_chop(&rest, "%")   ? RP_AT_SHARE
-	               : rp_str_skip(&rest, "+") ? RP_AFTER_START
-	                                         : RP_AT_TIME;
-	if (moment->kind == RP_AT_SHARE)
-		ok = rp_parse_scaled(rest, RP_SECOND, &moment->amount) &&
-		     moment->amount <= WHOLE_SHARE;
-	else
-		ok = rp_parse_duration(rest, 1, &moment->amount);
-	if (!ok || (moment->kind != RP_AT_TIME && moment->amount < 0))
-		return "a time like 1.5s, +2s from the start, or 0% to 100%";
-	return NULL;
-}
 
 static void
 collect(void *context, int worker, struct rp_block *block)
@@ -59,54 +36,26 @@ collect(void *context, int worker, struct rp_block *block)
 }
 
 bool
-rp_collect_stacks(struct rp_merged_records *groups, struct rp_reader *in)
+rp_collect_stacks(struct rp_merged_records *stacks, struct rp_reader *in)
 {
-	return rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = groups});
-}
-
-static bool
-has_length(const struct rp_record *rec)
-{
-	struct rp_str metric = rp_attr(rec->attrs, "metric");
-
-	return rec->valued && (!metric.p || rp_str_is(metric, "time"));
-}
-
-static int64_t
-end_of(const struct rp_record *rec)
-{
-	return rp_end_of(rec->time, has_length(rec) ? rec->value : 0);
+	return rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = stacks});
 }
 
 static void
-sight(struct sighting *sighting, const struct rp_record *rec, size_t depth)
+choose(struct candidate *candidate, const struct rp_record *rec, size_t depth)
 {
-	*sighting = (struct sighting){sighting->path, rec->time, end_of(rec),
-	                              depth,          true,      !has_length(rec)};
-	sighting->path.n = 0;
-	rp_buf_add(&sighting->path, rec->path);
-}
-
-static struct thread *
-thread_of(struct search *search, const struct rp_record *rec)
-{
-	if (!*rec->memo) {
-		struct rp_id identity = rp_id_identity(rec->id);
-
-		search->key.n = 0;
-		rp_id_format(&search->key, &identity);
-		*rec->memo = (size_t)rp_table_index(
-		                 rp_table_put(search->threads, rp_buf_str(&search->key), NULL)) +
-		             1;
-	}
-	return rp_table_at(search->threads, *rec->memo - 1);
+	*candidate = (struct candidate){
+	    candidate->path, rec->time, rp_time_range_of(rec).end,
+	    depth,           true,      !rec->valued || !rp_attrs_mean_time(rec->attrs)};
+	candidate->path.n = 0;
+	rp_buf_add(&candidate->path, rec->path);
 }
 
 /* Spans hold up to their end, and at the very end of the trace also there. */
 static void
-consider_span(const struct search *search, struct sighting *best, const struct rp_record *rec)
+consider_span(const struct search *search, struct candidate *best, const struct rp_record *rec)
 {
-	int64_t end = end_of(rec);
+	int64_t end = rp_time_range_of(rec).end;
 	size_t depth;
 
 	if (rec->time > search->at || end < search->at)
@@ -114,50 +63,42 @@ consider_span(const struct search *search, struct sighting *best, const struct r
 	depth = rp_path_depth(rec->path) + (end > search->at ? RP_MAX_DEPTH + 1 : 0);
 	if (!best->found || depth > best->depth ||
 	    (depth == best->depth && rec->time >= best->start))
-		sight(best, rec, depth);
+		choose(best, rec, depth);
 }
 
 static void
 consider(struct search *search, const struct rp_record *rec)
 {
-	struct thread *thread = thread_of(search, rec);
+	struct thread *thread = rp_table_at(rp_thread_index_table(search->threads),
+	                                    rp_thread_index_of(search->threads, rec));
 
 	if (rec->kind == RP_SPAN)
 		consider_span(search, &thread->span, rec);
 	else if (rec->time > search->at)
 		thread->has_later_sample = true;
 	else if (!thread->sample.found || rec->time >= thread->sample.start)
-		sight(&thread->sample, rec, 0);
+		choose(&thread->sample, rec, 0);
 }
 
-/* With GROUPS this is the search itself; without, it only finds the ends of the trace. */
 static void
-scan(struct search *search, struct rp_reader *in, struct rp_merged_records *groups)
+scan(struct search *search, struct rp_reader *in, struct rp_merged_records *stacks)
 {
 	struct rp_record rec;
 
-	while (rp_read(in, &rec)) {
-		if (rec.kind != RP_SPAN && rec.kind != RP_SAMPLE && rec.kind != RP_PROC)
-			continue;
-		if (!rp_record_check(&rec))
-			continue;
+	while (rp_read(in, &rec))
 		if (rec.kind == RP_PROC) {
-			if (groups)
-				rp_merged_records_add_record(groups, 0, &rec);
-			continue;
-		}
-		search->first = RP_MIN(search->first, rec.time);
-		search->last = RP_MAX(search->last, end_of(&rec));
-		if (groups)
+			rp_merged_records_add_record(stacks, 0, &rec);
+		} else if (rp_kind_is(rec.kind, RP_KIND_EVENT) && rp_record_check(&rec)) {
+			rp_trace_times_add(&search->times, &rec, rp_attrs_mean_time(rec.attrs));
 			consider(search, &rec);
-	}
+		}
 }
 
 static struct rp_str
-whereabouts(const struct search *search, const struct thread *thread)
+path_at_moment(const struct search *search, const struct thread *thread)
 {
-	const struct sighting *span = &thread->span, *sample = &thread->sample;
-	bool at_end = search->at == search->last;
+	const struct candidate *span = &thread->span, *sample = &thread->sample;
+	bool at_end = search->at == rp_trace_extent(&search->times).end;
 
 	if (span->found && (span->end > search->at || at_end))
 		return rp_buf_str(&span->path);
@@ -168,50 +109,49 @@ whereabouts(const struct search *search, const struct thread *thread)
 	return RP_STR("");
 }
 
-static int64_t
-resolve(const struct search *search, struct rp_moment moment)
+static void
+add_stacks(struct rp_merged_records *stacks, const struct search *search)
 {
-	if (moment.kind == RP_AFTER_START)
-		return rp_end_of(search->first, moment.amount);
-	return (int64_t)(search->first +
-	                 ((rp_sum)search->last - search->first) * moment.amount / WHOLE_SHARE);
-}
+	const struct rp_table *threads = rp_thread_index_table(search->threads);
 
-bool
-rp_collect_moment(struct rp_merged_records *groups, struct rp_reader *in, struct rp_intake *intake,
-                  struct rp_moment moment)
-{
-	struct search search = {
-	    moment.amount, INT64_MAX, INT64_MIN, rp_table_create(sizeof(struct thread)), {0}};
+	for (size_t i = 0; i < rp_table_count(threads); i++) {
+		struct thread *thread = rp_table_at(threads, i);
+		struct rp_id id = rp_thread_id(thread);
 
-	if (moment.kind != RP_AT_TIME) {
-		rp_reader_expect_rewind(in);
-		scan(&search, in, NULL);
-		search.at = resolve(&search, moment);
-		rp_reader_rewind(in);
-	}
-	scan(&search, in, groups);
-	for (size_t i = 0; i < rp_table_count(search.threads); i++) {
-		struct thread *thread = rp_table_at(search.threads, i);
-		struct rp_id id;
-
-		rp_id_parse(&id, rp_table_key(thread));
 		rp_merged_records_add(
-		    groups, 0, &id,
-		    (struct rp_statement){.kind = RP_STACK, .path = whereabouts(&search, thread)});
+		    stacks, 0, &id,
+		    (struct rp_statement){.kind = RP_STACK,
+		                          .path = path_at_moment(search, thread)});
 		rp_buf_free(&thread->span.path);
 		rp_buf_free(&thread->sample.path);
 	}
-	rp_table_destroy(search.threads);
-	rp_buf_free(&search.key);
+}
+
+bool
+rp_collect_moment(struct rp_merged_records *stacks, struct rp_reader *in, struct rp_intake *intake,
+                  struct rp_moment moment)
+{
+	struct search search = {.times = RP_NO_TRACE_TIMES};
+	struct rp_time_range extent = {0}, all;
+
+	if (moment.kind != RP_AT_TIME && !rp_read_extent(in, intake, "--at needs a trace", &extent))
+		return false;
+	search.at = rp_moment_time(moment, extent);
+	search.threads = rp_thread_index_create(sizeof(struct thread));
+	scan(&search, in, stacks);
+	add_stacks(stacks, &search);
+	rp_thread_index_destroy(search.threads);
+	extent = rp_trace_extent(&search.times);
+	all = rp_time_range_union(extent, search.times.of_other_metrics);
 	if (intake->failed)
 		return false;
-	if (search.first > search.last)
+	if (rp_time_range_is_empty(extent))
 		return rp_intake_lacks(intake, "span or sample", "--at needs a trace");
-	if (search.at < search.first || search.at > search.last)
-		return rp_error("the moment %" PRId64
-		                "ns is outside the trace, which runs from %" PRId64 "ns to %" PRId64
-		                "ns; +TIME counts from its start",
-		                search.at, search.first, search.last);
+	if (search.at < all.start || search.at > all.end)
+		return rp_error(
+		    "the moment %" PRId64 "ns is outside the trace, which runs from %" PRId64
+		    "ns to %" PRId64 "ns; +TIME counts from its start%s",
+		    search.at, extent.start, extent.end,
+		    moment.has_no_unit ? ", and a number without a unit is nanoseconds" : "");
 	return true;
 }

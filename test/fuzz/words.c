@@ -46,7 +46,8 @@ try_as_number(struct rp_str text)
 
 	if (rp_parse_int64(text, &number))
 		CHECK(rp_is_integer(text) && rp_parse_sum(text, &sum) && sum == number);
-	if (rp_parse_scaled(text, RP_SECOND, &number) && rp_parse_real(text, RP_SECOND, &other))
+	if (rp_parse_decimal(text, RP_SECOND, RP_FIXED_POINT, &number) &&
+	    rp_parse_real(text, RP_SECOND, &other))
 		CHECK(llabs(other - number) <= 1);
 	rp_parse_sum(text, &sum);
 	rp_parse_real(text, 1000, &number);
