@@ -5,7 +5,7 @@
 #include <rankpipe/path.h>
 
 /* The types that a frame may have, for rp_str_among. */
-#define RP_FRAME_TYPES "region for reduce scan copy fence mpi loop"
+#define RP_FRAME_TYPES "region for reduce scan copy fence mpi loop lib io wait"
 
 /* Adds FRAME as "name (place) [type]". Semicolons, controls and backslashes stay escaped. */
 void rp_label_add(struct rp_buf *out, struct rp_frame frame);

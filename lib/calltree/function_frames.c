@@ -1,0 +1,28 @@
+/* Tells the frames that come from stacks from those that are measured. */
+#include "calltree/function_frames.h"
+
+enum rp_frame_class
+rp_frame_class_of(struct rp_frame frame)
+{
+	if (!frame.type.n || rp_str_among(frame.type, "loop python pycall"))
+		return RP_FRAME_FUNCTION;
+	if (rp_str_among(frame.type, "lib pylib interp"))
+		return RP_FRAME_SYSTEM;
+	if (rp_str_is(frame.type, "io"))
+		return RP_FRAME_FILE_IO;
+	return rp_str_is(frame.type, "wait") ? RP_FRAME_WAITING : RP_FRAME_MEASURED;
+}
+
+void
+rp_path_measured(struct rp_buf *out, struct rp_str path)
+{
+	struct rp_str text;
+
+	out->n = 0;
+	while (rp_path_next(&path, &text)) {
+		struct rp_frame frame = rp_frame_split(text);
+
+		if (rp_frame_is_measured(frame))
+			rp_path_add(out, frame);
+	}
+}

@@ -1,0 +1,27 @@
+/* Tells the frames that come from stacks from those that are measured. See rankpipe(5). */
+#ifndef CALLTREE_FUNCTION_FRAMES_H
+#define CALLTREE_FUNCTION_FRAMES_H
+
+#include <rankpipe/path.h>
+
+enum rp_frame_class {
+	RP_FRAME_MEASURED, /* a region, a kernel or an MPI call */
+	RP_FRAME_FUNCTION,
+	RP_FRAME_SYSTEM,  /* a function of the C library or of a language's runtime */
+	RP_FRAME_FILE_IO, /* this and the next are last frames: what their caller waited for */
+	RP_FRAME_WAITING
+};
+
+/* Only in a sampled run does a frame without a type have to be a function. */
+enum rp_frame_class rp_frame_class_of(struct rp_frame frame);
+
+static inline bool
+rp_frame_is_measured(struct rp_frame frame)
+{
+	return rp_frame_class_of(frame) == RP_FRAME_MEASURED;
+}
+
+/* Replaces the contents of OUT with the measured frames of PATH: its path in an unsampled run. */
+void rp_path_measured(struct rp_buf *out, struct rp_str path);
+
+#endif
