@@ -44,6 +44,8 @@ enum rp_kind_trait {
 	ROW(RP_PAST, "past", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                                 \
 	ROW(RP_MSG, "msg", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                                   \
 	ROW(RP_LABEL, "label", RP_KIND_DESCRIPTION | RP_KIND_WIDE)                                 \
+	ROW(RP_COUNTS, "counts", RP_KIND_SNAPSHOT | RP_KIND_MPI_STATE)                             \
+	ROW(RP_TRAFFIC, "traffic", 0)                                                              \
 	ROW(RP_UNKNOWN, "other", RP_KIND_WIDE)
 
 #define RP_KIND_CONSTANT(kind, name, traits) kind,

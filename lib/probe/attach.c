@@ -65,7 +65,7 @@ rp_probe_alloc(size_t size)
 	size_t start = ((size_t)map->used + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 
 	if (start + size > map->backed &&
-	    (map->mishaps[RP_MAP_NO_ROOM] || !grow(map, start + size))) {
+	    (map->warnings[RP_MAP_NO_ROOM] || !grow(map, start + size))) {
 		rp_probe_warning(RP_MAP_NO_ROOM);
 		return 0;
 	}
@@ -84,10 +84,10 @@ rp_probe_copy(const char *text)
 }
 
 void
-rp_probe_warning(enum rp_map_warning mishap)
+rp_probe_warning(enum rp_map_warning warning)
 {
 	if (mapping.map)
-		mapping.map->mishaps[mishap] = 1;
+		mapping.map->warnings[warning] = 1;
 }
 
 static bool

@@ -32,8 +32,8 @@ void rp_probe_allow_standalone(void);
 /* With a mapping of its own, writes the records and stops measuring. */
 void rp_probe_end_standalone(void);
 
-/* Counts a mishap, also in a mapping that another process owns. */
-void rp_probe_warning(enum rp_map_warning mishap);
+/* Counts a warning, also in a mapping that another process owns. */
+void rp_probe_warning(enum rp_map_warning warning);
 
 /* The next definition of NAME after the probe's, wherever its library was loaded; or NULL. */
 void *rp_next_symbol(const char *name);

@@ -51,7 +51,7 @@ await_room(struct rp_map_thread *thread)
 	int saved = errno, waits = 0;
 
 	while ((local.room_until = thread->tail + RP_MAP_EVENTS) == thread->head) {
-		if (map->mishaps[RP_MAP_UNWATCHED] ||
+		if (map->warnings[RP_MAP_UNWATCHED] ||
 		    (++waits % 1000 == 0 && !rp_process_lives(map->supervisor))) {
 			rp_probe_warning(RP_MAP_UNWATCHED);
 			break;

@@ -50,17 +50,17 @@ rp_standalone_begin(const struct rp_mapping *mapping)
 void
 rp_standalone_end(struct rp_mapping *mapping)
 {
-	struct rp_shm_decoder *scribe =
+	struct rp_shm_decoder *decoder =
 	    rp_shm_decoder_create(mapping, (struct rp_shm_decoder_setup){.write = put});
 	const char *gap;
 
 	rp_ticks_calibrate(&mapping->map->clock);
-	if ((gap = rp_shm_decoder_finish(scribe, mapping->map->ended, "exited", false)))
+	if ((gap = rp_shm_decoder_finish(decoder, mapping->map->ended, "exited", false)))
 		rp_error("rankpipe: %s", gap);
 	else
 		put(NULL, RP_STR(RP_END_LINE "\n"));
 	rp_map_warn(mapping->map);
 	if (output.fd >= 0)
 		close(output.fd);
-	rp_shm_decoder_destroy(scribe);
+	rp_shm_decoder_destroy(decoder);
 }

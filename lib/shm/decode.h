@@ -1,4 +1,5 @@
-/* Records from a mapping, live or dead. Nothing in it is trusted: a program may scribble anywhere.
+/* Records from a mapping, live or dead. Nothing in it is trusted: the program may have overwritten
+ * it.
  */
 #ifndef SHM_DECODE_H
 #define SHM_DECODE_H
@@ -19,32 +20,32 @@ struct rp_shm_decoder_setup {
 
 struct rp_shm_decoder;
 
-/* The mapping must outlive the scribe. */
+/* The mapping must outlive the decoder. */
 struct rp_shm_decoder *rp_shm_decoder_create(const struct rp_mapping *mapping,
                                              struct rp_shm_decoder_setup setup);
-void rp_shm_decoder_destroy(struct rp_shm_decoder *scribe);
+void rp_shm_decoder_destroy(struct rp_shm_decoder *decoder);
 
 /* Works out the paths of new nodes now, so that little is left to do when the program dies. */
-void rp_shm_decoder_prepare(struct rp_shm_decoder *scribe);
+void rp_shm_decoder_prepare(struct rp_shm_decoder *decoder);
 
 /* Writes the spans that have ended since the last call, and returns how many. */
-uint64_t rp_shm_decoder_spans(struct rp_shm_decoder *scribe);
+uint64_t rp_shm_decoder_spans(struct rp_shm_decoder *decoder);
 
 /* Lets the probe reuse the room of the spans written so far. The mapping must be writable. */
-void rp_shm_decoder_release(struct rp_shm_decoder *scribe);
+void rp_shm_decoder_release(struct rp_shm_decoder *decoder);
 
 /* Takes the next ended span of THREAD as written by someone else. False if there is none. */
-bool rp_shm_decoder_skip_span(struct rp_shm_decoder *scribe, int32_t thread);
+bool rp_shm_decoder_skip_span(struct rp_shm_decoder *decoder, int32_t thread);
 
 /*
  * Writes all the rest as of the tick END: open spans or, without SPANS, the profile; the peaks;
  * MPI's state; and the proc record with STATE. Returns NULL, or why some records are missing.
  */
-const char *rp_shm_decoder_finish(struct rp_shm_decoder *scribe, uint64_t end, const char *state,
+const char *rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *state,
                                   bool spans);
 
 /* A number that changes whenever a thread gets somewhere in MPI. */
-uint64_t rp_shm_decoder_progress(struct rp_shm_decoder *scribe);
+uint64_t rp_shm_decoder_progress(struct rp_shm_decoder *decoder);
 
 /* How long a rank must have made no progress before its waits are evidence. */
 #define RP_STILL_AFTER INT64_C(500000000)
@@ -59,10 +60,10 @@ struct rp_snapshot {
 };
 
 /* Writes the comm, coll, past and msg records. */
-void rp_shm_decoder_state(struct rp_shm_decoder *scribe, struct rp_snapshot snapshot);
+void rp_shm_decoder_state(struct rp_shm_decoder *decoder, struct rp_snapshot snapshot);
 
 /* Adds what the proc record of such a snapshot should say: moving, call and unblocked. */
-void rp_shm_decoder_add_condition(struct rp_shm_decoder *scribe, struct rp_buf *attrs,
+void rp_shm_decoder_add_condition(struct rp_shm_decoder *decoder, struct rp_buf *attrs,
                                   struct rp_snapshot snapshot);
 
 /* The id of the mapping's process. */

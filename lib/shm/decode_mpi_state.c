@@ -11,27 +11,28 @@
 /* A standard send of this size that nobody waits for has long left. */
 enum { SMALL_SEND = 4096 };
 
-struct telling {
-	struct rp_shm_decoder *scribe;
+struct state_writer {
+	struct rp_shm_decoder *decoder;
 	const struct rp_map *map;
 	struct rp_snapshot snapshot;
 	struct rp_buf id, scratch;
 };
 
 static struct thread *
-thread_at(const struct rp_shm_decoder *scribe, size_t index)
+thread_at(const struct rp_shm_decoder *decoder, size_t index)
 {
-	return index < rp_table_count(scribe->threads) ? rp_table_at(scribe->threads, index) : NULL;
+	return index < rp_table_count(decoder->threads) ? rp_table_at(decoder->threads, index)
+	                                                : NULL;
 }
 
 uint64_t
-rp_shm_decoder_progress(struct rp_shm_decoder *scribe)
+rp_shm_decoder_progress(struct rp_shm_decoder *decoder)
 {
 	const struct thread *thread;
 	uint64_t sum = 0;
 
-	rp_shm_decoder_prepare(scribe);
-	for (size_t i = 0; (thread = thread_at(scribe, i)); i++)
+	rp_shm_decoder_prepare(decoder);
+	for (size_t i = 0; (thread = thread_at(decoder, i)); i++)
 		sum += thread->mapped->activity.progress;
 	return sum;
 }
@@ -56,9 +57,9 @@ wait_of(const struct rp_map *map, const struct rp_map_activity *activity,
 }
 
 static const struct node *
-node_at(const struct rp_shm_decoder *scribe, rp_ref ref)
+node_at(const struct rp_shm_decoder *decoder, rp_ref ref)
 {
-	return rp_table_get(scribe->nodes, RP_KEY(ref));
+	return rp_table_get(decoder->nodes, RP_KEY(ref));
 }
 
 /* "Barrier", from the last frame of a path that ends "MPI_Barrier|a.c:3|mpi". */
@@ -75,19 +76,19 @@ call_name(const struct node *node)
 }
 
 void
-rp_shm_decoder_add_condition(struct rp_shm_decoder *scribe, struct rp_buf *attrs,
+rp_shm_decoder_add_condition(struct rp_shm_decoder *decoder, struct rp_buf *attrs,
                              struct rp_snapshot snapshot)
 {
-	const struct rp_map *map = scribe->mapping->map;
+	const struct rp_map *map = decoder->mapping->map;
 	int64_t unblocked = (int64_t)map->live_threads - map->mpi_threads;
 	const struct node *call = NULL;
 	const struct thread *thread;
 
 	if (!map->comms || map->ended)
 		return;
-	for (size_t i = 0; (thread = thread_at(scribe, i)); i++)
+	for (size_t i = 0; (thread = thread_at(decoder, i)); i++)
 		if (wait_of(map, &thread->mapped->activity, snapshot) != RP_WAIT_NOT) {
-			call = node_at(scribe, thread->mapped->activity.node);
+			call = node_at(decoder, thread->mapped->activity.node);
 			unblocked--;
 		}
 	if (snapshot.moving)
@@ -102,13 +103,13 @@ rp_shm_decoder_add_condition(struct rp_shm_decoder *scribe, struct rp_buf *attrs
 
 /* Ends the attrs that have been collected, and writes the record. THREAD may be -1. */
 static void
-tell(struct telling *self, struct rp_fields fields, int32_t thread, const struct rp_map_comm *comm,
-     const struct node *node)
+write_record(struct state_writer *self, struct rp_fields fields, int32_t thread,
+             const struct rp_map_comm *comm, const struct node *node)
 {
-	struct rp_buf *attrs = &self->scribe->text;
+	struct rp_buf *attrs = &self->decoder->text;
 	struct rp_id id = rp_map_id(self->map);
 
-	rp_attr_add_escaped(attrs, "comm", rp_shm_decoder_comm(self->scribe, comm->key));
+	rp_attr_add_escaped(attrs, "comm", rp_shm_decoder_comm(self->decoder, comm->key));
 	if (node && node->place.n)
 		rp_attr_add(attrs, "site", node->place);
 	if (self->snapshot.number)
@@ -119,18 +120,18 @@ tell(struct telling *self, struct rp_fields fields, int32_t thread, const struct
 	rp_id_format(&self->id, &id);
 	fields.id = rp_buf_str(&self->id);
 	fields.time = rp_ticks_to_time(&self->map->clock, (uint64_t)fields.time);
-	rp_shm_decoder_write(self->scribe, fields);
+	rp_shm_decoder_write(self->decoder, fields);
 }
 
 static void
-add_group(struct rp_shm_decoder *scribe, struct rp_rankset *set, rp_ref ref)
+add_group(struct rp_shm_decoder *decoder, struct rp_rankset *set, rp_ref ref)
 {
 	const struct rp_map_group *group =
-	    rp_shm_decoder_follow(scribe, ref, sizeof(*group), SIZE_MAX);
+	    rp_shm_decoder_follow(decoder, ref, sizeof(*group), SIZE_MAX);
 
 	if (!group || group->size < 0 ||
 	    !rp_shm_decoder_follow(
-	        scribe, ref, sizeof(*group) + (size_t)group->size * sizeof(int32_t), SIZE_MAX))
+	        decoder, ref, sizeof(*group) + (size_t)group->size * sizeof(int32_t), SIZE_MAX))
 		return;
 	for (int32_t i = 0; i < group->size; i++)
 		rp_rankset_add(set, group->ranks[i] & INT32_MAX, group->ranks[i] & INT32_MAX);
@@ -138,44 +139,45 @@ add_group(struct rp_shm_decoder *scribe, struct rp_rankset *set, rp_ref ref)
 
 /* Frees SET, and returns how many it held. */
 static int64_t
-add_set_attr(struct telling *self, const char *key, struct rp_rankset *set)
+add_set_attr(struct state_writer *self, const char *key, struct rp_rankset *set)
 {
 	int64_t count = rp_rankset_count(rp_rankset_tidy(set));
 
 	self->scratch.n = 0;
 	rp_rankset_format(&self->scratch, set, 0);
-	rp_attr_add_escaped(&self->scribe->text, key, rp_buf_str(&self->scratch));
+	rp_attr_add_escaped(&self->decoder->text, key, rp_buf_str(&self->scratch));
 	rp_rankset_free(set);
 	return count;
 }
 
 static void
-tell_members(struct telling *self, const struct rp_map_comm *comm)
+write_members(struct state_writer *self, const struct rp_map_comm *comm)
 {
 	struct rp_rankset members = {0};
 	int64_t size;
 
 	if (!comm->local && self->map->mpi_size > 0)
 		rp_rankset_add(&members, 0, self->map->mpi_size - 1);
-	add_group(self->scribe, &members, comm->local);
-	add_group(self->scribe, &members, comm->remote);
+	add_group(self->decoder, &members, comm->local);
+	add_group(self->decoder, &members, comm->remote);
 	size = add_set_attr(self, "members", &members);
 	self->scratch.n = 0;
 	rp_path_add_raw(
 	    &self->scratch,
 	    (struct rp_frame){.name = {comm->name, strnlen(comm->name, sizeof(comm->name))}});
-	tell(self,
-	     (struct rp_fields){.kind = RP_COMM, .value = size, .path = rp_buf_str(&self->scratch)},
-	     -1, comm, NULL);
+	write_record(
+	    self,
+	    (struct rp_fields){.kind = RP_COMM, .value = size, .path = rp_buf_str(&self->scratch)},
+	    -1, comm, NULL);
 }
 
 /* The number of the thread that is in a collective on the communicator at REF, or -1. */
 static int32_t
-thread_in(const struct telling *self, rp_ref ref)
+thread_in(const struct state_writer *self, rp_ref ref)
 {
 	const struct thread *thread;
 
-	for (size_t i = 0; (thread = thread_at(self->scribe, i)); i++)
+	for (size_t i = 0; (thread = thread_at(self->decoder, i)); i++)
 		if (thread->mapped->activity.wait == RP_WAIT_COLLECTIVE &&
 		    thread->mapped->activity.comm == ref)
 			return thread->mapped->number & INT32_MAX;
@@ -183,30 +185,30 @@ thread_in(const struct telling *self, rp_ref ref)
 }
 
 static void
-tell_collectives(struct telling *self, const struct rp_map_comm *comm, int32_t inside)
+write_collectives(struct state_writer *self, const struct rp_map_comm *comm, int32_t inside)
 {
-	struct rp_buf *attrs = &self->scribe->text;
+	struct rp_buf *attrs = &self->decoder->text;
 	uint64_t total = comm->collectives & INT64_MAX;
 
 	for (const struct rp_map_kind *kind = comm->kinds;
 	     kind < comm->kinds + RP_MAP_KINDS && kind->count; kind++) {
 		const struct rp_map_past *last = &comm->past[(total - 1) % RP_MAP_PAST];
-		const struct node *node = node_at(self->scribe, kind->node);
+		const struct node *node = node_at(self->decoder, kind->node);
 		bool active =
 		    inside >= 0 && kind->node == last->node && kind->entered == last->entered;
 
 		rp_attr_add_number(attrs, "active", active);
-		tell(self,
-		     (struct rp_fields){.kind = RP_COLL,
-		                        .timed = true,
-		                        .time = (int64_t)kind->entered,
-		                        .value = kind->count & INT64_MAX,
-		                        .path = call_name(node)},
-		     active ? inside : -1, comm, node);
+		write_record(self,
+		             (struct rp_fields){.kind = RP_COLL,
+		                                .timed = true,
+		                                .time = (int64_t)kind->entered,
+		                                .value = kind->count & INT64_MAX,
+		                                .path = call_name(node)},
+		             active ? inside : -1, comm, node);
 	}
 	for (uint64_t number = total - RP_MIN(total, RP_MAP_PAST); number < total; number++) {
 		struct rp_map_past past = comm->past[number % RP_MAP_PAST];
-		const struct node *node = node_at(self->scribe, past.node);
+		const struct node *node = node_at(self->decoder, past.node);
 
 		if (!node || comm->collectives - number >
 		                 RP_MAP_PAST) /* A live rank may have overwritten it. */
@@ -218,20 +220,20 @@ tell_collectives(struct telling *self, const struct rp_map_comm *comm, int32_t i
 			            (struct rp_str){past.op, strnlen(past.op, sizeof(past.op))});
 		if (past.bytes >= 0)
 			rp_attr_add_number(attrs, "bytes", past.bytes);
-		tell(self,
-		     (struct rp_fields){.kind = RP_PAST,
-		                        .timed = true,
-		                        .time = (int64_t)past.entered,
-		                        .value = number + 1,
-		                        .path = call_name(node)},
-		     -1, comm, node);
+		write_record(self,
+		             (struct rp_fields){.kind = RP_PAST,
+		                                .timed = true,
+		                                .time = (int64_t)past.entered,
+		                                .value = number + 1,
+		                                .path = call_name(node)},
+		             -1, comm, node);
 	}
 }
 
 static void
-add_peer(struct telling *self, const struct rp_map_op *op, const struct rp_map_comm *comm)
+add_peer(struct state_writer *self, const struct rp_map_op *op, const struct rp_map_comm *comm)
 {
-	struct rp_buf *attrs = &self->scribe->text;
+	struct rp_buf *attrs = &self->decoder->text;
 	struct rp_rankset remote = {0};
 
 	if (op->message.peer >= 0)
@@ -239,7 +241,7 @@ add_peer(struct telling *self, const struct rp_map_op *op, const struct rp_map_c
 	else
 		rp_attr_add(attrs, "peer", RP_STR("any"));
 	if (op->message.peer < 0 && comm->remote) {
-		add_group(self->scribe, &remote, comm->remote);
+		add_group(self->decoder, &remote, comm->remote);
 		add_set_attr(self, "from", &remote);
 	}
 	if (op->message.tag >= 0)
@@ -250,14 +252,14 @@ add_peer(struct telling *self, const struct rp_map_op *op, const struct rp_map_c
 
 /* With ONLY_AWAITED, the operation is there only as long as its thread waits for it. */
 static void
-tell_op(struct telling *self, struct rp_map_op op, bool only_awaited)
+write_op(struct state_writer *self, struct rp_map_op op, bool only_awaited)
 {
 	static const char *const names[] = {
 	    [RP_OP_SEND] = "pending_send", "pending_receive", "pending_collective", "sent"};
 	const struct rp_map_comm *comm =
-	    rp_shm_decoder_follow(self->scribe, op.comm, sizeof(*comm), SIZE_MAX);
+	    rp_shm_decoder_follow(self->decoder, op.comm, sizeof(*comm), SIZE_MAX);
 	const struct rp_map_thread *waiter =
-	    rp_shm_decoder_follow(self->scribe, op.waiter, sizeof(*waiter), SIZE_MAX);
+	    rp_shm_decoder_follow(self->decoder, op.waiter, sizeof(*waiter), SIZE_MAX);
 	enum rp_map_wait wait =
 	    waiter && op.kind != RP_OP_SENT && waiter->activity.progress == op.awaited
 	        ? wait_of(self->map, &waiter->activity, self->snapshot)
@@ -274,26 +276,28 @@ tell_op(struct telling *self, struct rp_map_op op, bool only_awaited)
 	    (done || (!op.synchronous && op.message.bytes <= SMALL_SEND)))
 		op.kind = RP_OP_SENT;
 	if (op.kind == RP_OP_COLLECTIVE) {
-		rp_attr_add(&self->scribe->text, "call", call_name(node_at(self->scribe, op.node)));
-		rp_attr_add_number(&self->scribe->text, "seq", op.number & INT64_MAX);
+		rp_attr_add(&self->decoder->text, "call",
+		            call_name(node_at(self->decoder, op.node)));
+		rp_attr_add_number(&self->decoder->text, "seq", op.number & INT64_MAX);
 	} else {
 		add_peer(self, &op, comm);
 	}
 	if (awaited)
-		rp_attr_add(&self->scribe->text, "wait",
+		rp_attr_add(&self->decoder->text, "wait",
 		            rp_str(wait == RP_WAIT_ALL ? "all" : "any"));
-	tell(self,
-	     (struct rp_fields){.kind = RP_MSG,
-	                        .timed = true,
-	                        .time = (int64_t)op.posted,
-	                        .value = op.message.bytes,
-	                        .path = rp_str(names[op.kind])},
-	     awaited ? waiter->number & INT32_MAX : -1, comm, node_at(self->scribe, op.node));
+	write_record(self,
+	             (struct rp_fields){.kind = RP_MSG,
+	                                .timed = true,
+	                                .time = (int64_t)op.posted,
+	                                .value = op.message.bytes,
+	                                .path = rp_str(names[op.kind])},
+	             awaited ? waiter->number & INT32_MAX : -1, comm,
+	             node_at(self->decoder, op.node));
 }
 
 /* Only the last message to each peer is of use as a hint. */
 static void
-tell_sent(struct telling *self, const struct rp_map_activity *activity)
+write_sent(struct state_writer *self, const struct rp_map_activity *activity)
 {
 	for (uint32_t age = 0; age < RP_MAP_SENT; age++) {
 		const struct rp_map_op *sent =
@@ -305,38 +309,38 @@ tell_sent(struct telling *self, const struct rp_map_activity *activity)
 		       newer < age)
 			newer++;
 		if (newer == age)
-			tell_op(self, *sent, false);
+			write_op(self, *sent, false);
 	}
 }
 
 void
-rp_shm_decoder_state(struct rp_shm_decoder *scribe, struct rp_snapshot snapshot)
+rp_shm_decoder_state(struct rp_shm_decoder *decoder, struct rp_snapshot snapshot)
 {
-	struct telling self = {scribe, scribe->mapping->map, snapshot, {0}, {0}};
+	struct state_writer self = {decoder, decoder->mapping->map, snapshot, {0}, {0}};
 	const struct rp_map_comm *comm;
 	const struct rp_map_op *op;
 	const struct thread *thread;
 	size_t below = SIZE_MAX;
 
-	rp_shm_decoder_prepare(scribe);
-	scribe->text.n = 0;
+	rp_shm_decoder_prepare(decoder);
+	decoder->text.n = 0;
 	for (rp_ref ref = self.map->comms;
-	     (comm = rp_shm_decoder_follow(scribe, ref, sizeof(*comm), below));
+	     (comm = rp_shm_decoder_follow(decoder, ref, sizeof(*comm), below));
 	     below = ref, ref = comm->older) {
-		tell_members(&self, comm);
-		tell_collectives(&self, comm, thread_in(&self, ref));
+		write_members(&self, comm);
+		write_collectives(&self, comm, thread_in(&self, ref));
 	}
 	below = SIZE_MAX;
 	for (rp_ref ref = self.map->ops;
-	     (op = rp_shm_decoder_follow(scribe, ref, sizeof(*op), below));
+	     (op = rp_shm_decoder_follow(decoder, ref, sizeof(*op), below));
 	     below = ref, ref = op->older)
-		tell_op(&self, *op, false);
-	for (size_t i = 0; (thread = thread_at(scribe, i)); i++) {
+		write_op(&self, *op, false);
+	for (size_t i = 0; (thread = thread_at(decoder, i)); i++) {
 		for (int j = 0; j < RP_MAP_OWN_OPS; j++)
-			tell_op(&self, thread->mapped->activity.own[j], true);
-		tell_sent(&self, &thread->mapped->activity);
+			write_op(&self, thread->mapped->activity.own[j], true);
+		write_sent(&self, &thread->mapped->activity);
 	}
-	rp_shm_decoder_hand_over(scribe, 1);
+	rp_shm_decoder_hand_over(decoder, 1);
 	rp_buf_free(&self.id);
 	rp_buf_free(&self.scratch);
 }

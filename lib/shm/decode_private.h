@@ -1,4 +1,4 @@
-/* What scribe.c shares with events.c, which writes spans, and state.c, which writes MPI's state. */
+/* What the files of the decoder share. */
 #ifndef SHM_DECODE_PRIVATE_H
 #define SHM_DECODE_PRIVATE_H
 
@@ -42,22 +42,22 @@ struct rp_shm_decoder {
 };
 
 /* The object at REF, which must lie before BELOW; or NULL. */
-void *rp_shm_decoder_follow(struct rp_shm_decoder *scribe, rp_ref ref, size_t size, size_t below);
+void *rp_shm_decoder_follow(struct rp_shm_decoder *decoder, rp_ref ref, size_t size, size_t below);
 
 /* Take note of what the probe has added since the last call. */
-void rp_shm_decoder_learn_threads(struct rp_shm_decoder *scribe);
-void rp_shm_decoder_learn_nodes(struct rp_shm_decoder *scribe, struct thread *thread);
+void rp_shm_decoder_learn_threads(struct rp_shm_decoder *decoder);
+void rp_shm_decoder_learn_nodes(struct rp_shm_decoder *decoder, struct thread *thread);
 
-void rp_shm_decoder_span(struct rp_shm_decoder *scribe, struct thread *thread,
+void rp_shm_decoder_span(struct rp_shm_decoder *decoder, struct thread *thread,
                          const struct rp_map_event *event);
 
 /* A communicator's KEY as attrs have it; valid until the next call. */
-struct rp_str rp_shm_decoder_comm(struct rp_shm_decoder *scribe, uint64_t key);
+struct rp_str rp_shm_decoder_comm(struct rp_shm_decoder *decoder, uint64_t key);
 
-/* Writes a record whose attrs are in scribe->text, and empties that. A negative value is none. */
-void rp_shm_decoder_write(struct rp_shm_decoder *scribe, struct rp_fields fields);
+/* Writes a record whose attrs are in decoder->text, and empties that. A negative value is none. */
+void rp_shm_decoder_write(struct rp_shm_decoder *decoder, struct rp_fields fields);
 
 /* Passes the lines on if there are at least FROM bytes. */
-void rp_shm_decoder_hand_over(struct rp_shm_decoder *scribe, size_t from);
+void rp_shm_decoder_hand_over(struct rp_shm_decoder *decoder, size_t from);
 
 #endif

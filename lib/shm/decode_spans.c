@@ -9,16 +9,16 @@ enum { EIGHT_DIGITS = 100000000 };
 enum { LOOK_AHEAD = 16, ROOM_FOR_NUMBERS = 12 * RP_DIGITS_ROOM, LONGEST_LIST = RP_MAX_LINE / 4 };
 
 struct rp_str
-rp_shm_decoder_comm(struct rp_shm_decoder *scribe, uint64_t key)
+rp_shm_decoder_comm(struct rp_shm_decoder *decoder, uint64_t key)
 {
 	if (!key)
 		return RP_STR("0");
-	if (key != scribe->comm) {
-		scribe->comm = key;
-		scribe->comm_text.n = 0;
-		rp_buf_printf(&scribe->comm_text, "%016" PRIx64, key);
+	if (key != decoder->comm) {
+		decoder->comm = key;
+		decoder->comm_text.n = 0;
+		rp_buf_printf(&decoder->comm_text, "%016" PRIx64, key);
 	}
-	return rp_buf_str(&scribe->comm_text);
+	return rp_buf_str(&decoder->comm_text);
 }
 
 static inline __attribute__((always_inline)) char *
@@ -58,27 +58,27 @@ put_number(char *to, int64_t number, char after)
 
 /* The first eleven digits of a time since the epoch seldom change. */
 static inline char *
-put_time(struct rp_shm_decoder *scribe, char *to, uint64_t time)
+put_time(struct rp_shm_decoder *decoder, char *to, uint64_t time)
 {
 	uint64_t era = time / EIGHT_DIGITS;
 
 	if (!era)
 		return put_number(to, (int64_t)time, '\t');
-	if (era != scribe->era) {
-		scribe->era = era;
-		scribe->era_length =
-		    (size_t)(rp_put_digits(scribe->era_text, era) - scribe->era_text);
+	if (era != decoder->era) {
+		decoder->era = era;
+		decoder->era_length =
+		    (size_t)(rp_put_digits(decoder->era_text, era) - decoder->era_text);
 	}
-	memcpy(to, scribe->era_text, sizeof(scribe->era_text));
-	to = rp_put_spread(to + scribe->era_length, rp_spread_digits(time % EIGHT_DIGITS), 8);
+	memcpy(to, decoder->era_text, sizeof(decoder->era_text));
+	to = rp_put_spread(to + decoder->era_length, rp_spread_digits(time % EIGHT_DIGITS), 8);
 	*to = '\t';
 	return to + 1;
 }
 
 static inline char *
-put_comm(struct rp_shm_decoder *scribe, char *to, uint64_t key, char after)
+put_comm(struct rp_shm_decoder *decoder, char *to, uint64_t key, char after)
 {
-	return key ? put_text(to, (struct rp_str){rp_shm_decoder_comm(scribe, key).p, 16}, after)
+	return key ? put_text(to, (struct rp_str){rp_shm_decoder_comm(decoder, key).p, 16}, after)
 	           : put_number(to, 0, after);
 }
 
@@ -100,7 +100,7 @@ put_list(char *to, struct rp_str key, struct rp_buf *list)
 }
 
 static inline char *
-put_attrs(struct rp_shm_decoder *scribe, char *to, const struct rp_map_event *event)
+put_attrs(struct rp_shm_decoder *decoder, char *to, const struct rp_map_event *event)
 {
 	enum rp_map_role role = event->mark.number_and_role % RP_MAP_ROLES;
 	int64_t number = (int64_t)(event->mark.number_and_role / RP_MAP_ROLES);
@@ -110,7 +110,7 @@ put_attrs(struct rp_shm_decoder *scribe, char *to, const struct rp_map_event *ev
 	to = put_attr(to, RP_STR("tag"), event->message.tag);
 	to = put_attr(to, RP_STR("bytes"), event->message.bytes);
 	if (role >= RP_MAP_ON_COMM)
-		to = put_comm(scribe, put_text(to, RP_STR("comm"), '='), event->mark.comm, ' ');
+		to = put_comm(decoder, put_text(to, RP_STR("comm"), '='), event->mark.comm, ' ');
 	switch (role) {
 	case RP_MAP_SENDS:
 		return put_attr(to, RP_STR("send"), number);
@@ -127,7 +127,8 @@ put_attrs(struct rp_shm_decoder *scribe, char *to, const struct rp_map_event *ev
 }
 
 static void
-list_message(struct rp_shm_decoder *scribe, struct thread *thread, const struct rp_map_event *event)
+list_message(struct rp_shm_decoder *decoder, struct thread *thread,
+             const struct rp_map_event *event)
 {
 	uint64_t mark = event->mark.number_and_role;
 	struct rp_buf *list =
@@ -139,34 +140,34 @@ list_message(struct rp_shm_decoder *scribe, struct thread *thread, const struct 
 	to = put_number(rp_buf_room(list, ROOM_FOR_NUMBERS), (int64_t)(mark / RP_MAP_ROLES), ':');
 	to = put_number(to, event->message.peer & INT32_MAX, ':');
 	to = put_number(to, event->message.tag & INT32_MAX, ':');
-	to = put_comm(scribe, to, event->mark.comm, ':');
+	to = put_comm(decoder, to, event->mark.comm, ':');
 	to = put_number(to, RP_MAX(event->message.bytes, 0), ',');
 	list->n = (size_t)(to - list->p);
 }
 
 void
-rp_shm_decoder_span(struct rp_shm_decoder *scribe, struct thread *thread,
+rp_shm_decoder_span(struct rp_shm_decoder *decoder, struct thread *thread,
                     const struct rp_map_event *event)
 {
-	const struct rp_map_clock *clock = &scribe->mapping->map->clock;
-	const struct node **recent = &scribe->recent[event->node / 64 % RECENT];
+	const struct rp_map_clock *clock = &decoder->mapping->map->clock;
+	const struct node **recent = &decoder->recent[event->node / 64 % RECENT];
 	int64_t start = rp_ticks_to_time(clock, event->start),
 	        end = rp_ticks_to_time(clock, event->end);
-	struct rp_buf *line = &scribe->lines;
+	struct rp_buf *line = &decoder->lines;
 	char *to, *attrs;
 
 	if ((!*recent || (*recent)->ref != event->node) &&
-	    !(*recent = rp_table_get(scribe->nodes, RP_KEY(event->node)))) {
-		scribe->damaged = true;
+	    !(*recent = rp_table_get(decoder->nodes, RP_KEY(event->node)))) {
+		decoder->damaged = true;
 		return;
 	}
 	to = rp_buf_room(line, thread->id.n + (*recent)->path.n + thread->sent.n +
 	                           thread->received.n + ROOM_FOR_NUMBERS);
 	to = put_kept(put_text(to, RP_STR("span"), '\t'), thread->id, '\t');
-	to = put_number(put_time(scribe, to, (uint64_t)start), RP_MAX(end - start, 0), '\t');
+	to = put_number(put_time(decoder, to, (uint64_t)start), RP_MAX(end - start, 0), '\t');
 	to = attrs = (*recent)->path.n ? put_kept(to, (*recent)->path, '\t')
 	                               : put_text(to, RP_STR("-"), '\t');
-	to = put_attrs(scribe, to, event);
+	to = put_attrs(decoder, to, event);
 	to = put_list(put_list(to, RP_STR("send"), &thread->sent), RP_STR("recv"),
 	              &thread->received);
 	if (to == attrs)
@@ -174,78 +175,78 @@ rp_shm_decoder_span(struct rp_shm_decoder *scribe, struct thread *thread,
 	to[-1] = '\n';
 	line->n = (size_t)(to - line->p);
 	if (line->n >= HAND_OVER_AT)
-		rp_shm_decoder_hand_over(scribe, HAND_OVER_AT);
+		rp_shm_decoder_hand_over(decoder, HAND_OVER_AT);
 }
 
 /* The first event that is still to be written, of those before HEAD that the RING has. */
 static uint64_t
-first_unwritten(struct rp_shm_decoder *scribe, const struct thread *thread,
+first_unwritten(struct rp_shm_decoder *decoder, const struct thread *thread,
                 const struct rp_map_event *ring, uint64_t head)
 {
 	uint64_t oldest = head - RP_MIN(head, RP_MAP_EVENTS), first = oldest;
 
 	if (thread->written || !thread->skipped) {
-		scribe->overtaken |= head - thread->written > RP_MAP_EVENTS;
+		decoder->overtaken |= head - thread->written > RP_MAP_EVENTS;
 		return head - RP_MIN(head - thread->written, RP_MAP_EVENTS);
 	}
 	while (first != head &&
 	       (int32_t)(ring[first % RP_MAP_EVENTS].spans_before - thread->skipped) < 0)
 		first++;
-	scribe->overtaken |=
+	decoder->overtaken |=
 	    first != head && ring[first % RP_MAP_EVENTS].spans_before != (uint32_t)thread->skipped;
 	return first;
 }
 
 static uint64_t
-write_events(struct rp_shm_decoder *scribe, struct thread *thread)
+write_events(struct rp_shm_decoder *decoder, struct thread *thread)
 {
 	const struct rp_map_event *ring = rp_shm_decoder_follow(
-	    scribe, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
+	    decoder, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
 	uint64_t head = thread->mapped->head;
-	uint64_t first = ring ? first_unwritten(scribe, thread, ring, head) : head;
+	uint64_t first = ring ? first_unwritten(decoder, thread, ring, head) : head;
 
-	rp_shm_decoder_learn_nodes(scribe, thread);
+	rp_shm_decoder_learn_nodes(decoder, thread);
 	for (uint64_t next = first; next != head; next++) {
 		const struct rp_map_event *event = &ring[next % RP_MAP_EVENTS];
 
 		if (head - next > LOOK_AHEAD) /* They are in another core's cache. */
 			__builtin_prefetch(&ring[(next + LOOK_AHEAD) % RP_MAP_EVENTS]);
-		(event->node ? rp_shm_decoder_span : list_message)(scribe, thread, event);
+		(event->node ? rp_shm_decoder_span : list_message)(decoder, thread, event);
 	}
-	scribe->overtaken |= thread->mapped->head - first > RP_MAP_EVENTS;
+	decoder->overtaken |= thread->mapped->head - first > RP_MAP_EVENTS;
 	thread->written = head;
 	return head - first;
 }
 
 uint64_t
-rp_shm_decoder_spans(struct rp_shm_decoder *scribe)
+rp_shm_decoder_spans(struct rp_shm_decoder *decoder)
 {
 	uint64_t count = 0;
 
-	rp_shm_decoder_learn_threads(scribe);
-	for (size_t i = 0; i < rp_table_count(scribe->threads); i++)
-		count += write_events(scribe, rp_table_at(scribe->threads, i));
-	rp_shm_decoder_hand_over(scribe, 1);
+	rp_shm_decoder_learn_threads(decoder);
+	for (size_t i = 0; i < rp_table_count(decoder->threads); i++)
+		count += write_events(decoder, rp_table_at(decoder->threads, i));
+	rp_shm_decoder_hand_over(decoder, 1);
 	return count;
 }
 
 void
-rp_shm_decoder_release(struct rp_shm_decoder *scribe)
+rp_shm_decoder_release(struct rp_shm_decoder *decoder)
 {
-	for (size_t i = 0; i < rp_table_count(scribe->threads); i++) {
-		struct thread *thread = rp_table_at(scribe->threads, i);
+	for (size_t i = 0; i < rp_table_count(decoder->threads); i++) {
+		struct thread *thread = rp_table_at(decoder->threads, i);
 
 		thread->mapped->tail = thread->written;
 	}
 }
 
 bool
-rp_shm_decoder_skip_span(struct rp_shm_decoder *scribe, int32_t number)
+rp_shm_decoder_skip_span(struct rp_shm_decoder *decoder, int32_t number)
 {
 	struct thread *thread;
 
-	rp_shm_decoder_learn_threads(scribe);
-	thread = rp_table_get(scribe->threads, RP_KEY(number));
+	rp_shm_decoder_learn_threads(decoder);
+	thread = rp_table_get(decoder->threads, RP_KEY(number));
 	if (!thread || thread->skipped == thread->mapped->head - thread->mapped->extras)
 		return false;
 	thread->skipped++;

@@ -3,15 +3,20 @@
  * A reference is an offset from the header, and 0 is none. Lists lead from newer objects to older
  * ones, so offsets fall along them. The program may die between any two instructions, so an object
  * is linked only once it is filled in.
+ *
+ * Files of release 0.1 must stay readable. The header may grow at its end, and reads as zero there
+ * in such a file. Other objects keep their fields where they are, and grow only into padding.
  */
 #ifndef SHM_LAYOUT_H
 #define SHM_LAYOUT_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#define RP_MAP_MAGIC "RANKPIPE-MAP 1\n"
+#define RP_MAP_MAGIC "RANKPIPE-MAP 2\n"
+#define RP_MAP_MAGIC_0_1 "RANKPIPE-MAP 1\n"
 
 /* The variable that gives the probe the mapping's file. */
 #define RP_MAP_VARIABLE "RANKPIPE_MAPPING"
@@ -59,7 +64,8 @@ struct rp_map_node {
 	uint64_t start; /* 0 unless it is open */
 	uint64_t ticks, calls, bytes;
 	uint64_t site;     /* of an MPI call: its return address */
-	uint64_t offset;   /* and that from the start of the module */
+	uint32_t offset;   /* and that from the start of the module */
+	rp_ref callers;    /* the functions between its parent and it, if call paths are kept */
 	uint64_t constant; /* and where the probe keeps its name */
 	rp_ref parent, older, module;
 	rp_ref first_child, next_sibling; /* what was entered last time; the probe's guesses */
@@ -192,6 +198,8 @@ struct rp_map_thread {
 	uint64_t extras;                    /* events that were not spans */
 	_Atomic uint64_t head;              /* events written */
 	_Alignas(64) _Atomic uint64_t tail; /* events that trace-run has passed on */
+	int32_t tid;                        /* of its present user */
+	rp_ref recent_frames;               /* for the sampler */
 };
 
 /* It was live at its space's peak if born <= peak_at < died. */
@@ -248,8 +256,23 @@ struct rp_map {
 	uint64_t start_up;                    /* the first of those, for the present owner */
 	uint64_t resident;                    /* bytes at most */
 	rp_flag finalized;                    /* or on the way */
-	_Atomic uint32_t mishaps[RP_MAP_WARNINGS];
+	_Atomic uint32_t warnings[RP_MAP_WARNINGS];
 	struct rp_map_space spaces[RP_MAP_SPACES];
+
+	/* Release 0.1's header ends here. From trace-run: */
+	rp_flag no_fences, call_paths;
+	rp_ref samples;
+
+	/* From both. */
+	_Atomic int32_t last_thread; /* the highest number that a thread has been given */
+
+	/* From the probe. */
+	int32_t mpi_rank;    /* valid once mpi_size is not 0 */
+	rp_flag unknown_mpi; /* its calls are timed, but their arguments are not understood */
+	rp_flag bypassed;    /* MPI was started by a call that did not go through the probe */
+	_Alignas(8) char death[1024];
 };
+
+#define RP_MAP_HEADER_0_1 offsetof(struct rp_map, no_fences)
 
 #endif

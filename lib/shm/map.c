@@ -1,3 +1,4 @@
+/* Makes and opens the file that the probe shares with trace-run. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -33,10 +34,26 @@ map_range(struct rp_mapping *mapping, int fd, bool writable)
 	mapping->size = RP_MIN(RP_MAP_LARGEST, limit.rlim_cur / 16);
 	start = mmap(NULL, mapping->size, PROT_READ | (writable ? PROT_WRITE : 0),
 	             fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED, fd, 0);
-	mapping->map = start == MAP_FAILED ? NULL : start;
+	mapping->base = start == MAP_FAILED ? NULL : start;
+	mapping->map = (struct rp_map *)mapping->base;
+	mapping->old = false;
 	if (mapping->map)
 		madvise(start, mapping->size, MADV_DONTDUMP);
 	return mapping->map != NULL;
+}
+
+static bool
+has_header(struct rp_mapping *mapping, size_t file_size, bool writable)
+{
+	if (file_size < sizeof(struct rp_map))
+		return false;
+	if (memcmp(mapping->base, RP_MAP_MAGIC, sizeof(RP_MAP_MAGIC)) == 0)
+		return true;
+	if (writable || memcmp(mapping->base, RP_MAP_MAGIC_0_1, sizeof(RP_MAP_MAGIC_0_1)) != 0)
+		return false;
+	mapping->map = memcpy(rp_alloc(1, sizeof(struct rp_map)), mapping->base, RP_MAP_HEADER_0_1);
+	mapping->old = true;
+	return true;
 }
 
 bool
@@ -47,8 +64,7 @@ rp_mapping_open(struct rp_mapping *mapping, int fd, bool writable)
 	*mapping = (struct rp_mapping){0};
 	if (fstat(fd, &st) != 0 || !map_range(mapping, fd, writable))
 		return false;
-	if ((size_t)st.st_size >= sizeof(struct rp_map) &&
-	    memcmp(mapping->map->magic, RP_MAP_MAGIC, sizeof(RP_MAP_MAGIC)) == 0 &&
+	if (has_header(mapping, (size_t)st.st_size, writable) &&
 	    (mapping->map->backed <= st.st_size ||
 	     (fstat(fd, &st) == 0 && mapping->map->backed <= st.st_size)))
 		return true;
@@ -60,9 +76,11 @@ rp_mapping_open(struct rp_mapping *mapping, int fd, bool writable)
 void
 rp_mapping_close(struct rp_mapping *mapping)
 {
-	if (mapping->map)
-		munmap(mapping->map, mapping->size);
-	mapping->map = NULL;
+	if (mapping->base)
+		munmap(mapping->base, mapping->size);
+	if (mapping->old)
+		free(mapping->map);
+	*mapping = (struct rp_mapping){0};
 }
 
 bool

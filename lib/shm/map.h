@@ -8,10 +8,12 @@
 
 struct rp_mapping {
 	struct rp_map *map;
+	char *base;  /* where references count from: the header itself, unless that is a copy */
 	size_t size; /* of the address range; only map->backed bytes may be touched */
+	bool old;    /* of release 0.1, so that MAP is a copy of its shorter header */
 };
 
-/* Maps the file FD, which must hold a mapping. */
+/* Maps the file FD, which must hold a mapping. One of release 0.1 can only be read. */
 bool rp_mapping_open(struct rp_mapping *mapping, int fd, bool writable);
 void rp_mapping_close(struct rp_mapping *mapping);
 

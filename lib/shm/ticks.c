@@ -1,3 +1,4 @@
+/* Chooses the clock of the probe, and measures its rate. */
 #include <stdlib.h>
 
 #include "base/file.h"
