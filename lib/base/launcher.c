@@ -1,31 +1,45 @@
+/* The variables that each launcher and scheduler sets. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/launcher.h"
 #include "base/number.h"
 #include "base/procfs.h"
 
-/* Slurm's come last: under it, mpirun's ranks inherit those of their daemon. */
-static const char *const rank_names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK",     "PMIX_RANK",
-                                         "MV2_COMM_WORLD_RANK",  "PALS_RANKID",  "FLUX_TASK_RANK",
-                                         "ALPS_APP_PE",          "SLURM_PROCID", NULL};
+/* Hydra names no job in the environment, so rp_launch_own adds this variable. */
+#define HYDRA_JOB "RANKPIPE_HYDRA_JOB"
 
-static const char *const size_names[] = {"OMPI_COMM_WORLD_SIZE",
-                                         "PMI_SIZE",
-                                         "MV2_COMM_WORLD_SIZE",
-                                         "FLUX_JOB_SIZE",
-                                         "SLURM_STEP_NUM_TASKS",
-                                         "SLURM_NTASKS",
-                                         NULL};
+/* Where a field has several variables, separated by spaces, the first that is set counts. */
+struct launcher {
+	const char *rank, *size, *job;
+	const char *also; /* must be set as well */
+	enum { MPI, SLURM, PYTORCH } kind;
+};
 
-static const char *const job_names[] = {"PMIX_NAMESPACE",
-                                        "OMPI_MCA_ess_base_jobid",
-                                        "PALS_APID",
-                                        "FLUX_JOB_ID",
-                                        "ALPS_APP_ID",
-                                        "PMI_JOBID",
-                                        NULL};
+/*
+ * A launcher that runs inside another's task inherits that one's variables, so the usual inner ones
+ * come first, and a size is never taken from another row than the rank. prterun, PALS and Hydra's
+ * port mode give no size.
+ */
+static const struct launcher launchers[] = {
+    {"RANK", "WORLD_SIZE", "MASTER_PORT", "TORCHELASTIC_RUN_ID", PYTORCH},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE OMPI_MCA_ess_base_jobid", "",
+     MPI},
+    {"PMI_ID", "", HYDRA_JOB " I_MPI_HYDRA_UUID", "PMI_PORT", MPI},
+    {"PMI_RANK", "PMI_SIZE",
+     HYDRA_JOB " I_MPI_HYDRA_UUID PMIX_NAMESPACE PALS_APID FLUX_JOB_ID PMI_JOBID", "", MPI},
+    {"PMIX_RANK", "", "PMIX_NAMESPACE PALS_APID", "", MPI},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID", "", MPI},
+    {"PALS_RANKID", "", "PALS_APID", "", MPI},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", "", MPI},
+    {"ALPS_APP_PE", "", "ALPS_APP_ID", "", MPI},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS SLURM_NTASKS", "", "", SLURM},
+    {"RANK", "WORLD_SIZE", "MASTER_PORT", "MASTER_ADDR", PYTORCH},
+};
 
 struct rp_str
 rp_environment_get(struct rp_str environment, const char *name)
@@ -39,34 +53,63 @@ rp_environment_get(struct rp_str environment, const char *name)
 	return (struct rp_str){0};
 }
 
-/* The first of NAMES that is set, or NULL. */
-static const char *
-first_set(struct rp_str environment, const char *const *names, struct rp_str *value)
+/* The value of the first of NAMES that is set and not empty. */
+static struct rp_str
+first_set(struct rp_str environment, const char *names)
 {
-	while (*names && !(*value = rp_environment_get(environment, *names)).n)
-		names++;
-	return *names;
+	struct rp_str value = {0};
+	char name[64];
+
+	for (struct rp_str rest = rp_str(names); rest.n && !value.n;) {
+		struct rp_str word = rp_str_cut(&rest, ' ');
+
+		snprintf(name, sizeof(name), "%.*s", RP_FMT(word));
+		value = rp_environment_get(environment, name);
+	}
+	return value;
+}
+
+/* Slurm also gives rank 0 to batch scripts and interactive shells, which are no numbered step. */
+static bool
+is_slurm_shell(struct rp_str environment, struct rp_str step)
+{
+	int32_t number;
+
+	return step.n ? !rp_parse_index(step, &number)
+	              : rp_environment_get(environment, "ENVIRONMENT").n > 0;
 }
 
 struct rp_launch
 rp_launch_parse(struct rp_str environment)
 {
-	struct rp_launch launch = {.slurm_job = rp_environment_get(environment, "SLURM_JOB_ID"),
+	struct rp_launch launch = {.rank = -1,
+	                           .slurm_job = rp_environment_get(environment, "SLURM_JOB_ID"),
 	                           .slurm_step = rp_environment_get(environment, "SLURM_STEP_ID")};
-	struct rp_str value;
-	const char *name = first_set(environment, rank_names, &value);
 
-	if (!name || !rp_parse_index(value, &launch.rank))
-		launch.rank = -1;
-	launch.by_slurm = name && strcmp(name, "SLURM_PROCID") == 0;
-	if (!first_set(environment, size_names, &value) || !rp_parse_index(value, &launch.size) ||
-	    launch.size <= launch.rank)
-		launch.size = 0;
-	first_set(environment, job_names, &launch.job);
+	for (const struct launcher *row = launchers; row < launchers + RP_COUNT(launchers); row++) {
+		struct rp_str size;
+		int32_t rank;
+
+		if (!rp_parse_index(first_set(environment, row->rank), &rank) ||
+		    (*row->also && !first_set(environment, row->also).n) ||
+		    (row->kind == SLURM && is_slurm_shell(environment, launch.slurm_step)))
+			continue;
+		launch.rank = rank;
+		launch.job = first_set(environment, row->job);
+		launch.by_slurm = row->kind == SLURM;
+		launch.by_pytorch = row->kind == PYTORCH;
+		size =
+		    first_set(environment, rp_str_starts(launch.job, "slurm.pmix.") && !*row->size
+		                               ? "SLURM_STEP_NUM_TASKS"
+		                               : row->size);
+		if (!rp_parse_index(size, &launch.size) || launch.size <= rank)
+			launch.size = 0;
+		break;
+	}
 	return launch;
 }
 
-/* The process by which MPICH's mpirun has started us, or 0. */
+/* The ancestor of this process that is the proxy of Hydra, MPICH's mpirun; or 0. */
 static pid_t
 hydra_proxy(void)
 {
@@ -78,7 +121,7 @@ hydra_proxy(void)
 	return 0;
 }
 
-/* That mpirun names no job, but each host's proxy is told the one port to report to. */
+/* The proxies on all hosts report to the same port, so that identifies the job. */
 static void
 add_hydra_job(struct rp_buf *environment)
 {
@@ -89,7 +132,7 @@ add_hydra_job(struct rp_buf *environment)
 		if (rp_str_is(rp_str_cut(&rest, '\0'), "--control-port")) {
 			struct rp_str port = rp_str_cut(&rest, '\0');
 
-			rp_buf_printf(environment, "PMI_JOBID=%.*s%c", RP_FMT(port), '\0');
+			rp_buf_printf(environment, HYDRA_JOB "=%.*s%c", RP_FMT(port), '\0');
 		}
 	rp_buf_free(&words);
 }
@@ -99,9 +142,57 @@ rp_launch_own(struct rp_buf *space)
 {
 	for (char **entry = environ; *entry; entry++)
 		rp_buf_add(space, (struct rp_str){*entry, strlen(*entry) + 1});
-	if (getenv("PMI_RANK") && !getenv("PMI_JOBID"))
+	if (getenv("PMI_RANK") || getenv("PMI_ID"))
 		add_hydra_job(space);
 	return rp_launch_parse(rp_buf_str(space));
+}
+
+static uint64_t
+mix_variable(uint64_t hash, const char *name)
+{
+	const char *value = getenv(name);
+
+	return rp_mix(hash + 1, rp_hash(rp_str(value ? value : "")));
+}
+
+uint64_t
+rp_launch_key(const struct rp_launch *launch)
+{
+	uint64_t key = rp_hash(launch->job);
+
+	/* Open MPI 4's job id has only 16 bits that vary. */
+	key = mix_variable(key, "OMPI_MCA_orte_precondition_transports");
+	if (launch->by_pytorch)
+		key = mix_variable(mix_variable(key, "MASTER_ADDR"), "TORCHELASTIC_RUN_ID");
+	if (!launch->job.n)
+		key = mix_variable(key, "SLURM_JOB_ID");
+	if (launch->by_slurm)
+		key = mix_variable(key, "SLURM_STEP_ID");
+	return key;
+}
+
+void
+rp_launch_add_job_id(struct rp_buf *out, const struct rp_launch *launch, bool with_step)
+{
+	static const char *const schedulers[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
+	                                         "FLUX_JOB_ID"};
+	const char *id = NULL;
+
+	for (size_t i = 0; i < RP_COUNT(schedulers) && (!id || !*id); i++)
+		id = getenv(schedulers[i]);
+	if (id && *id) {
+		for (; *id; id++)
+			rp_buf_addc(out, *id == '/' ? '_' : *id);
+		if (!with_step)
+			return;
+		rp_buf_addc(out, '.');
+	}
+	if (launch->slurm_step.n && (launch->by_slurm || rp_str_starts(launch->job, "slurm.pmix.")))
+		rp_buf_add(out, launch->slurm_step);
+	else if (launch->rank >= 0)
+		rp_buf_printf(out, "%08" PRIx32, (uint32_t)rp_launch_key(launch));
+	else
+		rp_buf_printf(out, "%d", getpid());
 }
 
 void

@@ -11,7 +11,8 @@ struct rp_launch {
 	int32_t size;      /* or 0 */
 	struct rp_str job; /* equal on all ranks of a job; may be empty */
 	struct rp_str slurm_job, slurm_step;
-	bool by_slurm; /* only Slurm gives the rank, as it also does to a batch script */
+	bool by_slurm;   /* only Slurm gives the rank */
+	bool by_pytorch; /* torchrun or its like does, so the job may not use MPI at all */
 };
 
 /* Reads ENVIRONMENT, which is like /proc/PID/environ. The result borrows from it. */
@@ -19,6 +20,15 @@ struct rp_launch rp_launch_parse(struct rp_str environment);
 
 /* The same for this process; the result borrows from SPACE. */
 struct rp_launch rp_launch_own(struct rp_buf *space);
+
+/* For this process: a number that is equal on all ranks of its job and differs between jobs. */
+uint64_t rp_launch_key(const struct rp_launch *launch);
+
+/*
+ * Adds this process's job id, fit for a file name: the scheduler's, or else one for this launch.
+ * WITH_STEP, different launches inside one scheduler job get different ids.
+ */
+void rp_launch_add_job_id(struct rp_buf *out, const struct rp_launch *launch, bool with_step);
 
 /* The value of NAME in such an environment; its p is NULL if there is none. */
 struct rp_str rp_environment_get(struct rp_str environment, const char *name);
