@@ -68,7 +68,7 @@ ping_pong() {
 
 @test "collectives that promise no order move nothing" {
 	for call in 'MPI_Ibarrier  seq=1 comm=0' 'MPI_Allreduce  bytes=0 seq=1 comm=0' 'MPI_Alltoallv  bytes=8 seq=1 comm=0' 'MPI_Bcast  bytes=8 seq=1 comm=0 root=0' 'MPI_Reduce  bytes=8 seq=1 comm=0 root=1'; do
-		records "span  rank=0  0  5  $call" "span  rank=1  900  5  $call" | trace-align -q | grep -q 'rank=1	900	5'
+		records "span  rank=0  0  5  $call" "span  rank=1  900  5  $call" | trace-align -q | grep 'rank=1	900	5'
 	done
 }
 
@@ -81,7 +81,7 @@ ping_pong() {
 			says_nothing
 			within_bounds "$largest" <out.rp
 			trace-stat --check out.rp
-			[ "$(grep ^span out.rp | cut -f3 | sort -n | head -n 1)" = 0 ]
+			[ "$(grep ^span out.rp | cut -f3 | sort -n | first -n 1)" = 0 ]
 		done
 	done <<-'EOF'
 		2 50 h 68000 0 10000
@@ -99,7 +99,7 @@ ping_pong() {
 	skewed-job 4 8 300 hxa 5000 100 >in.rp
 	trace-align --threads 1 in.rp | trace-sort >once.rp
 	trace-sort in.rp | gzip -1 | trace-align --threads 4 | trace-sort | cmp - once.rp
-	cmp <(trace-align once.rp | grep ^span) <(grep ^span once.rp)
+	same <(trace-align once.rp | grep ^span) <(grep ^span once.rp)
 }
 
 @test "a clock that wanders is followed, and one that steps is a finding" {
@@ -136,8 +136,8 @@ ping_pong() {
 
 @test "EZTrace's LAMMPS archive, 68 ms apart, comes within 50 us" {
 	need_data otf2/eztrace-lammps-melt
-	run trace-cat -q -o in.rp "$DATA/otf2/eztrace-lammps-melt"
-	[[ $output != *'built without'* ]] || skip 'built without OTF2'
+	need_otf2
+	trace-cat -q -o in.rp "$DATA/otf2/eztrace-lammps-melt"
 	try -1 'trace-stat --check in.rp'
 	has "$output" 'early collectives: 288 calls'
 	try 'trace-align -v -o out.rp in.rp'

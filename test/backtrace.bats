@@ -28,7 +28,7 @@ gdb_log() {
 }
 
 @test "colours, CRLF, a BOM, gzip, prefixes and no final newline change nothing" {
-	gdb_log | head -n 7 >clean
+	gdb_log | first -n 7 >clean
 	trace-cat --rank 5 clean >expected
 	{ printf '\357\273\277' && sed 's/$/\r/; s/PMPI_Recv/\x1b[33m&\x1b[m/' clean; } | gzip | trace-cat --rank 5 | diff expected -
 	tr '\n' '\r' <clean | trace-cat --rank 5 | diff expected -
@@ -76,7 +76,7 @@ gdb_log() {
 @test "a lost or cut frame is a bad line" {
 	try -2 "gdb_log | sed '/^#2/d' | trace-cat"
 	says 'stdin:6: frames are missing'
-	try -2 'gdb_log | head -c 120 | trace-cat'
+	try -2 'gdb_log | first -c 120 | trace-cat'
 	says 'stdin:3: the frame is not'
 	try -2 "printf '0:main() at a.c:1\n0:garbage\n' | trace-cat"
 	says 'stdin:2: the line is not RANK:FUNCTION'
@@ -94,7 +94,7 @@ answers() {
 	for capture in "$DATA/stacks/$1"/*; do
 		[ ! -d "$capture" ] || capture+='/rank%r.txt'
 		trace-cat "$capture" | outline --mpi-frames none | sed -E 's/\(\) at [^ ]*(:[0-9]+)$/\1/; s/\(\) at .*//' | xargs >tree
-		grep -qE "$2" tree || { echo "$capture:" && cat tree && false; }
+		grep -qE "$2" tree || fail "$capture:" "$(<tree)"
 	done
 }
 

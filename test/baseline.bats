@@ -61,8 +61,8 @@ report() {
 		peak  rank=1  -  1024  solve 1;x  space=Host
 	EOF
 	report | sed 's/^/[1,0]<stdout>:/; s/$/\r/' | gzip | trace-cat | grep -v tree=up | output_is
-	report | trace-cat --size 64 | grep -q 'rank=0-63	-	640000000000	-'
-	try -2 'report | head -n 9 | trace-cat'
+	report | trace-cat --size 64 | grep 'rank=0-63	-	640000000000	-'
+	try -2 'report | first -n 9 | trace-cat'
 	says 'incomplete input: the report has no END line'
 	try -2 '{ report; report; } | trace-cat'
 	says 'stdin:23: a second report'
@@ -92,6 +92,6 @@ rows() {
 		try "trace-cat '$file'"
 		says_nothing
 		has "$output" "stat	rank=0$([ "${size%%-*}" = 1 ] || echo "-$((${size%%-*} - 1))")	"
-		diff <(rows <"$file") <(thresh-report --threshold 0 <<<"$output" | rows)
+		same <(rows <"$file") <(thresh-report --threshold 0 <<<"$output" | rows)
 	done
 }

@@ -2,7 +2,7 @@ load common
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	[[ $(echo '[' | trace-cat 2>&1) != *'without yajl'* ]] || skip 'built without yajl'
+	need_yajl
 }
 
 # event PHASE NAME TS [DUR]
@@ -104,7 +104,7 @@ shuffled() {
 @test "shuffled B, E and X events give the tree that they came from" {
 	for seed in 1 2 3 4; do
 		shuffled "$seed" 2000 >trace.json
-		diff <(spans --unit 1ns trace.json) <(sort -n expected)
+		same <(spans --unit 1ns trace.json) <(sort -n expected)
 	done
 }
 
@@ -135,7 +135,7 @@ shuffled() {
 		span  rank=1/thread=0  1000  2000  MPI_Wait||mpi  -
 		span  rank=1/thread=1  2000  1000  k  -
 	EOF
-	diff <(cat kokkos.json caliper.json | trace-cat | sort) <(sort <<<"$output")
+	same <(cat kokkos.json caliper.json | trace-cat | sort) <(sort <<<"$output")
 }
 
 @test "a PyTorch file is one rank, with its names and its GPU" {
@@ -165,7 +165,7 @@ shuffled() {
 	need clang
 	echo 'int f(int x) { return x; }' >a.c
 	clang -ftime-trace -ftime-trace-granularity=0 -c a.c
-	try 'trace-cat a.json | trace-fold --ranks | grep -m1 ^stat | cut -f4'
+	try 'trace-cat a.json | trace-fold --ranks | grep ^stat | first -n 1 | cut -f4'
 	[ "$output" = "$(jq '.traceEvents[] | select(.name == "ExecuteCompiler").dur' a.json)000" ]
-	trace-cat a.json | grep -q '	ExecuteCompiler;Frontend'
+	trace-cat a.json | grep '	ExecuteCompiler;Frontend'
 }

@@ -7,13 +7,18 @@ bats_require_minimum_version 1.5.0
 DATA=${RANKPIPE_TEST_DATA:-$ROOT/../shared/data}
 export APPS=$BUILD/test/apps
 
+# Any stage fails its pipeline. So a stage must read all of its input, or the one before it may die of
+# SIGPIPE: use grep without -q, and `first` for head.
+set -o pipefail
+
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
 # need_data PATH: skips unless the collection of real inputs has PATH.
 need_data() {
-	[ -e "$DATA/$1" ] || skip "the real input $1 is absent; set RANKPIPE_TEST_DATA"
+	[ -d "$DATA" ] || skip 'the collection of real inputs is absent; set RANKPIPE_TEST_DATA'
+	[ -e "$DATA/$1" ] || skip "the collection of real inputs lacks $1"
 }
 
 need() {
@@ -45,12 +50,48 @@ output_is() {
 	diff -u - <(printf '%s\n' "$output")
 }
 
+# fail LINE...: for `CHECK || fail`. A failure in the middle of `|| { a && b; }` would not end the test.
+fail() {
+	printf '%s\n' "$@" >&2
+	return 1
+}
+
+# exits PATTERN COMMAND...: runs it, and succeeds if its status matches, as in `exits '[01]' deadlock-report`.
+exits() {
+	local got=0
+	"${@:2}" || got=$?
+	# shellcheck disable=SC2053
+	[[ $got == $1 ]] || fail "status $got instead of $1: ${*:2}"
+}
+
+# same FILE FILE: they are equal and not empty, as two commands that failed in <(...) would leave them.
+same() {
+	local copy result=0
+	copy=$(mktemp "$BATS_RUN_TMPDIR/same.XXXXXX")
+	cat "$1" >"$copy"
+	{ [ -s "$copy" ] || fail 'there is nothing to compare'; } && diff -au "$copy" "$2" | first -n 50 || result=1
+	rm "$copy"
+	return $result
+}
+
+# Like head, but reads its input to the end.
+first() {
+	head "$@" && cat >/dev/null
+}
+
+# reads_or_refuses REGEX COMMAND...: it succeeds, or exits 2 with such a message. Its output goes to `out`.
+reads_or_refuses() {
+	local got=0
+	"${@:2}" >out 2>err || got=$?
+	[[ $got = 0 || ($got = 2 && $(<err) =~ $1) ]] || fail "status $got: ${*:2}" "$(<err)"
+}
+
 has() {
-	[[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1" && false; }
+	[[ -n $2 && $1 == *"$2"* ]] || fail "no \"$2\" in:" "$1"
 }
 
 lacks() {
-	[[ $1 != *"$2"* ]] || { printf '"%s" in:\n%s\n' "$2" "$1" && false; }
+	[[ $1 != *"$2"* ]] || fail "\"$2\" in:" "$1"
 }
 
 # Runs a shell pipeline with `run`, keeping stderr apart: try [-STATUS] 'PIPELINE'.
@@ -58,7 +99,7 @@ try() {
 	local expected=-0
 	[ $# = 1 ] || { expected=$1 && shift; }
 	run --separate-stderr eval "$1"
-	[ "-$status" = "$expected" ] || { printf 'status %s:\n%s\n' "$status" "$stderr" && false; }
+	[ "-$status" = "$expected" ] || fail "status $status:" "$stderr"
 }
 
 says() {
@@ -66,11 +107,11 @@ says() {
 }
 
 says_exactly() {
-	[ "$stderr" = "$1" ] || { echo "$stderr" && false; }
+	[ "$stderr" = "$1" ] || fail "$stderr"
 }
 
 says_lines() {
-	[ "$(wc -l <<<"$stderr")" = "$1" ] || { echo "$stderr" && false; }
+	[[ -n $stderr && $(wc -l <<<"$stderr") = "$1" ]] || fail "$stderr"
 }
 
 says_nothing() {
@@ -135,6 +176,14 @@ need_ptrace() {
 	[ "$scope" = 0 ] || [ "$scope$(id -u)" = 10 ] || skip "kernel.yama.ptrace_scope is $scope"
 }
 
+need_yajl() {
+	[[ $(trace-cat 2>&1 <<<'[') != *'without yajl'* ]] || skip 'built without yajl'
+}
+
+need_otf2() {
+	[[ $(otf2-archive 2>&1) != *without* ]] || skip 'built without OTF2'
+}
+
 need_open_mpi() {
 	has_open_mpi || skip "this needs Open MPI, for $1"
 }
@@ -146,7 +195,7 @@ need_lammps() {
 
 # line_of FILE TEXT: "FILE:LINE" for the first line of a test program that has TEXT.
 line_of() {
-	echo "$1:$(grep -nF -m1 "$2" "$ROOT/test/apps/$1" | cut -d: -f1)"
+	echo "$1:$(grep -nF -m1 "$2" "$ROOT/test/apps/$1" | cut -d: -f1 || echo 'no such line')"
 }
 
 # The calls and bytes of each path of a run, over all threads, without places and types.

@@ -11,10 +11,12 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 		says "$name: unknown option --no-such-option"
 		try "$name --help"
 		has "$output" example:
-		while read -r option; do
-			grep -qE -- "Fl -$option( |\$)" "$ROOT/man/$name.1" || { echo "$name.1 lacks --$option" && false; }
-		done < <(sed -nE 's/^ +(-., )?--([a-z-]+).*/\2/p' <<<"$output" |
-			grep -vxE 'quiet|verbose|help|version|output|skip-bad|partial|threads')
+		options=$(sed -nE 's/^ +(-., )?--([a-z0-9-]+).*/\2/p' <<<"$output")
+		has "$options" version
+		for option in $options; do
+			[[ $option =~ ^(quiet|verbose|help|version|output|skip-bad|partial|threads)$ ]] ||
+				grep -qE -- "Fl -$option( |\$)" "$ROOT/man/$name.1" || fail "$name.1 lacks --$option"
+		done
 	done
 }
 
@@ -47,11 +49,11 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	for tool in "${READERS[@]}"; do
 		try -2 "$tool --threads 4 bad.rp >out"
 		says 'bad.rp:33333:'
-		cmp <($tool --threads 1 in.rp) <(gzip -1 <in.rp | $tool --threads 5)
+		same <($tool --threads 1 in.rp) <(gzip -1 <in.rp | $tool --threads 5)
 	done
 }
 
-@test "property: the short way for familiar lines gives what the careful way does, which CRLF takes" {
+@test "property: the parser's fast path for repeated lines agrees with the general one, which CRLF takes" {
 	mkdir lf crlf
 	for seed in 1 2 3; do
 		random-records "$seed" 8000 repeats >lf/in.rp
@@ -100,9 +102,8 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	gzip -k in.rp
 	for file in in.rp in.rp.gz; do
 		for ((n = 0; n < $(wc -c <"$file") - 1; n++)); do
-			if head -c "$n" "$file" | trace-sort >out 2>err || [ ! -s err ] || grep -q '1 end' out; then
-				echo "$file cut at $n" && false
-			fi
+			head -c "$n" "$file" | exits 2 trace-sort >out 2>err
+			[[ -s err && $(<out) != *'1 end'* ]] || fail "$file cut at $n"
 		done
 	done
 }
@@ -169,7 +170,7 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	for tool in "${READERS[@]}"; do
 		try -2 "$tool in.rp >/dev/full"
 		says 'stdout: No space left on device'
-		try "(trap '' PIPE; $tool -q in.rp | head -n 1)"
+		try "(trap '' PIPE; exits '@(0|141)' $tool -q in.rp | { read -r; })"
 		says_nothing
 	done
 }
@@ -201,11 +202,13 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	sed 's/\t0\t5\t/\t0\t9\t/' in*.rp >$'new\e[2J.rp'
 	for tool in thresh-report{,' --'{flat,json,metric=none}} stack-merge{' --vars',' --dot',' --at 0%'} deadlock-report{,' --'{json,dot}} \
 		trace-stat 'trace-export --to '{chrome,csv,folded} 'trace-plot '{flame,timeline,heatmap,page} 'trace-diff new*.rp'{,' --'{markdown,json}}; do
-		$tool -vv in*.rp >out 2>&1 || true
-		[ -s out ]
-		if grep -aP '[\x00-\x08\x0b-\x1f\x7f]|\x9b' out | cat -v | grep .; then
-			echo "$tool" && false
-		fi
+		expected=0
+		[[ $tool != deadlock-report* ]] || expected=1
+		[[ $tool != *metric=none ]] || expected=2 # Its message lists the metrics.
+		# shellcheck disable=SC2086
+		exits $expected $tool -vv in*.rp >out 2>err || fail "$(cat -v err)"
+		[[ -s out || ($expected = 2 && -s err) ]]
+		exits 1 grep -aP '[\x00-\x08\x0b-\x1f\x7f]|\x9b' out err | cat -v
 	done
 	has "$(thresh-report in*.rp)" 'a\x1b[2J\x07\xc2\x9b\x9b;b'
 }
@@ -214,10 +217,12 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	mkdir 'ein Lauf, 測定' 'tmp δ'
 	make-job 3 4 | sed 's/solve/λύση İı 解/' >'ein Lauf, 測定/ранг 0.rp'
 	cp ein*/* plain.rp
-	localedef -i tr_TR -f ISO-8859-9 ./turkish 2>/dev/null || true
+	[ -e /usr/share/i18n/locales/tr_TR ] || skip 'locales is not installed'
+	localedef -i tr_TR -f ISO-8859-9 ./tr_TR.ISO-8859-9
+	[ "$(LOCPATH=$PWD env LC_ALL=tr_TR.ISO-8859-9 locale decimal_point)" = , ]
 	for tool in "${READERS[@]}"; do
 		$tool plain.rp >expected
-		for locale in C.UTF-8 turkish; do
+		for locale in C.UTF-8 tr_TR.ISO-8859-9; do
 			# shellcheck disable=SC2086
 			LOCPATH=$PWD TMPDIR='tmp δ' env LC_ALL=$locale $tool 'ein Lauf, 測定' -o 'résultat final'
 			cmp expected 'résultat final'
@@ -244,7 +249,9 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 @test "every text format gives the clean result as people save it, and other tools name trace-cat" {
 	"$ROOT/test/fuzz/seeds.sh" text
 	for file in text/*; do
-		trace-cat "$file" >expected 2>err || { grep -q 'built without' err && continue; }
+		reads_or_refuses 'built without' trace-cat "$file"
+		[[ $(<err) != *'built without'* ]] || { unread=$(<err) && continue; }
+		mv out expected
 		{ printf '\357\273\277\r\n' && sed 's/$/\r/' "$file" && printf '\r\n'; } | trace-cat -q | cmp - expected
 		{ head -c 9 "$file" | gzip && tail -c +10 "$file" | head -c -1 | gzip; } | trace-cat -q | cmp - expected
 		try -2 "trace-stat $file"
@@ -253,4 +260,5 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	for file in {gdb,eu-stack,padb,padb-queue,space-time-stack}/*; do
 		sed 's/.*/\x1b]0;a title\x07\x1b(B\x1b[1;33m&\x1b[m/' "$file" | trace-cat | cmp - <(trace-cat "$file")
 	done
+	[ -z "${unread:-}" ] || skip "$unread"
 }

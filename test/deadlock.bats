@@ -2,26 +2,30 @@ load common
 
 # "deadlock [0,1]", from the JSON.
 verdict() {
-	deadlock-report --json "$@" | sed -nE '1 { s/.*"verdict": "([a-z]+)", "culprits": (.*),$/\1 \2/; s/, /,/g; p; }'
+	exits '[01]' deadlock-report --json "$@" | sed -nE '1 { s/.*"verdict": "([a-z]+)", "culprits": (.*),$/\1 \2/; s/, /,/g; p; }'
 }
 
 # judge_programs REGEX: runs each program of the table whose verdict matches.
 judge_programs() {
 	local name kind culprits options words failed=0
+	"$APPS/waits" | grep -E " ($1) " | awk -v every="${SANITIZED:+3}" '!every || NR % every == 1' >programs
+	[ -s programs ]
 	while read -r name kind culprits options; do
 		[ "$kind" = none ] || options+=' --kill-on-hang'
 		read -ra words <<<"$options"
 		status=0
 		MPI_TIMEOUT=60 mpi 4 trace-run -o "$name" --hang-timeout 500ms "${words[@]}" -- "$APPS/waits" "$name" >log 2>&1 || status=$?
 		if ! has_open_mpi && [ "$kind" = mismatch ]; then # MPICH may abort, and kills without warning.
-			trace-cat -q "$name" >recovered.rp && rm "$name"/* && mv recovered.rp "$name"
+			trace-cat -q "$name" >recovered.rp
+			rm "$name"/*
+			mv recovered.rp "$name"
 		fi
 		if [ "$(verdict "$name")" != "$kind $culprits" ] || [[ "$kind $status" != @(none 0|mismatch *|[ds]* 124) ]]; then
 			echo "$name: status $status, expected $kind $culprits" && cat log
 			deadlock-report "$name" || true
 			failed=1
 		fi
-	done < <("$APPS/waits" | grep -E " ($1) " | awk -v every="${SANITIZED:+3}" '!every || NR % every == 1')
+	done <programs
 	return "$failed"
 }
 
@@ -36,14 +40,14 @@ judge_programs() {
 @test "the analysis agrees with brute force on random programs" {
 	for seed in {1..400}; do
 		random-hang "$seed" >in.rp
-		[ "# $(verdict in.rp)" = "$(head -n 1 in.rp)" ] || { cat in.rp && deadlock-report in.rp && false; }
+		[ "# $(verdict in.rp)" = "$(head -n 1 in.rp)" ] || fail "$(<in.rp)" "$(deadlock-report in.rp)"
 	done
 }
 
 @test "Fortran: the report, the stacks and the graph of one run" {
 	mpifort -g -o fhang "$ROOT/test/apps/fhang.f90"
 	try -124 'mpi 4 trace-run -o run --hang-timeout 1s --kill-on-hang ./fhang'
-	try -1 "deadlock-report run | sed 's/ on $(uname -n):/:/'; (exit \${PIPESTATUS[0]})"
+	try -1 "deadlock-report run | sed 's/ on $(uname -n):/:/'"
 	output_is <<-'EOF'
 		Verdict: deadlock: ranks wait for each other in a cycle.
 		Culprits: ranks [0-1]
@@ -78,7 +82,7 @@ judge_programs() {
 @test "near misses are pointed out" {
 	for name in wrong_tag wrong_comm; do
 		try -124 "mpi 4 trace-run -o run --hang-timeout 500ms --kill-on-hang $APPS/waits $name"
-		deadlock-report run >>report || true
+		exits 1 deadlock-report run >>report
 	done
 	grep 'rank \[1\]: a receive from rank 0 with tag 2 .*; rank \[0\] last made a send to rank 1 with tag 1 .*: the tags differ' report
 	grep 'rank \[0\] posted a send to rank 1 with tag 0 on MPI_Comm_dup .*: the communicators differ' report
@@ -97,7 +101,7 @@ live_verdict_is() {
 	need_ptrace
 	start_job 4 trace-run -o run "$APPS/waits" message_and_barrier
 	eventually live_verdict_is 'deadlock [0,3]'
-	eventually sh -c 'trace-cat -q run | deadlock-report | grep -q "Culprits: ranks .0,3."'
+	eventually sh -c 'trace-cat -q run | deadlock-report | grep "Culprits: ranks .0,3."'
 	kill "$JOB"
 	wait "$JOB" || true
 	[ "$(trace-cat -q run | verdict)" = 'deadlock [0,3]' ]
@@ -114,7 +118,7 @@ live_verdict_is() {
 	eventually live_verdict_is 'none []'
 	eventually grep -q Step job.log
 	kill -STOP "$(stack-grab --job "$JOB" | sed -nE 's/^proc.*rank=2\t.* pid=([0-9]+).*/\1/p')"
-	wait "$JOB" || [ $? = 124 ]
+	exits 124 wait "$JOB"
 	[ "$(trace-cat -q run | verdict)" = 'stalled [2]' ]
 }
 
@@ -177,5 +181,5 @@ minfo() {
 	trace-cat "$DATA/padb/collectives-8.txt" >queues.rp
 	[ "$(verdict queues.rp)" = 'deadlock [5,6]' ]
 	# padb counts within the communicator, and this one starts at world rank 4.
-	deadlock-report queues.rp | sed -n '/^Information/,$p' | diff - <(sed 's/\[0-1,3\]/[4-5,7]/; s/\[2\]/[6]/' "$DATA/padb/collectives-8.report")
+	exits 1 deadlock-report queues.rp | sed -n '/^Information/,$p' | diff - <(sed 's/\[0-1,3\]/[4-5,7]/; s/\[2\]/[6]/' "$DATA/padb/collectives-8.report")
 }

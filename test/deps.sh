@@ -16,7 +16,7 @@ wants() {
 
 packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
 	libopenmpi-dev openmpi-bin)
-! wants test check-cluster || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg)
+! wants test check-cluster || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg locales)
 ! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev)
 ! wants deb check-dist || packages+=(dpkg-dev)
 ! wants check-dist || packages+=(bats procps git clang)
@@ -24,7 +24,7 @@ packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev lib
 ! wants lint format || packages+=(clang-format clang-tidy shellcheck mandoc)
 ! wants bench peers || packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc chromium)
 ! wants fuzz || packages+=(clang libclang-rt-dev llvm)
-! wants peers || packages+=(clang linux-perf python3)
+! wants peers || packages+=(clang linux-perf python3 libdevel-nytprof-perl)
 ! wants bench peers lint || command -v npm >/dev/null || packages+=(nodejs npm)
 
 from_debian() {

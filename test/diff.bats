@@ -8,6 +8,7 @@ profile() {
 
 # Compares the rows of $output, with single spaces, with the arguments.
 rows_are() {
+	[ -n "$output" ]
 	diff -u <([ $# = 0 ] || printf '%s\n' "$@") <(sed -nE '/^verdict/,/^$/ { /^verdict|^$/d; s/ +/ /g; p; }' <<<"$output")
 }
 
@@ -23,7 +24,7 @@ straggler() {
 	straggler new.rp 4000
 	try -1 'trace-diff base.rp new.rp'
 	says_nothing
-	diff <(sed -n '/^REGRESSION/,/^waiting/p' "$ROOT/man/trace-diff.1") <(head -n 5 <<<"$output")
+	same <(sed -n '/^REGRESSION/,/^waiting/p' "$ROOT/man/trace-diff.1") <(head -n 5 <<<"$output")
 	has "$output" 'One run a side is too few'
 	try 'trace-diff new.rp base.rp'
 	rows_are 'better 5.00 s 1.00 s -80.0% -28.6% 0 step/MPI_Allreduce' 'better 12.0 s 8.00 s -33.3% -28.6% 0 step/relax'
@@ -137,7 +138,7 @@ straggler() {
 			rows_are
 			try -1 "trace-diff $flags a.rp b.rp -r -o whole.rp"
 			try -1 "trace-diff $flags a-stats.rp b-stats.rp -r -o reduced.rp"
-			diff <(sed -E 's/ (verdict=cause|selfrank=[0-9]+)//g; s/waiting/worse/' whole.rp) \
+			same <(sed -E 's/ (verdict=cause|selfrank=[0-9]+)//g; s/waiting/worse/' whole.rp) \
 				<(sed -E 's/ (verdict=cause|selfrank=[0-9]+)//g; s/waiting/worse/' reduced.rp)
 			try -1 "tac b.rp | grep -v '^#' | trace-diff $flags a.rp - -r"
 			output_is <whole.rp

@@ -1,9 +1,5 @@
 load common
 
-need_yajl() {
-	[[ $(echo '[' | trace-cat 2>&1) != *'without yajl'* ]] || skip 'built without yajl'
-}
-
 small_run() {
 	framed <<-'EOF'
 		proc  rank=10  1700000000000000000  9000  -  size=11 host=b
@@ -63,11 +59,11 @@ totals() {
 		["s",2,"message",2,null]
 		["f",10,"message",4,null]
 	EOF
-	lacks "$(cat run.json)" 'call path'
+	run -1 grep 'call path' run.json
 	small_run | sort -r | grep -v '^#' | trace-export --to chrome | cmp - run.json
 	need_yajl
-	diff <(trace-cat run.json | sort) <(small_run | sort)
-	diff <(jq -S . run.json | trace-cat | cut -f1-5 | sort) <(small_run | cut -f1-5 | sort)
+	same <(trace-cat run.json | sort) <(small_run | sort)
+	same <(jq -S . run.json | trace-cat | cut -f1-5 | sort) <(small_run | cut -f1-5 | sort)
 }
 
 @test "samples are joined into slices, and keep their lengths" {
@@ -108,11 +104,11 @@ totals() {
 	need_yajl
 	for seed in 1 2 3; do
 		random_run "$seed" >in.rp
-		diff <(totals in.rp) <(trace-export --to chrome in.rp | trace-cat | totals)
+		same <(totals in.rp) <(trace-export --to chrome in.rp | trace-cat | totals)
 		trace-export --to csv in.rp | trace-cat | grep -v '^#' | cmp - in.rp
 		trace-sort -q in.rp | trace-fold --ranks --places none >stats.rp
 		trace-export --to folded stats.rp | trace-cat --unit 1ns | trace-fold --ranks --places none >again.rp
-		diff <(grep tree=down stats.rp | cut -f4,5 | grep -v '^0') <(grep tree=down again.rp | cut -f4,5)
+		same <(grep tree=down stats.rp | cut -f4,5 | grep -v '^0') <(grep tree=down again.rp | cut -f4,5)
 	done
 }
 
@@ -124,12 +120,13 @@ totals() {
 	node -e 'JSON.parse(new TextDecoder("utf-8", {fatal: true}).decode(fs.readFileSync("out.json")))'
 	trace-cat out.json | grep -av '^#' | cmp - in.rp
 	trace-export --to csv in.rp | trace-cat | grep -av '^#' | cmp - in.rp
-	diff <(trace-export --to folded in.rp | trace-cat --unit 1ns | totals | grep -av ' a$') <(totals in.rp | grep -av ' a$')
+	same <(trace-export --to folded in.rp | trace-cat --unit 1ns | totals | grep -av ' a$') <(totals in.rp | grep -av ' a$')
 }
 
 @test "no cell of the CSV can start a formula" {
 	odd_names | trace-export --to csv >out.csv
-	run -1 grep -aE '(,"|;"*) *[=+@-]' <(grep -av ',a",' out.csv)
+	grep -av ',a",' out.csv >cells
+	run -1 grep -aE '(,"|;"*) *[=+@-]' cells
 	grep -qF '"\x3d1+1;\x40x;\x2d2;\x22=y"' out.csv
 }
 

@@ -8,7 +8,7 @@ setup() {
 }
 
 is_empty() {
-	[ -z "$(ls -A "$1")" ]
+	[[ -d $1 && -z $(ls -A "$1") ]]
 }
 
 need_root() {
@@ -65,7 +65,7 @@ whole_or() {
 	make-job 8 300 >in.rp
 	for tool in "${READERS[@]}" 'trace-sort --memory 1M'; do
 		cp in.rp out/same
-		try -2 "(ulimit -f 0; $tool out/same -o out/same) 2>&1 | cat >&2; (exit \${PIPESTATUS[0]})"
+		try -2 "(ulimit -f 0; $tool out/same -o out/same) 2>&1 | cat >&2"
 		says 'File too large'
 		cmp out/same in.rp
 		$tool in.rp >expected
@@ -121,7 +121,8 @@ whole_or() {
 	EOF
 	ulimit -v 262144 -t 20
 	for tool in "${READERS[@]}" 'trace-fold --ranks' stack-merge deadlock-report 'trace-diff in.rp'; do
-		$tool in.rp >result || [ $? = 1 ]
+		# shellcheck disable=SC2086
+		exits '[01]' $tool in.rp >result
 		[ -s result ]
 	done
 }
@@ -131,7 +132,7 @@ whole_or() {
 	many=$(printf '%01000d' 0)
 	while IFS='|' read -r format start piece joint cause; do
 		try -2 "{ printf '$start'; yes '$piece' | tr '\n' '$joint'; } 2>/dev/null | trace-cat --format $format"
-		says 'built without' >/dev/null || says "$cause than the limit"
+		[[ $stderr == *'without yajl'* ]] || says "$cause than the limit"
 	done <<-EOF
 		chrome|[{"name":"|$many|a|the value is longer
 		chrome|[{"args":|${many//0/[}|\n|the JSON is nested deeper
@@ -139,10 +140,11 @@ whole_or() {
 		gdb|#0  f (a=1,\n|    b=$many,|\n|the frame is longer
 		gdb||[1,0]<stdout>:${many}[1,1]<stdout>:|\n|the line is longer
 	EOF
+	need_yajl
 }
 
 @test "OTF2's scratch directory is private, and goes even after SIGKILL" {
-	[[ $(otf2-archive 2>&1) != *without* ]] || skip 'built without OTF2'
+	need_otf2
 	{ printf 'clock 1000 0\nthread 0 0\nworld 0\n' && seq 50000 | sed 's/.*/0 & enter a\n0 & leave a/'; } | otf2-archive a traces
 	gzip a/traces.otf2
 	mkfifo pipe
@@ -166,7 +168,7 @@ whole_or() {
 	[ "$(cat rankpipe-notes other)" = $'precious\nprecious' ]
 	ln -s "$PWD/other" run/rank-0.map
 	chown nobody other
-	trace-cat run | grep -q ^proc
+	trace-cat run | grep ^proc
 }
 
 @test "the probe leaves alone another user's file in its mapping's place" {
@@ -186,7 +188,7 @@ whole_or() {
 }
 
 @test "an OTF2 anchor that counts a billion properties is refused" {
-	[[ $(otf2-archive 2>&1) != *without* ]] || skip 'built without OTF2'
+	need_otf2
 	printf 'clock 1000 0\nthread 0 0\nworld 0\n0 1 enter a\n' | otf2-archive a traces
 	printf '\0\0\0\100\100\100\100' | dd of=a/traces.otf2 bs=1 seek=46 conv=notrunc status=none
 	try -2 'trace-cat a'
@@ -199,7 +201,8 @@ whole_or() {
 	maps=(map-*)
 	for from in 16 150 2500 6000 9000; do
 		{ head -c "$from" "${maps[0]}" && tail -c +$((from + 1)) "${maps[0]}" | tr '\1' '\352'; } >damaged
-		trace-cat damaged >result 2>err || [ $? = 2 ]
-		trace-cat --partial result >/dev/null
+		rm -rf out
+		reads_or_refuses damaged trace-cat damaged
+		trace-cat --partial out >/dev/null
 	done
 }

@@ -53,7 +53,7 @@ load common
 		done
 		trace-fold --ranks 'part[257].rp' 'part[036].rp' | trace-fold --ranks - 'part[14].rp' | diff whole.rp -
 		trace-fold in.rp | trace-fold --ranks | diff whole.rp -
-		diff <(thresh-report in.rp) <(thresh-report whole.rp)
+		same <(thresh-report in.rp) <(thresh-report whole.rp)
 	done
 }
 

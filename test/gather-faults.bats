@@ -16,7 +16,7 @@ setup() {
 }
 
 all_gone() {
-	[ -s pids ] && ! ps -o stat= -p "$(xargs <pids | tr ' ' ,)" | grep -qv Z
+	[[ -s pids && $(ps -o state= -p "$(xargs <pids | tr ' ' ,)") != *[A-Yt]* ]]
 }
 
 # ranks_arrived LIST: those have spans, and there is no end line.
@@ -136,7 +136,7 @@ ranks_arrived() {
 	records '#rankpipe 1 begin' 'prof  rank=0  -  1  a  -' | diff - out
 	[ ! -s err ]
 	all_gone
-	try 'trace-gather -- ./linger 0 | { read -r; eventually test -e gather-0; }'
+	try -141 'trace-gather -- ./linger 0 | { read -r; eventually test -e gather-0; }'
 	says_nothing
 	eventually all_gone
 	for file in /dev/full no/such/file; do

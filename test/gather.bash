@@ -2,7 +2,7 @@
 # For the tests of trace-gather.
 
 # MPI itself leaks.
-export ASAN_OPTIONS=detect_leaks=0
+export ASAN_OPTIONS+=:detect_leaks=0
 
 # make_run RANKS RECORDS
 make_run() {

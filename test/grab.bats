@@ -85,7 +85,7 @@ is_in_state() {
 
 # sleeper VARIABLE...: a stand-in for a rank of another launcher.
 sleeper() {
-	start env "$@" sleep 100
+	start env "$@" sleep 600
 	eventually grep -q '^sleep' "/proc/$JOB/cmdline"
 }
 
@@ -126,7 +126,7 @@ sleeper() {
 	has "$output" 'No stack (unreadable): ranks [1-2]'
 	pkill -KILL -P "$JOB"
 	wait "$JOB"
-	start gdb -batch -p "$healthy" -ex 'shell sleep 20'
+	start gdb -batch -p "$healthy" -ex 'shell sleep 100'
 	eventually is_in_state "$healthy" t
 	try -2 "stack-grab $healthy"
 	says "process $JOB, perhaps a debugger, traces it already"
@@ -151,7 +151,7 @@ sleeper() {
 	has "$output" 'not permitted: it belongs to user 0'
 }
 
-@test "the text of real gdb, eu-stack and mpirun gives the same tree as stack-grab" {
+@test "the text of real gdb and eu-stack gives the same tree as stack-grab" {
 	need gdb
 	need eu-stack
 	start_job 3 "$APPS/hang"
@@ -163,11 +163,15 @@ sleeper() {
 		eu-stack -v -b -i -p "$pid" >"eu$rank"
 	done
 	for tool in gdb eu; do
-		trace-cat "$tool%r" | own_frames | sed '/^Hidden/d' | diff <(sed '/^Hidden/d' expected) -
+		trace-cat "$tool%r" | own_frames | sed '/^Hidden/d' | same - <(sed '/^Hidden/d' expected)
 	done
 	try "trace-cat 'gdb%r' | stack-merge --vars"
 	has "$output" "argc = '1' [0-1]"
-	has_open_mpi || return 0
+}
+
+@test "the stacks that Open MPI prints at its timeout are read" {
+	need gdb
+	need_open_mpi 'its --get-stack-traces'
 	cat >gstack <<-'EOF'
 		#!/bin/sh
 		gdb -batch -ex 'thread apply all bt' -p "$1" 2>&1

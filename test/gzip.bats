@@ -52,6 +52,8 @@ second_block() {
 		printf '\x55\x55' | dd of=bad.gz bs=1 seek="$place" conv=notrunc status=none
 		try -2 'trace-select --skip-bad --threads 3 bad.gz >out'
 		says 'bad.gz: damaged gzip data'
+		[ "$place" -lt "$at" ] || [ "$(wc -l <out)" -gt 2000 ]
+		lacks "$(tail -n 1 out)" '1 end'
 		cmp -n "$(wc -c <out)" out <(zcat in.gz)
 	done
 }

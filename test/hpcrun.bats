@@ -36,7 +36,7 @@ thread() {
 	for kind in -pie -no-pie; do
 		gcc -g -fPIE "$kind" -o app app.c
 		leaf=$(nm app | awk '$3 == "leaf" { print $1 }')
-		after=$(objdump -d app | awk 'found { print $1; exit } /(call|bl).*<leaf>/ { found = 1 }')
+		after=$(objdump -d app | awk 'found { print $1; found = 0 } /(call|bl).*<leaf>/ { found = 1 }')
 		echo '1 5 2 2' | thread 000000-000 node=0:7/thread=0 "$PWD/app" "${after%:}" "$leaf"
 		try 'trace-cat m'
 		has "$output" '	main|app.c:3;leaf|app.c:1	'
@@ -98,7 +98,7 @@ disordered() {
 		file=$(echo m/*0-000-*run)
 		printf '%b' "\\x$((RANDOM % 100))" | dd of="$file" bs=1 seek=$((RANDOM % $(wc -c <"$file"))) conv=notrunc status=none
 		[ $((round % 2)) = 0 ] && mode=-q || mode=--profile
-		trace-cat "$mode" m >out 2>err || { [ $? = 2 ] && grep -qF "$file: " err; }
+		reads_or_refuses "$file: " trace-cat "$mode" m
 	done
 }
 

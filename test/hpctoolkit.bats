@@ -48,7 +48,7 @@ load common
 			cp "good/$file" bad
 			printf '%b' "\\x$((RANDOM % 100))" | dd of="bad/$file" bs=1 seek=$((RANDOM % $(wc -c <"good/$file"))) conv=notrunc status=none
 			[ $((round % 2)) = 0 ] && mode=--loops || mode=--profile
-			trace-cat "$mode" bad >out 2>err || { [ $? = 2 ] && grep -q 'bad/.*\.db: ' err; }
+			reads_or_refuses 'bad/.*\.db: ' trace-cat "$mode" bad
 		done
 	done
 }
@@ -79,7 +79,7 @@ expected() {
 @test "real databases match their expected figures" {
 	need_data hpctoolkit
 	for name in small.d loops-perf.d loops-cuda-nvidia-t.d ping-pong-hpctoolkit; do
-		diff <(expected "$name" | sort) <(figures "$DATA/hpctoolkit/$name" | grep -v '	0$' | sort)
+		same <(expected "$name" | sort) <(figures "$DATA/hpctoolkit/$name" | grep -v '	0$' | sort)
 	done
 }
 
@@ -96,7 +96,7 @@ expected() {
 @test "real measurements match their expected figures" {
 	need_data hpctoolkit
 	for name in small.m loops-cuda-nvidia-t.m; do
-		diff <(expected "$name" | sort) <(figures "$DATA/hpctoolkit/$name" 2>/dev/null |
+		same <(expected "$name" | sort) <(figures "$DATA/hpctoolkit/$name" 2>/dev/null |
 			sed 's/held_ns	<idle>/idle_ns	-/; s/held_ns	??/busy_ns	-/' | grep -v '	0$' | sort)
 	done
 }

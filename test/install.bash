@@ -5,7 +5,14 @@
 # shellcheck source=test/common.bash
 . "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 PATH=${PATH//"$BUILD/bin:"/}
-unset MAKEFLAGS MAKELEVEL MFLAGS PREFIX DESTDIR
+unset PREFIX DESTDIR
+
+# Another installation's library would be loaded in place of the one under test.
+IFS=: read -ra directories <<<"${LD_LIBRARY_PATH:-}"
+LD_LIBRARY_PATH=
+for directory in "${directories[@]}"; do
+	compgen -G "$directory/librankpipe.so*" >/dev/null || LD_LIBRARY_PATH+=${LD_LIBRARY_PATH:+:}$directory
+done
 
 setup() {
 	PLACE=$(mktemp -d)
@@ -43,7 +50,8 @@ measures_a_job() {
 	printf '%s\n' "include $1/include/rankpipe/rankpipe.mk" 'RUN_FLAGS = --trace' \
 		'heat.run: ; $(call measure,$(MPIRUN) -n 2,./heat)' >Makefile
 	chmod a+rX heat Makefile
-	as_user "$1" 'PATH=${PATH#*:} make -s heat.report'
+	as_user "$1" 'PATH=${PATH#*:} make heat.report' >commands
+	has "$(<commands)" "$1/bin/thresh-report"
 	has "$(<heat.report)" MPI_Allreduce
 	has "$(<heat.report)" heat.c:
 	as_user "$1" '$MPIRUN -n 2 trace-gather "heat.run/rank-%r.rp" | thresh-report' | cmp - heat.report

@@ -4,7 +4,8 @@ load install
 
 # completes WORD...: what is offered for the last word; what is left to bash stands in brackets.
 completes() {
-	PATH=$BUILD/bin:$PATH bash -c '
+	ln -sfn "$BUILD/bin" installed # As for someone who has the tools in two places.
+	PATH=$BUILD/bin:$PWD/installed "$BASH" -c '
 		. "$0"
 		compopt() { echo "[$2]"; }
 		COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) current=${!#}
@@ -20,7 +21,8 @@ completes() {
 	make_here install DESTDIR="$stage" PREFIX="$PLACE/opt"
 	[ ! -e "$PLACE/opt" ]
 	[ "$(stat -c %a "$to/bin")" = 775 ]
-	[ -z "$(find "$to"/{lib,include,share} -xtype l -o ! -perm -o=r)" ]
+	run -0 find "$to"/{lib,include,share} -xtype l -o ! -perm -o=r
+	[ -z "$output" ]
 	for source in "$ROOT"/cmd/*.c; do
 		tool=$(basename "$source" .c)
 		[ -x "$to/bin/$tool" ]
@@ -47,7 +49,8 @@ completes() {
 	install_here
 	mv "$USR" "$PLACE/moved"
 	measures_a_job "$PLACE/moved"
-	lacks "$(readelf -d "$PLACE"/moved/bin/*)" librankpipe
+	try 'readelf -d "$PLACE"/moved/bin/*'
+	lacks "$output" librankpipe
 }
 
 @test "the filter in librankpipe(3) compiles against a moved prefix and keeps the conventions" {
@@ -78,7 +81,8 @@ completes() {
 
 @test "completion offers every option of every tool" {
 	for tool in "$BUILD"/bin/*; do
-		[ "$(completes "${tool##*/}" -)" = "$("$tool" --help | grep -oE '^ {2,6}(-., )?--[a-z0-9-]+' | sed 's/.* //' | sort | xargs)" ]
+		options=$("$tool" --help | grep -oE '^ {2,6}(-., )?--[a-z0-9-]+' | sed 's/.* //' | sort | xargs)
+		[ "$(completes "${tool##*/}" -)" = "$options" ]
 	done
 }
 
@@ -86,7 +90,7 @@ completes() {
 	while IFS=: read -r line expected; do
 		read -ra words <<<"$line"
 		offered=$(completes "${words[@]/#_/}")
-		[ "$offered" = "$expected" ] || { echo "$line: $offered" && false; }
+		[ "$offered" = "$expected" ] || fail "$line: $offered"
 	done <<-'EOF'
 		trace-sort --mem:--memory
 		trace-sort --by _:id time

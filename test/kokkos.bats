@@ -14,8 +14,8 @@ setup() {
 
 # The patterns need the ranks' sleeps to be within 1% of each other, which a busy machine may upset.
 threshold_holds() {
-	mpi 2 trace-run -o run -- "$PROGRAM" "$1"
-	thresh-report run >report
+	mpi 2 trace-run -o run -- "$PROGRAM" "$1" || exit
+	thresh-report run >report || exit
 	grep -E '[0-9.e]+ sec [0-9.]+% [0-9.]+% 0.[0-9]+% 100.0% 0.00e\+00 1 all_ranks_region \[region\]' report &&
 		grep -E '[0-9.e]+ sec [0-9.]+% [0-9.]+% [1-9][0-9.]+% 100.0% 0.00e\+00 1 rank_1_region \[region\]' report
 }

@@ -3,7 +3,6 @@ load common
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	unset MAKEFLAGS MAKELEVEL MFLAGS
 	export RANKPIPE=$ROOT RANKPIPE_BIN=$BUILD/bin LAUNCH="timeout 120 ${MPIRUN[*]}"
 	# shellcheck disable=SC2016
 	echo 'include $(RANKPIPE)/include/rankpipe/rankpipe.mk' >Makefile
@@ -66,7 +65,6 @@ written() {
 }
 
 @test "a run has a page" {
-	[ -x "$BUILD/bin/trace-plot" ] || skip 'trace-plot is not built'
 	a_run a.run 100
 	try 'make a.html'
 	trace-plot page a.run | cmp - a.html

@@ -2,6 +2,9 @@
 # shellcheck disable=SC2317
 load common
 
+# Examples that need another program have tests of their own, which skip without it.
+OF_PEERS='duckdb|flamegraph\.pl|^perf'
+
 # The shell commands in the examples of a page, one a line. C, SQL and makefiles have their own tests.
 commands_of() {
 	awk '/^\.Sh/ { inside = $2 == "EXAMPLES" }
@@ -37,7 +40,7 @@ program() {
 }
 
 # Makes the files that examples name.
-furnish() {
+make_inputs() {
 	program app 1000
 	mpi 4 trace-run --trace -o run -- ./app
 	program app 1
@@ -54,50 +57,78 @@ furnish() {
 	echo '0:main() at a.c:1' >padb-stacks.txt
 	echo '#0  0x1 in main () at a.c:9' >bt/rank0.txt
 	{ echo 'BEGIN KOKKOS PROFILING REPORT:' && thresh-report run && echo 'END KOKKOS PROFILING REPORT.'; } >old-report.txt
-	perf record -q -g -e cpu-clock:u -- awk 'BEGIN { while (i++ < 3e6) a[i % 50000] }' 2>/dev/null || rm -f perf.data
 }
 
 # Exit 1 is a finding; 124 and 141 are a job that was ended and a pipe that was closed.
 follow() {
 	local command=${1//4711/${JOB:-}} status statuses
-	for program in duckdb flamegraph.pl; do
-		[[ $command != *$program* ]] || command -v $program >/dev/null || return 0
-	done
-	[[ $command != perf* || -e perf.data ]] || return 0
 	command=$(sed -E 's/seq 10/seq 2/; s/--count 200/--count 5/; s|timeout [0-9]+[sm] (.*)\./app|timeout 1s \1'"$APPS"'/hang|' <<<"$command")
 	statuses=$(shrink_launchers && eval "{ $command; echo \"\${PIPESTATUS[*]}\" >&5; } 5>&1 >>out 2>err </dev/null") || true
 	for status in ${statuses:-none}; do
-		[[ $status == @(0|1|124|141) ]] || { echo "$command: $statuses" && cat err && return 1; }
+		[[ $status == @(0|1|124|141) ]] || fail "$command: $statuses" "$(<err)" || return
 	done
 	echo "$command" >>"$BATS_TEST_TMPDIR/followed"
 }
 
 @test "the examples of every page run" {
 	plain_build_only 'add nothing to the tests of each tool'
-	mkdir furnished && (cd furnished && furnish)
+	need_otf2
+	mkdir inputs
+	(cd inputs && make_inputs)
 	for page in "$ROOT"/man/*; do
 		mkdir "${page##*/}"
-		for file in furnished/*; do
+		for file in inputs/*; do
 			! grep -qF "$(basename "${file%.data}")" "$page" || cp -r "$file" "${page##*/}"
 		done
+		commands_of "$page" | sed -E "/stack-grab|$OF_PEERS/d" >commands
 		while read -r command; do
 			(cd "${page##*/}" && follow "$command")
-			[[ $page$command != *.7deadlock-report* ]] || cp furnished/run/* "${page##*/}/run"
-		done < <(commands_of "$page" | grep -v stack-grab)
+			[[ $page$command != *.7deadlock-report* ]] || cp inputs/run/* "${page##*/}/run"
+		done <commands
 	done
-	[ "$(wc -l <followed)" -gt 55 ]
+	[ "$(wc -l <followed)" -gt 52 ]
+}
+
+# follow_all REGEX: the examples that match, of which there must be some.
+follow_all() {
+	for page in "$ROOT"/man/*; do commands_of "$page"; done | grep -E "$1" >commands
+	while read -r command; do
+		follow "$command"
+	done <commands
+}
+
+@test "the examples with DuckDB run" {
+	need duckdb
+	make-job 2 2 | trace-cat -o run
+	trace-export -o run.csv run
+	follow_all duckdb
+}
+
+@test "the examples with flamegraph.pl run" {
+	# Debian has it in libdevel-nytprof-perl.
+	PATH+=:/usr/share/perl5/Devel/NYTProf
+	need flamegraph.pl
+	make-job 2 2 >run
+	follow_all 'flamegraph\.pl'
+	grep -q solve run.svg
+}
+
+@test "the examples with perf run" {
+	need perf
+	perf record -q -g -e cpu-clock:u -- awk 'BEGIN { while (i++ < 3e6) a[i % 50000] }' 2>/dev/null || skip 'perf may not record here'
+	follow_all ^perf
 }
 
 @test "and so do those that look at a job that hangs" {
 	plain_build_only 'add nothing to the tests of each tool'
 	need_ptrace
 	start_job 3 trace-run -o run "$APPS/hang"
-	is_stuck() { stack-grab -q --job "$JOB" 2>/dev/null | deadlock-report 2>/dev/null | grep -q 'Culprits: ranks \[0-1]'; }
+	is_stuck() { stack-grab -q --job "$JOB" 2>/dev/null | exits 1 deadlock-report 2>/dev/null | grep 'Culprits: ranks \[0-1]'; }
 	eventually is_stuck
 	while read -r command; do
 		: >out
 		follow "$command"
-		cat hang.svg out 2>/dev/null | grep -q Barrier
+		grep -qs Barrier hang.svg out
 		rm -f hang.svg
 	done < <(for page in "$ROOT"/man/*; do commands_of "$page"; done | grep stack-grab | sort -u)
 	[ "$(wc -l <followed)" -gt 6 ]

@@ -55,7 +55,7 @@ load common
 			awk -v part="$part" 'NR % 7 % 3 == part' in.rp | stack-merge -r >"part$part.rp"
 		done
 		stack-merge -r part2.rp part0.rp | stack-merge -r - part1.rp | diff <(stack-merge -r in.rp) -
-		diff <(stack-merge in.rp) <(stack-merge part?.rp)
+		same <(stack-merge in.rp) <(stack-merge part?.rp)
 	done
 }
 
@@ -102,7 +102,7 @@ hang() {
 	for text in _start ompi_barrier_f poll_a __GI___poll; do has "$output" "$text"; done
 	try 'hang | outline --mpi-frames all'
 	has "$output" poll_b
-	try 'hang | outline --places none --mpi-frames none | head -n 5 | xargs'
+	try 'hang | outline --places none --mpi-frames none | first -n 5 | xargs'
 	[ "$output" = 'Stack trace(s) for thread: 1 [0-6] main() PMPI_Barrier() Stack trace(s) for thread: 3' ]
 }
 

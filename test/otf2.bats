@@ -2,7 +2,7 @@ load common
 
 # archive NAME: the archive a/NAME.otf2, from the script on stdin.
 archive() {
-	[[ $(otf2-archive 2>&1) != *without* ]] || skip 'built without OTF2'
+	need_otf2
 	otf2-archive a "$1"
 }
 
@@ -123,7 +123,7 @@ pair() {
 
 @test "an archive that is cut short or lacks a part never ends well" {
 	pair eztrace_log
-	export ASAN_OPTIONS=detect_leaks=0 # The library leaks when it cannot read an anchor.
+	export ASAN_OPTIONS+=:detect_leaks=0 # The library leaks when it cannot read an anchor.
 	mv a good
 	for file in eztrace_log.otf2 eztrace_log.def eztrace_log/1.evt eztrace_log/1.def; do
 		size=$(wc -c <"good/$file")
@@ -146,7 +146,7 @@ pair() {
 
 @test "real archives match their expected figures, to a nanosecond a call" {
 	need_data otf2
-	pair unused
+	need_otf2
 	for name in scorep-ping-pong eztrace-lammps-melt; do
 		trace-cat -q "$DATA/otf2/$name" >"$name.rp"
 		awk -F'\t' -v slack="$([ $name = scorep-ping-pong ] && echo 1 || echo 0)" '

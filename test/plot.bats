@@ -41,15 +41,18 @@ uneven() {
 	[ "$(box_of solve <flame.svg)" = '1231 #e3e9f0' ]
 	[ "$(box_of axpy <flame.svg)" = '615 #c2431c' ]
 	uneven | trace-fold --ranks | trace-plot flame | cmp - flame.svg
-	lacks "$(uneven | trace-plot flame --depth 1)" axpy
-	lacks "$(uneven | trace-plot flame --threshold 80)" axpy
+	for option in '--depth 1' '--threshold 80'; do
+		try "uneven | trace-plot flame $option"
+		has "$output" solve
+		lacks "$output" axpy
+	done
 	has "$(uneven | trace-plot flame --metric calls)" 'average 2 calls'
 }
 
 @test "flame: the slowest ranks of a random trace are thresh-report's" {
 	need jq
 	make-trace 20000 >in.rp
-	diff <(trace-plot flame in.rp | tips | sed -E '1d; s/^([^ ;]*).* on rank ([0-9]+),.*/\1 \2/') \
+	same <(trace-plot flame in.rp | tips | sed -E '1d; s/^([^ ;]*).* on rank ([0-9]+),.*/\1 \2/') \
 		<(thresh-report --json in.rp | jq -r '.. | objects | select(has("slowest-rank")) | "\(.name) \(."slowest-rank")"')
 }
 
@@ -62,7 +65,7 @@ uneven() {
 @test "flame: trace-diff's records are coloured by change" {
 	records 'prof  rank=0  -  1000000000  '{slower,faster,same,old}'  -' >base.rp
 	records 'prof  rank=0  -  '{'1300000000  slower','850000000  faster','1000000000  same','900000000  young'}'  -' >new.rp
-	trace-diff --records base.rp new.rp >diff.rp || [ $? = 1 ]
+	exits 1 trace-diff --records base.rp new.rp >diff.rp
 	trace-plot flame diff.rp >flame.svg
 	try "tips <flame.svg | cut -d';' -f1,2"
 	output_is <<-'EOF'
@@ -88,7 +91,8 @@ uneven() {
 	has "$output" 'rank 2 rank 2 thread 1 rank 10 2 s 2.1 s 2.2 s'
 	has "$output" '3 s time Region at depth 2: step solve'
 	has "$(trace-plot timeline --depth 2 in.rp)" $'<title>solve</title>\n<path stroke-width="34" d="M256 17h512"/>\n</g>'
-	lacks "$(trace-plot timeline --depth 1 in.rp)" solve
+	try 'trace-plot timeline --depth 1 in.rp'
+	lacks "$output" solve
 	has "$(sed 's/\t2\([0-9]\{9\}\)/\t1700000002\1/' in.rp | trace-plot timeline | texts | xargs)" 'rank 10 0 s 0.1 s'
 }
 
@@ -158,7 +162,7 @@ uneven() {
 	[ "$(uneven | trace-plot page | sections)" = 'flame timeline heatmap imbalance' ]
 	[ "$(uneven | trace-fold | trace-plot page | sections)" = 'flame heatmap imbalance' ]
 	[ "$(uneven | trace-fold --ranks | trace-plot page | sections)" = 'flame imbalance' ]
-	[ "$(uneven | head -n 2 | trace-plot page | sections)" = 'flame timeline' ]
+	[ "$(uneven | first -n 2 | trace-plot page | sections)" = 'flame timeline' ]
 	[ "$(make-stacks 100 | trace-plot page | sections)" = stacks ]
 }
 
@@ -166,7 +170,7 @@ uneven() {
 	for seed in {1..30}; do
 		random-hang "$seed" >in.rp
 		trace-plot page in.rp >page.html
-		deadlock-report in.rp >report || true
+		exits '[01]' deadlock-report in.rp >report
 		grep -q "class=\"verdict $(sed -nE 's/^Verdict: ([a-z]+).*/\1/p' report)\"" page.html
 		[ "$(sed -nE 's/^<p>Culprits: <b>([^]]*\]).*/\1/p' page.html)" = "$(sed -n 's/^Culprits: //p' report)" ]
 	done

@@ -8,7 +8,7 @@ OLD=$ROOT/test/release-0.1
 agrees() {
 	case $1 in
 	same) diff -u "$2" "$3" ;;
-	starts) head -c "$(wc -c <"$2")" "$3" | diff -u "$2" - ;;
+	starts) [ -s "$2" ] && head -c "$(wc -c <"$2")" "$3" | diff -u "$2" - ;;
 	json)
 		jq -e -n --slurpfile old "$2" --slurpfile new "$3" '
 			[$old | paths(type != "object") as $p | getpath($p) as $was | ($new | getpath($p)) as $is |
@@ -25,8 +25,8 @@ agrees() {
 	while read -r name expected how command; do
 		got=0
 		PATH=$BUILD/bin:$PATH eval "$command" >out </dev/null || got=$?
-		[ "$got" = "$expected" ] || { echo "$command: status $got" && false; }
-		agrees "$how" "$OLD/printed/$name" out || { echo "$command" && false; }
+		[ "$got" = "$expected" ] || fail "$command: status $got"
+		agrees "$how" "$OLD/printed/$name" out || fail "$command"
 		count=$((count + 1))
 	done <"$OLD/commands"
 	[ "$count" = 31 ]
@@ -52,10 +52,10 @@ agrees() {
 		-) [[ $line != ' '[![:space:]]* ]] ;;
 		'[='*) [[ $line == '[='* ]] ;;
 		*) [[ $line == ' '[![:space:]]* ]] ;;
-		esac || { echo "$tool $option takes another kind of argument" && false; }
+		esac || fail "$tool $option takes another kind of argument"
 		[[ $argument == *'|'* ]] && IFS='|' read -ra choices <<<"${argument//[][=]/}" || choices=()
 		for choice in "${choices[@]}"; do
-			[[ $line =~ [\ =|]${choice}([]| ]|$) ]] || { echo "$tool $option lacks $choice" && false; }
+			[[ $line =~ [\ =|]${choice}([]| ]|$) ]] || fail "$tool $option lacks $choice"
 		done
 		count=$((count + 1))
 	done <"$OLD/flags"

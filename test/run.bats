@@ -10,7 +10,7 @@ mapping() {
 		start=$(date +%s%N)
 		RANKPIPE_CLOCK=$clock trace-run -o run -- "$APPS/steps" +a +'b;c' sleep=200 - repeat=3 -
 		elapsed=$(($(date +%s%N) - start))
-		run calls run
+		run -0 calls run
 		printf '%s\n' 'a calls=1' 'a;b\x3bc calls=1' 'a;tick calls=3' | output_is
 		slept=$(grep -F 'x3bc' run/rank-0.rp | cut -f4)
 		[ "$slept" -ge 199000000 ]
@@ -18,7 +18,7 @@ mapping() {
 	done
 	[ "$(ls -A run)" = rank-0.rp ]
 	try "trace-run -o run -- printenv RANKPIPE_MAPPING"
-	[ ! -e "$output" ]
+	[[ -n $output && ! -e $output ]]
 }
 
 @test "the header needs no library, in C and C++, position-independent or not" {
@@ -42,20 +42,20 @@ mapping() {
 	start trace-run -o run -- sh -c 'trap "exit 9" USR1; echo ready; while :; do sleep 0.05; done'
 	eventually grep -q ready job.log
 	kill -USR1 "$JOB"
-	wait "$JOB" || [ $? = 9 ]
+	exits 9 wait "$JOB"
 	try -2 'trace-run -o /dev/null/run true'
 	says 'Not a directory'
 }
 
 @test "children and wrapper scripts do not confuse it" {
 	trace-run -o run -- sh -c "ls >/dev/null; $APPS/steps +first; $APPS/steps +a spawn +b - -; true"
-	run calls run
+	run -0 calls run
 	printf '%s\n' 'a calls=1' 'a;b calls=1' 'first calls=1 open=1' | output_is
 }
 
 @test "MPI calls have their bytes, world peers and call sites, and none is counted twice" {
 	mpi 2 trace-run -o run --trace --gzip -- "$APPS/calls"
-	run calls run
+	run -0 calls run
 	output_is <<-'EOF'
 		MPI_Allgather calls=1 bytes=24
 		MPI_Alltoallv calls=1 bytes=16
@@ -84,7 +84,7 @@ mapping() {
 	grep 'MPI_Put|.*peer=1 bytes=36' zero
 	[ "$(thresh-report -t 0 --flat run | grep -c '>.*MPI_Wait at calls.c:')" = 2 ]
 	mpi 2 trace-run -o profile -- "$APPS/calls"
-	diff <(calls run) <(calls profile)
+	same <(calls run) <(calls profile)
 }
 
 @test "each way to send and receive names both ends of its message alike" {
@@ -99,7 +99,7 @@ mapping() {
 				print (side == "send" ? id[2] " " m[2] : m[2] " " id[2]), m[3], m[5], m[4], m[1]
 			} }' | sort
 	}
-	diff <(ends send) <(ends recv)
+	same <(ends send) <(ends recv)
 	[ "$(ends recv | uniq | awk '$3 == $4 && $2 == ($1 + 2) % 3' | wc -l)" = $((3 * 134)) ]
 	[ "$(cat run/*.rp | grep -E '^span.*MPI_Bcast.*bytes=4 comm=[0-9a-f]{16} seq=1 root=2$' | cut -f6 | uniq -c | wc -l)" = 1 ]
 	[ "$(cat run/*.rp | grep -c '^span.*MPI_Barrier.*comm=0 seq=2$')" = 3 ]
@@ -159,7 +159,7 @@ mapping() {
 			try "-$((128 + signal))" "trace-run -o run $mode -- $APPS/steps - +a repeat=5 +b raise=$signal"
 			says 'rank 0 ended a region when none was open'
 			[ "$(calls run | xargs)" = 'a calls=1 open=1 a;b calls=1 open=1 a;tick calls=5' ]
-			trace-cat run | grep -q state=killed
+			trace-cat run | grep state=killed
 		done
 	done
 }
@@ -181,13 +181,13 @@ mapping() {
 		: >job.log
 		start trace-run -o run "$mode" -- "$APPS/steps" +a repeat=200000 ready sleep=100000
 		eventually grep -q ready job.log
-		trace-cat -q "$(mapping)" | grep -q state=running
+		trace-cat -q "$(mapping)" | grep state=running
 		[ "$(stat -c %a "$(mapping)")" = 600 ]
 		kill -KILL "$JOB"
 		wait "$JOB" || true
 		try -2 'thresh-report run'
 		says 'trace-run was killed, or still runs, for 1 rank; trace-cat run'
-		eventually sh -c 'trace-cat -q run | grep -q state=killed'
+		eventually sh -c 'trace-cat -q run | grep state=killed'
 		[ "$(trace-cat -q run | calls | xargs)" = 'a calls=1 open=1 a;tick calls=200000' ]
 		left=$(mapping)
 	done
@@ -201,7 +201,7 @@ mapping() {
 	grep ^span run/rank-0.rp >whole
 	for lines in 1 4 90 "$(wc -l <whole)"; do
 		{ echo '#rankpipe 1 begin' && head -n "$lines" whole; } >cut/rank-0.rp
-		diff <(trace-cat -q cut | grep ^span | cut -f5,6) <(cut -f5,6 whole)
+		same <(trace-cat -q cut | grep ^span | cut -f5,6) <(cut -f5,6 whole)
 	done
 }
 
@@ -211,7 +211,7 @@ mapping() {
 	for _ in {1..60}; do
 		cp --sparse=always good bad
 		printf '\377\001' | dd of=bad bs=1 seek=$((RANDOM % 2400)) conv=notrunc status=none
-		trace-cat bad >out 2>err || { [ $? = 2 ] && [ -s err ]; }
+		reads_or_refuses bad trace-cat bad
 	done
 }
 

@@ -109,7 +109,7 @@ total() {
 			rank=0/thread=0 main;step||region 0 85 2 0
 		EOF
 	done
-	try 'trace-select --match MPI --depth 1 in.rp || [ $? = 1 ]'
+	try -1 'trace-select --match MPI --depth 1 in.rp'
 	says 'time is lost with the spans below main'
 }
 
@@ -127,7 +127,7 @@ total() {
 	echo 'prof  rank=0  -  1  NaNbN  -' | gives "--rename '[0-9]*=N' names.rp"
 	records 'prof  rank=0  -  1  \x2d  -' | gives "--rename '.*=-' names.rp"
 	nested | trace-fold --ranks >stat.rp
-	trace-select --depth 1 stat.rp | thresh-report | grep -q main
+	trace-select --depth 1 stat.rp | thresh-report | grep main
 	try -2 'trace-select --rename step.*=step stat.rp'
 	says 'hold maxima'
 }
@@ -152,7 +152,7 @@ total() {
 		random-records "$seed" 3000 >in.rp
 		for options in '--rank 2-5,9' '--thread 0,7' '--kind span,future' '--match f1' '--min-time 2ns' '--rank 0-7 --thread 1-9 --match f2 --kind prof,sample'; do
 			# shellcheck disable=SC2086
-			diff <({ trace-select $options in.rp && trace-select --invert $options in.rp; } | grep -v '^#' | sort) <(sort in.rp)
+			same <({ trace-select $options in.rp && trace-select --invert $options in.rp; } | grep -v '^#' | sort) <(sort in.rp)
 		done
 	done
 }
@@ -167,8 +167,8 @@ total() {
 			trace-select --to "$a" "$file" >1.rp
 			trace-select --from "$a" --to "$b" "$file" >2.rp
 			trace-select --from "$b" "$file" >3.rp
-			diff <(own 1.rp 2.rp 3.rp) <(own "$file")
-			diff <(trace-select --invert --from "$a" --to "$b" "$file" | own - 2.rp) <(own "$file")
+			same <(own 1.rp 2.rp 3.rp) <(own "$file")
+			same <(trace-select --invert --from "$a" --to "$b" "$file" | own - 2.rp) <(own "$file")
 			[ "$(total 2.rp)" -lt "$(total "$file")" ]
 		done
 	done
@@ -178,8 +178,8 @@ total() {
 	make-trace 6000 3 2 >in.rp
 	for options in '--depth 1' '--depth 2' '--drop ^(halo|dot|MPI_.*)$' '--rename ^s.*=s' '--drop solve --depth 2 --rename o=0'; do
 		read -ra words <<<"$options"
-		[ "$(trace-select "${words[@]}" in.rp | total)" = "$(total in.rp)" ]
-		diff <(trace-select "${words[@]}" in.rp | own) <(trace-fold in.rp | trace-select "${words[@]}" | own)
+		trace-select "${words[@]}" in.rp | total | same - <(total in.rp)
+		same <(trace-select "${words[@]}" in.rp | own) <(trace-fold in.rp | trace-select "${words[@]}" | own)
 	done
 	[ "$(trace-select --under solve in.rp | total)" = "$(awk -F'\t' '$5 ~ /solve..region$/ { sum += $4 } END { printf "%.0f", sum }' in.rp)" ]
 }

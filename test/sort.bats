@@ -30,7 +30,7 @@ late() {
 
 @test "lines left in mapped files sort as copied ones do, through spills, comments and CRLF" {
 	make-trace 150000 >a.rp
-	{ random-records 6 2000 && yes '# a comment' | head -n 200000 && make-trace 30000 | grep -v '^#' | sed '9~5000s/$/\r/'; } >b.rp
+	{ random-records 6 2000 && seq -f '# comment %g' 200000 && make-trace 30000 | grep -v '^#' | sed '9~5000s/$/\r/'; } >b.rp
 	for by in id time; do
 		trace-sort -q --by $by <(cat a.rp) <(cat b.rp) <(cat a.rp) >expected
 		for memory in 28M 1G; do
@@ -116,7 +116,7 @@ late() {
 	head -n 20000 in.rp >&8
 	eventually grep -q spilling log
 	kill -KILL $!
-	wait $! || true
+	exits 137 wait $!
 	[ -z "$(ls -A tmp)" ]
 	try -2 '(ulimit -f 20; TMPDIR=tmp trace-sort --memory 1M in.rp)'
 	says 'temporary file in tmp (TMPDIR): File too large'

@@ -25,7 +25,7 @@ shrinking() {
 		try -2 "$command"
 		says 'the gzip data grows past the limit of 500 times its size'
 	done
-	yes "$(records 'span  rank=0/thread=0  0  5  main;solve;MPI_Allreduce||mpi  bytes=8')" | head -n 100000 | gzip >part
+	head -n 100000 <(yes "$(records 'span  rank=0/thread=0  0  5  main;solve;MPI_Allreduce||mpi  bytes=8')") | gzip >part
 	try 'cat part{,,,,,,,} | trace-fold'
 	has "$output" calls=800000
 }

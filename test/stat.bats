@@ -108,8 +108,8 @@ fault() {
 	RANDOM=3
 	for _ in {1..10}; do
 		awk -F'\t' -v OFS='\t' -v line=$((2 + RANDOM % 2500)) 'NR == line { $4 += 600000 } 1' in.rp >bad.rp
-		trace-stat bad.rp | grep -q 'FAULT     overlapping spans'
-		trace-sort bad.rp | trace-stat | grep -q 'FAULT     overlapping spans'
+		trace-stat bad.rp | grep 'FAULT     overlapping spans'
+		trace-sort bad.rp | trace-stat | grep 'FAULT     overlapping spans'
 		skewed-job "$RANDOM" 4 50 hat 0 0 | trace-select --from "$((RANDOM % 40))%" --to "$((50 + RANDOM % 50))%" | trace-stat --check
 	done
 }

@@ -30,8 +30,13 @@ load common
 	local allowed='' floor folder
 	for floor in "${floors[@]}"; do
 		for folder in $floor; do
-			run -1 grep -vE "\"($folder$allowed)/" <(grep -rh '#include "' "$ROOT/lib/$folder" /dev/null)
+			grep -rh '#include "' "$ROOT/lib/$folder" >includes
+			run -1 grep -vE "\"($folder$allowed)/" includes
 		done
 		allowed+="|${floor// /|}"
+	done
+	for file in "$ROOT"/lib/*/*.[ch]; do
+		folder=${file%/*}
+		has "$allowed|" "|${folder##*/}|"
 	done
 }

@@ -16,8 +16,16 @@ _rankpipe_read_help() {
 	done < <("${1/#\~\//$HOME/}" --help 2>/dev/null </dev/null)
 }
 
+# compgen names a command once for each directory of the PATH that has it.
 _rankpipe_offer() {
-	mapfile -t COMPREPLY < <(compgen "$@" -- "$current")
+	local -A seen=()
+	local match
+
+	COMPREPLY=()
+	while IFS= read -r match; do
+		[ -n "${seen[$match]-}" ] || COMPREPLY+=("$match")
+		seen[$match]=yes
+	done < <(compgen "$@" -- "$current")
 }
 
 # Offers what fits a word of --help, like FILE or id|time. For a number or a time that is nothing.

@@ -27,7 +27,7 @@ start_host() {
 }
 
 start_hosts() {
-	[ "$(id -u)" = 0 ] || { echo 'make check-cluster needs root' && false; }
+	[ "$(id -u)" = 0 ] || fail 'make check-cluster needs root'
 	CLUSTER=$(mktemp -d)
 	export CLUSTER TMPDIR=$CLUSTER/local
 	mkdir "$CLUSTER/local"
@@ -55,13 +55,13 @@ teardown_file() {
 # everywhere COMMAND
 everywhere() {
 	for n in 0 1 2 3; do
-		on "h$n" "$1"
+		on "h$n" "$1" || return
 	done
 }
 
 # no_process NAME: on any host.
 no_process() {
-	[ -z "$(everywhere "pgrep -x $1 -r D,R,S,T || true")" ]
+	everywhere "pgrep -x $1 -r D,R,S,T; [ \$? = 1 ]"
 }
 
 # The stack tree of test/apps/hang on RANKS ranks is in $output.

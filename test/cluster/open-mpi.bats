@@ -30,7 +30,7 @@ is_ready() {
 		on login "$gather -o all.rp 'run/rank-%r.rp'"
 		trace-cat run | cmp - "$CLUSTER/h0/all.rp"
 		on login "$gather --each 'trace-sort --by time' --sorted=time -o all.rp.gz 'run/rank-%r.rp'"
-		cmp <(trace-sort --by time run) <(zcat "$CLUSTER/h0/all.rp.gz")
+		same <(trace-sort --by time run) <(zcat "$CLUSTER/h0/all.rp.gz")
 		on login "$gather --reduce 'trace-fold --ranks' --pipe thresh-report run" | cmp - <(thresh-report run)
 	done
 	try -2 'on login "$ACROSS --map-by ppr:1:node -n 3 trace-gather run/rank-%r.rp"'

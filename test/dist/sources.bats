@@ -23,7 +23,8 @@ works_when_moved() {
 	measures_a_job "$PLACE/moved"
 	compiles_the_example "$PLACE/moved"
 	exports_what_is_declared "$PLACE/moved"
-	mpicc -g -pthread -D_GNU_SOURCE -o hang "$ROOT/test/apps/hang.c" && chmod a+rx hang
+	mpicc -g -pthread -D_GNU_SOURCE -o hang "$ROOT/test/apps/hang.c"
+	chmod a+rx hang
 	try -124 'as_user "$PLACE/moved" "\$MPIRUN -n 4 trace-run -o stuck --hang-timeout 2s --kill-on-hang -- ./hang"'
 	try -1 'as_user "$PLACE/moved" "deadlock-report stuck"'
 	has "$output" hang.c:
@@ -58,7 +59,8 @@ works_when_moved() {
 	git clone -q "file://$ROOT" "$PLACE/source"
 	try 'make_source CC=clang install PREFIX="$PLACE/usr"'
 	says_nothing
-	[ -z "$(git -C "$PLACE/source" status --porcelain)" ]
+	run -0 git -C "$PLACE/source" status --porcelain
+	[ -z "$output" ]
 	works_when_moved "$PLACE/usr"
 }
 
@@ -71,7 +73,9 @@ works_when_moved() {
 	says_nothing
 	has "$output" 'what needs MPI is not built'
 	rm -rf "$PLACE/source"
-	[ -z "$(ldd "$PLACE"/usr/bin/* 2>/dev/null | sed -nE '/lib(mpi|deflate|dw|elf|yajl|otf2|open-trace)/p')" ]
+	run ldd "$PLACE"/usr/bin/*
+	has "$output" libz
+	[[ ! $output =~ lib(mpi|deflate|dw|elf|yajl|otf2|open-trace) ]]
 	compiles_the_example "$PLACE/usr"
 
 	PATH=$PLACE/usr/bin:$PATH
