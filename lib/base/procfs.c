@@ -94,6 +94,18 @@ rp_proc_status(struct rp_proc_status *status, pid_t pid)
 	return ok;
 }
 
+pid_t
+rp_proc_inner_id(pid_t pid)
+{
+	struct rp_buf buf = {0};
+
+	rp_proc_read(&buf, pid, "status");
+	for (struct rp_str ids = field(rp_buf_str(&buf), "\nNSpid:\t"); ids.n;)
+		rp_parse_index(rp_str_cut(&ids, '\t'), &pid);
+	rp_buf_free(&buf);
+	return pid;
+}
+
 bool
 rp_process_lives(pid_t pid)
 {

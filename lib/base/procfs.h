@@ -27,6 +27,9 @@ struct rp_proc_status {
 
 bool rp_proc_status(struct rp_proc_status *status, pid_t pid);
 
+/* The id by which a process or thread knows itself, which differs in a container. */
+pid_t rp_proc_inner_id(pid_t pid);
+
 /* Whether PID exists and has not ended; a zombie has. */
 bool rp_process_lives(pid_t pid);
 

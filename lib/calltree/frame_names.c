@@ -230,6 +230,14 @@ add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, b
 	rp_path_add(out, frame);
 }
 
+/* Of the Python interpreter's own frames, only the one that says that the script has ended. */
+static void
+add_interpreter(struct rp_buf *out, struct rp_frame frame, bool is_last)
+{
+	if (rp_str_is(frame.name, "Py_FinalizeEx") || (is_last && !out->n))
+		rp_path_add(out, frame);
+}
+
 void
 rp_stack_tidy(struct rp_buf *out, struct rp_str path)
 {
@@ -240,7 +248,10 @@ rp_stack_tidy(struct rp_buf *out, struct rp_str path)
 	while (rp_path_next(&path, &text)) {
 		struct rp_frame frame = rp_frame_split(text);
 
-		if (frame.type.n)
+		state.past_start_up |= rp_str_among(frame.type, "python pylib");
+		if (rp_str_is(frame.type, "interp"))
+			add_interpreter(out, frame, !path.n);
+		else if (frame.type.n)
 			rp_path_add(out, frame);
 		else
 			add_function(out, &state, frame, !path.n);
@@ -259,6 +270,26 @@ module_of(struct rp_frame frame)
 	return rp_str_basename(module);
 }
 
+/* A thread that runs none of the user's Python, and waits in the standard library for work. */
+static bool
+is_idle_python(struct rp_str path)
+{
+	struct rp_frame innermost = {0};
+	struct rp_str text;
+
+	while (rp_path_next(&path, &text)) {
+		struct rp_frame frame = rp_frame_split(text);
+
+		if (rp_str_is(frame.type, "python") || rp_frame_is_mpi(frame))
+			return false;
+		if (rp_str_is(frame.type, "pylib"))
+			innermost = frame;
+	}
+	return rp_str_among(innermost.name, "wait get select _worker _wait_for_tstate_lock") &&
+	       rp_str_among(innermost.place,
+	                    "threading.py:* queue.py:* selectors.py:* thread.py:*");
+}
+
 /*
  * Hiding a thread that matters would be the worse mistake, so a runtime must be recognised, and
  * every frame must be its own or a known way to wait.
@@ -269,6 +300,8 @@ rp_stack_is_idle(struct rp_str path)
 	bool in_runtime = !path.n, has_modules = false, has_stranger = false;
 	struct rp_str text;
 
+	if (rp_str_find(path, "|pylib"))
+		return is_idle_python(path);
 	while (rp_path_next(&path, &text)) {
 		struct rp_frame frame = rp_frame_split(text);
 		struct rp_str module = module_of(frame);
