@@ -108,6 +108,8 @@ sleeper() {
 
 @test "no signal is lost, even when stack-grab is killed" {
 	start "$APPS/victim" signals 400000
+	grabbed() { stack-grab -q "$JOB" | grep 'main|victim.c' >stacks.rp; }
+	eventually grabbed
 	while kill -0 "$JOB" 2>/dev/null; do
 		timeout --foreground -s KILL 0.3 stack-grab -q --count 100000 --interval 0 "$JOB" >>stacks.rp 2>/dev/null || true
 	done
@@ -115,21 +117,32 @@ sleeper() {
 	grep -q 'main|victim.c' stacks.rp
 }
 
-@test "processes that are in disk sleep, traced or gone are reported, and the rest is read" {
+@test "no system call is interrupted or cut short, and time-outs expire" {
+	[ "$(uname -m)" = x86_64 ] || skip 'only on x86-64'
+	start "$APPS/syscalls"
+	grabbed_until_ready() { stack-grab -q --count 200 --interval 0 --timeout 60s "$JOB" >stacks.rp && [ -e ready ]; }
+	eventually grabbed_until_ready
+	touch stop
+	wait "$JOB" || { cat job.log && false; }
+	grep -q 'time_out|syscalls.c:[0-9]*;epoll_wait' stacks.rp
+}
+
+@test "a process in disk sleep has a stack; those that are traced or gone are reported" {
 	sleeper PMI_RANK=0
 	healthy=$JOB
 	start env PMI_RANK=1 "$APPS/victim" sleep
 	eventually is_in_state "$JOB" D
 	try "stack-grab --timeout 500ms $healthy $JOB 4999999 | stack-merge"
-	says 'cannot read rank [1]: in disk sleep'
+	has "$output" "main() at $(line_of victim.c 'clone(linger')"
 	says 'cannot read process 4999999: gone'
-	has "$output" 'No stack (unreadable): ranks [1-2]'
+	has "$output" 'No stack (unreadable): rank [2]'
 	pkill -KILL -P "$JOB"
 	wait "$JOB"
 	start gdb -batch -p "$healthy" -ex 'shell sleep 100'
 	eventually is_in_state "$healthy" t
 	try -2 "stack-grab $healthy"
 	says "process $JOB, perhaps a debugger, traces it already"
+	STARTED=("$JOB" "$healthy") # The debugger must end first.
 }
 
 @test "two at once take turns, and a Slurm job's id counts before an equal pid" {

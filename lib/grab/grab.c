@@ -1,3 +1,4 @@
+/* Takes rounds of stacks from a set of processes, and writes them as records. */
 #include <errno.h>
 
 #include <rankpipe/diag.h>
@@ -18,11 +19,11 @@ struct process {
 	struct rp_table *threads; /* by tid; a thread's index is its number */
 	char state;               /* as ps showed it before this round */
 	size_t stacks;            /* taken in this round */
-	char *trouble;            /* why a thread gave none */
+	char *error;              /* why a thread gave none */
 };
 
 /* The processes that could not be read for one reason. */
-struct complaint {
+struct failure {
 	struct rp_rankset ranks;
 	pid_t pid; /* one that has no rank */
 };
@@ -40,7 +41,7 @@ struct grabber {
 	struct process *owners[RP_CAPTURES_AT_ONCE];
 	size_t queued;
 
-	struct rp_table *complaints;
+	struct rp_table *failures;
 	int64_t longest_stop, all_stops, stops;
 	struct rp_buf attrs, tidy, path;
 };
@@ -123,7 +124,7 @@ write_stack(struct grabber *self, struct process *process, const struct rp_captu
 	self->stops++;
 }
 
-/* NULL for a thread that has ended, which is no trouble. */
+/* NULL for a thread that has ended, which is no error. */
 static char *
 explain(const struct rp_capture *capture)
 {
@@ -152,8 +153,8 @@ take_queued(struct grabber *self)
 		struct process *process = self->owners[i];
 
 		if (self->captures[i].error) {
-			process->trouble =
-			    process->trouble ? process->trouble : explain(&self->captures[i]);
+			process->error =
+			    process->error ? process->error : explain(&self->captures[i]);
 			continue;
 		}
 		if (process->member.pid != visited)
@@ -185,31 +186,31 @@ queue_threads(struct grabber *self, struct process *process)
 }
 
 static void
-complain(struct grabber *self, const struct process *process, const char *why)
+note_failure(struct grabber *self, const struct process *process, const char *why)
 {
-	struct complaint *complaint = rp_table_put(self->complaints, rp_str(why), NULL);
+	struct failure *failure = rp_table_put(self->failures, rp_str(why), NULL);
 
 	if (process->member.rank >= 0)
-		rp_rankset_add(&complaint->ranks, process->member.rank, process->member.rank);
+		rp_rankset_add(&failure->ranks, process->member.rank, process->member.rank);
 	else
-		complaint->pid = process->member.pid;
+		failure->pid = process->member.pid;
 	rp_info(RP_DETAILED, "process %d: %s", process->member.pid, why);
 }
 
 static const char *
-state_of(const struct process *process, const char *trouble)
+state_of(const struct process *process, const char *error)
 {
 	if (process->state == 'T')
 		return "stopped";
 	if (process->probed && rp_probed_is_finalized(process->probed))
 		return "finalized";
-	return trouble ? "unreadable" : "running";
+	return error ? "unreadable" : "running";
 }
 
 static void
 write_proc(struct grabber *self, struct process *process)
 {
-	const char *why = process->trouble ? process->trouble : process->stacks ? NULL : "gone";
+	const char *why = process->error ? process->error : process->stacks ? NULL : "gone";
 	struct rp_buf *attrs = &self->attrs;
 
 	attrs->n = 0;
@@ -224,13 +225,13 @@ write_proc(struct grabber *self, struct process *process)
 		rp_probed_write(process->probed, snap_of(self), attrs);
 	if (why) {
 		rp_attr_add(attrs, "why", rp_str(why));
-		complain(self, process, why);
+		note_failure(self, process, why);
 	}
 	add_snap(self);
 	rp_write_for(self->out, id_of(process), NULL,
 	             (struct rp_fields){.kind = RP_PROC, .attrs = rp_buf_str(attrs)});
-	free(process->trouble);
-	process->trouble = NULL;
+	free(process->error);
+	process->error = NULL;
 }
 
 /* Returns whether there was any stack. Once the job has ended, its last snapshot stays current. */
@@ -255,19 +256,19 @@ take_round(struct grabber *self)
 static void
 report(struct grabber *self)
 {
-	for (size_t i = 0; i < rp_table_count(self->complaints); i++) {
-		struct complaint *complaint = rp_table_at(self->complaints, i);
+	for (size_t i = 0; i < rp_table_count(self->failures); i++) {
+		struct failure *failure = rp_table_at(self->failures, i);
 
 		self->path.n = 0;
-		if (rp_rankset_tidy(&complaint->ranks)->n)
-			rp_rankset_phrase(&self->path, &complaint->ranks, RP_USUAL_RANGES);
-		if (complaint->pid)
+		if (rp_rankset_tidy(&failure->ranks)->n)
+			rp_rankset_phrase(&self->path, &failure->ranks, RP_USUAL_RANGES);
+		if (failure->pid)
 			rp_buf_printf(&self->path, "%sprocess %d", self->path.n ? " and " : "",
-			              complaint->pid);
+			              failure->pid);
 		rp_info(self->stops ? RP_NORMAL : RP_QUIET, "%scannot read %s: %s",
 		        self->stops ? "warning: " : "", rp_buf_cstr(&self->path),
-		        rp_table_key(complaint).p);
-		rp_rankset_free(&complaint->ranks);
+		        rp_table_key(failure).p);
+		rp_rankset_free(&failure->ranks);
 	}
 	if (self->stops)
 		rp_info(
@@ -294,8 +295,7 @@ sample(struct grabber *self)
 	}
 }
 
-/* Ranks are read one after another, so only waits that have lasted say anything about each other.
- */
+/* Ranks are read one after another, so their waits can be compared only if they have lasted. */
 static void
 open_probes(struct grabber *self, struct rp_sites *sites)
 {
@@ -318,9 +318,7 @@ rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_o
 	    .options = options, .out = out, .unwinder = rp_unwinder_create(), .count = members->n};
 	struct rp_sites *sites;
 
-	if (!self.unwinder)
-		return false;
-	self.complaints = rp_table_create(sizeof(struct complaint));
+	self.failures = rp_table_create(sizeof(struct failure));
 	self.processes = rp_alloc(members->n, sizeof(*self.processes));
 	for (size_t i = 0; i < members->n; i++)
 		self.processes[i] =
@@ -330,14 +328,14 @@ rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_o
 	report(&self);
 	for (size_t i = 0; i < members->n; i++) {
 		rp_table_destroy(self.processes[i].threads);
-		free(self.processes[i].trouble);
+		free(self.processes[i].error);
 		rp_probed_close(self.processes[i].probed);
 	}
 	for (size_t i = 0; i < RP_CAPTURES_AT_ONCE; i++)
 		rp_buf_free(&self.captures[i].stack);
 	rp_sites_destroy(sites);
 	free(self.processes);
-	rp_table_destroy(self.complaints);
+	rp_table_destroy(self.failures);
 	rp_unwinder_destroy(self.unwinder);
 	rp_buf_free(&self.attrs);
 	rp_buf_free(&self.tidy);

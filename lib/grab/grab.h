@@ -9,8 +9,7 @@
 struct rp_grab_options {
 	int count;
 	int64_t interval, timeout;
-	int32_t
-	    snap; /* if set, the number of a single snapshot of ranks that are known to be still */
+	int32_t snap; /* if set, numbers the one snapshot of ranks known to make no progress */
 };
 
 /* Warns of processes that cannot be read, and fails if none can. */

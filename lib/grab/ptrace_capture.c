@@ -1,160 +1,182 @@
 /*
- * Each thread is traced by a short-lived thread of ours. A tracee that has not stopped cannot be
- * detached, but the kernel lets go of it when its tracer ends, as it does if we are killed.
- * PTRACE_SEIZE sends no signal and leaves a stopped process stopped.
+ * Takes one look at each thread. One that is blocked in the kernel is read where it is, unless a
+ * stop is known to be harmless, for only a stop gives all registers. Each is traced by a
+ * short-lived thread of ours: a tracee that has not stopped cannot be detached, but the kernel lets
+ * go of it when its tracer ends, as it does if we are killed.
  */
-#include <elf.h>
 #include <errno.h>
 #include <pthread.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/procfs.h"
 #include "grab/ptrace_capture.h"
+#include "grab/tracee.h"
 
 /* Frames further out are read later, from the running process; they change least. */
-enum { COPIED = 128 << 10, RED_ZONE = 128, TRACER_STACK = 128 << 10 };
+enum { COPIED = 128 << 10, RED_ZONE = 128, TRACER_STACK = 256 << 10 };
 
-enum { SEIZE_TRIES = 100, SEIZE_PAUSE = 3 * RP_MILLISECOND };
+enum { TRIES = 100, SEIZE_PAUSE = 3 * RP_MILLISECOND };
 
-size_t
-rp_peek(pid_t tid, uint64_t address, void *to, size_t size)
+void
+rp_capture_stack(struct rp_capture *capture, size_t size)
 {
-	ssize_t n = process_vm_readv(tid, &(struct iovec){to, size}, 1,
-	                             &(struct iovec){(void *)address, size}, 1, 0);
+	struct rp_target memory = rp_live_target(capture->tid);
 
-	return n > 0 ? (size_t)n : 0;
+	capture->stack.n = 0;
+	capture->stack_start = capture->registers.value[RP_SP] - RED_ZONE;
+	capture->stack.n =
+	    memory.read(memory.context, capture->stack_start,
+	                rp_buf_room(&capture->stack, size + RED_ZONE), size + RED_ZONE);
+	if (capture->while_still)
+		capture->while_still(capture);
 }
 
-#if defined(__x86_64__) || defined(__aarch64__)
-static int
-copy_registers(struct rp_capture *capture)
+struct rp_thread_state
+rp_capture_state(const struct rp_capture *capture)
 {
-	struct user_regs_struct r;
-	struct iovec room = {&r, sizeof(r)};
-
-	if (ptrace(PTRACE_GETREGSET, capture->tid, NT_PRSTATUS, &room) != 0)
-		return errno;
-	if (room.iov_len != sizeof(r))
-		return ENOEXEC;
-#ifdef __x86_64__
-	const uint64_t in_order[] = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-	                             r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
-
-	capture->pc = r.rip;
-	capture->sp = r.rsp;
-#else
-	uint64_t in_order[RP_MAX_REGISTERS];
-
-	memcpy(in_order, r.regs, sizeof(r.regs));
-	capture->pc = r.pc;
-	capture->sp = in_order[RP_MAX_REGISTERS - 1] = r.sp;
-#endif
-	memcpy(capture->registers, in_order, sizeof(in_order));
-	capture->register_count = RP_COUNT(in_order);
-	return 0;
+	return (struct rp_thread_state){capture->registers, rp_buf_str(&capture->stack),
+	                                capture->stack_start, rp_live_target(capture->tid)};
 }
-#else
-static int
-copy_registers(struct rp_capture *capture)
-{
-	(void)capture;
-	return ENOEXEC;
-}
-#endif
 
-/* The stop is not consumed, so a signal that caused it still arrives should we die now. */
-static int
-await_stop(pid_t tid, int *signal)
+/* Returns false if the thread has to be stopped instead. *MOVED says that it woke up meanwhile. */
+static bool
+capture_blocked(struct rp_capture *capture, bool *moved)
 {
-	siginfo_t info;
+	struct rp_buf before = {0}, after = {0};
+	struct rp_proc_status status;
+	bool blocked = rp_proc_status(&status, capture->tid) && !strchr("TtZX", status.state) &&
+	               rp_proc_read(&before, capture->tid, "syscall") &&
+	               rp_blocked_parse(rp_buf_str(&before), &capture->call, &capture->registers) &&
+	               (status.state != 'S' || !rp_system_call_resumes(&capture->call));
+
+	if (blocked) {
+		capture->time = rp_clock(CLOCK_REALTIME);
+		rp_capture_stack(capture, COPIED);
+		rp_proc_read(&after, capture->tid, "syscall");
+		*moved = !rp_str_equal(rp_buf_str(&before), rp_buf_str(&after));
+	}
+	rp_buf_free(&before);
+	rp_buf_free(&after);
+	return blocked;
+}
+
+static bool
+await_stop(pid_t tid, siginfo_t *stop)
+{
 	int status;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	while ((status = waitid(P_PID, (id_t)tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL)) !=
-	           0 &&
-	       errno == EINTR)
+	while ((status = waitid(P_PID, (id_t)tid, stop, RP_TRACEE_EVENTS)) != 0 && errno == EINTR)
 		continue;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	if (status != 0 || info.si_code != CLD_TRAPPED)
-		return ESRCH;
-	*signal = info.si_status >> 8 ? 0 : info.si_status;
-	return 0;
+	return status == 0 && stop->si_code == CLD_TRAPPED;
 }
 
-/* A thread has one tracer at a time, and another stack-grab is done with it in a moment. */
-static bool
-seize(pid_t tid)
+static void
+capture_seized(struct rp_capture *capture, struct rp_tracee *tracee)
 {
-	struct rp_proc_status status;
-	int unexplained = 0;
+	int64_t asked = rp_now();
+	siginfo_t stop;
 
-	for (int tries = 0; ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0; tries++) {
-		if (errno != EPERM || tries == SEIZE_TRIES || unexplained == 3)
-			return false;
-		if (rp_proc_status(&status, tid) && status.tracer)
-			rp_sleep(SEIZE_PAUSE);
-		else
-			unexplained++;
+	if (!rp_tracee_interrupt(tracee) || !await_stop(tracee->tid, &stop)) {
+		capture->error = ESRCH;
+		return;
 	}
-	return true;
+	capture->time = rp_clock(CLOCK_REALTIME);
+	if (!(capture->error = rp_tracee_registers(tracee, &capture->registers, &capture->call)))
+		rp_capture_stack(capture, COPIED);
+	capture->stopped_for = rp_now() - asked;
+	while (!rp_tracee_release(tracee, &stop) && await_stop(tracee->tid, &stop))
+		continue;
+}
+
+struct tracer {
+	pthread_t thread;
+	struct rp_capture *capture;
+	struct rp_tracee tracee;
+	bool started;
+};
+
+/* A thread has one tracer at a time, and another stack-grab is done with it in a moment. */
+static void
+capture_thread(struct tracer *tracer)
+{
+	struct rp_capture *capture = tracer->capture;
+	struct rp_proc_status status;
+	int error = EAGAIN, unexplained = 0;
+
+	for (int tries = 0; tries < TRIES && unexplained < 4; tries++) {
+		bool moved;
+
+		if (capture_blocked(capture, &moved)) {
+			if (!(error = moved ? EAGAIN : 0))
+				break;
+		} else if (rp_tracee_seize(&tracer->tracee)) {
+			capture_seized(capture, &tracer->tracee);
+			return;
+		} else if ((error = errno) != EPERM) {
+			break;
+		} else if (rp_proc_status(&status, capture->tid) && status.tracer) {
+			rp_sleep(SEIZE_PAUSE);
+		} else {
+			unexplained++;
+		}
+	}
+	capture->error = error;
+}
+
+static void
+abandon(void *tracee)
+{
+	rp_tracee_abandon(tracee);
 }
 
 static void *
 trace(void *context)
 {
-	struct rp_capture *capture = context;
-	pid_t tid = capture->tid;
-	int signal = 0, error;
-	int64_t stopped;
+	struct tracer *tracer = context;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	if (!seize(tid) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0) {
-		capture->error = errno;
-		return NULL;
-	}
-	stopped = rp_now();
-	error = await_stop(tid, &signal);
-	capture->time = rp_clock(CLOCK_REALTIME);
-	if (!error && !(error = copy_registers(capture))) {
-		capture->stack_start = capture->sp - RED_ZONE;
-		capture->stack.n = rp_peek(tid, capture->stack_start, capture->stack.p, COPIED);
-	}
-	capture->stopped_for = rp_now() - stopped;
-	ptrace(PTRACE_DETACH, tid, NULL, (void *)(intptr_t)signal);
-	capture->error = error;
+	pthread_cleanup_push(abandon, &tracer->tracee);
+	capture_thread(tracer);
+	pthread_cleanup_pop(false);
 	return NULL;
 }
 
+/* Signals wait meanwhile: a thread that is finishing a transfer must get its registers back. */
 void
 rp_capture(struct rp_capture *captures, size_t count, int64_t timeout)
 {
-	pthread_t tracers[RP_CAPTURES_AT_ONCE];
-	bool started[RP_CAPTURES_AT_ONCE];
+	struct tracer tracers[RP_CAPTURES_AT_ONCE];
 	struct timespec deadline;
 	pthread_attr_t small;
+	sigset_t all, old;
 
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &old);
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, TRACER_STACK);
 	for (size_t i = 0; i < count; i++) {
 		int error;
 
+		tracers[i] =
+		    (struct tracer){.capture = &captures[i], .tracee.tid = captures[i].tid};
+		captures[i].stopped_for = 0;
 		captures[i].stack.n = 0;
 		captures[i].error = ETIMEDOUT;
-		rp_buf_room(&captures[i].stack, COPIED);
-		error = pthread_create(&tracers[i], &small, trace, &captures[i]);
-		if (!(started[i] = error == 0))
+		error = pthread_create(&tracers[i].thread, &small, trace, &tracers[i]);
+		if (!(tracers[i].started = error == 0))
 			captures[i].error = error;
 	}
 	pthread_attr_destroy(&small);
 	deadline = rp_timespec(rp_clock(CLOCK_REALTIME) + timeout);
 	for (size_t i = 0; i < count; i++)
-		if (started[i] && pthread_timedjoin_np(tracers[i], NULL, &deadline) != 0) {
-			pthread_cancel(tracers[i]);
-			pthread_join(tracers[i], NULL);
+		if (tracers[i].started &&
+		    pthread_timedjoin_np(tracers[i].thread, NULL, &deadline) != 0) {
+			pthread_cancel(tracers[i].thread);
+			pthread_join(tracers[i].thread, NULL);
 		}
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
 }

@@ -6,7 +6,6 @@
 
 struct rp_unwinder;
 
-/* Says why it fails, and gives NULL. */
 struct rp_unwinder *rp_unwinder_create(void);
 void rp_unwinder_destroy(struct rp_unwinder *self);
 

@@ -1,13 +1,51 @@
+/* Functions, inlined functions and lines, from a module's debugging information. */
 #include <dwarf.h>
 
+#include "base/alloc.h"
 #include "base/demangle.h"
+#include "base/hashtable.h"
 #include "symbol/scopes.h"
 
-struct search {
-	Dwarf_Addr pc;
-	Dwarf_Die function;
-	bool found;
+/* A piece of the code of a compilation unit or a function. */
+struct range {
+	Dwarf_Addr start, end;
+	Dwarf_Off entry;
 };
+
+typedef RP_ARRAY(struct range) ranges;
+
+struct rp_scopes {
+	Dwarf *dwarf;
+	Dwarf_Addr bias;
+	ranges units; /* read when libdw's own index fails */
+	bool has_units;
+	struct rp_table *functions; /* the ranges in a unit, by its offset */
+};
+
+struct rp_scopes *
+rp_scopes_create(Dwfl_Module *module)
+{
+	struct rp_scopes *scopes = rp_alloc(1, sizeof(*scopes));
+
+	if (!(scopes->dwarf = dwfl_module_getdwarf(module, &scopes->bias))) {
+		free(scopes);
+		return NULL;
+	}
+	scopes->functions = rp_table_create(sizeof(ranges));
+	return scopes;
+}
+
+void
+rp_scopes_destroy(struct rp_scopes *scopes)
+{
+	if (!scopes)
+		return;
+	for (size_t i = 0; i < rp_table_count(scopes->functions); i++)
+		free(((ranges *)rp_table_at(scopes->functions, i))->v);
+	rp_table_destroy(scopes->functions);
+	free(scopes->units.v);
+	free(scopes);
+}
 
 static const char *
 string_of(Dwarf_Die *die, unsigned name)
@@ -26,29 +64,76 @@ number_of(Dwarf_Die *die, unsigned name)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
+/* The linker moves the ranges of code that it has dropped to address 0. */
+static int
+add_ranges(Dwarf_Die *die, void *context)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+		if (start && start < end)
+			*RP_PUSH(*(ranges *)context) =
+			    (struct range){start, end, dwarf_dieoffset(die)};
+	return DWARF_CB_OK;
+}
+
+/* Of several that are equal, as for an inline function that many units define, the first is last.
+ */
+static int
+compare_ranges(const void *a, const void *b, void *unused)
+{
+	const struct range *x = a, *y = b;
+
+	(void)unused;
+	return x->start != y->start ? RP_COMPARE(x->start, y->start)
+	                            : RP_COMPARE(y->entry, x->entry);
+}
+
+static bool
+find_in(const struct rp_scopes *scopes, const ranges *sorted, Dwarf_Addr pc, Dwarf_Die *die)
+{
+	size_t low = 0, high = sorted->n;
+
+	while (low < high)
+		if (sorted->v[(low + high) / 2].start <= pc)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	return low && pc < sorted->v[low - 1].end &&
+	       dwarf_offdie(scopes->dwarf, sorted->v[low - 1].entry, die);
+}
+
 /* clang writes no index of address ranges, so each unit may have to be asked. */
 static bool
-find_unit(Dwarf *dwarf, Dwarf_Addr pc, Dwarf_Die *unit)
+find_unit(struct rp_scopes *scopes, Dwarf_Addr pc, Dwarf_Die *unit)
 {
 	Dwarf_CU *next = NULL;
 
-	if (dwarf_addrdie(dwarf, pc, unit))
+	if (dwarf_addrdie(scopes->dwarf, pc, unit))
 		return true;
-	while (dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, NULL) == 0)
-		if (dwarf_haspc(unit, pc) > 0)
-			return true;
-	return false;
+	if (!scopes->has_units) {
+		while (dwarf_get_units(scopes->dwarf, next, &next, NULL, NULL, unit, NULL) == 0)
+			add_ranges(unit, &scopes->units);
+		rp_sort(scopes->units.v, scopes->units.n, sizeof(struct range), compare_ranges,
+		        NULL);
+		scopes->has_units = true;
+	}
+	return find_in(scopes, &scopes->units, pc, unit);
 }
 
 /* dwarf_getscopes would miss functions in Fortran modules and in other functions. */
-static int
-try_function(Dwarf_Die *function, void *context)
+static bool
+find_function(struct rp_scopes *scopes, Dwarf_Die *unit, Dwarf_Addr pc, Dwarf_Die *function)
 {
-	struct search *search = context;
+	Dwarf_Off offset = dwarf_dieoffset(unit);
+	bool fresh;
+	ranges *functions = rp_table_put(scopes->functions, RP_KEY(offset), &fresh);
 
-	search->function = *function;
-	search->found = dwarf_haspc(function, search->pc) > 0;
-	return search->found ? DWARF_CB_ABORT : DWARF_CB_OK;
+	if (fresh) {
+		dwarf_getfuncs(unit, add_ranges, functions, 0);
+		rp_sort(functions->v, functions->n, sizeof(struct range), compare_ranges, NULL);
+	}
+	return find_in(scopes, functions, pc, function);
 }
 
 /* Moves SCOPE on to the next function that is inlined at PC. */
@@ -111,56 +196,40 @@ call_file(Dwarf_Die *unit, Dwarf_Die *inlined)
 	           : NULL;
 }
 
-/* A symbol without a size may be far from an address in stripped code. */
-static const char *
-symbol_at(Dwfl_Module *module, Dwarf_Addr address)
-{
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name =
-	    dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
-
-	return name && offset < symbol.st_size ? name : NULL;
-}
-
 void
-rp_add_scopes(struct rp_buf *path, Dwfl_Module *module, Dwarf_Addr address, struct rp_str place)
+rp_scopes_add_frames(struct rp_scopes *scopes, struct rp_buf *path, Dwarf_Addr address,
+                     const char *symbol, struct rp_str place)
 {
-	const char *symbol = symbol_at(module, address);
-	Dwarf_Addr bias = 0;
-	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
-	struct search search = {.pc = address - bias};
+	Dwarf_Addr pc = scopes ? address - scopes->bias : 0;
 	struct rp_buf name = {0};
 	Dwarf_Line *line = NULL;
-	Dwarf_Die unit;
+	Dwarf_Die unit, scope;
+	bool found = false;
 	int number = 0;
 
-	if (dwarf && find_unit(dwarf, search.pc, &unit)) {
-		dwarf_getfuncs(&unit, try_function, &search, 0);
-		line = dwarf_getsrc_die(&unit, search.pc);
+	if (scopes && find_unit(scopes, pc, &unit)) {
+		found = find_function(scopes, &unit, pc, &scope);
+		line = dwarf_getsrc_die(&unit, pc);
 		dwarf_lineno(line, &number);
 	}
 	set_name(&name, symbol,
-	         search.found && (!symbol || is_fortran(&unit))
-	             ? string_of(&search.function, DW_AT_name)
-	             : NULL);
-	for (Dwarf_Die *scope = &search.function; search.found && descend(scope, search.pc);) {
-		add_frame(path, &name, call_file(&unit, scope), number_of(scope, DW_AT_call_line),
+	         found && (!symbol || is_fortran(&unit)) ? string_of(&scope, DW_AT_name) : NULL);
+	while (found && descend(&scope, pc)) {
+		add_frame(path, &name, call_file(&unit, &scope), number_of(&scope, DW_AT_call_line),
 		          place);
-		set_name(&name, string_of(scope, DW_AT_linkage_name), string_of(scope, DW_AT_name));
+		set_name(&name, string_of(&scope, DW_AT_linkage_name),
+		         string_of(&scope, DW_AT_name));
 	}
 	add_frame(path, &name, dwarf_linesrc(line, NULL, NULL), (Dwarf_Word)number, place);
 	rp_buf_free(&name);
 }
 
 bool
-rp_add_line(struct rp_buf *out, Dwfl_Module *module, Dwarf_Addr address)
+rp_scopes_add_line(struct rp_scopes *scopes, struct rp_buf *out, Dwarf_Addr address)
 {
-	Dwarf_Addr bias = 0;
-	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
 	Dwarf_Die unit;
-	Dwarf_Line *line = dwarf && find_unit(dwarf, address - bias, &unit)
-	                       ? dwarf_getsrc_die(&unit, address - bias)
+	Dwarf_Line *line = scopes && find_unit(scopes, address - scopes->bias, &unit)
+	                       ? dwarf_getsrc_die(&unit, address - scopes->bias)
 	                       : NULL;
 	const char *file = dwarf_linesrc(line, NULL, NULL);
 	int number = 0;

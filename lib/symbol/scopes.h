@@ -6,14 +6,20 @@
 
 #include <rankpipe/path.h>
 
+struct rp_scopes;
+
+/* NULL if MODULE has no debugging information. The other functions take that too. */
+struct rp_scopes *rp_scopes_create(Dwfl_Module *module);
+void rp_scopes_destroy(struct rp_scopes *scopes);
+
 /*
- * Adds to PATH the frames at ADDRESS, which is in MODULE. A frame without a line has the raw text
- * PLACE.
+ * Adds to PATH the frames at ADDRESS, which SYMBOL covers unless that is NULL. A frame without a
+ * line has the raw text PLACE.
  */
-void rp_add_scopes(struct rp_buf *path, Dwfl_Module *module, Dwarf_Addr address,
-                   struct rp_str place);
+void rp_scopes_add_frames(struct rp_scopes *scopes, struct rp_buf *path, Dwarf_Addr address,
+                          const char *symbol, struct rp_str place);
 
 /* Adds "file:line" for ADDRESS, if that is known. */
-bool rp_add_line(struct rp_buf *out, Dwfl_Module *module, Dwarf_Addr address);
+bool rp_scopes_add_line(struct rp_scopes *scopes, struct rp_buf *out, Dwarf_Addr address);
 
 #endif

@@ -1,62 +1,119 @@
+/* Symbols by the names of files, for callers that must also build without libdw. */
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "base/alloc.h"
 #include "symbol/sites.h"
 #include "symbol/symbols.h"
 
 struct rp_sites {
+	pthread_mutex_t lock;
 	struct rp_symbols *symbols; /* made when first needed */
 };
 
 struct rp_sites *
 rp_sites_create(void)
 {
-	return rp_alloc(1, sizeof(struct rp_sites));
+	struct rp_sites *sites = rp_alloc(1, sizeof(*sites));
+
+	pthread_mutex_init(&sites->lock, NULL);
+	return sites;
 }
 
+#ifdef RP_HAVE_LIBDW
 void
 rp_sites_destroy(struct rp_sites *sites)
 {
-#ifdef RP_HAVE_LIBDW
 	if (sites)
 		rp_symbols_destroy(sites->symbols);
-#endif
 	free(sites);
+}
+
+struct rp_symbols *
+rp_sites_lock(struct rp_sites *sites)
+{
+	pthread_mutex_lock(&sites->lock);
+	return sites->symbols ? sites->symbols : (sites->symbols = rp_symbols_create());
+}
+
+void
+rp_sites_unlock(struct rp_sites *sites)
+{
+	pthread_mutex_unlock(&sites->lock);
+}
+
+static struct rp_module
+named(struct rp_str path)
+{
+	return (struct rp_module){.identity = path, .path = path, .access = path};
+}
+
+static void
+extend(struct rp_buf *path, struct rp_str frames)
+{
+	rp_buf_adds(path, path->n ? ";" : "");
+	rp_buf_add(path, frames);
 }
 
 void
 rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t offset)
 {
-#ifdef RP_HAVE_LIBDW
-	struct rp_symbols **symbols = &((struct rp_sites *)sites)->symbols;
+	struct rp_symbols *symbols = rp_sites_lock(sites);
 
-	if (!*symbols)
-		*symbols = rp_symbols_create();
-	rp_symbols_add_site(*symbols, out,
-	                    rp_symbols_place(*symbols, (struct rp_module){module, module, module}) +
-	                        offset);
-#else
-	(void)sites;
-	rp_buf_printf(out, "%.*s+0x%" PRIx64, RP_FMT(rp_str_basename(module)), offset);
-#endif
+	rp_symbols_add_site(symbols, out, rp_symbols_place(symbols, named(module)) + offset);
+	rp_sites_unlock(sites);
+}
+
+void
+rp_sites_add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset)
+{
+	struct rp_symbols *symbols = rp_sites_lock(sites);
+	uint64_t address = module.n ? rp_symbols_place(symbols, named(module)) + offset : 1;
+
+	extend(path, rp_symbols_profile_frames(symbols, address, true));
+	rp_sites_unlock(sites);
 }
 
 bool
 rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str module,
                     uint64_t address, bool return_address)
 {
-#ifdef RP_HAVE_LIBDW
-	if (!sites->symbols)
-		sites->symbols = rp_symbols_create();
-	address =
-	    rp_symbols_linked(sites->symbols, (struct rp_module){module, module, module}, address);
-	if (address && path->n)
-		rp_buf_addc(path, ';');
-	if (address)
-		rp_buf_add(path, rp_symbols_frames(sites->symbols, address, return_address));
+	struct rp_symbols *symbols = rp_sites_lock(sites);
+
+	if ((address = rp_symbols_linked(symbols, named(module), address)))
+		extend(path, rp_symbols_frames(symbols, address, return_address));
+	rp_sites_unlock(sites);
 	return address != 0;
+}
 #else
+void
+rp_sites_destroy(struct rp_sites *sites)
+{
+	free(sites);
+}
+
+void
+rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t offset)
+{
+	(void)sites;
+	rp_buf_printf(out, "%.*s+0x%" PRIx64, RP_FMT(rp_str_basename(module)), offset);
+}
+
+void
+rp_sites_add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset)
+{
+	struct rp_buf place = {0};
+
+	rp_sites_locate(sites, &place, module, offset);
+	rp_path_add_raw(path, (struct rp_frame){RP_STR(RP_UNNAMED), rp_buf_str(&place), {0}});
+	rp_buf_free(&place);
+}
+
+bool
+rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str module,
+                    uint64_t address, bool return_address)
+{
 	(void)sites, (void)path, (void)module, (void)address, (void)return_address;
 	return false;
-#endif
 }
+#endif

@@ -7,6 +7,7 @@
 
 #include <rankpipe/buf.h>
 
+/* Several threads may share one. */
 struct rp_sites;
 
 struct rp_sites *rp_sites_create(void);
@@ -15,11 +16,18 @@ void rp_sites_destroy(struct rp_sites *sites);
 /* Adds, as raw text, the place of the call that returns to OFFSET from the start of MODULE. */
 void rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t offset);
 
+/* Extends PATH by the frames of that call, as rp_symbols_profile_frames gives them. */
+void rp_sites_add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset);
+
 /*
  * Extends PATH by the frames at ADDRESS, as the symbols of MODULE count it; for a RETURN_ADDRESS,
  * by those of the call before it. Returns false, and adds nothing, if the file cannot be read.
  */
 bool rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str module,
                          uint64_t address, bool return_address);
+
+/* The symbols behind SITES, which are the caller's alone until it unlocks them. Needs libdw. */
+struct rp_symbols *rp_sites_lock(struct rp_sites *sites);
+void rp_sites_unlock(struct rp_sites *sites);
 
 #endif

@@ -1,10 +1,14 @@
+/* Opens programs and libraries with libdw, and remembers the frames at each address. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/hashtable.h"
+#include "calltree/system_code.h"
+#include "symbol/function_table.h"
 #include "symbol/scopes.h"
 #include "symbol/symbols.h"
 
@@ -12,14 +16,29 @@
 #define FIRST_PLACE (UINT64_C(1) << 60)
 #define PLACE_SIZE (UINT64_C(1) << 40)
 
+/* Addresses whose frames are remembered at one time. Their text is kept for good, but once. */
+enum { MOST_ANSWERS = 1 << 15 };
+
 struct module {
 	struct rp_str path, access;
+	ino_t inode;
 	struct rp_arena *arena;
+	Dwfl_Module *handle;
+	bool is_system;
+
+	/* Each is read when first needed. */
+	struct rp_function_table *functions;
+	struct rp_scopes *scopes;
+	bool has_scopes;
 };
+
+enum question { AT_ADDRESS, BEFORE_ADDRESS, FOR_PROFILE };
 
 struct rp_symbols {
 	Dwfl *dwfl;
-	struct rp_table *modules, *answers;
+	struct rp_table *places;  /* by the identity that the caller gave */
+	struct rp_table *modules; /* by file */
+	struct rp_table *answers, *texts;
 	struct rp_arena arena;
 	struct rp_buf path, place;
 };
@@ -39,6 +58,7 @@ open_module(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base,
             Elf **elf)
 {
 	const struct module *module = *data;
+	struct stat st;
 	int fd;
 
 	(void)handle;
@@ -47,8 +67,11 @@ open_module(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base,
 		*elf = open_vdso(module->arena);
 		return -1;
 	}
-	/* Debugging information is also sought beside this path. */
-	if ((fd = open(module->access.p, O_RDONLY | O_CLOEXEC)) >= 0)
+	/* The way through /proc ends with the process. */
+	if ((fd = open(module->access.p, O_RDONLY | O_CLOEXEC)) < 0 &&
+	    stat(module->path.p, &st) == 0 && st.st_ino == module->inode)
+		fd = open(module->path.p, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) /* Debugging information is also sought beside this path. */
 		*path = rp_strdup(module->path);
 	return fd;
 }
@@ -89,11 +112,13 @@ rp_symbols_create(void)
 	                                         .find_debuginfo = find_debuginfo};
 	struct rp_symbols *symbols = rp_alloc(1, sizeof(*symbols));
 
-	unsetenv(
-	    "DEBUGINFOD_URLS"); /* libdw would ask those servers, for minutes, from every node. */
+	/* libdw would ask those servers, for minutes, from every node. */
+	unsetenv("DEBUGINFOD_URLS");
 	symbols->dwfl = dwfl_begin(&callbacks);
 	symbols->modules = rp_table_create(sizeof(struct module));
+	symbols->places = rp_table_create(sizeof(uint64_t));
 	symbols->answers = rp_table_create(sizeof(struct rp_str));
+	symbols->texts = rp_table_create(0);
 	return symbols;
 }
 
@@ -102,7 +127,15 @@ rp_symbols_destroy(struct rp_symbols *symbols)
 {
 	if (!symbols)
 		return;
+	for (size_t i = 0; i < rp_table_count(symbols->modules); i++) {
+		struct module *module = rp_table_at(symbols->modules, i);
+
+		rp_function_table_destroy(module->functions);
+		rp_scopes_destroy(module->scopes);
+	}
 	dwfl_end(symbols->dwfl);
+	rp_table_destroy(symbols->places);
+	rp_table_destroy(symbols->texts);
 	rp_table_destroy(symbols->modules);
 	rp_table_destroy(symbols->answers);
 	rp_arena_free(&symbols->arena);
@@ -117,25 +150,86 @@ rp_symbols_dwfl(struct rp_symbols *symbols)
 	return symbols->dwfl;
 }
 
-uint64_t
-rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted)
+static uint64_t
+start_of(const struct module *module)
 {
-	bool fresh;
-	struct module *module = rp_table_put(symbols->modules, wanted.identity, &fresh);
-	uint64_t start = FIRST_PLACE + rp_table_index(module) * PLACE_SIZE;
-	Dwfl_Module *handle;
+	return FIRST_PLACE + rp_table_index(module) * PLACE_SIZE;
+}
+
+/* One file may be asked for under several identities. */
+static uint64_t
+add_module(struct rp_symbols *symbols, struct rp_module wanted)
+{
+	struct rp_str access = rp_arena_copy(&symbols->arena, wanted.access);
+	struct stat st = {0};
+	bool exists = stat(access.p, &st) == 0, fresh;
+	uint64_t file[] = {st.st_dev, st.st_ino, (uint64_t)st.st_mtime};
+	struct module *module =
+	    rp_table_put(symbols->modules, exists ? RP_KEY(file) : wanted.identity, &fresh);
+	uint64_t start = start_of(module);
 	void **data;
 
 	if (!fresh)
 		return start;
-	*module = (struct module){rp_arena_copy(&symbols->arena, wanted.path),
-	                          rp_arena_copy(&symbols->arena, wanted.access), &symbols->arena};
+	*module = (struct module){.path = rp_arena_copy(&symbols->arena, wanted.path),
+	                          .access = access,
+	                          .inode = exists ? st.st_ino : wanted.inode,
+	                          .arena = &symbols->arena,
+	                          .is_system = rp_code_owner_of(wanted.path) != RP_USER_CODE};
 	dwfl_report_begin_add(symbols->dwfl);
-	handle = dwfl_report_module(symbols->dwfl, module->path.p, start, start + PLACE_SIZE / 2);
-	if (dwfl_module_info(handle, &data, NULL, NULL, NULL, NULL, NULL, NULL))
+	module->handle =
+	    dwfl_report_module(symbols->dwfl, module->path.p, start, start + PLACE_SIZE / 2);
+	if (dwfl_module_info(module->handle, &data, NULL, NULL, NULL, NULL, NULL, NULL))
 		*data = module;
 	dwfl_report_end(symbols->dwfl, NULL, NULL);
 	return start;
+}
+
+uint64_t
+rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted)
+{
+	uint64_t *place = rp_table_put(symbols->places, wanted.identity, NULL);
+
+	return *place ? *place : (*place = add_module(symbols, wanted));
+}
+
+static struct module *
+module_at(const struct rp_symbols *symbols, uint64_t address)
+{
+	uint64_t index = (address - FIRST_PLACE) / PLACE_SIZE;
+
+	return index < rp_table_count(symbols->modules) ? rp_table_at(symbols->modules, index)
+	                                                : NULL;
+}
+
+/* The module at ADDRESS, if its file can be read. */
+static struct module *
+readable_at(const struct rp_symbols *symbols, uint64_t address)
+{
+	struct module *module = module_at(symbols, address);
+	Dwarf_Addr bias;
+
+	return module && dwfl_module_getelf(module->handle, &bias) ? module : NULL;
+}
+
+static struct rp_function
+function_at(struct module *module, uint64_t address)
+{
+	if (!module)
+		return (struct rp_function){0};
+	if (!module->functions)
+		module->functions = rp_function_table_create(module->handle);
+	return rp_function_at(module->functions, address);
+}
+
+static struct rp_scopes *
+scopes_of(struct module *module)
+{
+	if (module && !module->has_scopes) {
+		module->scopes = rp_scopes_create(module->handle);
+		module->has_scopes = true;
+	}
+	return module ? module->scopes : NULL;
 }
 
 uint64_t
@@ -144,68 +238,121 @@ rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, uint64_t 
 	uint64_t start = rp_symbols_place(symbols, wanted);
 	Dwarf_Addr bias;
 
-	if (!dwfl_module_getelf(dwfl_addrmodule(symbols->dwfl, start), &bias))
+	if (!dwfl_module_getelf(module_at(symbols, start)->handle, &bias))
 		return 0;
 	return address + bias - start < PLACE_SIZE / 2 ? address + bias : 0;
 }
 
-/*
- * Adds the module and the offset that addr2line and objdump know. Returns the module, if its file
- * can be read.
- */
-static Dwfl_Module *
-add_offset(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address)
+/* The module and the offset that addr2line and objdump know. */
+static struct rp_str
+offset_text(struct rp_symbols *symbols, uint64_t address)
 {
-	Dwfl_Module *module =
-	    address >= FIRST_PLACE ? dwfl_addrmodule(symbols->dwfl, address) : NULL;
-	Dwarf_Addr start = 0, bias;
-	const char *path = dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
-	bool readable = path && dwfl_module_getelf(module, &bias);
+	const struct module *module = module_at(symbols, address);
+	Dwarf_Addr bias;
 
-	if (path)
-		rp_buf_printf(out, "%s+0x%" PRIx64, basename(path),
-		              address - (readable ? bias : start));
+	symbols->place.n = 0;
+	if (module)
+		rp_buf_printf(&symbols->place, "%s+0x%" PRIx64, basename(module->path.p),
+		              address - (dwfl_module_getelf(module->handle, &bias)
+		                             ? bias
+		                             : start_of(module)));
 	else
-		rp_buf_printf(out, "@%03" PRIx64, address & 0xfff);
-	return readable ? module : NULL;
+		rp_buf_printf(&symbols->place, "@%03" PRIx64, address & 0xfff);
+	return rp_buf_str(&symbols->place);
 }
 
 void
 rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address)
 {
-	Dwfl_Module *module;
+	if (!rp_scopes_add_line(scopes_of(readable_at(symbols, address)), out, address - 1))
+		rp_buf_add(out, offset_text(symbols, address));
+}
 
-	symbols->place.n = 0;
-	module = add_offset(symbols, &symbols->place, address);
-	if (!module || !rp_add_line(out, module, address - 1))
-		rp_buf_add(out, rp_buf_str(&symbols->place));
+/* Unpacking the C library's debugging information would cost more than all samples of a job. */
+static void
+describe_for_profile(struct rp_symbols *symbols, uint64_t address)
+{
+	struct module *module = readable_at(symbols, address);
+	struct rp_function function = function_at(module, address);
+	struct rp_str place = RP_STR("");
+
+	if (module_at(symbols, address)) /* Code of no known function counts by the page. */
+		place = offset_text(symbols, function.start ? function.start : address >> 12 << 12);
+	rp_scopes_add_frames(module && !module->is_system ? scopes_of(module) : NULL,
+	                     &symbols->path, address, function.symbol, place);
 }
 
 static void
 describe(struct rp_symbols *symbols, uint64_t address, bool return_address)
 {
-	Dwfl_Module *module;
+	struct module *module = readable_at(symbols, address);
 
-	symbols->path.n = symbols->place.n = 0;
-	if ((module = add_offset(symbols, &symbols->place, address)))
-		rp_add_scopes(&symbols->path, module, address - return_address,
-		              rp_buf_str(&symbols->place));
+	rp_scopes_add_frames(scopes_of(module), &symbols->path, address - return_address,
+	                     function_at(module, address - return_address).symbol,
+	                     offset_text(symbols, address));
+}
+
+static struct rp_str
+answer(struct rp_symbols *symbols, uint64_t address, enum question question)
+{
+	uint64_t key[] = {address, question};
+	struct rp_str *frames;
+	bool fresh;
+
+	if (rp_table_count(symbols->answers) >= MOST_ANSWERS)
+		rp_table_clear(symbols->answers);
+	frames = rp_table_put(symbols->answers, RP_KEY(key), &fresh);
+	if (!fresh)
+		return *frames;
+	symbols->path.n = 0;
+	if (question == FOR_PROFILE)
+		describe_for_profile(symbols, address);
 	else
-		rp_path_add_raw(
-		    &symbols->path,
-		    (struct rp_frame){RP_STR(RP_UNNAMED), rp_buf_str(&symbols->place), {0}});
+		describe(symbols, address, question == BEFORE_ADDRESS);
+	return *frames =
+	           rp_table_key(rp_table_put(symbols->texts, rp_buf_str(&symbols->path), NULL));
 }
 
 struct rp_str
 rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bool return_address)
 {
-	uint64_t key[] = {address, return_address};
-	bool fresh;
-	struct rp_str *answer = rp_table_put(symbols->answers, RP_KEY(key), &fresh);
+	return answer(symbols, address, return_address ? BEFORE_ADDRESS : AT_ADDRESS);
+}
 
-	if (fresh) {
-		describe(symbols, address, return_address);
-		*answer = rp_arena_copy(&symbols->arena, rp_buf_str(&symbols->path));
-	}
-	return *answer;
+/* Without lines, all addresses of a function have one answer. */
+struct rp_str
+rp_symbols_profile_frames(struct rp_symbols *symbols, uint64_t address, bool return_address)
+{
+	struct module *module = readable_at(symbols, address -= return_address);
+	uint64_t start;
+
+	if (module && !return_address && (module->is_system || !scopes_of(module)) &&
+	    (start = function_at(module, address).start))
+		address = start;
+	return answer(symbols, address, FOR_PROFILE);
+}
+
+uint64_t
+rp_symbols_function_start(struct rp_symbols *symbols, uint64_t address)
+{
+	return function_at(readable_at(symbols, address), address).start;
+}
+
+struct Dwarf_Frame_s *
+rp_symbols_unwind_row(struct rp_symbols *symbols, uint64_t address)
+{
+	const struct module *module = readable_at(symbols, address);
+	Dwarf_Frame *row;
+	Dwarf_Addr bias;
+	Dwarf_CFI *cfi;
+
+	if (!module)
+		return NULL;
+	if ((cfi = dwfl_module_eh_cfi(module->handle, &bias)) &&
+	    dwarf_cfi_addrframe(cfi, address - bias, &row) == 0)
+		return row;
+	if (!module->is_system && (cfi = dwfl_module_dwarf_cfi(module->handle, &bias)) &&
+	    dwarf_cfi_addrframe(cfi, address - bias, &row) == 0)
+		return row;
+	return NULL;
 }

@@ -19,6 +19,7 @@ struct rp_module {
 	struct rp_str identity; /* equal for one file, and no other */
 	struct rp_str path;     /* its name; "[vdso]" is the kernel's */
 	struct rp_str access;   /* where to open it */
+	uint64_t inode;         /* if set, PATH will do as long as it names that file */
 };
 
 /* Where the first byte of the module stands in our space. The file is opened only when needed. */
@@ -36,10 +37,23 @@ uint64_t rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, 
  */
 struct rp_str rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bool return_address);
 
+/*
+ * The same for a profile: where no line is known, and in the system's libraries, the place is the
+ * start of the function. Equal text is at one address.
+ */
+struct rp_str rp_symbols_profile_frames(struct rp_symbols *symbols, uint64_t address,
+                                        bool return_address);
+
+/* Where the function around ADDRESS starts, or 0. */
+uint64_t rp_symbols_function_start(struct rp_symbols *symbols, uint64_t address);
+
+/* The row of the unwind tables for ADDRESS, or NULL. The caller frees it. */
+struct Dwarf_Frame_s *rp_symbols_unwind_row(struct rp_symbols *symbols, uint64_t address);
+
 /* Adds, as raw text, just the place of the call that returns to ADDRESS. That is much quicker. */
 void rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address);
 
-/* libdw's view of the space, for unwinding. */
+/* libdw's view of the space. */
 struct Dwfl *rp_symbols_dwfl(struct rp_symbols *symbols);
 
 #endif

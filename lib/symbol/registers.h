@@ -1,0 +1,34 @@
+/* A thread's registers, by their DWARF numbers on this processor. */
+#ifndef SYMBOL_REGISTERS_H
+#define SYMBOL_REGISTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __aarch64__
+enum { RP_FP = 29, RP_SP = 31, RP_REGISTER_COUNT = 32 };
+#define RP_KEPT_BY_CALLS UINT32_C(0x7ff80000) /* x19 to x30 */
+#else
+enum { RP_FP = 6, RP_SP = 7, RP_REGISTER_COUNT = 17 };
+#define RP_KEPT_BY_CALLS UINT32_C(0xf048) /* rbx, rbp, r12 to r15 */
+#endif
+
+struct rp_registers {
+	uint64_t pc, value[RP_REGISTER_COUNT];
+	uint32_t known; /* a bit for each value */
+};
+
+static inline bool
+rp_register_is_known(const struct rp_registers *registers, uint64_t number)
+{
+	return number < RP_REGISTER_COUNT && registers->known >> number & 1;
+}
+
+static inline void
+rp_register_set(struct rp_registers *registers, unsigned number, uint64_t value)
+{
+	registers->value[number] = value;
+	registers->known |= UINT32_C(1) << number;
+}
+
+#endif
