@@ -2,6 +2,14 @@
 
 #include "base/utf8.h"
 
+/* These make a terminal or a browser show the text around them in another order. */
+static bool
+changes_direction(uint32_t code)
+{
+	return code == 0x61c || code == 0x200e || code == 0x200f ||
+	       (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 size_t
 rp_printable_length(struct rp_str text)
 {
@@ -19,5 +27,7 @@ rp_printable_length(struct rp_str text)
 			return 0;
 		code = code << 6 | (p[i] & 0x3f);
 	}
-	return code < smallest[n] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : n;
+	if (code < smallest[n] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+		return 0;
+	return changes_direction(code) ? 0 : n;
 }
