@@ -1,3 +1,4 @@
+/* trace-export: writes records in the formats of other tools. */
 #include <rankpipe/cli.h>
 
 #include "export/export.h"
@@ -14,7 +15,9 @@ static const struct rp_option options[] = {
     {"to", 0, RP_EXPORT_CHOICES, rp_set_choice, &exporting.format,
      "the format (default: by the name after -o)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &exporting.places,
-     "where a place parts two calls (default: by the format)"},
+     "which calls to tell apart by source location (default: by the format)"},
+    {"columns", 0, "LIST", rp_set_text, &exporting.columns,
+     "csv: add a column for each of these attrs, like peer,tag,bytes"},
     {"metric", 0, "NAME", rp_set_text, &exporting.metric,
      "folded: this metric, or calls or bytes (default: time)"},
     {0},
@@ -54,6 +57,10 @@ main(int argc, char **argv)
 		exporting.format = format_named_by(cli.output);
 	if (exporting.metric && exporting.format != RP_TO_FOLDED)
 		rp_usage_error("--metric goes only with --to folded");
+	if (exporting.columns && exporting.format != RP_TO_CSV)
+		rp_usage_error("--columns goes only with --to csv");
+	if (exporting.columns && !rp_csv_columns_are_valid(exporting.columns))
+		rp_usage_error("--columns takes different names of attrs, like peer,tag,bytes");
 	if (exporting.places >= 0 && exporting.format == RP_TO_CSV)
 		rp_usage_error(
 		    "--places does not go with --to csv, which keeps each record as it is");

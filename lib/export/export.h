@@ -13,6 +13,7 @@ struct rp_export_options {
 	int format;
 	int places; /* enum rp_places, or -1 for the format's own choice */
 	const char *metric;
+	const char *columns; /* attrs that get a CSV column each, separated by commas; or NULL */
 };
 
 struct rp_export {
@@ -22,9 +23,12 @@ struct rp_export {
 	struct rp_writer *out;
 };
 
-/* Each reads all of the input. False, said, on failure. */
+/* Reads all of the input. On failure, prints an error and returns false. */
 typedef bool rp_exporter(const struct rp_export *export);
 
 rp_exporter rp_export_chrome, rp_export_folded, rp_export_csv;
+
+/* Whether COLUMNS is a list of distinct attr names. */
+bool rp_csv_columns_are_valid(const char *columns);
 
 #endif

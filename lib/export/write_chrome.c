@@ -1,5 +1,4 @@
-/* Chrome's trace events, an event a line: a process for each rank, slices, and arrows for messages.
- */
+/* Writes Chrome trace JSON: a process for each rank, slices, and arrows for messages. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
@@ -11,6 +10,7 @@
 #include "export/export.h"
 #include "export/samples_to_spans.h"
 #include "job/message_ends.h"
+#include "record/thread_index.h"
 #include "text/json.h"
 
 /* Viewers read times as doubles, which lose nanoseconds not far beyond this. */
@@ -27,7 +27,8 @@ struct track {
 
 struct exporter {
 	const struct rp_export *export;
-	struct rp_table *tracks;
+	struct rp_thread_index *index;
+	const struct rp_table *tracks; /* those of the index */
 	struct rp_arena arena;
 	struct rp_staging *samples, *spans;
 	struct rp_matcher *matcher;
@@ -45,17 +46,13 @@ struct exporter {
 static struct track *
 track_of(struct exporter *self, const struct rp_record *rec)
 {
-	struct rp_id identity;
 	struct rp_rankset ranks = {0};
 	struct track *track;
 	bool fresh;
 
 	if (*rec->memo)
 		return rp_table_at(self->tracks, *rec->memo - 1);
-	identity = rp_id_identity(rec->id);
-	self->text.n = 0;
-	rp_id_format(&self->text, &identity);
-	track = rp_table_put(self->tracks, rp_buf_str(&self->text), &fresh);
+	track = rp_thread_index_put(self->index, rec->id, &fresh);
 	if (fresh || rp_id_compare(rec->id, &track->id) < 0) {
 		track->id = *rec->id;
 		track->id.part[RP_CORE] = (struct rp_id_part){0};
@@ -100,9 +97,7 @@ take_record(struct exporter *self, const struct rp_record *rec)
 	struct rp_fields fields = {rec->kind, rec->timed, rec->valued,
 	                           rec->time, rec->value, rec->column[RP_COLUMN_ID],
 	                           rec->path, rec->attrs};
-	struct rp_str metric = rp_attr(rec->attrs, "metric");
-	bool is_timed_cost = (rec->kind == RP_SPAN || rec->kind == RP_SAMPLE) &&
-	                     (!metric.p || rp_str_is(metric, "time"));
+	bool is_timed_cost = rp_kind_is(rec->kind, RP_KIND_EVENT) && rp_attrs_mean_time(rec->attrs);
 
 	if (!rp_record_check(rec))
 		return true;
@@ -112,9 +107,9 @@ take_record(struct exporter *self, const struct rp_record *rec)
 		return take_cost(self, rec, fields);
 	if (rec->kind == RP_PROC)
 		return rp_staging_add(self->spans, &fields);
-	if (rp_str_is(rec->column[RP_COLUMN_KIND], "label") && !track_of(self, rec)->label.n)
+	if (rec->kind == RP_LABEL && !track_of(self, rec)->label.n)
 		rp_unescape(&track_of(self, rec)->label, rec->path);
-	self->left_out += rec->kind <= RP_STAT;
+	self->left_out += rp_kind_is(rec->kind, RP_KIND_COST);
 	return true;
 }
 
@@ -423,8 +418,10 @@ write_trace(struct exporter *self)
 bool
 rp_export_chrome(const struct rp_export *export)
 {
+	struct rp_thread_index *index = rp_thread_index_create(sizeof(struct track));
 	struct exporter self = {.export = export,
-	                        .tracks = rp_table_create(sizeof(struct track)),
+	                        .index = index,
+	                        .tracks = rp_thread_index_table(index),
 	                        .samples = rp_staging_create(),
 	                        .spans = rp_staging_create(),
 	                        .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY),
@@ -436,7 +433,7 @@ rp_export_chrome(const struct rp_export *export)
 		rp_buf_free(&((struct track *)rp_table_at(self.tracks, i))->label);
 	for (size_t i = 0; i < RP_COUNT(buffers); i++)
 		rp_buf_free(buffers[i]);
-	rp_table_destroy(self.tracks);
+	rp_thread_index_destroy(index);
 	rp_arena_free(&self.arena);
 	rp_staging_destroy(self.samples);
 	rp_staging_destroy(self.spans);
