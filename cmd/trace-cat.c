@@ -15,6 +15,8 @@ static const struct rp_option options[] = {
     {"profile", 0, NULL, rp_set_flag, &importing.profile,
      "HPCToolkit: read profiles even if there are traces"},
     {"loops", 0, NULL, rp_set_flag, &importing.loops, "HPCToolkit: make loops frames"},
+    {"inside-mpi", 0, NULL, rp_set_flag, &importing.inside_mpi,
+     "perf, HPCToolkit: keep the frames inside MPI calls"},
     {0},
 };
 

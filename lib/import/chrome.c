@@ -63,11 +63,11 @@ read_time(const struct importer *self, enum rp_chrome_member member, int64_t *ns
 {
 	int64_t unit = self->import->options->unit;
 
-	return rp_parse_real(text_of(self, member),
-	                     unit                   ? unit
-	                     : is_from_kokkos(self) ? 1
-	                                            : 1000,
-	                     ns);
+	return rp_parse_decimal(text_of(self, member),
+	                        unit                   ? unit
+	                        : is_from_kokkos(self) ? 1
+	                                               : 1000,
+	                        RP_FLOATING_POINT, ns);
 }
 
 static void
@@ -150,6 +150,7 @@ take_interval(struct importer *self, char phase, const char **fault)
 		return true;
 	track = rp_track_of(&self->tracks, &self->event);
 	track->is_used = true;
+	self->tracks.is_from_kokkos |= is_from_kokkos(self);
 	track->has_complete_events |= phase == 'X';
 	track->latest = RP_MAX(track->latest, rp_end_of(time, RP_MAX(length, 0)));
 	describe(self);
@@ -183,7 +184,7 @@ take_proc(struct importer *self, const char **fault)
 		*fault = "an event's ts or dur is no number";
 		return true;
 	}
-	rp_parse_real(text_of(self, RP_CHROME_BASE_TIME), 1, &base);
+	rp_parse_decimal(text_of(self, RP_CHROME_BASE_TIME), 1, RP_FLOATING_POINT, &base);
 	proc.time = rp_end_of(proc.time, base);
 	self->attrs.n = 0;
 	rp_attrs_reescape(&self->attrs, rp_buf_str(&self->event.attrs));
@@ -191,11 +192,15 @@ take_proc(struct importer *self, const char **fault)
 	return (*fault = rp_id_parse(&id, proc.id)) || rp_write_fields(self->import->out, &proc);
 }
 
-/* These repeat the time of other events: clang's totals, and PyTorch's span of the whole trace. */
+/*
+ * These repeat the time of other events: clang's totals, PyTorch's span of the whole trace, and the
+ * copy that it puts on the GPU's track of each wait of the host.
+ */
 static bool
 is_summary(const struct importer *self)
 {
-	return (rp_chrome_has(&self->event, RP_CHROME_ARG_AVERAGE) &&
+	return rp_str_is(text_of(self, RP_CHROME_CAT), "cuda_sync") ||
+	       (rp_chrome_has(&self->event, RP_CHROME_ARG_AVERAGE) &&
 	        rp_str_starts(text_of(self, RP_CHROME_NAME), "Total ")) ||
 	       (rp_str_is(text_of(self, RP_CHROME_PID), "Spans") &&
 	        rp_str_is(text_of(self, RP_CHROME_CAT), "Trace"));
@@ -401,7 +406,8 @@ convert(struct importer *self)
 	                 "asynchronous events and samples, which are left out");
 	if (!self->count)
 		return rp_found_nothing(import, "X or B events");
-	rp_parse_real(text_of(self, RP_CHROME_BASE_TIME), 1, &self->base_time);
+	rp_parse_decimal(text_of(self, RP_CHROME_BASE_TIME), 1, RP_FLOATING_POINT,
+	                 &self->base_time);
 	rp_tracks_number(&self->tracks, self->import, &self->event);
 	return rp_staging_visit(self->spans, nest_spans, self);
 }

@@ -1,3 +1,4 @@
+/* Parses Chrome trace JSON with yajl, and accepts the ways in which real tools break its syntax. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
@@ -190,6 +191,7 @@ on_object(void *context)
 		self->event->attrs.n = 0;
 	} else {
 		self->scope = self->scope == OUTSIDE ? TRACE : self->scope == EVENT ? ARGS : JOB;
+		self->event->present |= (uint32_t)(self->scope == JOB) << RP_CHROME_JOB;
 	}
 	return true;
 }
@@ -286,17 +288,20 @@ note_last(struct parser *self, struct rp_str text)
 		self->last = text.p[text.n - 1];
 }
 
-/* Tools that end each event with a comma leave one before the bracket. */
+/*
+ * Tools that end each event with a comma leave one before the bracket, and others write no commas
+ * at all. Starts a new parser at such a place.
+ */
 static bool
-passes_last_comma(struct parser *self, struct rp_str *piece)
+passes_wrong_comma(struct parser *self, struct rp_str *piece)
 {
 	size_t at = yajl_get_bytes_consumed(self->yajl);
 
 	if (self->scope != EVENTS || self->ignoring || !at || at > piece->n ||
-	    piece->p[at - 1] != ']')
+	    (piece->p[at - 1] != ']' && piece->p[at - 1] != '{'))
 		return false;
 	note_last(self, rp_str_head(*piece, at - 1));
-	if (self->last != ',')
+	if (self->last != (piece->p[at - 1] == ']' ? ',' : '}'))
 		return false;
 	*piece = rp_str_from(*piece, at - 1);
 	self->bytes += at - 1;
@@ -319,6 +324,18 @@ refuse(struct parser *self, struct rp_str piece)
 	return false;
 }
 
+/* Whether TEXT is an event a line, without even the opening bracket. */
+static bool
+starts_with_event(struct rp_str text)
+{
+	struct rp_str line;
+
+	text = rp_str_trim(text);
+	line = rp_str_cut(&text, '\n');
+	return rp_str_starts(line, "{") && rp_str_find(line, "\"ph\"") &&
+	       !rp_str_find(line, "\"traceEvents\"");
+}
+
 static bool
 take_piece(void *context, struct rp_str piece)
 {
@@ -327,10 +344,12 @@ take_piece(void *context, struct rp_str piece)
 
 	if (!self->bytes && rp_str_skip(&piece, "\xef\xbb\xbf"))
 		self->bytes = 3;
+	if (!self->piece && starts_with_event(piece))
+		feed(self, RP_STR("["));
 	self->piece = self->counted = piece.p;
 	self->unfinished += piece.n;
 	while ((status = feed(self, piece)) == yajl_status_error)
-		if (!passes_last_comma(self, &piece))
+		if (!passes_wrong_comma(self, &piece))
 			return refuse(self, piece);
 	if (status != yajl_status_ok)
 		return false;

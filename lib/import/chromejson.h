@@ -23,7 +23,8 @@ enum rp_chrome_member {
 	RP_CHROME_ARG_PATH,
 	RP_CHROME_ARG_PLACE,
 
-	RP_CHROME_BASE_TIME, /* these three are PyTorch's */
+	RP_CHROME_BASE_TIME, /* these four are PyTorch's */
+	RP_CHROME_JOB,       /* has no text */
 	RP_CHROME_SCHEMA,
 	RP_CHROME_RANK,
 	RP_CHROME_OURS,

@@ -1,4 +1,7 @@
+/* Decides which rank and thread each pid and tid of a Chrome trace is. */
 #include <stdio.h>
+
+#include <rankpipe/diag.h>
 
 #include "base/alloc.h"
 #include "base/hashtable.h"
@@ -6,11 +9,14 @@
 #include "import/chrometracks.h"
 #include "import/common.h"
 
+/* A pid above this is not taken for a rank. */
+enum { HIGHEST_RANK = 1 << 20 };
+
 struct rp_chrome_process {
 	struct rp_buf name;
 	int32_t rank, gpu; /* or -1 */
 	int32_t streams;
-	bool is_used;
+	bool is_used, has_tid_0, has_pid_as_tid;
 };
 
 void
@@ -54,6 +60,8 @@ rp_track_of(struct rp_tracks *tracks, const struct rp_chrome_event *event)
 	if (fresh)
 		track->process->rank = track->process->gpu = -1;
 	track->tid = rp_str_from(rp_table_key(track), pid.n + 1);
+	track->process->has_tid_0 |= rp_str_is(track->tid, "0");
+	track->process->has_pid_as_tid |= rp_str_equal(track->tid, pid);
 	track->latest = track->last_start = track->last_end = track->last_edge = INT64_MIN;
 	snprintf(track->stage_id, sizeof(track->stage_id), "thread=%u", rp_table_index(track));
 	return track;
@@ -108,17 +116,61 @@ compare_processes(const void *a, const void *b)
 	                        : strverscmp(rp_table_key(x).p, rp_table_key(y).p);
 }
 
-/* Kokkos Tools and Caliper name no process, and write the rank as the pid. */
+/*
+ * Kokkos Tools and Caliper name no process, and write the rank as the pid. A pid of the system is
+ * also the tid of its main thread, and there no tid is 0.
+ */
 static bool
 pids_are_ranks(struct rp_chrome_process *const *processes, size_t count)
 {
-	int32_t pid;
+	for (size_t i = 0; i < count; i++) {
+		const struct rp_chrome_process *process = processes[i];
+		int32_t pid;
 
-	for (size_t i = 0; i < count; i++)
-		if (processes[i]->is_used &&
-		    (processes[i]->name.n || !rp_parse_index(rp_table_key(processes[i]), &pid)))
+		if (process->is_used &&
+		    (process->name.n || !rp_parse_index(rp_table_key(process), &pid) ||
+		     pid > HIGHEST_RANK ||
+		     ((size_t)pid > count && process->has_pid_as_tid && !process->has_tid_0)))
 			return false;
+	}
 	return true;
+}
+
+/* Built without MPI, Kokkos Tools always writes pid 0, but names the file HOST-PID-RANK.json. */
+static int32_t
+rank_in_kokkos_name(struct rp_str path)
+{
+	int32_t numbers[2];
+
+	rp_str_chop(&path, ".gz");
+	if (!rp_str_chop(&path, ".json"))
+		return 0;
+	for (int i = 0; i < 2; i++) {
+		const char *dash = rp_str_find_last(path, "-");
+
+		if (!dash ||
+		    !rp_parse_index(rp_str_between(dash + 1, path.p + path.n), &numbers[i]))
+			return 0;
+		path = rp_str_between(path.p, dash);
+	}
+	return numbers[0];
+}
+
+static int32_t
+rank_from_pid(const struct rp_tracks *tracks, struct rp_import *import,
+              const struct rp_chrome_process *process)
+{
+	int32_t rank = 0;
+
+	rp_parse_index(rp_table_key(process), &rank);
+	if (rank == 0 && tracks->is_from_kokkos)
+		rank = rank_in_kokkos_name(rp_str(import->path));
+	if (rp_rankset_has(rp_rankset_tidy(&import->from_pids), rank)) {
+		rank = rp_claim_rank(import, -1);
+		rp_rankset_add(&import->renumbered, rank, rank);
+	}
+	rp_rankset_add(&import->from_pids, rank, rank);
+	return rank;
 }
 
 static void
@@ -127,25 +179,32 @@ rank_processes(struct rp_tracks *tracks, struct rp_import *import,
 {
 	struct rp_chrome_process **all =
 	    (struct rp_chrome_process **)rp_table_sorted(tracks->processes, compare_processes);
-	size_t count = rp_table_count(tracks->processes);
+	size_t count = rp_table_count(tracks->processes), numbered = 0;
 	bool by_pid = pids_are_ranks(all, count);
 	int32_t common = import->rank;
 
 	rp_parse_index(rp_chrome_text(file, RP_CHROME_RANK), &common);
 	if (common < 0 &&
-	    rp_chrome_has(file, RP_CHROME_SCHEMA)) /* PyTorch's pids are parts of one. */
-		common = rp_claim_rank(import, -1);
+	    (rp_chrome_has(file, RP_CHROME_SCHEMA) || rp_chrome_has(file, RP_CHROME_JOB)))
+		common = rp_claim_rank(import, -1); /* PyTorch's pids are parts of one process. */
 	for (size_t i = 0; i < count; i++) {
 		if (all[i]->rank < 0)
 			all[i]->rank = common;
-		if (all[i]->rank < 0 && by_pid)
-			rp_parse_index(rp_table_key(all[i]), &all[i]->rank);
+		if (all[i]->rank < 0 && by_pid && all[i]->is_used)
+			all[i]->rank = rank_from_pid(tracks, import, all[i]);
 		if (all[i]->rank >= 0 && all[i]->is_used)
 			rp_claim_rank(import, all[i]->rank);
 	}
 	for (size_t i = 0; i < count; i++)
-		if (all[i]->rank < 0 && all[i]->is_used)
+		if (all[i]->rank < 0 && all[i]->is_used) {
 			all[i]->rank = rp_claim_rank(import, -1);
+			numbered++;
+		}
+	if (numbered > 1)
+		rp_warn(
+		    "%s: nothing tells the ranks of its %zu pids, so each became a rank; if they "
+		    "are parts of one process, give --rank, or put %%r for the rank in the file name",
+		    import->path, numbered);
 	free(all);
 }
 

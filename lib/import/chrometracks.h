@@ -22,6 +22,7 @@ struct rp_track {
 struct rp_tracks {
 	struct rp_table *processes, *threads;
 	struct rp_buf key;
+	bool is_from_kokkos;
 };
 
 void rp_tracks_open(struct rp_tracks *tracks);

@@ -1,95 +1,11 @@
+/* Ranks, labels and warnings that several importers need. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
-#include "base/number.h"
+#include "calltree/frame_names.h"
 #include "import/common.h"
-
-/* More digits than these are below what any result can show. */
-#define MOST_DIGITS ((rp_sum)RP_SECOND * RP_SECOND * 1000000)
-
-static bool
-take_mantissa(struct rp_str *text, rp_sum *digits, int64_t *exponent)
-{
-	bool in_fraction = false, any = false;
-
-	for (; text->n && (rp_is_digit(*text->p) || (*text->p == '.' && !in_fraction));
-	     *text = rp_str_from(*text, 1)) {
-		if (*text->p == '.') {
-			in_fraction = true;
-			continue;
-		}
-		any = true;
-		*exponent += (*digits >= MOST_DIGITS) - in_fraction;
-		if (*digits < MOST_DIGITS)
-			*digits = 10 * *digits + (*text->p - '0');
-	}
-	return any;
-}
-
-static bool
-add_power(struct rp_str text, int64_t *exponent)
-{
-	bool negative;
-	int32_t power;
-
-	if (!rp_str_skip(&text, "e") && !rp_str_skip(&text, "E"))
-		return false;
-	negative = !rp_str_skip(&text, "+") && rp_str_skip(&text, "-");
-	if (!rp_parse_index(text, &power))
-		return false;
-	*exponent += negative ? -power : power;
-	return true;
-}
-
-/* Nearly all are a few digits that need no rounding, and so no more than 64 bits. */
-static bool
-parse_plain(struct rp_str text, int64_t scale, int64_t *number)
-{
-	uint64_t digits = 0;
-	size_t i = 0;
-
-	if (!text.n || text.n > 20 || !rp_is_digit(*text.p))
-		return false;
-	for (; i < text.n && i < 18 && rp_is_digit(text.p[i]); i++)
-		digits = 10 * digits + (uint64_t)(text.p[i] - '0');
-	if (i < text.n && text.p[i] == '.')
-		for (i++; i < text.n && rp_is_digit(text.p[i]) && scale % 10 == 0; i++, scale /= 10)
-			digits = 10 * digits + (uint64_t)(text.p[i] - '0');
-	return i == text.n && !__builtin_mul_overflow(digits, scale, number);
-}
-
-static bool
-parse_any(struct rp_str text, int64_t scale, int64_t *number)
-{
-	bool negative = rp_str_skip(&text, "-");
-	rp_sum digits = 0, divisor = 1;
-	int64_t exponent = 0;
-
-	if (!take_mantissa(&text, &digits, &exponent) || (text.n && !add_power(text, &exponent)))
-		return false;
-	for (; exponent < 0 && scale > 1 && scale % 10 == 0; exponent++)
-		scale /= 10;
-	if (__builtin_mul_overflow(digits, scale, &digits))
-		return false;
-	for (; exponent > 0 && digits && digits <= INT64_MAX; exponent--)
-		digits *= 10;
-	for (; exponent < 0 && divisor <= digits && divisor < MOST_DIGITS * RP_SECOND; exponent++)
-		divisor *= 10;
-	if (divisor > 1 || exponent < 0)
-		digits = exponent < 0 ? 0 : digits / divisor + (digits % divisor >= divisor / 2);
-	if (digits > INT64_MAX)
-		return false;
-	*number = (int64_t)(negative ? -digits : digits);
-	return true;
-}
-
-bool
-rp_parse_real(struct rp_str text, int64_t scale, int64_t *number)
-{
-	return parse_plain(text, scale, number) || parse_any(text, scale, number);
-}
 
 int32_t
 rp_claim_rank(struct rp_import *import, int32_t rank)
@@ -110,6 +26,31 @@ rp_write_label(struct rp_writer *out, struct rp_str id, struct rp_str name)
 	rp_path_add_raw(&path, (struct rp_frame){.name = name});
 	rp_printf(out, "label\t%.*s\t-\t-\t%s\t-\n", RP_FMT(id), rp_buf_cstr(&path));
 	rp_buf_free(&path);
+}
+
+struct rp_str
+rp_end_at_mpi_call(const struct rp_import *import, struct rp_buf *path)
+{
+	struct rp_str rest = rp_buf_str(path), text, site = {0};
+	struct rp_buf call = {0};
+
+	if (import->options->inside_mpi ||
+	    (!rp_str_find(rest, "MPI_") && !rp_str_find(rest, "mpi_")))
+		return rest;
+	rp_buf_adds(&call, "MPI_");
+	while (rp_path_next(&rest, &text)) {
+		struct rp_frame frame = rp_frame_split(text);
+
+		if (rp_name_mpi_call(&call, frame.name)) {
+			rp_buf_printf(&call, "|%.*s|mpi", (int)site.n, site.n ? site.p : "");
+			path->n = (size_t)(text.p - path->p);
+			rp_buf_add(path, rp_buf_str(&call));
+			break;
+		}
+		site = frame.type.n ? RP_STR("") : frame.place;
+	}
+	rp_buf_free(&call);
+	return rp_buf_str(path);
 }
 
 void

@@ -4,14 +4,17 @@
 
 #include "import/import.h"
 
-/* A number like "1.5" or "2e-3" times SCALE, exact but for rounding to the nearest integer. */
-bool rp_parse_real(struct rp_str text, int64_t scale, int64_t *number);
-
 /* Notes that RANK is taken; for -1, takes the first above all that are. Returns it. */
 int32_t rp_claim_rank(struct rp_import *import, int32_t rank);
 
 /* Writes the raw NAME of a process or thread as a label record, unless it is empty. */
 void rp_write_label(struct rp_writer *out, struct rp_str id, struct rp_str name);
+
+/*
+ * Cuts the sampled PATH after its outermost MPI call, and writes that frame as trace-run does.
+ * Returns the path. With --inside-mpi it changes nothing.
+ */
+struct rp_str rp_end_at_mpi_call(const struct rp_import *import, struct rp_buf *path);
 
 /* Unless COUNT is 0, warns that the input has so many of WHAT. */
 void rp_warn_of_count(const struct rp_import *import, uint64_t count, const char *what);

@@ -36,7 +36,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 
 	if (is_comment || !count.n)
 		return true;
-	if (!rp_parse_real(count, unit ? unit : 1, &value) || value < 0)
+	if (!rp_parse_decimal(count, unit ? unit : 1, RP_FLOATING_POINT, &value) || value < 0)
 		return rp_intake_bad_line(
 		    self->import->intake, place,
 		    "the line does not end in a count from 0 that fits 64 bits");

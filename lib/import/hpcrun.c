@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/hashtable.h"
+#include "import/common.h"
 #include "import/hpcrun_file.h"
 #include "import/input.h"
 
@@ -124,6 +125,13 @@ time_at(const struct trace *trace, size_t index)
 	return rp_hpc_take(&at, 8);
 }
 
+static struct rp_str
+path_of(struct measurement *self, const struct rp_hpc_file *file, uint32_t node)
+{
+	rp_tree_path(file->paths, node, &self->path);
+	return rp_end_at_mpi_call(self->import, &self->path);
+}
+
 static bool
 write_samples(struct measurement *self, struct rp_hpc_file *file, const char *path,
               const struct trace *trace)
@@ -150,8 +158,8 @@ write_samples(struct measurement *self, struct rp_hpc_file *file, const char *pa
 		    i + 1 < trace->count ? (int64_t)time_at(trace, i + 1) - sample.time : 0;
 		node = rp_hpc_file_node(file, (uint32_t)rp_hpc_take(&at, 4));
 		self->strays += node == RP_NO_NODE;
-		sample.path = node == RP_NO_NODE ? RP_STR(RP_HPC_UNKNOWN_ENTRY)
-		                                 : rp_tree_path(file->paths, node, &self->path);
+		sample.path =
+		    node == RP_NO_NODE ? RP_STR(RP_HPC_UNKNOWN_ENTRY) : path_of(self, file, node);
 		if (!rp_write_fields(self->import->out, &sample))
 			return false;
 	}
@@ -190,8 +198,7 @@ write_profile(struct measurement *self, struct rp_hpc_file *file)
 		owed[value->metric] += value->amount;
 		prof.value = (int64_t)(owed[value->metric] + 0.5L);
 		owed[value->metric] -= (long double)prof.value;
-		prof.path =
-		    rp_tree_path(file->paths, rp_hpc_file_node(file, value->context), &self->path);
+		prof.path = path_of(self, file, rp_hpc_file_node(file, value->context));
 		prof.attrs = rp_buf_str(&file->metrics.v[value->metric].attrs);
 		ok = !prof.value || rp_write_fields(self->import->out, &prof);
 	}

@@ -1,3 +1,4 @@
+/* Decodes an .hpcrun file: its metrics, load modules, call tree and id. */
 #include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>

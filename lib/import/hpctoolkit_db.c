@@ -6,6 +6,7 @@
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
+#include "import/common.h"
 #include "import/hpctoolkit_meta.h"
 #include "import/input.h"
 
@@ -87,6 +88,13 @@ samples_of(struct database *self, uint64_t header)
 	                      SAMPLE_SIZE);
 }
 
+static struct rp_str
+path_of(struct database *self, uint32_t node)
+{
+	rp_tree_path(self->meta.paths, node, &self->path);
+	return rp_end_at_mpi_call(self->import, &self->path);
+}
+
 static bool
 write_trace(struct database *self, const struct thread *thread)
 {
@@ -115,8 +123,7 @@ write_trace(struct database *self, const struct thread *thread)
 		sample.value = i + 1 < samples.count
 		                   ? (int64_t)rp_hpcdb_number(db, at + SAMPLE_SIZE, 8) - sample.time
 		                   : 0;
-		sample.path =
-		    rp_tree_path(self->meta.paths, id ? context->node : RP_ROOT, &self->path);
+		sample.path = path_of(self, id ? context->node : RP_ROOT);
 		if (!rp_write_fields(self->import->out, &sample))
 			return false;
 	}
@@ -221,7 +228,7 @@ write_metric(struct database *self, const struct thread *thread, const struct rp
 		if (sum < 0 || (prof.value = (rp_sum)(sum * metric->scale + 0.5L) - written) <= 0)
 			continue;
 		written += prof.value;
-		prof.path = rp_tree_path(self->meta.paths, self->costs.v[i].node, &self->path);
+		prof.path = path_of(self, self->costs.v[i].node);
 		if (!rp_write_fields(self->import->out, &prof))
 			return false;
 	}

@@ -1,3 +1,4 @@
+/* Opens a file of an HPCToolkit database, and reads from it with bounds checks. */
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Decodes meta.db into call paths, metrics and kinds of ids. */
 #include <inttypes.h>
 #include <strings.h>
 

@@ -112,6 +112,21 @@ add_operand(rp_files *files, const char *operand)
 	return files->n > before || rp_error("%s: no file matches", operand);
 }
 
+/* Pids that count from 0 without a gap are surely ranks. */
+static void
+warn_of_pids(struct rp_import *import)
+{
+	struct rp_rankset *ranks = rp_rankset_tidy(&import->from_pids);
+
+	if (ranks->n == 1 && ranks->v->first == 0)
+		rp_rankset_clear(ranks);
+	rp_warn_of_ranks(
+	    "Chrome JSON has no ranks, so its pids were read as", ranks,
+	    "; if that is wrong, give --rank, or put %r for the rank in the file name");
+	rp_warn_of_ranks("several files have the same pid, so the later ones became",
+	                 &import->renumbered, "; put %r for the rank in the file name");
+}
+
 bool
 rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
           const struct rp_import_options *options)
@@ -128,6 +143,7 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	rp_warn_of_ranks("there is no stack in the file of", &import.stackless, "");
 	rp_warn_of_ranks("trace-run has not finished", &import.recovered,
 	                 "; their records come from the probe's mapping");
+	warn_of_pids(&import);
 	rp_table_destroy(import.rank_owners);
 	rp_buf_free(&import.perf_clock);
 	rp_files_free(&files);

@@ -12,7 +12,7 @@ struct rp_import_options {
 	int rank;     /* for input that names no rank, or -1 */
 	int size;     /* the number of ranks, or 0 */
 	int64_t unit; /* the nanoseconds in a count or a timestamp of 1, or 0 */
-	bool profile, loops;
+	bool profile, loops, inside_mpi;
 };
 
 /* "auto|rp|...": the names in io/formats.def. */
@@ -37,6 +37,8 @@ struct rp_import {
 	struct rp_buf perf_clock;     /* the perf event that counts as time */
 	int32_t next_rank;            /* for the next process of unknown rank */
 	struct rp_table *rank_owners; /* see backtrace.c; NULL until it is needed */
+	struct rp_rankset from_pids;  /* ranks that were the pids of a Chrome trace */
+	struct rp_rankset renumbered; /* ranks given to processes whose pid an earlier file had */
 	struct rp_rankset stackless;  /* ranks whose file was a backtrace without any stack */
 	struct rp_rankset recovered;  /* ranks whose records came from a mapping */
 };

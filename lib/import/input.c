@@ -1,3 +1,4 @@
+/* Reads an importer's input as pieces or lines, or maps it whole. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Opens an OTF2 archive and reads its global definitions. */
 #include "import/otf2defs.h"
 
 #ifdef RP_READS_OTF2

@@ -7,10 +7,7 @@
 #include "base/hashtable.h"
 #include "base/number.h"
 #include "import/launcher_prefix.h"
-
-static const char *const collectives[] = {
-    "Barrier",        "Bcast",  "Allgather", "Allgatherv", "Allreduce", "Alltoall", "Alltoallv",
-    "Reduce_Scatter", "Reduce", "Gather",    "Gatherv",    "Scan",      "Scatter",  "Scatterv"};
+#include "record/mpi_calls.h"
 
 enum { SEND, RECEIVE, UNEXPECTED };
 enum { PENDING, MATCHED, COMPLETE };
@@ -223,9 +220,9 @@ parse_minfo_coll(struct process *process, struct rp_str line)
 
 	return is_number(rp_str_cut(&line, ' '), "id:", &id) &&
 	       is_number(rp_str_cut(&line, ' '), "count:", &count) &&
-	       is_number(line, "active:", &active) && id >= 0 &&
-	       id < (int64_t)RP_COUNT(collectives) && (active == 0 || active == 1) &&
-	       add_coll(process, rp_str(collectives[id]), count, active);
+	       is_number(line, "active:", &active) && id >= 0 && rp_mpi_padb_name(id) &&
+	       (active == 0 || active == 1) &&
+	       add_coll(process, rp_str(rp_mpi_padb_name(id)), count, active);
 }
 
 static void

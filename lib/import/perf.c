@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/hashtable.h"
 #include "base/number.h"
+#include "calltree/frame_names.h"
 #include "import/common.h"
 #include "import/input.h"
 #include "import/perfheading.h"
@@ -36,7 +37,7 @@ struct importer {
 	struct rp_arena names, frame_text;
 	struct rp_buf path, scratch;
 	uint64_t count, lost;
-	bool has_cpu_clock;
+	bool has_cpu_clock, has_mpi;
 
 	/* The sample being read. */
 	struct rp_fields sample;
@@ -185,6 +186,7 @@ read_frame(struct importer *self, struct rp_str line, struct rp_str *frame)
 		else
 			rp_buf_printf(&place, "%.*s@%03" PRIx64, RP_FMT(module), address & 0xfff);
 	}
+	self->has_mpi |= rp_frame_is_mpi((struct rp_frame){.name = name});
 	self->scratch.n = 0;
 	rp_path_add_raw(&self->scratch, (struct rp_frame){name, rp_buf_str(&place), {0}});
 	*frame = rp_arena_copy(&self->frame_text, rp_buf_str(&self->scratch));
@@ -240,7 +242,9 @@ end_sample(struct importer *self)
 		*RP_PUSH(self->stack) = RP_STR(RP_UNNAMED);
 	for (self->path.n = 0; self->stack.n > 0; rp_buf_addc(&self->path, ';'))
 		rp_buf_add(&self->path, self->stack.v[--self->stack.n]);
-	self->sample.path = (struct rp_str){self->path.p, self->path.n - 1};
+	self->path.n--;
+	self->sample.path =
+	    self->has_mpi ? rp_end_at_mpi_call(self->import, &self->path) : rp_buf_str(&self->path);
 	if (self->recent)
 		self->recent->was_outermost = true;
 	self->recent = NULL;
@@ -311,6 +315,14 @@ take_frame(struct importer *self, struct rp_str line)
 }
 
 static bool
+starts_with_address(struct rp_str text)
+{
+	uint64_t address;
+
+	return rp_take_hex(&text, &address) && rp_str_starts(text, " ");
+}
+
+static bool
 take_line(void *context, struct rp_str line, struct rp_place place)
 {
 	struct importer *self = context;
@@ -341,6 +353,8 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 		return take_frame(self, text);
 	if (rp_perf_read_short_heading(text, &heading))
 		return begin_sample(self, &heading);
+	if (self->in_sample && (self->in_chain || self->needs_more) && starts_with_address(text))
+		return take_frame(self, text); /* A web page has dropped the tab. */
 	return (self->in_chain || end_sample(self)) &&
 	       bad_line(
 	           self,

@@ -1,3 +1,4 @@
+/* Splits the heading of a perf sample into its fields. */
 #include "import/perfheading.h"
 #include "base/clock.h"
 #include "base/number.h"
@@ -78,6 +79,17 @@ read_fields(struct rp_str text, struct rp_perf_heading *heading)
 	return heading->timed || heading->event.n;
 }
 
+/* A word that ends in a colon is a time or an event, unless it can be a part of the command. */
+static bool
+is_past_ids(struct rp_str line, struct rp_str word)
+{
+	int64_t time;
+
+	return rp_str_chop(&word, ":") &&
+	       (word.p + word.n - line.p >= LONGEST_COMMAND ||
+	        (rp_str_find(word, ".") && rp_parse_decimal(word, 1, RP_FIXED_POINT, &time)));
+}
+
 /* A command may hold spaces and numbers, so the ids are the last number before the other fields. */
 bool
 rp_perf_read_heading(struct rp_str line, struct rp_perf_heading *heading)
@@ -87,7 +99,7 @@ rp_perf_read_heading(struct rp_str line, struct rp_perf_heading *heading)
 	bool found = false;
 
 	while ((word = rp_take_word(&rest)).n && !(found && heading->timed) &&
-	       !rp_str_ends(word, ":")) {
+	       !is_past_ids(line, word)) {
 		if (!read_ids(word, &attempt) || !read_fields(rest, &attempt) ||
 		    (found && !attempt.timed))
 			continue;

@@ -25,12 +25,12 @@ is_in_snapshot(const struct rp_record *rec, int32_t last)
 }
 
 /*
- * The file holds snapshots and each thread's first spans, and the mapping the other spans. Whatever
- * else trace-run had begun to write is made anew. The file is expected to be cut short, so that
- * goes unsaid.
+ * The file holds snapshots and each thread's first spans, and the mapping the other spans. Any
+ * other records are made again from the mapping. The file is expected to be cut short, so that is
+ * not reported.
  */
 static bool
-copy_file(struct rp_import *import, struct rp_shm_decoder *scribe, int32_t snap)
+copy_file(struct rp_import *import, struct rp_shm_decoder *decoder, int32_t snap)
 {
 	struct rp_intake intake = {.threads = 1,
 	                           .skip_bad = import->intake->skip_bad,
@@ -42,7 +42,7 @@ copy_file(struct rp_import *import, struct rp_shm_decoder *scribe, int32_t snap)
 	import->source = NULL;
 	while (rp_read(in, &rec))
 		if (rec.kind == RP_SPAN
-		        ? rp_shm_decoder_skip_span(scribe, rec.id->part[RP_THREAD].logical)
+		        ? rp_shm_decoder_skip_span(decoder, rec.id->part[RP_THREAD].logical)
 		        : is_in_snapshot(&rec, snap))
 			rp_write(import->out, &rec);
 	rp_reader_close(in);
@@ -63,11 +63,11 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 {
 	const struct rp_map *map = mapping->map;
 	struct rp_sites *sites = rp_sites_create();
-	struct rp_shm_decoder *scribe = rp_shm_decoder_create(
+	struct rp_shm_decoder *decoder = rp_shm_decoder_create(
 	    mapping,
 	    (struct rp_shm_decoder_setup){rp_writer_sink, import->out, rp_sites_locate, sites});
 	bool spans = with_file && map->traces,
-	     ok = !with_file || copy_file(import, scribe, map->snap), alive = is_alive(map);
+	     ok = !with_file || copy_file(import, decoder, map->snap), alive = is_alive(map);
 	const char *state = alive            ? "running"
 	                    : !map->ended    ? "killed"
 	                    : map->finalized ? "finalized"
@@ -75,13 +75,13 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 	uint64_t end = alive        ? rp_ticks(map->clock.cycles)
 	               : map->ended ? map->ended
 	                            : map->last_seen;
-	const char *gap = ok ? rp_shm_decoder_finish(scribe, end, state, spans) : NULL;
+	const char *gap = ok ? rp_shm_decoder_finish(decoder, end, state, spans) : NULL;
 
 	if (gap)
 		rp_intake_cut_short(import->intake, (struct rp_place){import->path, 0}, gap);
 	if (with_file)
 		rp_rankset_add(&import->recovered, map->rank & INT32_MAX, map->rank & INT32_MAX);
-	rp_shm_decoder_destroy(scribe);
+	rp_shm_decoder_destroy(decoder);
 	rp_sites_destroy(sites);
 	return ok;
 }

@@ -49,26 +49,37 @@ percent(struct rp_str word)
 {
 	int64_t millionths;
 
-	return rp_str_chop(&word, "%") && rp_parse_real(word, MILLION / 100, &millionths)
+	return rp_str_chop(&word, "%") &&
+	               rp_parse_decimal(word, MILLION / 100, RP_FLOATING_POINT, &millionths)
 	           ? (double)millionths / MILLION
 	           : -1;
 }
 
-/* Versions differ in the columns between the imbalance and the calls. Leaves the label in *TEXT. */
+/*
+ * Reads "[AVERAGE sec] SHARE [IN-KOKKOS] IMBALANCE [REMAINDER] [RATE] CALLS"; older versions lack
+ * the columns in brackets. Leaves the label in *TEXT.
+ */
 static bool
-read_columns(struct rp_str *text, struct row *row)
+read_columns(struct rp_str *text, int64_t total, struct row *row)
 {
-	struct rp_str word;
+	struct rp_str word = rp_str_cut(text, ' ');
+	bool has_average = rp_str_skip(text, "sec ");
 	double imbalance;
 
-	if (!rp_parse_real(rp_str_cut(text, ' '), RP_SECOND, &row->average) || row->average < 0 ||
-	    !rp_str_skip(text, "sec "))
+	if (has_average && !rp_parse_decimal(word, RP_SECOND, RP_FLOATING_POINT, &row->average))
 		return false;
-	row->share = percent(rp_str_cut(text, ' '));
-	rp_str_cut(text, ' ');
+	row->share = percent(has_average ? rp_str_cut(text, ' ') : word);
+	if (!has_average)
+		row->average = (int64_t)(RP_MIN(row->share, 1) * RP_MIN((double)total, 0x1p62));
+	if (row->average < 0 || (!has_average && row->share < 0))
+		return false;
 	imbalance = percent(rp_str_cut(text, ' '));
+	if (!rp_is_integer(word = rp_str_cut(text, ' '))) {
+		imbalance = percent(word);
+		word = rp_str_cut(text, ' ');
+	}
 	row->skew = 1 + RP_MAX(imbalance, 0);
-	row->remainder = percent(word = rp_str_cut(text, ' '));
+	row->remainder = percent(word);
 	while (text->n && !rp_is_integer(word))
 		word = rp_str_cut(text, ' ');
 	return rp_parse_int64(word, &row->calls) && row->calls >= 0 && rp_str_ends(*text, "]") &&
@@ -91,7 +102,7 @@ take_row(struct report *self, struct rp_str line, const char *arrow)
 	struct row row = {0}, *top = &self->top[self->section == BOTTOM_UP];
 	const char *type;
 
-	if (!read_columns(&text, &row))
+	if (!read_columns(&text, RP_MAX(self->total, 0), &row))
 		return "the row is not: AVERAGE sec PERCENT PERCENT IMBALANCE ... CALLS NAME [TYPE]";
 	if (depth == 0 && row.share > 0) {
 		top->average = rp_end_of(top->average, row.average);
@@ -140,7 +151,7 @@ read_size(struct rp_str line, const char *label, int64_t *bytes)
 	line = rp_str_between(at + strlen(label), line.p + line.n);
 	word = rp_str_cut(&line, ' ');
 	rp_str_chop(&word, ",");
-	return rp_parse_real(word, 1024, bytes) && *bytes >= 0;
+	return rp_parse_decimal(word, 1024, RP_FLOATING_POINT, bytes) && *bytes >= 0;
 }
 
 /* The frames that were open are joined by slashes, and have no types. */
@@ -181,7 +192,8 @@ take_text(struct report *self, struct rp_str line)
 	int64_t bytes;
 
 	if (rp_str_skip(&text, "TOTAL TIME: "))
-		return rp_parse_real(rp_str_cut(&text, ' '), RP_SECOND, &self->total) &&
+		return rp_parse_decimal(rp_str_cut(&text, ' '), RP_SECOND, RP_FLOATING_POINT,
+		                        &self->total) &&
 		               self->total >= 0
 		           ? NULL
 		           : "the total time is no number";

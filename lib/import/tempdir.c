@@ -1,3 +1,4 @@
+/* Starts a helper process that removes a temporary directory when we end. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -24,7 +25,7 @@ await_end(const int ends[2], const char *directory, const char *const *names)
 }
 
 bool
-rp_tempdir_start(struct rp_tempdir *janitor, const char *const *names)
+rp_tempdir_start(struct rp_tempdir *tempdir, const char *const *names)
 {
 	char *base = realpath(rp_scratch_directory(), NULL);
 	char *directory = base ? rp_format("%s/rankpipe-XXXXXX", base) : NULL;
@@ -41,7 +42,7 @@ rp_tempdir_start(struct rp_tempdir *janitor, const char *const *names)
 	error = errno;
 	close(ends[0]);
 	if (pid > 0) {
-		*janitor = (struct rp_tempdir){directory, pid, ends[1]};
+		*tempdir = (struct rp_tempdir){directory, pid, ends[1]};
 		return true;
 	}
 	close(ends[1]);
@@ -52,13 +53,13 @@ rp_tempdir_start(struct rp_tempdir *janitor, const char *const *names)
 }
 
 void
-rp_tempdir_finish(struct rp_tempdir *janitor)
+rp_tempdir_finish(struct rp_tempdir *tempdir)
 {
-	if (!janitor->directory)
+	if (!tempdir->directory)
 		return;
-	close(janitor->pipe);
-	while (waitpid(janitor->pid, NULL, 0) < 0 && errno == EINTR)
+	close(tempdir->pipe);
+	while (waitpid(tempdir->pid, NULL, 0) < 0 && errno == EINTR)
 		continue;
-	free(janitor->directory);
-	janitor->directory = NULL;
+	free(tempdir->directory);
+	tempdir->directory = NULL;
 }

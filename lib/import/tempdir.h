@@ -12,9 +12,9 @@ struct rp_tempdir {
 };
 
 /* Makes the directory, which may get entries of the NAMES that end at a NULL. Sets errno. */
-bool rp_tempdir_start(struct rp_tempdir *janitor, const char *const *names);
+bool rp_tempdir_start(struct rp_tempdir *tempdir, const char *const *names);
 
 /* Removes it, if there is one. */
-void rp_tempdir_finish(struct rp_tempdir *janitor);
+void rp_tempdir_finish(struct rp_tempdir *tempdir);
 
 #endif

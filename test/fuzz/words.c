@@ -47,10 +47,10 @@ try_as_number(struct rp_str text)
 	if (rp_parse_int64(text, &number))
 		CHECK(rp_is_integer(text) && rp_parse_sum(text, &sum) && sum == number);
 	if (rp_parse_decimal(text, RP_SECOND, RP_FIXED_POINT, &number) &&
-	    rp_parse_real(text, RP_SECOND, &other))
+	    rp_parse_decimal(text, RP_SECOND, RP_FLOATING_POINT, &other))
 		CHECK(llabs(other - number) <= 1);
 	rp_parse_sum(text, &sum);
-	rp_parse_real(text, 1000, &number);
+	rp_parse_decimal(text, 1000, RP_FLOATING_POINT, &number);
 	rp_parse_duration(text, RP_SECOND, &number);
 	rp_take_hex(&text, &(uint64_t){0});
 }
