@@ -1,5 +1,9 @@
+/* trace-diff: compares runs, or tabulates how they scale. */
+#include <sys/stat.h>
+
 #include <rankpipe/cli.h>
 
+#include "diff/compare.h"
 #include "diff/print_diff.h"
 #include "profile/read_costs.h"
 
@@ -8,6 +12,7 @@ static struct rp_runs_options reading = {
 static struct rp_comparison comparison = {.usual = {.threshold = -1, .floor = -1}, .alpha = 0.05};
 static rp_run_names names[RP_SIDES];
 static bool markdown, json, records, all;
+static int scaling_kind = -1;
 
 static const char *
 add_run(const struct rp_option *option, const char *text)
@@ -36,20 +41,23 @@ set_alpha(const struct rp_option *option, const char *text)
 static const struct rp_option options[] = {
     {"base", 0, "RUN...", add_run, &names[RP_BASE], "repeated runs from before"},
     {"new", 0, "RUN...", add_run, &names[RP_NEW], "repeated runs from after"},
+    {"scaling", 0, RP_SCALING_CHOICES, rp_set_choice, &scaling_kind,
+     "tabulate how the runs scale with their number of ranks"},
     {"threshold", 't', "PCT", set_threshold, &comparison.usual.threshold,
-     "least change, of its path (default: 10; counts: 0)"},
+     "ignore changes below PCT of their path (default: 10; counts: 0)"},
     {"floor", 0, "PCT", rp_set_percent, &comparison.usual.floor,
-     "least change, of the run (default: 1; counts: 0)"},
+     "ignore changes below PCT of the run (default: 1; counts: 0)"},
     {"limits", 0, "FILE", rp_set_text, &comparison.limits_file,
      "limits for single paths (default: BASE.limits)"},
-    {"alpha", 0, "P", set_alpha, &comparison.alpha, "level of the rank test (default: 0.05)"},
+    {"alpha", 0, "P", set_alpha, &comparison.alpha,
+     "accepted chance of a false alarm in repeated runs (default: 0.05)"},
     {"by", 0, RP_BY_CHOICES, rp_set_choice, &reading.by,
      "judge a path by its slowest rank (default) or its average"},
     {"metric", 0, "NAME", rp_set_text, &reading.metric,
      "compare this metric, or calls or bytes (default: time)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &reading.places,
-     "where a place parts two calls (default: none)"},
-    {"all", 0, NULL, rp_set_flag, &all, "do not cut a long list of rows short"},
+     "which calls to tell apart by source location (default: none)"},
+    {"all", 0, NULL, rp_set_flag, &all, "show all rows, however many"},
     {"markdown", 0, NULL, rp_set_flag, &markdown, "write Markdown, for a pull request"},
     {"json", 0, NULL, rp_set_flag, &json, "write JSON"},
     {"records", 'r', NULL, rp_set_flag, &records, "write a diff record for every path"},
@@ -60,8 +68,8 @@ static const struct rp_command command = {
     .name = "trace-diff",
     .operands = "BASE NEW",
     .summary = "Say whether a run got worse, in which call path, and on which rank.",
-    .example =
-        "trace-diff baseline.rp run || echo regression\n  trace-diff --base old-* --new new-*",
+    .example = "trace-diff baseline.rp run || echo regression\n"
+               "  trace-diff --base old-* --new new-*\n  trace-diff --scaling strong np1 np2 np4",
     .options = options,
 };
 
@@ -76,7 +84,7 @@ ends_with_one_of(const char *word, const rp_run_names *runs)
 
 /* Gives each operand to the --base or --new before it in WORDS, the command line as typed. */
 static void
-deal_operands(char *const *words, char *const *operands)
+assign_operands(char *const *words, char *const *operands)
 {
 	rp_run_names *side = NULL;
 
@@ -91,18 +99,27 @@ deal_operands(char *const *words, char *const *operands)
 			side = &names[RP_NEW];
 }
 
+static bool
+is_same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return strcmp(a, b) == 0 || (stat(a, &x) == 0 && stat(b, &y) == 0 && !S_ISFIFO(x.st_mode) &&
+	                             x.st_dev == y.st_dev && x.st_ino == y.st_ino);
+}
+
 static void
 check_sides(void)
 {
 	int from_stdin = 0;
 
 	for (const rp_run_names *side = names; side < names + RP_SIDES; side++) {
-		if (!side->n)
+		if (!side->n && scaling_kind < 0)
 			rp_usage_error("give two runs, or some after each of --base and --new");
 		for (size_t i = 0; i < side->n; i++) {
 			from_stdin += strcmp(side->v[i], "-") == 0;
 			for (size_t j = 0; j < i; j++)
-				if (strcmp(side->v[i], side->v[j]) == 0)
+				if (is_same_file(side->v[i], side->v[j]))
 					rp_usage_error(
 					    "%s is given twice, and would count as two runs",
 					    side->v[i]);
@@ -113,6 +130,20 @@ check_sides(void)
 }
 
 static void
+take_scaling_runs(const struct rp_operands *operands)
+{
+	if (names[RP_BASE].n || names[RP_NEW].n || records || comparison.limits_file ||
+	    strcmp(reading.metric, "time") != 0)
+		rp_usage_error(
+		    "--scaling does not go with --base, --new, --limits, --metric or --records");
+	if (operands->count < 2)
+		rp_usage_error("--scaling needs at least two runs");
+	for (int i = 0; i < operands->count; i++)
+		*RP_PUSH(names[RP_BASE]) = operands->names[i];
+	reading.any_ranks = true;
+}
+
+static void
 parse_options(struct rp_cli *cli, int argc, char **argv)
 {
 	char **words;
@@ -120,8 +151,10 @@ parse_options(struct rp_cli *cli, int argc, char **argv)
 
 	words = memcpy(rp_alloc((size_t)argc, sizeof(*words)), argv, (size_t)argc * sizeof(*words));
 	rp_cli_start(cli, &command, RP_CLI_FILTER, argc, argv);
-	if (names[RP_BASE].n || names[RP_NEW].n)
-		deal_operands(words, cli->operands.names);
+	if (scaling_kind >= 0)
+		take_scaling_runs(&cli->operands);
+	else if (names[RP_BASE].n || names[RP_NEW].n)
+		assign_operands(words, cli->operands.names);
 	else if (cli->operands.count == RP_SIDES)
 		for (int side = 0; side < RP_SIDES; side++)
 			*RP_PUSH(names[side]) = cli->operands.names[side];
@@ -153,6 +186,20 @@ report(const struct rp_runs *runs, struct rp_limits *limits, struct rp_writer *o
 	return comparison.regressions ? RP_EXIT_FINDING : RP_EXIT_FINE;
 }
 
+static enum rp_exit
+report_scaling(const struct rp_runs *runs, struct rp_writer *out)
+{
+	struct rp_scaling scaling;
+	bool ok = rp_scaling_compute(&scaling, runs, scaling_kind, all || json ? SIZE_MAX : 12);
+
+	if (ok && json)
+		rp_print_scaling_json(out, &scaling);
+	else if (ok)
+		rp_print_scaling(out, &scaling, markdown);
+	rp_scaling_free(&scaling);
+	return ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -165,11 +212,12 @@ main(int argc, char **argv)
 
 	parse_options(&cli, argc, argv);
 	out = rp_cli_output(&cli, records ? RP_RECORDS : RP_TEXT);
-	if (!comparison.limits_file)
+	if (!comparison.limits_file && scaling_kind < 0)
 		comparison.limits_file = beside = rp_limits_beside(names[RP_BASE].v[0]);
 	limits = rp_limits_read(comparison.limits_file, reading.metric, comparison.usual);
-	if (limits && rp_runs_read(&runs, names, &reading, &cli.intake))
-		status = report(&runs, limits, out);
+	if (limits && rp_runs_read(&runs, names, &reading, &cli.intake) &&
+	    rp_limits_check_metrics(limits, runs.metrics))
+		status = scaling_kind < 0 ? report(&runs, limits, out) : report_scaling(&runs, out);
 	/* --partial gets the comparison, but a gate must not pass on it. */
 	cli.intake.accept_partial = false;
 	cli.intake.incomplete = RP_MAX(cli.intake.incomplete, runs.incomplete);

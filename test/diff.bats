@@ -416,3 +416,66 @@ repeats() {
 	try -1 'trace-diff --metric bytes base longer'
 	has "$output" MPI_Send
 }
+
+@test "a misspelt metric in a limits file is trouble, and a comment may follow a pattern" {
+	profile base.rp '0 solve 1000' '0 step 10 metric=energy'
+	profile new.rp '0 solve 1060' '0 step 10 metric=energy'
+	while IFS=: read -r expected line cause; do
+		echo "$line" >base.limits
+		try "-$expected" 'trace-diff base.rp new.rp'
+		if [ -n "$cause" ]; then says "base.limits:1: $cause"; else says_nothing; fi
+	done <<-'EOF'
+		1:2% solve # tight:
+		1:2%	solve	#tight:
+		1:2 % metric=time solve:
+		0:2% metric=energy solve:
+		2:2% metric=Time solve:there is no metric 'Time'; did you mean 'time'?
+		2:2% metric=tiem solve:there is no metric
+		2:2% metric=byte solve:there is no metric
+		2:2% metric=enerrgy solve:there is no metric
+		2:2% metric= solve:expected a metric
+		2:2% # solve:the limit needs a path
+		0:2% metric=cycles solve:these runs have no metric 'cycles'
+	EOF
+	sed -i 's/solve/step #3/' base.rp new.rp
+	echo '2% step #3 # the third' >base.limits
+	try -1 'trace-diff base.rp new.rp'
+}
+
+# 8 s of work that scales, 1 s on rank 0 that does not, and an exchange that grows.
+study() {
+	for n in "$@"; do
+		profile "np$n" "0-$((n - 1)) step;relax $((8000 / n))" '0 step;output 1000' "0-$((n - 1)) halo;MPI_Send||mpi $((50 * n))"
+		[ "$n" = 1 ] || framed "prof  rank=1-$((n - 1))  -  1000000000  $WAIT  -" >>"np$n"
+	done
+}
+
+@test "strong scaling names serial work before the calls that wait for it, as the manual shows" {
+	study 1 2 4 8
+	try 'trace-diff --scaling strong np8 np1 np4 np2'
+	says_nothing
+	sed -n '/^Strong scaling/,/^With perfect/p' "$ROOT/man/trace-diff.1" | output_is
+	has "$output" '8  2.40 s      3.77         47%  np8'
+	has "$(tr -s ' ' <<<"$output" | grep -m1 step/)" '875 ms 36.5% 1.00 s 1.00 s 0 step/output'
+	lacks "$output" relax
+	try "trace-diff --scaling strong --json np1 <(trace-fold --ranks np8) | jq -c '[.points[].ranks, .rows[].path[1]]'"
+	[ "$output" = '[1,8,"output","MPI_Allreduce","MPI_Send"]' ]
+	try 'trace-diff --scaling strong --markdown np1 np2'
+	has "$output" '|--:|--:|--:|--:|:--|'
+}
+
+@test "weak scaling expects a constant time, and repeats count by their median" {
+	profile a '0-1 relax 1000'
+	for ms in 1200 1250 9000; do
+		profile "b$ms" "0-7 relax $ms"
+	done
+	try 'trace-diff --scaling weak a b*'
+	has "$(tr -s ' ' <<<"$output")" '8 1.25 s 3.20 80% b1200 and 2 more (median)'
+	has "$(tr -s ' ' <<<"$output")" '250 ms 20.0% 1.00 s 1.25 s 0 relax'
+	try -2 'trace-diff --scaling weak b*'
+	says 'all have 8'
+	for words in a 'a ./a' '-r a b1200' '--metric calls a b1200'; do
+		try -2 "trace-diff --scaling weak $words"
+		says 'see trace-diff --help'
+	done
+}

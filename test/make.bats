@@ -33,14 +33,13 @@ written() {
 	chmod +x app
 	study() { make -j4 MPIRUN="$LAUNCH" CHECK_METRICS=calls "$@" </dev/null; }
 	try study
-	[ "$(cut -d' ' -f1 scaling.txt | xargs)" = 'np1.report np2.report np4.report' ]
-	grep -q 'np1.report .* s, speed-up 1$' scaling.txt
+	[ "$(awk '/prof.rp$/ { print $1, $NF }' strong.scaling | xargs)" = '1 np1.prof.rp 2 np2.prof.rp 4 np4.prof.rp' ]
 	[ -e np4.run/rank-3.rp ]
 	try 'study -q'
 	age
 	rm -r np2.run
 	try study
-	[ "$(written)" = 'np2.report np2.run scaling.txt' ]
+	[ "$(written)" = 'np2.prof.rp np2.run strong.scaling' ]
 	try 'study check accept'
 	has "$output" 'np4: No regression'
 	age
@@ -160,4 +159,78 @@ written() {
 	a_run a.run 100
 	try "env -u RANKPIPE_BIN PATH=/usr/bin:/bin make RANKPIPE=prefix a.report"
 	has "$output" prefix/bin/thresh-report
+}
+
+@test "repeated runs are kept in the baseline, and noise that fails one run a side passes" {
+	# Stands in for the launcher: writes a run whose length is the next line of "lengths".
+	cat >launch <<-'EOF'
+		while [ "$1" != -o ]; do shift; done
+		length=$(head -n 1 lengths) && sed -i 1d lengths && mkdir -p "$2"
+		printf 'prof\trank=0-1\t-\t%s\tsolve\t-\n' "$length" >"$2/rank-0.rp"
+	EOF
+	# shellcheck disable=SC2016
+	printf '%s\n' 'RUNS = a' 'a.run: ; $(call measure,sh launch,app)' >>Makefile
+	printf '%s\n' 100 130  100 131 102 129 101  130 99 128 103 132  150 151 152 153 154  100 >lengths
+	try 'make accept && rm -r a.run'
+	try -2 'make check'
+	says 'set REPEATS'
+	try -2 'make check REPEATS=5'
+	says 'a.run was measured with REPEATS=1'
+	try 'rm -r a.run && make accept REPEATS=5 && rm -r a.run'
+	[ "$(echo baseline/a.rp baseline/a.repeats/* | wc -w)" = 5 ]
+	try 'make check REPEATS=5'
+	has "$output" 'Medians of 5 and 5 runs, with a rank test'
+	try -2 'rm -r a.run && make check REPEATS=5'
+	has "$output" 'a: REGRESSION'
+	try 'rm -r a.run && make accept'
+	[ "$(echo baseline/*)" = baseline/a.rp ]
+	try -2 'rm -r a.run && make check REPEATS=some'
+	says 'must be a number'
+}
+
+@test "a real job is repeated, and its reports are of the first run" {
+	# shellcheck disable=SC2016
+	echo 'a.run: ; $(call measure,$(LAUNCH) -n 2,$(APPS)/steps init +step barrier - finalize)' >>Makefile
+	try 'make a.report a.accept a.check REPEATS=2 CHECK_METRICS=calls </dev/null'
+	has "$output" 'Medians of 2 and 2 runs'
+	grep -q ' 1 MPI_Barrier' a.report
+}
+
+# shellcheck disable=SC2016
+@test "every name stays text, or is refused before anything is touched" {
+	echo '%.run: ; $(call measure,,true)' >measure.mk
+	for name in 'np(4)' 'a$(>PWN)' 'b`>PWN`' "it's" 'c"d' 'e&f' 'g,h' 'i>PWN' '-j' 'k[1]' '(l)' '!'; do
+		a_run "./$name.run" 100
+		for _ in new again; do
+			make -s BASELINE_DIR='base $$(>PWN) line' -- "$name".{report,tree,sorted.rp.gz,accept,check} >out
+		done
+		grep -q solve "./$name.report"
+		grep -qF -- "$name: No regression" out
+		[ -s "base \$(>PWN) line/$name.rp" ]
+		make -s -f Makefile -f measure.mk MEASURE_LOCK='my lock' -- "x$name.run"
+		[ -d "x$name.run" ]
+	done
+	[ ! -e PWN ]
+	mkdir my && touch my/data
+	printf '%s\n' 'my\ run.run: ; $(call measure,,true)' >>Makefile
+	a_run run.run 100
+	for target in 'my run.run' 'my run.report' 'my run.accept'; do
+		try -2 "make '$target'"
+	done
+	a_run k1.run 100
+	rm 'k[1].report'
+	try -2 "make 'k[1].report'"
+	says 'rename the run'
+	[ -e my/data ]
+	[ -d run.run ]
+}
+
+@test "an installation under a path with a space finds its tools" {
+	mkdir -p "my  o'pt/include"
+	cp -r "$ROOT/include/rankpipe" "my  o'pt/include"
+	ln -s "$BUILD/bin" "my  o'pt/bin"
+	printf 'include %s\n' "${PWD// /\\ }/my\\ \\ o'pt/include/rankpipe/rankpipe.mk" >Makefile
+	a_run a.run 100
+	try "env -u RANKPIPE_BIN PATH=/usr/bin:/bin make a.report a.accept a.check"
+	has "$output" 'a: No regression'
 }

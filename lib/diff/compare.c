@@ -1,14 +1,10 @@
-/* Paths are judged from the leaves up, each for what those below it leave unexplained. */
+/* Judges the paths from the leaves up, each for the change that those below it do not explain. */
 #include <math.h>
 
 #include "calltree/frame_names.h"
 #include "diff/compare.h"
 #include "diff/wait_attribution.h"
 #include "diff/wilcoxon.h"
-
-const char *const rp_blame_names[RP_BLAMES] = {"cause",  "worse", "waiting", "uncertain",
-                                               "better", NULL,    "ignored"};
-const char *const rp_presence_names[RP_PRESENCES] = {NULL, "appeared", "vanished"};
 
 enum direction { UP, DOWN, DIRECTIONS };
 
@@ -19,19 +15,19 @@ struct node {
 	/* Of the paths below: */
 	double explained[DIRECTIONS];
 	struct rp_before_after apart; /* those with limits of their own */
-	bool doubted;
+	bool has_uncertain;
 };
 
 struct judge {
 	struct rp_comparison *result;
 	const struct rp_runs *runs;
 	const struct rp_limits *limits;
-	struct rp_repeated_runs *evidence;
+	struct rp_repeated_runs *repeats;
 	struct node *nodes;
 	uint32_t size;
 };
 
-/* A question about one figure of a path: did it move this way, by more than what is DISCOUNTed? */
+/* Did this figure of a path move in this direction, by more than the discount? */
 struct claim {
 	enum rp_measure figure;
 	enum direction direction;
@@ -45,9 +41,9 @@ parent_of(const struct judge *self, uint32_t node)
 }
 
 static double
-toward(enum direction direction, struct rp_before_after shift)
+toward(enum direction direction, struct rp_before_after values)
 {
-	return direction == UP ? rp_growth(shift) : -rp_growth(shift);
+	return direction == UP ? rp_growth(values) : -rp_growth(values);
 }
 
 static double
@@ -84,8 +80,8 @@ describe(struct judge *self, uint32_t index)
 
 	*change = (struct rp_change){
 	    .node = index,
-	    .total = rp_repeated_runs_shift(self->evidence, index, RP_TOTAL, RP_BY_RUN),
-	    .own = rp_repeated_runs_shift(self->evidence, index, RP_OWN, RP_BY_RUN),
+	    .total = rp_repeated_runs_figure(self->repeats, index, RP_TOTAL, RP_BY_RUN),
+	    .own = rp_repeated_runs_figure(self->repeats, index, RP_OWN, RP_BY_RUN),
 	    .presence = presence_of(self->runs, index),
 	    .blame = rp_limit_of(self->limits, index)->ignore ? RP_IGNORED : RP_UNBLAMED,
 	    .figure = self->runs->is_count ? RP_OWN : RP_TOTAL};
@@ -120,7 +116,7 @@ choose_figures(struct judge *self, uint32_t index)
 	}
 }
 
-/* Values that all lie within the floor need no test. This too is blind to the side of a run. */
+/* Values that all lie within the floor need no test. This ignores which side a run is on. */
 static bool
 needs_test(const struct judge *self, uint32_t node, const double *series)
 {
@@ -147,81 +143,79 @@ plan_tests(struct judge *self)
 
 	for (uint32_t node = 0; node < self->size; node++)
 		for (int figure = RP_TOTAL; figure <= RP_OWN; figure++)
-			for (int view = 0; view < rp_repeated_runs_views(self->evidence); view++)
-				result->tests +=
-				    self->nodes[node].judged[figure] &&
-				    needs_test(self, node,
-				               rp_repeated_runs_series(self->evidence, node, figure,
-				                                       view));
+			for (int view = 0; view < rp_repeated_runs_views(self->repeats); view++)
+				result->tests += self->nodes[node].judged[figure] &&
+				                 needs_test(self, node,
+				                            rp_repeated_runs_series(
+				                                self->repeats, node, figure, view));
 	result->tested = self->runs->all.n > RP_SIDES &&
-	                 is_significant(result, rp_rank_test_least(count[RP_BASE], count[RP_NEW]));
+	                 is_significant(result, rp_wilcoxon_least(count[RP_BASE], count[RP_NEW]));
 	for (result->runs_needed = 2;
-	     !is_significant(result, rp_rank_test_least(result->runs_needed, result->runs_needed));)
+	     !is_significant(result, rp_wilcoxon_least(result->runs_needed, result->runs_needed));)
 		result->runs_needed++;
 }
 
 static bool
 is_past_limits(const struct judge *self, uint32_t node, struct claim claim,
-               struct rp_before_after shift)
+               struct rp_before_after values)
 {
 	struct rp_before_after apart =
 	    claim.figure == RP_TOTAL ? self->nodes[node].apart : (struct rp_before_after){0};
-	double change = toward(claim.direction, shift);
+	double change = toward(claim.direction, values);
 
-	return exceeds(self, node, change, shift.was) &&
+	return exceeds(self, node, change, values.was) &&
 	       exceeds(self, node, change - toward(claim.direction, apart) - claim.discount,
-	               shift.was - apart.was);
+	               values.was - apart.was);
 }
 
 static double
 test(const struct judge *self, uint32_t node, struct claim claim, enum rp_view view)
 {
-	const double *series = rp_repeated_runs_series(self->evidence, node, claim.figure, view);
+	const double *series = rp_repeated_runs_series(self->repeats, node, claim.figure, view);
 
 	return needs_test(self, node, series)
-	           ? rp_rank_test(series, self->runs->count[RP_BASE], self->runs->count[RP_NEW],
-	                          claim.direction == UP)
+	           ? rp_wilcoxon(series, self->runs->count[RP_BASE], self->runs->count[RP_NEW],
+	                         claim.direction == UP)
 	           : 1;
 }
 
 static void
 blame(struct rp_change *change, enum rp_blame blame, enum rp_measure figure,
-      struct rp_before_after shift, double p)
+      struct rp_before_after values, double p)
 {
 	change->blame = blame;
 	change->figure = figure;
-	change->shown = shift;
+	change->shown = values;
 	change->p = p;
-	*(figure == RP_OWN ? &change->own : &change->total) = shift;
+	*(figure == RP_OWN ? &change->own : &change->total) = values;
 }
 
-/* Returns whether the claim holds. One that only lacks significance may leave the path uncertain.
- */
+/* Returns whether the claim holds. If it is only not significant, the path becomes uncertain. */
 static bool
 try_claim(struct judge *self, struct rp_change *change, struct claim claim)
 {
 	struct node *node = &self->nodes[change->node];
 
 	for (int view = 0;
-	     view < rp_repeated_runs_views(self->evidence) && node->judged[claim.figure]; view++) {
-		struct rp_before_after shift =
-		    rp_repeated_runs_shift(self->evidence, change->node, claim.figure, view);
+	     view < rp_repeated_runs_views(self->repeats) && node->judged[claim.figure]; view++) {
+		struct rp_before_after values =
+		    rp_repeated_runs_figure(self->repeats, change->node, claim.figure, view);
 		double p;
 
 		/* A rank that merely became the slowest more often is no change of the maximum. */
-		if (toward(claim.direction, shift) <= 0)
+		if (toward(claim.direction, values) <= 0)
 			return false;
-		if (!is_past_limits(self, change->node, claim, shift))
+		if (!is_past_limits(self, change->node, claim, values))
 			continue;
 		p = self->result->tested ? test(self, change->node, claim, view) : 0;
 		if (is_significant(self->result, p)) {
 			blame(change, claim.direction == UP ? RP_WORSE : RP_BETTER, claim.figure,
-			      shift, p);
+			      values, p);
 			return true;
 		}
-		if (claim.direction == UP && !node->doubted)
-			blame(change, RP_UNCERTAIN, claim.figure, shift, p);
-		node->doubted |= claim.direction == UP;
+		if (claim.direction == UP && !node->has_uncertain)
+			blame(change, RP_UNCERTAIN, claim.figure, values, p);
+		node->has_uncertain |= claim.direction == UP;
 	}
 	return false;
 }
@@ -240,8 +234,7 @@ is_renamed(const struct judge *self, const struct rp_change *change)
 	       !exceeds(self, change->node, moved[change->presence] - offset, offset);
 }
 
-/* Own cost that a vanished child handed over, as by inlining, is no growth; likewise the reverse.
- */
+/* Cost that moved between a path and a child that came or went, as by inlining, is no change. */
 static void
 judge_path(struct judge *self, struct rp_change *change)
 {
@@ -272,7 +265,7 @@ report_to_parent(struct judge *self, const struct rp_change *change)
 		    (change->figure == RP_OWN ? node->explained[way] : -toward(way, node->apart));
 	parent->apart.was += apart.was;
 	parent->apart.now += apart.now;
-	parent->doubted |= node->doubted;
+	parent->has_uncertain |= node->has_uncertain;
 	for (way = UP; way < DIRECTIONS && !is_apart; way++)
 		parent->explained[way] += node->explained[way];
 }
@@ -358,9 +351,9 @@ rp_compare(struct rp_comparison *comparison, struct rp_limits *limits)
 			report_to_parent(&self, &comparison->changes[comparison->steps[i].node]);
 	}
 	if (runs->is_time)
-		rp_find_waiting(comparison, self.evidence, limits);
+		rp_find_waiting(comparison, self.repeats, limits);
 	list_rows(&self);
-	rp_repeated_runs_destroy(self.evidence);
+	rp_repeated_runs_destroy(self.repeats);
 	free(self.nodes);
 }
 
@@ -371,12 +364,4 @@ rp_comparison_free(struct rp_comparison *comparison)
 	free(comparison->steps);
 	free(comparison->rows.v);
 	free(comparison->ignored.v);
-}
-
-const char *
-rp_comparison_result(const struct rp_comparison *comparison)
-{
-	return comparison->runs->incomplete ? "incomplete"
-	       : comparison->regressions    ? "regression"
-	                                    : "pass";
 }

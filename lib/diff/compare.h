@@ -1,68 +1,11 @@
-/* Which paths got worse or better. See trace-diff(1). */
+/* Judges which paths got worse or better. See trace-diff(1). */
 #ifndef DIFF_COMPARE_H
 #define DIFF_COMPARE_H
 
-#include "diff/repeated_runs.h"
-#include "diff/thresholds.h"
-
-/* In the order of a report's rows. */
-enum rp_blame {
-	RP_CAUSE, /* work within its limits that others wait for */
-	RP_WORSE,
-	RP_WAITING, /* an MPI call that is worse because of work elsewhere */
-	RP_UNCERTAIN,
-	RP_BETTER,
-	RP_UNBLAMED,
-	RP_IGNORED,
-	RP_BLAMES
-};
-
-enum rp_presence { RP_IN_BOTH, RP_APPEARED, RP_VANISHED, RP_PRESENCES };
-
-/* NULL for RP_UNBLAMED and RP_IN_BOTH. */
-extern const char *const rp_blame_names[RP_BLAMES], *const rp_presence_names[RP_PRESENCES];
-
-struct rp_change {
-	uint32_t node;
-	struct rp_before_after total, own;
-	bool lacks_own, has_children, in_mpi;
-	enum rp_presence presence;
-
-	enum rp_blame blame;
-	enum rp_measure figure; /* what its row shows */
-	struct rp_before_after shown;
-	double p;     /* 0 if not tested */
-	bool follows; /* it is an MPI call that slower work may account for */
-};
-
-struct rp_comparison {
-	const struct rp_runs *runs;
-	struct rp_limit usual;
-	const char *limits_file; /* or NULL */
-	double alpha;            /* the chance of any false alarm that is accepted */
-
-	struct rp_before_after length; /* of the run */
-	size_t tests;                  /* what alpha is divided by */
-	bool tested;
-	size_t runs_needed; /* on each side, for that */
-
-	struct rp_change *changes; /* by node */
-	struct rp_step *steps;     /* all nodes in order */
-	RP_ARRAY(const struct rp_change *) rows, ignored;
-	size_t regressions; /* rows that are worse or waiting */
-};
+#include "diff/comparison.h"
 
 /* Fills in a COMPARISON that has its first four members. */
 void rp_compare(struct rp_comparison *comparison, struct rp_limits *limits);
 void rp_comparison_free(struct rp_comparison *comparison);
-
-/* "pass", "regression" or "incomplete". */
-const char *rp_comparison_result(const struct rp_comparison *comparison);
-
-static inline double
-rp_growth(struct rp_before_after shift)
-{
-	return shift.now - shift.was;
-}
 
 #endif

@@ -2,25 +2,35 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "diff/print_cells.h"
 #include "diff/print_diff.h"
-#include "text/quote.h"
 #include "text/units.h"
 
 enum { ROWS_SHOWN = 50, UNBLAMED_SHOWN = 10, IGNORED_SHOWN = 5 };
 
-enum column { VERDICT, BEFORE, AFTER, CHANGE, SHARE, RANK, PATH, COLUMNS };
+const char *
+rp_blame_name(enum rp_blame blame)
+{
+	static const char *const names[RP_BLAMES] = {"cause",  "worse", "waiting", "uncertain",
+	                                             "better", NULL,    "ignored"};
 
-static const char *const headings[COLUMNS] = {"verdict", "before", "after", "change",
-                                              "of run",  "rank",   "path"};
+	return names[blame];
+}
+
+const char *
+rp_presence_name(enum rp_presence presence)
+{
+	static const char *const names[RP_PRESENCES] = {NULL, "appeared", "vanished"};
+
+	return names[presence];
+}
 
 struct printer {
-	struct rp_writer *out;
 	const struct rp_comparison *comparison;
 	const struct rp_runs *runs;
 	bool markdown;
 	RP_ARRAY(const struct rp_change *) rows;
-	struct rp_buf text, path, name, cells[COLUMNS];
-	int widths[COLUMNS];
+	struct rp_buf text, name;
 };
 
 static void
@@ -48,87 +58,44 @@ add_percent(struct rp_buf *out, double part, double whole)
 static void
 add_name(struct printer *self, struct rp_buf *out)
 {
-	(self->markdown ? rp_quote_markdown : rp_buf_add)(out, rp_buf_str(&self->name));
+	rp_add_users_text(out, rp_buf_str(&self->name), self->markdown);
 	self->name.n = 0;
 }
 
 static void
-add_path(struct printer *self, struct rp_buf *out, uint32_t node, enum rp_measure figure)
+add_row(const struct printer *self, struct rp_cell_table *table, const struct rp_change *row)
 {
-	static const char *const runs[] = {"(the whole run)", "(outside all measured paths)",
-	                                   "(outside MPI)"};
-	static const char *const parts[] = {"", " (own)", " (outside MPI)"};
+	struct rp_buf *change;
 
-	if (node == RP_ROOT) {
-		rp_buf_adds(out, runs[figure]);
-		return;
-	}
-	rp_path_show(&self->name, rp_tree_path(self->runs->paths, node, &self->path), '/');
-	add_name(self, out);
-	rp_buf_adds(out, self->runs->is_count ? "" : parts[figure]);
-}
-
-static void
-fill_cells(struct printer *self, const struct rp_change *row)
-{
-	struct rp_buf *cells = self->cells;
-
-	for (int i = 0; i < COLUMNS; i++) {
-		cells[i].n = 0;
-		if (!row)
-			rp_buf_adds(&cells[i], headings[i]);
-	}
-	if (!row)
-		return;
-	rp_buf_adds(&cells[VERDICT], row->blame == RP_UNBLAMED ? "-" : rp_blame_names[row->blame]);
-	add_amount(self, &cells[BEFORE], row->shown.was);
-	add_amount(self, &cells[AFTER], row->shown.now);
+	rp_buf_adds(rp_next_cell(table),
+	            row->blame == RP_UNBLAMED ? "-" : rp_blame_name(row->blame));
+	add_amount(self, rp_next_cell(table), row->shown.was);
+	add_amount(self, rp_next_cell(table), row->shown.now);
+	change = rp_next_cell(table);
 	if (row->presence != RP_IN_BOTH)
-		rp_buf_adds(&cells[CHANGE], rp_presence_names[row->presence]);
+		rp_buf_adds(change, rp_presence_name(row->presence));
 	else if (row->shown.was > 0)
-		add_percent(&cells[CHANGE], rp_growth(row->shown), row->shown.was);
+		add_percent(change, rp_growth(row->shown), row->shown.was);
 	else
-		rp_buf_adds(&cells[CHANGE], "from 0");
-	add_percent(&cells[SHARE], rp_growth(row->shown), self->comparison->length.was);
-	if (row->shown.rank >= 0)
-		rp_buf_add_number(&cells[RANK], row->shown.rank);
-	else
-		rp_buf_addc(&cells[RANK], '-');
-	add_path(self, &cells[PATH], row->node, row->figure);
-}
-
-/* A NULL row is the heading. */
-static void
-add_row(struct printer *self, const struct rp_change *row)
-{
-	fill_cells(self, row);
-	for (int i = 0; i < COLUMNS; i++)
-		if (self->markdown)
-			rp_buf_printf(&self->text, "| %s %s", rp_buf_cstr(&self->cells[i]),
-			              i == PATH ? "|\n" : "");
-		else
-			rp_buf_printf(&self->text, "%*s%s",
-			              i == VERDICT ? -self->widths[i] : self->widths[i],
-			              rp_buf_cstr(&self->cells[i]), i == PATH ? "\n" : "  ");
-	rp_write_buf(self->out, &self->text);
+		rp_buf_adds(change, "from 0");
+	add_percent(rp_next_cell(table), rp_growth(row->shown), self->comparison->length.was);
+	rp_add_rank_cell(rp_next_cell(table), row->shown.rank);
+	rp_add_path_cell(rp_next_cell(table), self->runs, row->node, row->figure, self->markdown);
 }
 
 static void
 add_table(struct printer *self)
 {
+	static const char *const headings[] = {"verdict", "before", "after", "change",
+	                                       "of run",  "rank",   "path"};
+	struct rp_cell_table table = {"lrrrrrl", .markdown = self->markdown};
 	size_t hidden = self->comparison->rows.n - self->rows.n;
 
-	for (size_t row = 0; row <= self->rows.n; row++) {
-		fill_cells(self, row ? self->rows.v[row - 1] : NULL);
-		for (int i = 0; i < PATH; i++)
-			self->widths[i] = RP_MAX(self->widths[i], (int)self->cells[i].n);
-	}
-	add_row(self, NULL);
-	if (self->markdown)
-		rp_buf_adds(&self->text, "|:--|--:|--:|--:|--:|--:|:--|\n");
+	for (size_t i = 0; i < RP_COUNT(headings); i++)
+		rp_buf_adds(rp_next_cell(&table), headings[i]);
 	for (size_t row = 0; row < self->rows.n; row++)
-		add_row(self, self->rows.v[row]);
-	rp_buf_addc(&self->text, '\n');
+		add_row(self, &table, self->rows.v[row]);
+	rp_print_cell_table(&self->text, &table);
 	if (hidden)
 		rp_buf_printf(&self->text, "%zu more row%s left out; --all shows every row.\n",
 		              hidden, hidden == 1 ? " is" : "s are");
@@ -199,7 +166,8 @@ add_ignored(struct printer *self)
 
 	for (size_t i = 0; i < RP_MIN(count, IGNORED_SHOWN); i++) {
 		rp_buf_adds(&self->text, i ? ", " : "Ignored: ");
-		add_path(self, &self->text, self->comparison->ignored.v[i]->node, RP_TOTAL);
+		rp_add_path_cell(&self->text, self->runs, self->comparison->ignored.v[i]->node,
+		                 RP_TOTAL, self->markdown);
 	}
 	if (count > IGNORED_SHOWN)
 		rp_buf_printf(&self->text, " and %zu more", count - IGNORED_SHOWN);
@@ -232,7 +200,7 @@ void
 rp_print_changes(struct rp_writer *out, const struct rp_comparison *comparison, bool markdown,
                  bool all)
 {
-	struct printer self = {out, comparison, comparison->runs, .markdown = markdown};
+	struct printer self = {comparison, comparison->runs, .markdown = markdown};
 
 	for (size_t i = 0, unblamed = 0; i < comparison->rows.n; i++) {
 		const struct rp_change *row = comparison->rows.v[i];
@@ -250,10 +218,7 @@ rp_print_changes(struct rp_writer *out, const struct rp_comparison *comparison, 
 	if (!rp_str_ends(rp_buf_str(&self.text), "\n"))
 		rp_buf_addc(&self.text, '\n');
 	rp_write_buf(out, &self.text);
-	for (int i = 0; i < COLUMNS; i++)
-		rp_buf_free(&self.cells[i]);
 	rp_buf_free(&self.text);
-	rp_buf_free(&self.path);
 	rp_buf_free(&self.name);
 	free(self.rows.v);
 }

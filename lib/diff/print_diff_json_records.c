@@ -1,14 +1,22 @@
-/* A comparison for other programs: JSON, and diff records. */
+/* Prints a comparison for other programs: as JSON, and as diff records. */
 #include <inttypes.h>
 #include <math.h>
 
+#include "diff/print_cells.h"
 #include "diff/print_diff.h"
-#include "text/json.h"
 
 static const char *
 by_name(const struct rp_runs *runs)
 {
 	return runs->options.by == RP_BY_MAX ? "max" : "avg";
+}
+
+static const char *
+result_name(const struct rp_comparison *comparison)
+{
+	return comparison->runs->incomplete ? "incomplete"
+	       : comparison->regressions    ? "regression"
+	                                    : "pass";
 }
 
 static int64_t
@@ -24,32 +32,11 @@ add_number(struct rp_json *json, const char *key, double number)
 }
 
 static void
-add_frames(struct rp_json *json, const char *key, const struct rp_tree *paths, uint32_t node)
+add_before_after(struct rp_json *json, struct rp_before_after values)
 {
-	struct rp_buf text = {0}, name = {0};
-	struct rp_str path = rp_tree_path(paths, node, &text), frame;
-
-	rp_json_open(json, key, '[');
-	while (rp_path_next(&path, &frame)) {
-		struct rp_frame parts = rp_frame_split(frame);
-
-		name.n = 0;
-		rp_unescape(&name, parts.name);
-		rp_buf_adds(&name, parts.place.n ? " at " : "");
-		rp_unescape(&name, parts.place);
-		rp_json_string(json, NULL, rp_buf_str(&name));
-	}
-	rp_json_close(json, ']');
-	rp_buf_free(&text);
-	rp_buf_free(&name);
-}
-
-static void
-add_shift(struct rp_json *json, struct rp_before_after shift)
-{
-	add_number(json, "before", shift.was);
-	add_number(json, "after", shift.now);
-	add_number(json, "percent", shift.was > 0 ? 100 * rp_growth(shift) / shift.was : NAN);
+	add_number(json, "before", values.was);
+	add_number(json, "after", values.now);
+	add_number(json, "percent", values.was > 0 ? 100 * rp_growth(values) / values.was : NAN);
 }
 
 static void
@@ -57,14 +44,14 @@ add_row(struct rp_json *json, const struct rp_comparison *comparison, const stru
 {
 	static const char *const figures[] = {"total", "own", "outside_mpi"};
 
-	rp_json_word(json, "verdict", rp_blame_names[row->blame]);
-	rp_json_word(json, "change", rp_presence_names[row->presence]);
+	rp_json_word(json, "verdict", rp_blame_name(row->blame));
+	rp_json_word(json, "change", rp_presence_name(row->presence));
 	rp_json_word(json, "cost", figures[row->figure]);
-	add_shift(json, row->shown);
+	add_before_after(json, row->shown);
 	add_number(json, "percent_of_run", 100 * rp_growth(row->shown) / comparison->length.was);
 	rp_json_index(json, "rank", row->shown.rank);
 	add_number(json, "p", row->p > 0 ? row->p : NAN);
-	add_frames(json, "path", comparison->runs->paths, row->node);
+	rp_json_path(json, "path", comparison->runs->paths, row->node);
 }
 
 static void
@@ -74,11 +61,11 @@ add_summary(struct rp_json *json, const struct rp_comparison *comparison)
 	struct rp_buf unit = {0};
 
 	rp_unescape(&unit, runs->is_time ? RP_STR("ns") : rp_buf_str(&runs->unit));
-	rp_json_word(json, "result", rp_comparison_result(comparison));
+	rp_json_word(json, "result", result_name(comparison));
 	rp_json_word(json, "metric", runs->options.metric);
 	rp_json_word(json, "unit", unit.n ? rp_buf_cstr(&unit) : NULL);
 	rp_json_word(json, "by", by_name(runs));
-	add_shift(json, comparison->length);
+	add_before_after(json, comparison->length);
 	add_number(json, "threshold", comparison->usual.threshold);
 	add_number(json, "floor", comparison->usual.floor);
 	rp_json_word(json, "limits", comparison->limits_file);
@@ -103,7 +90,7 @@ rp_print_changes_json(struct rp_writer *out, const struct rp_comparison *compari
 	json.space = "\n";
 	rp_json_open(&json, "ignored", '[');
 	for (size_t i = 0; i < comparison->ignored.n; i++)
-		add_frames(&json, NULL, comparison->runs->paths, comparison->ignored.v[i]->node);
+		rp_json_path(&json, NULL, comparison->runs->paths, comparison->ignored.v[i]->node);
 	rp_json_close(&json, ']');
 	json.space = "\n";
 	rp_json_open(&json, "rows", '[');
@@ -134,9 +121,9 @@ add_verdict_attrs(struct rp_buf *attrs, const struct rp_change *change)
 	bool is_blamed = change->blame < RP_UNBLAMED;
 
 	if (change->presence != RP_IN_BOTH)
-		rp_attr_add(attrs, "change", rp_str(rp_presence_names[change->presence]));
+		rp_attr_add(attrs, "change", rp_str(rp_presence_name(change->presence)));
 	if (change->blame != RP_UNBLAMED)
-		rp_attr_add(attrs, "verdict", rp_str(rp_blame_names[change->blame]));
+		rp_attr_add(attrs, "verdict", rp_str(rp_blame_name(change->blame)));
 	if (is_blamed && change->figure == RP_OWN)
 		rp_attr_add_number(attrs, "own", 1);
 	if (is_blamed && change->figure != RP_TOTAL && change->shown.rank >= 0)
@@ -153,7 +140,7 @@ add_run_attrs(struct rp_buf *attrs, const struct rp_comparison *comparison)
 	rp_buf_printf(attrs,
 	              " result=%s by=%s runs=%zu wasruns=%zu ranks=%" PRId64 " wasranks=%" PRId64
 	              " tested=%d",
-	              rp_comparison_result(comparison), by_name(runs), runs->count[RP_NEW],
+	              result_name(comparison), by_name(runs), runs->count[RP_NEW],
 	              runs->count[RP_BASE], ranks_of(runs, RP_NEW), ranks_of(runs, RP_BASE),
 	              comparison->tested);
 }

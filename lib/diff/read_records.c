@@ -1,3 +1,4 @@
+/* Reads the diff records that trace-diff -r writes. */
 /* Reads diff records. */
 #include "diff/read_records.h"
 #include "base/number.h"

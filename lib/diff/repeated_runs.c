@@ -1,3 +1,4 @@
+/* Gathers the figures of repeated runs: their medians, and the series for the Wilcoxon test. */
 /* Compares each path over repeated runs. */
 #include "diff/repeated_runs.h"
 #include "diff/wilcoxon.h"
@@ -5,8 +6,8 @@
 enum { TESTED_FIGURES = RP_OWN + 1 };
 
 struct node {
-	struct contest {
-		struct rp_before_after shift;
+	struct slowest_rank {
+		struct rp_before_after values;
 		double lead; /* of the rank whose series is kept */
 	} slowest[TESTED_FIGURES];
 	struct rp_before_after growth;
@@ -22,13 +23,13 @@ struct rp_repeated_runs {
 };
 
 struct member {
-	const struct rp_equal_ranks *peers;
+	const struct rp_equal_ranks *class;
 	size_t run;
 };
 
 /* The costs of one class of ranks in all runs. */
-struct survey {
-	struct rp_repeated_runs *evidence;
+struct class_costs {
+	struct rp_repeated_runs *repeats;
 	struct member *members;
 	RP_ARRAY(uint32_t) nodes;
 	double *values; /* by row, figure and run */
@@ -70,17 +71,17 @@ series_of(const struct rp_repeated_runs *self, uint32_t node, enum rp_measure fi
  * with no correction for the number of ranks.
  */
 static void
-enter(struct rp_repeated_runs *self, uint32_t node, enum rp_measure figure, double *series,
-      int32_t rank)
+consider_rank(struct rp_repeated_runs *self, uint32_t node, enum rp_measure figure, double *series,
+              int32_t rank)
 {
-	struct contest *best = &self->nodes[node].slowest[figure];
-	struct rp_before_after shift = medians(self, series, rank);
+	struct slowest_rank *best = &self->nodes[node].slowest[figure];
+	struct rp_before_after values = medians(self, series, rank);
 	double lead = upper_half(self, series);
 
-	if (shift.now > best->shift.now || (!best->shift.now && shift.was > best->shift.was))
-		best->shift.rank = rank;
-	best->shift.was = RP_MAX(best->shift.was, shift.was);
-	best->shift.now = RP_MAX(best->shift.now, shift.now);
+	if (values.now > best->values.now || (!best->values.now && values.was > best->values.was))
+		best->values.rank = rank;
+	best->values.was = RP_MAX(best->values.was, values.was);
+	best->values.now = RP_MAX(best->values.now, values.now);
 	if (lead > best->lead) {
 		best->lead = lead;
 		memcpy(series_of(self, node, figure), series, self->count * sizeof(*series));
@@ -88,75 +89,75 @@ enter(struct rp_repeated_runs *self, uint32_t node, enum rp_measure figure, doub
 }
 
 static void
-tabulate(struct survey *self, const struct member *member)
+tabulate(struct class_costs *self, const struct member *member)
 {
-	struct rp_repeated_runs *evidence = self->evidence;
-	const struct rp_share *shares =
-	    evidence->runs->all.v[member->run].shares.v + member->peers->first;
-	size_t width = RP_FIGURES_OF_RANK * evidence->count;
+	struct rp_repeated_runs *repeats = self->repeats;
+	const struct rp_rank_cost *rank_costs =
+	    repeats->runs->all.v[member->run].rank_costs.v + member->class->first;
+	size_t width = RP_FIGURES_OF_RANK * repeats->count;
 
-	for (const struct rp_share *share = shares; share < shares + member->peers->count;
-	     share++) {
-		uint32_t *row = &evidence->nodes[share->node].row;
+	for (const struct rp_rank_cost *cost = rank_costs; cost < rank_costs + member->class->count;
+	     cost++) {
+		uint32_t *row = &repeats->nodes[cost->node].row;
 
 		if (!*row) {
 			memset(self->values + self->nodes.n * width, 0, width * sizeof(double));
-			*RP_PUSH(self->nodes) = share->node;
+			*RP_PUSH(self->nodes) = cost->node;
 			*row = (uint32_t)self->nodes.n;
 		}
 		for (size_t figure = 0; figure < RP_FIGURES_OF_RANK; figure++)
-			self->values[(*row - 1) * width + figure * evidence->count + member->run] =
-			    share->amount[figure];
+			self->values[(*row - 1) * width + figure * repeats->count + member->run] =
+			    cost->amount[figure];
 	}
 }
 
 static void
-survey_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
+add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
 {
-	struct survey *self = context;
-	struct rp_repeated_runs *evidence = self->evidence;
+	struct class_costs *self = context;
+	struct rp_repeated_runs *repeats = self->repeats;
 	int32_t rank = ranks->v[0].first;
 
 	self->nodes.n = 0;
 	for (size_t i = 0; i < count; i++)
 		tabulate(self, &self->members[members[i]]);
 	for (size_t row = 0; row < self->nodes.n; row++) {
-		struct node *node = &evidence->nodes[self->nodes.v[row]];
-		double *values = self->values + row * RP_FIGURES_OF_RANK * evidence->count;
+		struct node *node = &repeats->nodes[self->nodes.v[row]];
+		double *values = self->values + row * RP_FIGURES_OF_RANK * repeats->count;
 		struct rp_before_after work =
-		    medians(evidence, values + RP_WORK * evidence->count, rank);
+		    medians(repeats, values + RP_WORK * repeats->count, rank);
 
 		if (work.now - work.was > node->growth.now - node->growth.was)
 			node->growth = work;
-		for (size_t figure = 0; figure < TESTED_FIGURES && evidence->series; figure++)
-			enter(evidence, self->nodes.v[row], figure,
-			      values + figure * evidence->count, rank);
+		for (size_t figure = 0; figure < TESTED_FIGURES && repeats->series; figure++)
+			consider_rank(repeats, self->nodes.v[row], figure,
+			              values + figure * repeats->count, rank);
 		node->row = 0;
 	}
 }
 
 static void
-survey_ranks(struct rp_repeated_runs *self, size_t size)
+add_ranks(struct rp_repeated_runs *self, size_t size)
 {
 	const struct rp_run *runs = self->runs->all.v;
-	struct survey survey = {.evidence = self};
+	struct class_costs costs = {.repeats = self};
 	const struct rp_rankset **sets;
 	size_t count = 0;
 
 	for (size_t run = 0; run < self->count; run++)
-		count += runs[run].peers.n;
+		count += runs[run].classes.n;
 	sets = rp_alloc(count, sizeof(struct rp_rankset *));
-	survey.members = rp_alloc(count, sizeof(*survey.members));
-	survey.values = rp_alloc(size * RP_FIGURES_OF_RANK, self->count * sizeof(double));
+	costs.members = rp_alloc(count, sizeof(*costs.members));
+	costs.values = rp_alloc(size * RP_FIGURES_OF_RANK, self->count * sizeof(double));
 	for (size_t run = 0, next = 0; run < self->count; run++)
-		for (size_t i = 0; i < runs[run].peers.n; i++, next++) {
-			survey.members[next] = (struct member){&runs[run].peers.v[i], run};
-			sets[next] = &runs[run].peers.v[i].ranks;
+		for (size_t i = 0; i < runs[run].classes.n; i++, next++) {
+			costs.members[next] = (struct member){&runs[run].classes.v[i], run};
+			sets[next] = &runs[run].classes.v[i].ranks;
 		}
-	rp_rankset_classes(sets, count, survey_class, &survey);
-	free(survey.nodes.v);
-	free(survey.values);
-	free(survey.members);
+	rp_rankset_classes(sets, count, add_class, &costs);
+	free(costs.nodes.v);
+	free(costs.values);
+	free(costs.members);
 	free(sets);
 }
 
@@ -174,35 +175,35 @@ rp_repeated_runs_gather(const struct rp_runs *runs)
 	if (self->count > RP_SIDES && runs->options.by == RP_BY_MAX &&
 	    rp_rankset_count(&runs->all.v->ranks) > 1)
 		self->series = rp_alloc(size * TESTED_FIGURES, self->count * sizeof(double));
-	survey_ranks(self, size);
+	add_ranks(self, size);
 	return self;
 }
 
 void
-rp_repeated_runs_destroy(struct rp_repeated_runs *evidence)
+rp_repeated_runs_destroy(struct rp_repeated_runs *repeats)
 {
-	free(evidence->nodes);
-	free(evidence->series);
-	free(evidence->scratch);
-	free(evidence);
+	free(repeats->nodes);
+	free(repeats->series);
+	free(repeats->scratch);
+	free(repeats);
 }
 
 int
-rp_repeated_runs_views(const struct rp_repeated_runs *evidence)
+rp_repeated_runs_views(const struct rp_repeated_runs *repeats)
 {
-	return evidence->series ? RP_VIEWS : 1;
+	return repeats->series ? RP_VIEWS : 1;
 }
 
 const double *
-rp_repeated_runs_series(const struct rp_repeated_runs *evidence, uint32_t node,
+rp_repeated_runs_series(const struct rp_repeated_runs *repeats, uint32_t node,
                         enum rp_measure figure, enum rp_view view)
 {
 	if (view == RP_BY_RANK)
-		return series_of(evidence, node, figure);
-	for (size_t run = 0; run < evidence->count; run++)
-		evidence->scratch[run] =
-		    rp_run_cost(&evidence->runs->all.v[run], node)->amount[figure];
-	return evidence->scratch;
+		return series_of(repeats, node, figure);
+	for (size_t run = 0; run < repeats->count; run++)
+		repeats->scratch[run] =
+		    rp_run_cost(&repeats->runs->all.v[run], node)->amount[figure];
+	return repeats->scratch;
 }
 
 /* The rank that most often has the figure on a side; of several, the lowest. */
@@ -228,24 +229,24 @@ usual_rank(const struct rp_repeated_runs *self, uint32_t node, enum rp_measure f
 }
 
 struct rp_before_after
-rp_repeated_runs_shift(const struct rp_repeated_runs *evidence, uint32_t node,
-                       enum rp_measure figure, enum rp_view view)
+rp_repeated_runs_figure(const struct rp_repeated_runs *repeats, uint32_t node,
+                        enum rp_measure figure, enum rp_view view)
 {
-	struct rp_before_after shift;
+	struct rp_before_after values;
 
 	if (view == RP_BY_RANK)
-		return evidence->nodes[node].slowest[figure].shift;
-	rp_repeated_runs_series(evidence, node, figure, view);
-	shift = medians(evidence, evidence->scratch, -1);
+		return repeats->nodes[node].slowest[figure].values;
+	rp_repeated_runs_series(repeats, node, figure, view);
+	values = medians(repeats, repeats->scratch, -1);
 	if (figure < RP_FIGURES_OF_RANK)
-		shift.rank =
-		    usual_rank(evidence, node, figure, shift.now || !shift.was ? RP_NEW : RP_BASE);
-	return shift;
+		values.rank =
+		    usual_rank(repeats, node, figure, values.now || !values.was ? RP_NEW : RP_BASE);
+	return values;
 }
 
 struct rp_before_after
-rp_repeated_runs_growth(const struct rp_repeated_runs *evidence, uint32_t node)
+rp_repeated_runs_growth(const struct rp_repeated_runs *repeats, uint32_t node)
 {
-	return evidence->nodes ? evidence->nodes[node].growth
-	                       : rp_repeated_runs_shift(evidence, node, RP_WORK, RP_BY_RUN);
+	return repeats->nodes ? repeats->nodes[node].growth
+	                      : rp_repeated_runs_figure(repeats, node, RP_WORK, RP_BY_RUN);
 }

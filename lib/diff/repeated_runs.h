@@ -24,21 +24,21 @@ struct rp_repeated_runs;
 
 /* RUNS must outlive the result. */
 struct rp_repeated_runs *rp_repeated_runs_gather(const struct rp_runs *runs);
-void rp_repeated_runs_destroy(struct rp_repeated_runs *evidence);
+void rp_repeated_runs_destroy(struct rp_repeated_runs *repeats);
 
 /* How many of the views these runs allow. RP_BY_RANK has only RP_TOTAL and RP_OWN. */
-int rp_repeated_runs_views(const struct rp_repeated_runs *evidence);
+int rp_repeated_runs_views(const struct rp_repeated_runs *repeats);
 
-struct rp_before_after rp_repeated_runs_shift(const struct rp_repeated_runs *evidence,
-                                              uint32_t node, enum rp_measure figure,
-                                              enum rp_view view);
+struct rp_before_after rp_repeated_runs_figure(const struct rp_repeated_runs *repeats,
+                                               uint32_t node, enum rp_measure figure,
+                                               enum rp_view view);
 
-/* The values behind a shift, one a run, for the rank test. Valid until the next call. */
-const double *rp_repeated_runs_series(const struct rp_repeated_runs *evidence, uint32_t node,
+/* The values behind a values, one a run, for the rank test. Valid until the next call. */
+const double *rp_repeated_runs_series(const struct rp_repeated_runs *repeats, uint32_t node,
                                       enum rp_measure figure, enum rp_view view);
 
 /* The work of the rank on which it grew most or, if the runs do not tell, its maximum. */
-struct rp_before_after rp_repeated_runs_growth(const struct rp_repeated_runs *evidence,
+struct rp_before_after rp_repeated_runs_growth(const struct rp_repeated_runs *repeats,
                                                uint32_t node);
 
 #endif

@@ -1,4 +1,4 @@
-/* From the profile of one run to the figures that are compared. */
+/* Turns the profile of one run into the figures that are compared. */
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
@@ -14,7 +14,7 @@ struct node {
 	rp_sum sum, max, counted; /* over its children */
 };
 
-struct meter {
+struct builder {
 	struct rp_runs *runs;
 	struct rp_run *run;
 	const struct rp_profile *profile;
@@ -23,25 +23,26 @@ struct meter {
 	struct rp_buf path;
 };
 
-/* Until the paths are joined, shares have the profile's nodes. */
+/* Until the paths are joined, the costs have the profile's nodes. */
 static void
-add_peers(void *context, const struct rp_rankset *ranks, uint32_t metric,
-          const struct rp_totals *totals)
+add_equal_ranks(void *context, const struct rp_rankset *ranks, uint32_t metric,
+                const struct rp_totals *totals)
 {
-	struct meter *self = context;
-	struct rp_equal_ranks *peers = RP_PUSH(self->run->peers);
+	struct builder *self = context;
+	struct rp_equal_ranks *class = RP_PUSH(self->run->classes);
 
 	(void)metric;
-	*peers = (struct rp_equal_ranks){.first = self->run->shares.n, .count = totals->nodes.n};
-	rp_rankset_add_set(&peers->ranks, ranks);
-	rp_rankset_tidy(&peers->ranks);
+	*class =
+	    (struct rp_equal_ranks){.first = self->run->rank_costs.n, .count = totals->nodes.n};
+	rp_rankset_add_set(&class->ranks, ranks);
+	rp_rankset_tidy(&class->ranks);
 	for (size_t i = totals->nodes.n; i-- > 0;) {
 		uint32_t index = totals->nodes.v[i];
 		const struct rp_total *cost = &totals->by_node.v[index];
 		struct node *node = &self->nodes[index];
 		rp_sum mpi = node->is_mpi ? cost->total : node->mpi;
 
-		*RP_PUSH(self->run->shares) = (struct rp_share){
+		*RP_PUSH(self->run->rank_costs) = (struct rp_rank_cost){
 		    index, {(double)cost->total, (double)cost->self, (double)(cost->total - mpi)}};
 		self->nodes[rp_tree_parent(self->profile->paths, index)].mpi += mpi;
 		node->mpi = 0;
@@ -49,14 +50,14 @@ add_peers(void *context, const struct rp_rankset *ranks, uint32_t metric,
 }
 
 static const struct rp_stat *
-stat_of(const struct meter *self, uint32_t node)
+stat_of(const struct builder *self, uint32_t node)
 {
 	return rp_stats_row(self->profile->stats, self->metric, RP_DOWN, node);
 }
 
 /* Paths of other metrics stay out of the shared tree. */
 static void
-join_paths(struct meter *self)
+join_paths(struct builder *self)
 {
 	const struct rp_tree *tree = self->profile->paths;
 	struct rp_run *run = self->run;
@@ -71,15 +72,15 @@ join_paths(struct meter *self)
 			self->nodes[i].shared = rp_tree_child(
 			    self->runs->paths, self->nodes[rp_tree_parent(tree, i)].shared,
 			    rp_tree_frame(tree, i));
-	for (size_t i = 0; i < run->shares.n; i++)
-		run->shares.v[i].node = self->nodes[run->shares.v[i].node].shared;
+	for (size_t i = 0; i < run->rank_costs.n; i++)
+		run->rank_costs.v[i].node = self->nodes[run->rank_costs.v[i].node].shared;
 	run->costs.n = run->costs.capacity = rp_tree_size(self->runs->paths);
 	run->costs.v = rp_alloc(run->costs.n, sizeof(*run->costs.v));
 }
 
 /* In stat records, the path read upward tells the rank of its own cost. */
 static int32_t
-find_own_rank(struct meter *self, uint32_t node, const struct rp_stat *stat)
+find_own_rank(struct builder *self, uint32_t node, const struct rp_stat *stat)
 {
 	const struct rp_stats *stats = self->profile->stats;
 	const struct rp_tree *tree = self->profile->paths;
@@ -102,7 +103,7 @@ set_figure(struct rp_cost *cost, enum rp_measure figure, double amount, int32_t 
 }
 
 static void
-take_maxima(struct meter *self, uint32_t index, const struct rp_stat *stat, struct rp_cost *cost)
+take_maxima(struct builder *self, uint32_t index, const struct rp_stat *stat, struct rp_cost *cost)
 {
 	const struct node *node = &self->nodes[index];
 	enum rp_measure work = node->has_mpi ? RP_OWN : RP_TOTAL;
@@ -123,7 +124,7 @@ take_maxima(struct meter *self, uint32_t index, const struct rp_stat *stat, stru
 
 /* Stat records may have been filtered, so a path without one gets what its children prove. */
 static void
-take_cost(struct meter *self, uint32_t index)
+take_cost(struct builder *self, uint32_t index)
 {
 	const struct rp_stat *stat = stat_of(self, index);
 	struct node *node = &self->nodes[index],
@@ -132,11 +133,10 @@ take_cost(struct meter *self, uint32_t index)
 	rp_sum sum = stat ? stat->sum : node->sum, max = stat ? stat->max : node->max;
 	double ranks = (double)rp_rankset_count(&self->run->ranks);
 
-	*cost = (struct rp_cost){{(double)max}, {-1, -1, -1}, .present = true};
+	*cost = (struct rp_cost){{(double)max}, (double)sum / ranks, {-1, -1, -1}, .present = true};
 	if (stat)
 		take_maxima(self, index, stat, cost);
-	/* Stats of time have only each path's largest count, so these are added up for all input.
-	 */
+	/* Stat records have only each path's largest count, so those are summed for any input. */
 	node->counted += (rp_sum)cost->amount[RP_OWN];
 	if (self->runs->options.by == RP_BY_AVG) {
 		set_figure(cost, RP_TOTAL, (double)sum / ranks, -1);
@@ -169,7 +169,7 @@ count_ranks(struct rp_rankset *ranks, const struct rp_profile *profile)
 }
 
 static bool
-take_unit(struct meter *self)
+take_unit(struct builder *self)
 {
 	const struct rp_metric *metric = rp_table_at(self->profile->metrics, self->metric);
 	struct rp_buf *unit = &self->runs->unit;
@@ -184,7 +184,7 @@ take_unit(struct meter *self)
 }
 
 static bool
-take_costs(struct meter *self)
+take_costs(struct builder *self)
 {
 	const struct rp_stat *whole = stat_of(self, RP_ROOT);
 	struct rp_runs *runs = self->runs;
@@ -203,7 +203,7 @@ take_costs(struct meter *self)
 }
 
 static bool
-refuse(const struct meter *self)
+refuse(const struct builder *self)
 {
 	if (self->run->has_stats && self->runs->is_count && self->runs->options.by == RP_BY_AVG)
 		return rp_error(
@@ -217,7 +217,7 @@ rp_run_measure(struct rp_runs *runs, struct rp_run *run, struct rp_profile *prof
                struct rp_intake *intake)
 {
 	uint32_t size = rp_tree_size(profile->paths);
-	struct meter self = {runs, run, profile, .nodes = rp_alloc(size, sizeof(struct node))};
+	struct builder self = {runs, run, profile, .nodes = rp_alloc(size, sizeof(struct node))};
 	bool ok;
 
 	for (uint32_t i = 1; i < size; i++)
@@ -225,7 +225,9 @@ rp_run_measure(struct rp_runs *runs, struct rp_run *run, struct rp_profile *prof
 		    self.nodes[rp_tree_parent(profile->paths, i)].is_mpi ||
 		    rp_frame_is_mpi(rp_frame_split(rp_tree_frame(profile->paths, i)));
 	run->has_stats = intake->seen[RP_STAT] > 0;
-	if (rp_profile_reduce_down(profile, add_peers, &self) &&
+	for (size_t i = 0; i < rp_table_count(profile->metrics); i++)
+		rp_table_put(runs->metrics, rp_table_key(rp_table_at(profile->metrics, i)), NULL);
+	if (rp_profile_reduce_down(profile, add_equal_ranks, &self) &&
 	    rp_profile_find_metric(profile, intake, runs->options.metric, &self.metric))
 		ok = take_unit(&self) && take_costs(&self);
 	else

@@ -1,8 +1,9 @@
-/* Reading runs, and making sure that each is whole. */
+/* Reads the runs, and checks that each is complete. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
 
+#include "base/hashtable.h"
 #include "diff/runs.h"
 #include "profile/read_costs.h"
 
@@ -23,29 +24,29 @@ note_gap(struct rp_runs *self, const struct rp_run *run, const struct rp_intake 
 }
 
 static bool
-check_census(struct rp_runs *self, struct rp_run *run, const struct rp_profile *profile,
-             const struct rp_intake *intake)
+check_ranks(struct rp_runs *self, struct rp_run *run, const struct rp_profile *profile,
+            const struct rp_intake *intake)
 {
-	static const char *const fates[RP_STATES] = {[RP_RUNNING] = "had not ended",
-	                                             [RP_STOPPED] = "had stopped",
-	                                             [RP_KILLED] = "got killed",
-	                                             [RP_UNREADABLE] = "could not be read"};
+	static const char *const endings[RP_STATES] = {[RP_RUNNING] = "had not ended",
+	                                               [RP_STOPPED] = "had stopped",
+	                                               [RP_KILLED] = "got killed",
+	                                               [RP_UNREADABLE] = "could not be read"};
 	struct rp_rankset missing = {0};
-	struct rp_rank_status census;
+	struct rp_rank_status status;
 	bool ok;
 
-	rp_rank_status_take(&census, profile->groups);
-	rp_rank_status_missing(&census, &run->ranks, &missing);
+	rp_rank_status_take(&status, profile->groups);
+	rp_rank_status_missing(&status, &run->ranks, &missing);
 	ok = note_gap(self, run, intake, &missing, "left no records");
 	for (int state = 0; state < RP_STATES; state++)
-		if (fates[state])
-			ok &= note_gap(self, run, intake, &census.in_state[state], fates[state]);
-	run->has_procs = census.has_procs;
-	run->finalized = census.in_state[RP_FINALIZED].n > 0;
-	rp_rankset_add_set(&run->exited, &census.in_state[RP_EXITED]);
+		if (endings[state])
+			ok &= note_gap(self, run, intake, &status.in_state[state], endings[state]);
+	run->has_procs = status.has_procs;
+	run->finalized = status.in_state[RP_FINALIZED].n > 0;
+	rp_rankset_add_set(&run->exited, &status.in_state[RP_EXITED]);
 	rp_rankset_tidy(&run->exited);
 	rp_rankset_free(&missing);
-	rp_rank_status_free(&census);
+	rp_rank_status_free(&status);
 	return ok;
 }
 
@@ -67,7 +68,7 @@ read_run(struct rp_runs *self, char *name, struct rp_intake *intake)
 	profile = rp_profile_read(in, &folding);
 	self->incomplete |= intake->incomplete > 0;
 	ok = profile && !intake->failed && (!intake->incomplete || intake->accept_partial) &&
-	     rp_run_measure(self, run, profile, intake) && check_census(self, run, profile, intake);
+	     rp_run_measure(self, run, profile, intake) && check_ranks(self, run, profile, intake);
 	rp_profile_destroy(profile);
 	rp_reader_close(in);
 	return ok;
@@ -111,7 +112,7 @@ check_together(struct rp_runs *self, const struct rp_intake *intake)
 	for (size_t i = 0; i < self->all.n; i++)
 		if (!check_among_others(self, &self->all.v[i], intake, !other))
 			return false;
-	if (other && !self->incomplete)
+	if (other && !self->incomplete && !self->options.any_ranks)
 		rp_warn("the runs have different numbers of ranks: %" PRId64 " in %s, %" PRId64
 		        " in %s",
 		        rp_rankset_count(&first->ranks), first->name,
@@ -125,6 +126,7 @@ rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
 {
 	*runs = (struct rp_runs){.options = *options,
 	                         .paths = rp_tree_create(),
+	                         .metrics = rp_table_create(1),
 	                         .count = {names[RP_BASE].n, names[RP_NEW].n},
 	                         .is_count = rp_metric_is_count(options->metric)};
 	for (int side = 0; side < RP_SIDES; side++)
@@ -138,15 +140,17 @@ void
 rp_runs_free(struct rp_runs *runs)
 {
 	for (struct rp_run *run = runs->all.v; runs->all.n > 0; runs->all.n--, run++) {
-		for (size_t i = 0; i < run->peers.n; i++)
-			rp_rankset_free(&run->peers.v[i].ranks);
+		for (size_t i = 0; i < run->classes.n; i++)
+			rp_rankset_free(&run->classes.v[i].ranks);
 		rp_rankset_free(&run->ranks);
 		rp_rankset_free(&run->exited);
 		free(run->costs.v);
-		free(run->peers.v);
-		free(run->shares.v);
+		free(run->classes.v);
+		free(run->rank_costs.v);
 	}
 	free(runs->all.v);
+	if (runs->metrics)
+		rp_table_destroy(runs->metrics);
 	rp_tree_destroy(runs->paths);
 	rp_buf_free(&runs->unit);
 }

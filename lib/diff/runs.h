@@ -18,16 +18,17 @@ enum rp_measure {
 
 struct rp_cost {
 	double amount[RP_FIGURES];
+	double average;                   /* of the total over all ranks, whatever --by says */
 	int32_t rank[RP_FIGURES_OF_RANK]; /* -1 if unknown or an average */
 	bool present, lacks_own;
 };
 
-struct rp_share {
+struct rp_rank_cost {
 	uint32_t node;
 	double amount[RP_FIGURES_OF_RANK];
 };
 
-/* Ranks whose costs are the same: that many of the run's shares. */
+/* Ranks whose costs are the same: that many of the run's rank_costs. */
 struct rp_equal_ranks {
 	struct rp_rankset ranks;
 	size_t first, count;
@@ -38,8 +39,8 @@ struct rp_run {
 	double length; /* what shares of the run refer to */
 	struct rp_rankset ranks;
 	RP_ARRAY(struct rp_cost) costs; /* by node; see rp_run_cost */
-	RP_ARRAY(struct rp_equal_ranks) peers;
-	RP_ARRAY(struct rp_share) shares;
+	RP_ARRAY(struct rp_equal_ranks) classes;
+	RP_ARRAY(struct rp_rank_cost) rank_costs;
 
 	struct rp_rankset exited; /* without entering MPI_Finalize */
 	bool has_procs, has_stats, finalized, left_in_mpi;
@@ -47,8 +48,9 @@ struct rp_run {
 
 struct rp_runs_options {
 	const char *metric;
-	int by;     /* enum rp_by */
-	int places; /* enum rp_places */
+	int by;         /* enum rp_by */
+	int places;     /* enum rp_places */
+	bool any_ranks; /* the runs are meant to differ in their number of ranks */
 };
 
 struct rp_runs {
@@ -56,7 +58,8 @@ struct rp_runs {
 	struct rp_tree *paths;
 	RP_ARRAY(struct rp_run) all; /* those of the baseline first */
 	size_t count[RP_SIDES];
-	struct rp_buf unit; /* escaped */
+	struct rp_buf unit;       /* escaped */
+	struct rp_table *metrics; /* the escaped names of all that the runs have, as keys */
 	bool is_time, is_count;
 	bool by_rank;    /* all runs have the same ranks, and each rank's costs */
 	bool incomplete; /* but --partial was given */
@@ -65,7 +68,7 @@ struct rp_runs {
 typedef RP_ARRAY(char *) rp_run_names;
 
 /*
- * Reads each of NAMES, at least one a side, as a run. Fails on one that is empty or, unless the
+ * Reads each of NAMES, at least one, as a run. Fails on one that is empty or, unless the
  * intake accepts that, incomplete. The caller frees RUNS either way.
  */
 bool rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],

@@ -1,4 +1,6 @@
+/* Reads a limits file, and finds the limit of each path. */
 /* Reads the limits file, and finds the limit of a path. */
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <math.h>
@@ -8,14 +10,19 @@
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
+#include "base/hashtable.h"
 #include "base/number.h"
 #include "diff/thresholds.h"
+#include "record/mpi_calls.h"
 
 enum { MAX_FILE = 1 << 20, MILLION = 1000 * 1000 };
 
-/* How often these are called depends on timing. */
-static const char polling_calls[] =
-    "MPI_Test* MPI_Iprobe MPI_Improbe MPI_Request_get_status MPI_Waitsome MPI_Win_test";
+static const char own_metrics[] = "time calls bytes sent wait caused critical";
+
+struct metric_use {
+	struct rp_str name;
+	unsigned line;
+};
 
 struct rule {
 	struct rp_limit limit;
@@ -29,6 +36,7 @@ struct rp_limits {
 	const char *file;
 	struct rp_buf text;
 	RP_ARRAY(struct rule) rules; /* the first is the usual limit, and later ones win */
+	RP_ARRAY(struct metric_use) metrics;
 	const struct rp_tree *paths;
 	uint32_t *rule_of; /* each node */
 };
@@ -113,6 +121,17 @@ refuse(const struct rp_limits *self, unsigned line, const char *expected, struct
 	                RP_FMT(rp_str_head(found, 60)));
 }
 
+/* A comment starts at a # after a blank. One before a digit is part of a name, as in "step #3". */
+static struct rp_str
+without_comment(struct rp_str line)
+{
+	for (size_t i = 1; i < line.n; i++)
+		if (line.p[i] == '#' && isblank((unsigned char)line.p[i - 1]) &&
+		    (i + 1 == line.n || !rp_is_digit(line.p[i + 1])))
+			return rp_str_trim(rp_str_head(line, i));
+	return line;
+}
+
 static bool
 parse_line(struct rp_limits *self, struct rp_str line, unsigned number, const char *metric)
 {
@@ -123,12 +142,19 @@ parse_line(struct rp_limits *self, struct rp_str line, unsigned number, const ch
 	limit.ignore = rp_str_is(word, "ignore");
 	if (!limit.ignore && !rp_limit_parse(word, &limit.threshold))
 		return refuse(self, number, "ignore or a percentage like 25%", word);
+	if (rp_str_starts(line, "% ") || rp_str_starts(line, "%\t"))
+		take_word(&line);
 	while (rp_str_starts(line, "floor=") || rp_str_starts(line, "metric=")) {
 		word = take_word(&line);
-		if (rp_str_skip(&word, "metric="))
+		if (rp_str_skip(&word, "metric=")) {
 			holds = rp_str_is(word, metric);
-		else if (!rp_limit_parse(rp_str_from(word, strlen("floor=")), &limit.floor))
+			*RP_PUSH(self->metrics) = (struct metric_use){word, number};
+			if (!word.n)
+				return refuse(self, number, "a metric like metric=bytes",
+				              RP_STR("metric="));
+		} else if (!rp_limit_parse(rp_str_from(word, strlen("floor=")), &limit.floor)) {
 			return refuse(self, number, "a floor like floor=0.5%", word);
+		}
 	}
 	if (!line.n)
 		return rp_error("%s:%u: the limit needs a path after it", self->file, number);
@@ -153,8 +179,9 @@ load(struct rp_limits *self)
 	gzclose(file);
 	self->text.n = (size_t)RP_MAX(n, 0);
 	if (!error && memchr(self->text.p, '\0', self->text.n))
-		return rp_error("%s: not UTF-8 text; save it as that", self->file);
-	return !error && (n <= MAX_FILE || rp_error("%s: past the limit of 1 MiB", self->file));
+		return rp_error("%s: not UTF-8 text; save the file as UTF-8", self->file);
+	return !error &&
+	       (n <= MAX_FILE || rp_error("%s: a limits file may have at most 1 MiB", self->file));
 }
 
 static bool
@@ -167,7 +194,8 @@ parse(struct rp_limits *self, const char *metric)
 	for (unsigned number = 1; text.n; number++) {
 		struct rp_str line = rp_str_trim(rp_str_cut(&text, end));
 
-		if (line.n && line.p[0] != '#' && !parse_line(self, line, number, metric))
+		if (line.n && line.p[0] != '#' &&
+		    !parse_line(self, without_comment(line), number, metric))
 			return false;
 	}
 	return true;
@@ -180,8 +208,10 @@ rp_limits_read(const char *file, const char *metric, struct rp_limit usual)
 
 	self->file = file;
 	add_rule(self, usual, RP_STR("-"), 0);
-	for (struct rp_str calls = rp_str(polling_calls); calls.n && !strcmp(metric, "calls");)
-		add_rule(self, (struct rp_limit){.ignore = true}, take_word(&calls), 0);
+	for (size_t i = 0; i < rp_mpi_call_count && strcmp(metric, "calls") == 0; i++)
+		if (rp_mpi_calls[i].polls)
+			add_rule(self, (struct rp_limit){.ignore = true},
+			         rp_str(rp_mpi_calls[i].name), 0);
 	if (!file || (load(self) && parse(self, metric)))
 		return self;
 	rp_limits_destroy(self);
@@ -196,9 +226,60 @@ rp_limits_destroy(struct rp_limits *limits)
 	for (size_t i = 0; i < limits->rules.n; i++)
 		free(limits->rules.v[i].wildcard);
 	free(limits->rules.v);
+	free(limits->metrics.v);
 	free(limits->rule_of);
 	rp_buf_free(&limits->text);
 	free(limits);
+}
+
+/* Whether A and B differ only in case and by one letter, or by two that are swapped. */
+static bool
+is_nearly(struct rp_str a, struct rp_str b)
+{
+	while (a.n && b.n && strncasecmp(a.p, b.p, 1) == 0) {
+		a = rp_str_from(a, 1);
+		b = rp_str_from(b, 1);
+	}
+	while (a.n && b.n && strncasecmp(a.p + a.n - 1, b.p + b.n - 1, 1) == 0) {
+		a.n--;
+		b.n--;
+	}
+	return (a.n <= 1 && b.n <= 1) ||
+	       (a.n == 2 && b.n == 2 && a.p[0] == b.p[1] && a.p[1] == b.p[0]);
+}
+
+static bool
+check_metric(const struct rp_limits *self, struct metric_use use, const struct rp_table *metrics)
+{
+	struct rp_str own = rp_str(own_metrics);
+	struct rp_buf escaped = {0};
+	bool is_known;
+
+	rp_escape(&escaped, use.name, RP_IN_ATTR);
+	is_known =
+	    rp_str_among(use.name, own_metrics) || rp_table_get(metrics, rp_buf_str(&escaped));
+	rp_buf_free(&escaped);
+	for (size_t i = 0; !is_known && (own.n || i < rp_table_count(metrics));) {
+		struct rp_str known =
+		    own.n ? take_word(&own) : rp_table_key(rp_table_at(metrics, i++));
+
+		if (is_nearly(use.name, known))
+			return rp_error("%s:%u: there is no metric '%.*s'; did you mean '%.*s'?",
+			                self->file, use.line, RP_FMT(use.name), RP_FMT(known));
+	}
+	if (!is_known)
+		rp_warn("%s:%u: these runs have no metric '%.*s', so the line has no effect",
+		        self->file, use.line, RP_FMT(rp_str_head(use.name, 60)));
+	return true;
+}
+
+bool
+rp_limits_check_metrics(const struct rp_limits *limits, const struct rp_table *metrics)
+{
+	for (size_t i = 0; i < limits->metrics.n; i++)
+		if (!check_metric(limits, limits->metrics.v[i], metrics))
+			return false;
+	return true;
 }
 
 char *

@@ -28,6 +28,13 @@ struct rp_limits;
 struct rp_limits *rp_limits_read(const char *file, const char *metric, struct rp_limit usual);
 void rp_limits_destroy(struct rp_limits *limits);
 
+/*
+ * Warns of lines for a metric that is neither rankpipe's own nor a key of METRICS, and fails if it
+ * is nearly the name of one: a misspelt limit must not let a regression pass.
+ */
+struct rp_table;
+bool rp_limits_check_metrics(const struct rp_limits *limits, const struct rp_table *metrics);
+
 /* The name of the limits file beside the baseline RUN, or NULL if there is none. Free it. */
 char *rp_limits_beside(const char *run);
 

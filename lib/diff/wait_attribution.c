@@ -1,3 +1,4 @@
+/* Marks the MPI calls that only wait longer, and finds the work that they wait for. */
 /* Tells an MPI call that only waits longer from one that got slower. */
 #include <math.h>
 
@@ -12,7 +13,7 @@ struct work {
 
 struct finder {
 	struct rp_comparison *result;
-	const struct rp_repeated_runs *evidence;
+	const struct rp_repeated_runs *repeats;
 	const struct rp_limits *limits;
 	const struct rp_tree *paths;
 };
@@ -20,7 +21,7 @@ struct finder {
 static double
 growth_of(const struct finder *self, uint32_t node)
 {
-	return fmax(rp_growth(rp_repeated_runs_growth(self->evidence, node)), 0);
+	return fmax(rp_growth(rp_repeated_runs_growth(self->repeats, node)), 0);
 }
 
 static struct work
@@ -71,7 +72,7 @@ name_cause(const struct finder *self, double amount)
 	if (cause && (cause->blame == RP_UNBLAMED || cause->blame == RP_UNCERTAIN)) {
 		cause->blame = RP_CAUSE;
 		cause->figure = cause->has_children ? RP_WORK : RP_TOTAL;
-		cause->shown = rp_repeated_runs_growth(self->evidence, cause->node);
+		cause->shown = rp_repeated_runs_growth(self->repeats, cause->node);
 		cause->p = 0;
 	}
 	free(found_below);
@@ -82,7 +83,7 @@ static void
 judge_call(const struct finder *self, struct rp_change *call, struct work work)
 {
 	struct rp_before_after least =
-	    rp_repeated_runs_shift(self->evidence, call->node, RP_LEAST, RP_BY_RUN);
+	    rp_repeated_runs_figure(self->repeats, call->node, RP_LEAST, RP_BY_RUN);
 	double growth = rp_growth(call->shown);
 
 	call->follows = growth / 2 <= fmax(fmax(work.blamed, work.allowed), work.most);
@@ -96,10 +97,10 @@ judge_call(const struct finder *self, struct rp_change *call, struct work work)
 }
 
 void
-rp_find_waiting(struct rp_comparison *comparison, const struct rp_repeated_runs *evidence,
+rp_find_waiting(struct rp_comparison *comparison, const struct rp_repeated_runs *repeats,
                 const struct rp_limits *limits)
 {
-	struct finder self = {comparison, evidence, limits, comparison->runs->paths};
+	struct finder self = {comparison, repeats, limits, comparison->runs->paths};
 	struct work work = measure_work(&self);
 	double longest = 0;
 

@@ -2,13 +2,13 @@
 #ifndef DIFF_WAIT_ATTRIBUTION_H
 #define DIFF_WAIT_ATTRIBUTION_H
 
-#include "diff/compare.h"
+#include "diff/comparison.h"
 
 /*
  * Once all paths have been judged: marks the MPI calls that are worse because of work elsewhere,
  * ignores those that wait only for what the limits allow, and names work that was not yet blamed.
  */
-void rp_find_waiting(struct rp_comparison *comparison, const struct rp_repeated_runs *evidence,
+void rp_find_waiting(struct rp_comparison *comparison, const struct rp_repeated_runs *repeats,
                      const struct rp_limits *limits);
 
 #endif

@@ -1,4 +1,5 @@
 /* Computes medians and the Wilcoxon rank-sum test. */
+/* Computes medians and the Wilcoxon rank-sum test. */
 #include <math.h>
 
 #include "base/alloc.h"
@@ -81,7 +82,7 @@ normal_tail(const size_t *scores, size_t count, size_t size, size_t sum)
 
 /* It looks at the smaller sample, from the side where the question is whether that ranks low. */
 double
-rp_rank_test(const double *values, size_t first, size_t second, bool higher)
+rp_wilcoxon(const double *values, size_t first, size_t second, bool higher)
 {
 	size_t count = first + second, size = RP_MIN(first, second), sum = 0;
 	size_t start = first <= second ? 0 : first;
@@ -96,13 +97,13 @@ rp_rank_test(const double *values, size_t first, size_t second, bool higher)
 }
 
 double
-rp_rank_test_least(size_t first, size_t second)
+rp_wilcoxon_least(size_t first, size_t second)
 {
 	double *values = rp_alloc(first + second, sizeof(*values)), p;
 
 	for (size_t i = 0; i < first + second; i++)
 		values[i] = (double)i;
-	p = rp_rank_test(values, first, second, true);
+	p = rp_wilcoxon(values, first, second, true);
 	free(values);
 	return p;
 }

@@ -13,9 +13,9 @@ double rp_sort_to_median(double *values, size_t count);
  * the values dealt at random, the second ranks at least as high or, unless HIGHER, as low. That is
  * exact, ties included, up to about 40 values a side; beyond, it is the normal approximation.
  */
-double rp_rank_test(const double *values, size_t first, size_t second, bool higher);
+double rp_wilcoxon(const double *values, size_t first, size_t second, bool higher);
 
 /* The least that the test can give for samples of these sizes. */
-double rp_rank_test_least(size_t first, size_t second);
+double rp_wilcoxon_least(size_t first, size_t second);
 
 #endif

@@ -41,7 +41,7 @@ check_small(void)
 
 	for (int i = 0; i < first + second; i++)
 		values[i] = pick(range);
-	CHECK(fabs(rp_rank_test(values, first, second, higher) -
+	CHECK(fabs(rp_wilcoxon(values, first, second, higher) -
 	           by_trying_all(values, first, second, higher)) < 1e-12);
 }
 
@@ -55,10 +55,10 @@ check_large(size_t first, size_t second)
 	for (int trial = 0; trial < 1000; trial++) {
 		for (size_t i = 0; i < first + second; i++)
 			values[i] = pick(30);
-		passed += rp_rank_test(values, first, second, trial % 2) <= 0.05;
+		passed += rp_wilcoxon(values, first, second, trial % 2) <= 0.05;
 	}
 	CHECK(passed > 30 && passed < 70);
-	CHECK(rp_rank_test_least(first, second) < 1e-12);
+	CHECK(rp_wilcoxon_least(first, second) < 1e-12);
 }
 
 int
@@ -68,7 +68,7 @@ main(void)
 		check_small();
 	check_large(50, 50);
 	check_large(90, 45);
-	CHECK(fabs(rp_rank_test_least(10, 10) * 184756 - 1) < 1e-12);
+	CHECK(fabs(rp_wilcoxon_least(10, 10) * 184756 - 1) < 1e-12);
 	CHECK(rp_sort_to_median((double[]){9, 1, 4}, 3) == 4);
 	CHECK(rp_sort_to_median((double[]){9, 1, 4, 2}, 4) == 3);
 	return 0;
