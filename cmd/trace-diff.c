@@ -5,6 +5,7 @@
 
 #include "diff/compare.h"
 #include "diff/print_diff.h"
+#include "diff/read_runs.h"
 #include "profile/read_costs.h"
 
 static struct rp_runs_options reading = {

@@ -479,3 +479,56 @@ study() {
 		says 'see trace-diff --help'
 	done
 }
+
+# sampled FILE 'RANKS PATH MILLISECONDS [ATTR]'...: two ranks, with a sample every 5 ms.
+sampled() {
+	profile "$@"
+	framed 'proc  rank=0-1  0  0  -  size=2 state=finalized sampled=200' >>"$1"
+}
+
+@test "a sampled function that got slower is named, and a few samples more are no change" {
+	local run='main;input;command;run'
+	sampled base.rp "0-1 $run;force 1860" "0-1 $run;build 630" "0-1 $run;pack 5" "0-1 $run;MPI_Send||mpi 10"
+	sampled noisy.rp "0-1 $run;force 1810" "0-1 $run;build 700" "0-1 $run;pack 15" "0-1 $run;rare 10" "0-1 $run;MPI_Send||mpi 10"
+	sampled slower.rp "0-1 $run;force 1860" "1 $run;force 400" "0-1 $run;build 630" "0-1 $run;MPI_Send||mpi 10"
+	try 'trace-diff --floor 0 base.rp noisy.rp'
+	rows_are
+	has "$output" 'beyond the noise of 200 samples a second'
+	try -1 'trace-diff --floor 0 <(grep -v ^proc base.rp) <(grep -v ^proc noisy.rp)'
+	for base in base.rp '<(trace-fold --ranks base.rp)'; do
+		try -1 "trace-diff $base slower.rp"
+		rows_are 'worse 1.86 s 2.26 s +21.5% +16.0% 1 .../command/run/force'
+	done
+	sed -i '/MPI_Send/s/10000000/12000000/' noisy.rp
+	try -1 'trace-diff --floor 0 base.rp noisy.rp'
+	has "$output" MPI_Send
+}
+
+@test "samples drawn from one program raise no alarm" {
+	for seed in {1..12}; do
+		awk -v seed="$seed" 'BEGIN { srand(seed); OFS = "\t"; print "proc", "rank=0-3", 0, 0, "-", "sampled=200"
+			for (rank = 0; rank < 4; rank++) for (i = 0; i < 200; i++)
+				print "prof", "rank=" rank, "-", 5000000, "main;f" int(4 * rand()) ";g" int(-3 * log(1 - rand())), "samples=1" }' >"$seed.rp"
+		[ "$seed" = 1 ] || try "trace-diff $((seed - 1)).rp $seed.rp"
+	done
+}
+
+@test "a sampled run and an unsampled one compare by their regions and MPI calls" {
+	local step='step||region' send='MPI_Send||mpi'
+	profile plain.rp "0-1 $step 900 calls=1" "0-1 $step;$send 100 calls=5"
+	sampled same.rp "0-1 main;$step 0 calls=1" "0 main;$step;f 600" "0 main;$step;g 300" "1 main;$step;f 300" "1 main;$step;g;read||lib;io||io 600" \
+		"0 main;$step;f;$send 90 calls=4" "0 main;$step;g;$send 10 calls=1" "1 main;$step;f;$send 10 calls=1" "1 main;$step;g;$send 90 calls=4"
+	for flags in '' '--by avg' '--metric calls'; do
+		for runs in 'plain.rp same.rp' 'same.rp plain.rp' '<(trace-fold --ranks plain.rp) same.rp'; do
+			[ "$flags" != '--metric calls' ] || has "$(eval "trace-diff $flags $runs")" 'from 6 to 6'
+			try "trace-diff -t 0 --floor 0 $flags $runs"
+			rows_are
+			has "$output" 'Only some runs are sampled'
+		done
+	done
+	{ cat same.rp && framed "prof  rank=1  -  300000000  main;$step;h  -"; } >slower.rp
+	try -1 'trace-diff plain.rp slower.rp'
+	rows_are 'worse 900 ms 1.20 s +33.3% +30.0% 1 step (own)'
+	try -1 'trace-diff plain.rp <(trace-fold --ranks slower.rp)'
+	has "$output" '+30.0%'
+}

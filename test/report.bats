@@ -56,8 +56,8 @@ threshold_run() {
 		Host process high water mark memory consumption: 2000 kB
 		  Max: 2000, Min: 1000, Ave: 1500 kB
 		TIME LOST TO IMBALANCE:
-		  2.50e+00 sec lost, max 8.00e+00 sec on rank 1, 2 of 2 ranks: solve
 		  2.00e+00 sec lost, max 6.00e+00 sec on rank 1, 2 of 2 ranks: solve/f
+		  2.50e+00 sec lost, max 6.50e+00 sec on rank 0, 2 of 2 ranks: (outside MPI and regions)
 		  5.00e-01 sec lost, max 1.00e+00 sec on rank 1, 1 of 2 ranks: solve/MPI_Wait at a.c:7
 		UNFINISHED (still open when the run ended; counted until then):
 		  solve/MPI_Wait at a.c:7

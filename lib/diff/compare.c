@@ -3,6 +3,7 @@
 
 #include "calltree/frame_names.h"
 #include "diff/compare.h"
+#include "diff/sampling_noise.h"
 #include "diff/wait_attribution.h"
 #include "diff/wilcoxon.h"
 
@@ -200,15 +201,20 @@ try_claim(struct judge *self, struct rp_change *change, struct claim claim)
 	     view < rp_repeated_runs_views(self->repeats) && node->judged[claim.figure]; view++) {
 		struct rp_before_after values =
 		    rp_repeated_runs_figure(self->repeats, change->node, claim.figure, view);
-		double p;
+		double p,
+		    noise = rp_sampling_noise(self->result, change->node, claim.figure, values);
 
 		/* A rank that merely became the slowest more often is no change of the maximum. */
 		if (toward(claim.direction, values) <= 0)
 			return false;
-		if (!is_past_limits(self, change->node, claim, values))
+		if (!is_past_limits(self, change->node, claim, values) ||
+		    (noise &&
+		     toward(claim.direction, values) - claim.discount < RP_NEAR_NOISE * noise))
 			continue;
 		p = self->result->tested ? test(self, change->node, claim, view) : 0;
-		if (is_significant(self->result, p)) {
+		if (is_significant(self->result, p) &&
+		    (!noise ||
+		     toward(claim.direction, values) - claim.discount >= RP_BEYOND_NOISE * noise)) {
 			blame(change, claim.direction == UP ? RP_WORSE : RP_BETTER, claim.figure,
 			      values, p);
 			return true;
@@ -304,7 +310,10 @@ list_rows(struct judge *self)
 		     rp_limit_starts_at(self->limits, change->node)))
 			*RP_PUSH(result->ignored) = change;
 		if (change->blame < RP_UNBLAMED ||
-		    (change->presence != RP_IN_BOTH && judged[change->figure]))
+		    (change->presence != RP_IN_BOTH && judged[change->figure] &&
+		     fabs(rp_growth(change->total)) >=
+		         RP_BEYOND_NOISE *
+		             rp_sampling_noise(result, change->node, RP_TOTAL, change->total)))
 			*RP_PUSH(result->rows) = change;
 	}
 	rp_sort(result->rows.v, result->rows.n, sizeof(struct rp_change *), compare_rows, position);

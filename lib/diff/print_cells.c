@@ -1,7 +1,10 @@
 /* Prints the tables and paths of trace-diff's reports. */
 #include "diff/print_cells.h"
+#include "calltree/function_frames.h"
 #include "diff/thresholds.h"
 #include "text/quote.h"
+
+enum { SAMPLED_FRAMES = 3 };
 
 struct rp_buf *
 rp_next_cell(struct rp_cell_table *table)
@@ -50,6 +53,20 @@ rp_add_users_text(struct rp_buf *out, struct rp_str text, bool markdown)
 	(markdown ? rp_quote_markdown : rp_buf_add)(out, text);
 }
 
+/* A sampled path is too long for a row, so it starts a few of the user's frames from its end. */
+static struct rp_str
+end_of(struct rp_str path)
+{
+	struct rp_str rest = path, frame;
+	size_t count = 0;
+
+	while (rp_path_next(&rest, &frame))
+		count += rp_frame_class_of(rp_frame_split(frame)) < RP_FRAME_SYSTEM;
+	while (count > SAMPLED_FRAMES && rp_path_next(&path, &frame))
+		count -= rp_frame_class_of(rp_frame_split(frame)) < RP_FRAME_SYSTEM;
+	return path;
+}
+
 void
 rp_add_path_cell(struct rp_buf *out, const struct rp_runs *runs, uint32_t node,
                  enum rp_measure part, bool markdown)
@@ -58,12 +75,16 @@ rp_add_path_cell(struct rp_buf *out, const struct rp_runs *runs, uint32_t node,
 	                                     "(outside MPI)"};
 	static const char *const of_path[] = {"", " (own)", " (outside MPI)"};
 	struct rp_buf path = {0}, shown = {0};
+	struct rp_str end;
 
 	if (node == RP_ROOT) {
 		rp_buf_adds(out, of_run[part]);
 		return;
 	}
-	rp_path_show(&shown, rp_tree_path(runs->paths, node, &path), '/');
+	end = rp_tree_path(runs->paths, node, &path);
+	end = runs->sample_rate ? end_of(end) : end;
+	rp_buf_adds(&shown, end.n < path.n ? ".../" : "");
+	rp_path_show(&shown, end, '/');
 	rp_add_users_text(out, rp_buf_str(&shown), markdown);
 	rp_buf_adds(out, runs->is_count ? "" : of_path[part]);
 	rp_buf_free(&path);

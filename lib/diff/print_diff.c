@@ -160,6 +160,20 @@ add_method(struct printer *self)
 }
 
 static void
+add_sampling(struct printer *self)
+{
+	if (self->runs->hides_functions)
+		rp_buf_adds(
+		    &self->text,
+		    "Only some runs are sampled, so regions and MPI calls are compared, and not functions.\n");
+	else if (self->runs->sample_rate && self->runs->is_time)
+		rp_buf_printf(
+		    &self->text,
+		    "A function's change must also be beyond the noise of %g samples a second.\n",
+		    self->runs->sample_rate);
+}
+
+static void
 add_ignored(struct printer *self)
 {
 	size_t count = self->comparison->ignored.n;
@@ -213,6 +227,7 @@ rp_print_changes(struct rp_writer *out, const struct rp_comparison *comparison, 
 	if (self.rows.n)
 		add_table(&self);
 	add_method(&self);
+	add_sampling(&self);
 	add_ignored(&self);
 	add_test(&self.text, comparison);
 	if (!rp_str_ends(rp_buf_str(&self.text), "\n"))

@@ -77,6 +77,8 @@ add_summary(struct rp_json *json, const struct rp_comparison *comparison)
 	add_number(json, "alpha", comparison->alpha);
 	rp_json_integer(json, "comparisons", comparison->tests);
 	rp_json_bool(json, "tested", comparison->tested);
+	add_number(json, "sample_rate", runs->sample_rate ? runs->sample_rate : NAN);
+	rp_json_bool(json, "functions_left_out", runs->hides_functions);
 	rp_buf_free(&unit);
 }
 

@@ -1,9 +1,10 @@
-/* Turns the profile of one run into the figures that are compared. */
+/* Puts each path's costs in one run on the tree that all runs share. */
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
 #include "calltree/frame_names.h"
-#include "diff/runs.h"
+#include "calltree/function_frames.h"
+#include "diff/run_costs.h"
 #include "profile/read_costs.h"
 
 /* A node of the profile's tree. */
@@ -225,6 +226,10 @@ rp_run_measure(struct rp_runs *runs, struct rp_run *run, struct rp_profile *prof
 		    self.nodes[rp_tree_parent(profile->paths, i)].is_mpi ||
 		    rp_frame_is_mpi(rp_frame_split(rp_tree_frame(profile->paths, i)));
 	run->has_stats = intake->seen[RP_STAT] > 0;
+	run->sample_rate = rp_sample_rate(profile);
+	for (uint32_t i = 1; i < size && !run->has_functions; i++)
+		run->has_functions =
+		    !rp_frame_is_measured(rp_frame_split(rp_tree_frame(profile->paths, i)));
 	for (size_t i = 0; i < rp_table_count(profile->metrics); i++)
 		rp_table_put(runs->metrics, rp_table_key(rp_table_at(profile->metrics, i)), NULL);
 	if (rp_profile_reduce_down(profile, add_equal_ranks, &self) &&

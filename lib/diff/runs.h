@@ -42,6 +42,8 @@ struct rp_run {
 	RP_ARRAY(struct rp_equal_ranks) classes;
 	RP_ARRAY(struct rp_rank_cost) rank_costs;
 
+	double sample_rate;       /* a second, or 0 */
+	bool has_functions;       /* in its paths, from any profiler */
 	struct rp_rankset exited; /* without entering MPI_Finalize */
 	bool has_procs, has_stats, finalized, left_in_mpi;
 };
@@ -61,22 +63,20 @@ struct rp_runs {
 	struct rp_buf unit;       /* escaped */
 	struct rp_table *metrics; /* the escaped names of all that the runs have, as keys */
 	bool is_time, is_count;
-	bool by_rank;    /* all runs have the same ranks, and each rank's costs */
-	bool incomplete; /* but --partial was given */
+	double sample_rate; /* the lowest, if the runs are compared by sampled functions; else 0 */
+	bool hides_functions; /* only some runs have them, so they were taken out */
+	bool by_rank;         /* all runs have the same ranks, and each rank's costs */
+	bool incomplete;      /* but --partial was given */
 };
 
-typedef RP_ARRAY(char *) rp_run_names;
-
-/*
- * Reads each of NAMES, at least one, as a run. Fails on one that is empty or, unless the
- * intake accepts that, incomplete. The caller frees RUNS either way.
- */
-bool rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
-                  const struct rp_runs_options *options, struct rp_intake *intake);
-void rp_runs_free(struct rp_runs *runs);
-
 /* Zeroed if the run lacks the path. */
-const struct rp_cost *rp_run_cost(const struct rp_run *run, uint32_t node);
+static inline const struct rp_cost *
+rp_run_cost(const struct rp_run *run, uint32_t node)
+{
+	static const struct rp_cost none;
+
+	return node < run->costs.n ? &run->costs.v[node] : &none;
+}
 
 /* The first run of a side. */
 static inline const struct rp_run *
@@ -84,9 +84,5 @@ rp_runs_of(const struct rp_runs *runs, enum rp_run_side side)
 {
 	return runs->all.v + (side == RP_NEW ? runs->count[RP_BASE] : 0);
 }
-
-/* Takes the costs of RUN from PROFILE, which this reduces. For rp_runs_read. */
-bool rp_run_measure(struct rp_runs *runs, struct rp_run *run, struct rp_profile *profile,
-                    struct rp_intake *intake);
 
 #endif

@@ -178,6 +178,7 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 		keep_attr(attrs, rec->attrs, "size");
 		keep_attr(attrs, rec->attrs, "host");
 		keep_attr(attrs, rec->attrs, "state");
+		keep_attr(attrs, rec->attrs, "sampled");
 		if (records->keeps_condition)
 			for (size_t i = 0; i < RP_COUNT(condition); i++)
 				keep_attr(attrs, rec->attrs, condition[i]);

@@ -317,7 +317,7 @@ rp_heatmap_build(struct rp_heatmap *map, const struct rp_profile *profile, uint3
                  const struct rp_breakdown *breakdown, const struct rp_breakdown_options *options,
                  size_t most_columns)
 {
-	struct rp_merged_record_list procs = breakdown->census.procs;
+	struct rp_merged_record_list procs = breakdown->rank_status.procs;
 	struct builder self = {map, profile, metric, breakdown->is_time ? 1e-9 : 1,
 	                       .nodes =
 	                           rp_alloc(rp_tree_size(profile->paths), sizeof(struct node))};

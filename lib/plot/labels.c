@@ -116,7 +116,7 @@ label_ranks_line(struct rp_markup *doc, const char *what, const struct rp_rankse
 	if (!ranks->n)
 		return;
 	rp_words(doc, "%s: ", what);
-	rp_rank_status_phrase(&doc->text, &doc->data->breakdown.census, ranks, RP_USUAL_RANGES);
+	rp_rank_status_phrase(&doc->text, &doc->data->breakdown.rank_status, ranks, RP_USUAL_RANGES);
 	rp_limit_text(doc, from, TITLE_BYTES);
 	rp_words(doc, ".\n");
 }
@@ -134,8 +134,8 @@ rp_label_gaps(struct rp_markup *doc)
 		rp_label_counted(doc, intake->skipped, "bad line");
 		rp_words(doc, ".\n");
 	}
-	label_ranks_line(doc, "Killed", &breakdown->census.in_state[RP_KILLED]);
-	label_ranks_line(doc, "Unreadable", &breakdown->census.in_state[RP_UNREADABLE]);
+	label_ranks_line(doc, "Killed", &breakdown->rank_status.in_state[RP_KILLED]);
+	label_ranks_line(doc, "Unreadable", &breakdown->rank_status.in_state[RP_UNREADABLE]);
 	label_ranks_line(doc, "Missing, so in none of the figures", &breakdown->missing);
 	if (breakdown->unfinished.n) {
 		rp_words(doc, "Still open when the run ended, and counted until then: ");

@@ -21,7 +21,7 @@ has_section(const struct rp_plot_data *data, struct rp_str name)
 	    {"stacks", data->has_stacks},
 	    {"change", data->has_changes},
 	    {"flame", data->has_cost},
-	    {"imbalance", data->breakdown.imbalanced_count > 0},
+	    {"imbalance", data->breakdown.imbalances.n > 0},
 	    {"timeline", data->has_timeline},
 	    {"heatmap", data->has_heatmap},
 	};

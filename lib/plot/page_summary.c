@@ -75,8 +75,8 @@ draw_cost(struct rp_markup *doc)
 		rp_words(doc, "on average");
 		end_tile(doc);
 	}
-	if (breakdown->imbalanced_count) {
-		const struct rp_row *row = breakdown->imbalanced[0];
+	if (breakdown->imbalances.n && !breakdown->imbalances.v->in_mpi) {
+		const struct rp_row *row = &breakdown->imbalances.v->row;
 
 		rp_label_amount(doc, &data->flame, row->max - row->average);
 		begin_tile(doc, "Largest imbalance");
@@ -141,29 +141,17 @@ draw_path(struct rp_markup *doc, const struct rp_row *row)
 	rp_put_between(doc, doc->text.n ? "<small>in " : "<small>", "</small></th>");
 }
 
-/* A callee that takes all of its caller's time on every rank says nothing new. */
-static bool
-repeats_caller(const struct rp_breakdown *breakdown, const struct rp_row *row)
-{
-	const struct rp_row *caller =
-	    row->parent ? &breakdown->rows[RP_DOWN].v[row->parent - 1] : NULL;
-
-	return caller && caller->average == row->average && caller->max == row->max;
-}
-
 void
 rp_draw_imbalance(struct rp_markup *doc)
 {
 	const struct rp_breakdown *breakdown = &doc->data->breakdown;
 	double longest = 0;
 
-	for (size_t i = 0; i < breakdown->imbalanced_count; i++)
-		longest = fmax(longest, breakdown->imbalanced[i]->max);
-	for (size_t i = 0; i < breakdown->imbalanced_count; i++) {
-		const struct rp_row *row = breakdown->imbalanced[i];
+	for (size_t i = 0; i < breakdown->imbalances.n; i++)
+		longest = fmax(longest, breakdown->imbalances.v[i].row.max);
+	for (size_t i = 0; i < breakdown->imbalances.n; i++) {
+		const struct rp_row *row = &breakdown->imbalances.v[i].row;
 
-		if (repeats_caller(breakdown, row))
-			continue;
 		rp_put(doc, "<tr>");
 		draw_path(doc, row);
 		rp_put(doc,

@@ -1,4 +1,4 @@
-/* Prints a profile as text. */
+/* Prints a profile in the layout of Kokkos' space-time-stack. */
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -6,8 +6,6 @@
 #include "text/fast_printf.h"
 
 #define RULE "=================== \n"
-
-enum { UNFINISHED_SHOWN = 20 };
 
 struct printer {
 	struct rp_writer *out;
@@ -22,31 +20,16 @@ rp_type_name(struct rp_frame frame)
 	return frame.type.n ? frame.type : RP_STR("function");
 }
 
+const char *
+rp_root_name(bool is_own)
+{
+	return is_own ? "(outside MPI and regions)" : "(the whole run)";
+}
+
 bool
 rp_row_is_region(const struct rp_row *row)
 {
 	return !rp_type_is_kokkos(row->frame.type) && !rp_str_is(row->frame.type, "mpi");
-}
-
-static void
-add_name(struct printer *self, struct rp_frame frame)
-{
-	rp_show(&self->text, frame.name);
-	if (frame.place.n) {
-		rp_buf_adds(&self->text, " at ");
-		rp_show(&self->text, frame.place);
-	}
-}
-
-static void
-add_path(struct printer *self, struct rp_str path)
-{
-	struct rp_str frame;
-
-	while (rp_path_next(&path, &frame)) {
-		add_name(self, rp_frame_split(frame));
-		rp_buf_adds(&self->text, path.n ? "/" : "\n");
-	}
 }
 
 static void
@@ -78,7 +61,7 @@ add_row(struct printer *self, const struct rp_row *row)
 	rp_buf_addc(text, ' ');
 	rp_buf_add_number(text, row->calls);
 	rp_buf_addc(text, ' ');
-	add_name(self, row->frame);
+	rp_add_frame_name(text, row->frame);
 	rp_buf_adds(text, " [");
 	rp_show(text, rp_type_name(row->frame));
 	rp_buf_adds(text, "]\n");
@@ -130,7 +113,8 @@ add_space(struct printer *self, const struct rp_space *space)
 		if (share < 0.1)
 			break;
 		rp_buf_printf(text, "  %.1f%% ", share);
-		add_path(self, space->allocations.v[i].path);
+		rp_add_path_names(text, space->allocations.v[i].path);
+		rp_buf_addc(text, '\n');
 	}
 }
 
@@ -159,14 +143,15 @@ add_imbalance(struct printer *self)
 {
 	const struct rp_breakdown *breakdown = self->breakdown;
 
-	if (breakdown->imbalanced_count)
+	if (breakdown->imbalances.n)
 		rp_buf_printf(
 		    &self->text,
 		    "\n%s LOST TO IMBALANCE:\n<maximum less average> <maximum> <slowest rank> "
 		    "<ranks that have the row> <path>\n" RULE,
 		    self->noun);
-	for (size_t i = 0; i < breakdown->imbalanced_count; i++) {
-		const struct rp_row *row = breakdown->imbalanced[i];
+	for (size_t i = 0; i < breakdown->imbalances.n; i++) {
+		const struct rp_row *row = &breakdown->imbalances.v[i].row;
+		bool is_own = breakdown->imbalances.v[i].is_own;
 
 		rp_buf_printf(&self->text, "  %.2e %s lost, max %.2e %s on rank ",
 		              row->max - row->average, self->unit.p, row->max, self->unit.p);
@@ -176,39 +161,13 @@ add_imbalance(struct printer *self)
 			rp_buf_add_number(&self->text, row->maxrank);
 		rp_buf_printf(&self->text, ", %" PRId64 " of %" PRId64 " ranks: ", row->ranks,
 		              breakdown->ranks);
-		add_path(self, rp_tree_path(breakdown->paths, row->node, &self->path));
+		rp_add_path_names(&self->text,
+		                  rp_tree_path(breakdown->paths, row->node, &self->path));
+		rp_buf_printf(&self->text, "%s\n",
+		              row->node == RP_ROOT ? rp_root_name(is_own)
+		              : is_own             ? " (own)"
+		                                   : "");
 	}
-}
-
-static void
-add_ranks(struct printer *self, const char *what, const struct rp_rankset *ranks)
-{
-	if (!ranks->n)
-		return;
-	rp_buf_printf(&self->text, "\n%s: ", what);
-	rp_rank_status_phrase(&self->text, &self->breakdown->census, ranks, RP_USUAL_RANGES);
-	rp_buf_addc(&self->text, '\n');
-}
-
-static void
-add_gaps(struct printer *self)
-{
-	const struct rp_breakdown *breakdown = self->breakdown;
-	size_t unfinished = breakdown->unfinished.n;
-
-	if (unfinished)
-		rp_buf_adds(&self->text,
-		            "\nUNFINISHED (still open when the run ended; counted until then):\n");
-	for (size_t i = 0; i < RP_MIN(unfinished, UNFINISHED_SHOWN); i++) {
-		rp_buf_adds(&self->text, "  ");
-		add_path(self,
-		         rp_tree_path(breakdown->paths, breakdown->unfinished.v[i], &self->path));
-	}
-	if (unfinished > UNFINISHED_SHOWN)
-		rp_buf_printf(&self->text, "  and %zu more\n", unfinished - UNFINISHED_SHOWN);
-	add_ranks(self, "KILLED", &breakdown->census.in_state[RP_KILLED]);
-	add_ranks(self, "UNREADABLE", &breakdown->census.in_state[RP_UNREADABLE]);
-	add_ranks(self, "MISSING (no records, so in none of these figures)", &breakdown->missing);
 }
 
 void
@@ -232,7 +191,9 @@ rp_print_times(struct rp_writer *out, const struct rp_breakdown *breakdown, stru
 	}
 	add_memory(&self, peaks);
 	add_imbalance(&self);
-	add_gaps(&self);
+	rp_add_unfinished(&self.text, breakdown);
+	rp_add_lost_ranks(&self.text, breakdown);
+	rp_add_time_summary(&self.text, breakdown);
 	rp_write_buf(out, &self.text);
 	rp_buf_free(&self.text);
 	rp_buf_free(&self.unit);

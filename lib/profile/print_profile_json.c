@@ -1,4 +1,6 @@
 /* Prints a profile as JSON, with the keys and layout of Kokkos' space-time-stack. */
+#include <math.h>
+
 #include "profile/print_profile.h"
 #include "text/json.h"
 
@@ -41,6 +43,49 @@ add_row(struct rp_json *json, const struct rp_row *row, size_t id)
 }
 
 static void
+add_activities(struct rp_json *json, const struct rp_time_summary *summary)
+{
+	static const char *const keys[RP_ACTIVITIES] = {"computing", "mpi", "file-io",
+	                                                "other-waiting"};
+	bool has_ranks = summary->most_rank >= 0;
+
+	rp_json_open(json, "summary", '{');
+	rp_json_bool(json, "sampled", summary->sample_rate);
+	for (int i = 0; i < RP_ACTIVITIES; i++)
+		rp_json_real(json, keys[i], "%.6e",
+		             rp_activity_name(summary, i) ? summary->average[i] : NAN);
+	rp_json_real(json, "least-computing", "%.6e", has_ranks ? summary->least : NAN);
+	rp_json_index(json, "least-computing-rank", summary->least_rank);
+	rp_json_real(json, "most-computing", "%.6e", has_ranks ? summary->most : NAN);
+	rp_json_index(json, "most-computing-rank", summary->most_rank);
+	rp_json_real(json, "done-early", "%.6e",
+	             summary->last_rank >= 0 ? summary->done_early : NAN);
+	rp_json_close(json, '}');
+}
+
+static void
+add_imbalances(struct rp_json *json, const struct rp_breakdown *breakdown)
+{
+	struct rp_buf path = {0};
+
+	rp_json_open(json, "lost-to-imbalance", '[');
+	for (size_t i = 0; i < breakdown->imbalances.n; i++) {
+		const struct rp_imbalance *loss = &breakdown->imbalances.v[i];
+
+		rp_json_open(json, NULL, '{');
+		add_text(json, "path", rp_tree_path(breakdown->paths, loss->row.node, &path));
+		rp_json_bool(json, "own", loss->is_own);
+		rp_json_bool(json, "mpi", loss->in_mpi);
+		rp_json_real(json, "lost-time", "%.6e", loss->row.max - loss->row.average);
+		rp_json_real(json, "max-time", "%.6e", loss->row.max);
+		rp_json_index(json, "slowest-rank", loss->row.maxrank);
+		rp_json_close(json, '}');
+	}
+	rp_json_close(json, ']');
+	rp_buf_free(&path);
+}
+
+static void
 add_summary(struct rp_json *json, const struct rp_breakdown *breakdown)
 {
 	struct rp_buf path = {0};
@@ -49,7 +94,7 @@ add_summary(struct rp_json *json, const struct rp_breakdown *breakdown)
 	rp_json_real(json, "total-time", "%.9g", breakdown->total);
 	rp_json_integer(json, "ranks", breakdown->ranks);
 	rp_json_ranks(json, "missing-ranks", &breakdown->missing);
-	rp_json_ranks(json, "killed-ranks", &breakdown->census.in_state[RP_KILLED]);
+	rp_json_ranks(json, "killed-ranks", &breakdown->rank_status.in_state[RP_KILLED]);
 	rp_json_open(json, "unfinished", '[');
 	for (size_t i = 0; i < breakdown->unfinished.n; i++) {
 		json->space = i ? " " : "";
@@ -78,6 +123,9 @@ rp_print_times_json(struct rp_writer *out, const struct rp_breakdown *breakdown,
 	json.space = rows->n ? NULL : "\n\n";
 	rp_json_close(&json, ']');
 	add_summary(&json, breakdown);
+	if (breakdown->has_summary)
+		add_activities(&json, &breakdown->summary);
+	add_imbalances(&json, breakdown);
 	rp_json_close(&json, '}');
 	rp_buf_addc(json.out, '\n');
 	rp_write_buf(out, json.out);

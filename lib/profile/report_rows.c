@@ -1,6 +1,11 @@
+/* Computes the rows of a time report, its summary and its list of imbalance. */
 #include <endian.h>
+#include <math.h>
 
 #include "base/hashtable.h"
+#include "base/number.h"
+#include "calltree/function_frames.h"
+#include "profile/losses.h"
 #include "profile/report_rows.h"
 
 struct node {
@@ -98,31 +103,39 @@ percent(rp_sum part, rp_sum whole)
 }
 
 static bool
-passes(void *context, uint32_t index)
+reaches_threshold(const struct builder *self, uint32_t index)
 {
-	const struct builder *self = context;
 	const struct node *node = &self->nodes[index];
 	const struct rp_breakdown_options *options = self->options;
 	double share = options->by == RP_BY_MAX ? percent(node->max, self->run)
 	                                        : percent(node->sum, self->whole);
 
 	/* The margin keeps a row that is exactly at the threshold, however the division rounds. */
-	return node->present && share >= options->threshold * (1 - 1e-12) &&
-	       (!options->depth || rp_tree_depth(self->tree, index) <= (uint32_t)options->depth);
+	return node->present && share >= options->threshold * (1 - 1e-12);
+}
+
+static bool
+passes(void *context, uint32_t index)
+{
+	const struct builder *self = context;
+	uint32_t depth = (uint32_t)self->options->depth;
+
+	return reaches_threshold(self, index) &&
+	       (!depth || rp_tree_depth(self->tree, index) <= depth);
 }
 
 static struct rp_row
-make_row(const struct builder *self, struct rp_step step)
+make_row(const struct builder *self, uint32_t index)
 {
-	const struct node *node = &self->nodes[step.node],
-	                  *parent = &self->nodes[rp_tree_parent(self->tree, step.node)];
+	const struct node *node = &self->nodes[index],
+	                  *parent = &self->nodes[rp_tree_parent(self->tree, index)];
 	double ranks = (double)self->result->ranks, sum = (double)node->sum;
 	struct rp_row row = {
-	    .frame = rp_frame_split(rp_tree_frame(self->tree, step.node)),
-	    .node = step.node,
-	    .depth = rp_tree_depth(self->tree, step.node),
+	    .frame = rp_frame_split(rp_tree_frame(self->tree, index)),
+	    .node = index,
+	    .depth = rp_tree_depth(self->tree, index),
 	    .parent = parent->row,
-	    .is_last = step.node == parent->last,
+	    .is_last = index == parent->last,
 	    .average = sum / ranks * self->scale,
 	    .max = (double)node->max * self->scale,
 	    .share = percent(node->sum, self->whole),
@@ -137,6 +150,7 @@ make_row(const struct builder *self, struct rp_step step)
 	}
 	if (node->stat) {
 		row.calls = node->stat->calls;
+		row.bytes = node->stat->bytes;
 		row.ranks = node->ranks;
 		row.maxrank = node->stat->lacks_rank ? -1 : node->stat->maxrank;
 	}
@@ -150,13 +164,15 @@ list_rows(struct builder *self, enum rp_direction direction)
 	rp_rows *rows = &self->result->rows[direction];
 
 	for (const struct rp_step *step = steps + 1; step->node != RP_NO_NODE; step++) {
-		struct rp_row row = make_row(self, *step);
+		struct rp_row row = make_row(self, step->node);
 
 		if (direction == RP_UP) { /* The cost arose in the top row, whoever called it. */
 			row.kokkos = row.parent ? rows->v[row.parent - 1].kokkos
 			                        : 100 * rp_type_is_kokkos(row.frame.type);
 			row.remainder = row.kernel_rate = 0;
 		}
+		if (row.parent)
+			rows->v[row.parent - 1].shown_children++;
 		*RP_PUSH(*rows) = row;
 		self->nodes[step->node].row = (uint32_t)rows->n;
 	}
@@ -182,29 +198,112 @@ list_unfinished(struct builder *self)
 	free(steps);
 }
 
-static double
-loss(const struct rp_row *row)
+/* The row of the node's cost without its children. Its maximum is 0 if the input does not tell. */
+static struct rp_row
+make_own_row(const struct builder *self, uint32_t index)
 {
-	return row->imbalance >= 0.05 && row->ranks ? row->max - row->average : 0;
+	const struct node *node = &self->nodes[index];
+	struct rp_row row = make_row(self, index);
+	rp_sum own = RP_MAX(node->sum - node->children, 0);
+
+	row.average = (double)own / (double)self->result->ranks * self->scale;
+	row.share = percent(own, self->whole);
+	row.max =
+	    node->stat && !node->stat->lacks_self ? (double)node->stat->selfmax * self->scale : 0;
+	row.maxrank = node->stat ? node->stat->selfrank : -1;
+	row.calls = row.bytes = 0;
+	return row;
+}
+
+/*
+ * Chance alone puts the largest of many counts of samples above their average, by about
+ * sqrt(2 ln ranks) standard deviations.
+ */
+static double
+sampling_noise(const struct builder *self, const struct rp_row *row)
+{
+	double rate = self->result->summary.sample_rate;
+
+	return rate ? (1 + sqrt(2 * log((double)self->result->ranks))) *
+	                  sqrt(row->max * fmax(1 - row->share / 100, 0) / rate)
+	            : 0;
 }
 
 static void
-find_imbalance(struct rp_breakdown *breakdown)
+set_loss(const struct builder *self, struct rp_loss *loss, struct rp_row row, bool is_exact)
 {
-	const rp_rows *rows = &breakdown->rows[RP_DOWN];
-	const struct rp_row **top = breakdown->imbalanced;
+	double amount = row.max - row.average;
 
-	for (size_t i = 0; i < rows->n; i++) {
-		const struct rp_row *row = &rows->v[i];
-		size_t at = breakdown->imbalanced_count;
+	if (amount >= 0.0005 * row.average &&
+	    row.max >= self->options->threshold / 100 * self->result->total &&
+	    (is_exact || amount > sampling_noise(self, &row)))
+		loss->amount = amount;
+	loss->rank = row.maxrank;
+}
 
-		if (loss(row) <= 0 || (at == RP_MOST_IMBALANCED && loss(row) <= loss(top[at - 1])))
-			continue;
-		at = at == RP_MOST_IMBALANCED ? at - 1 : breakdown->imbalanced_count++;
-		for (; at > 0 && loss(row) > loss(top[at - 1]); at--)
-			top[at] = top[at - 1];
-		top[at] = row;
+static bool
+measure_imbalance(void *context, uint32_t index, struct rp_loss *total, struct rp_loss *own)
+{
+	const struct builder *self = context;
+	const struct node *node = &self->nodes[index];
+
+	if (node->stat && reaches_threshold(self, index)) {
+		struct rp_row row = make_row(self, index);
+
+		set_loss(self, total, row, rp_frame_is_measured(row.frame));
+		set_loss(self, own, make_own_row(self, index), false);
 	}
+	return node->present;
+}
+
+static void
+find_imbalance(struct builder *self)
+{
+	rp_losses losses =
+	    rp_losses_choose(self->tree, measure_imbalance, self, RP_MOST_IMBALANCES);
+
+	for (size_t i = 0; i < losses.n; i++) {
+		struct rp_loss loss = losses.v[i];
+
+		*RP_PUSH(self->result->imbalances) =
+		    (struct rp_imbalance){(loss.is_own ? make_own_row : make_row)(self, loss.node),
+		                          loss.is_own, loss.in_mpi};
+	}
+	free(losses.v);
+}
+
+static void
+summarize(struct builder *self)
+{
+	struct rp_time_summary *summary = &self->result->summary;
+	const struct rp_stat *run = self->nodes->stat;
+	uint8_t *activities = rp_alloc(rp_tree_size(self->tree), sizeof(*activities));
+	double ranks = (double)self->result->ranks;
+	rp_sum sums[RP_ACTIVITIES] = {self->whole};
+
+	for (uint32_t i = 1; i < rp_tree_size(self->tree); i++) {
+		const struct node *node = &self->nodes[i];
+		struct rp_frame frame = rp_frame_split(rp_tree_frame(self->tree, i));
+		enum rp_activity caller = activities[rp_tree_parent(self->tree, i)];
+
+		activities[i] = rp_activity_of(frame, caller);
+		sums[activities[i]] += node->sum;
+		sums[caller] -= node->sum;
+		summary->has_functions |=
+		    node->stat && !node->stat->calls && !rp_frame_is_measured(frame);
+	}
+	for (int i = 0; i < RP_ACTIVITIES; i++) {
+		summary->average[i] = (double)RP_MAX(sums[i], 0) / ranks * self->scale;
+		summary->share[i] = percent(RP_MAX(sums[i], 0), self->whole);
+	}
+	summary->least_rank = summary->most_rank = summary->last_rank = -1;
+	summary->has_threads = run && run->max > run->longest;
+	if (run && !summary->has_threads && !run->lacks_rank) {
+		summary->done_early =
+		    ((double)run->longest - (double)run->sum / ranks) * self->scale;
+		summary->last_rank = run->maxrank;
+	}
+	free(activities);
 }
 
 static void
@@ -212,14 +311,26 @@ count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
 {
 	struct rp_rankset ranks = {0};
 
-	rp_rank_status_take(&breakdown->census, profile->groups);
-	rp_rankset_add_set(&ranks, &breakdown->census.ranks);
+	rp_rank_status_take(&breakdown->rank_status, profile->groups);
+	rp_rankset_add_set(&ranks, &breakdown->rank_status.ranks);
 	rp_stats_add_ranks(profile->stats, &ranks);
 	for (size_t i = 0; i < profile->threads.n; i++)
 		rp_rankset_add_set(&ranks, &profile->threads.v[i]->ranks);
 	breakdown->ranks = rp_rankset_count(rp_rankset_tidy(&ranks));
-	rp_rank_status_missing(&breakdown->census, &ranks, &breakdown->missing);
+	rp_rank_status_missing(&breakdown->rank_status, &ranks, &breakdown->missing);
 	rp_rankset_free(&ranks);
+}
+
+double
+rp_sample_rate(const struct rp_profile *profile)
+{
+	struct rp_merged_record_list procs = rp_merged_records_of(profile->groups, RP_PROC);
+	int64_t lowest = 0, rate;
+
+	for (size_t i = 0; i < procs.n; i++)
+		if (rp_parse_int64(rp_attr(procs.v[i]->says.attrs, "sampled"), &rate) && rate > 0)
+			lowest = lowest ? RP_MIN(lowest, rate) : rate;
+	return (double)lowest;
 }
 
 void
@@ -246,8 +357,15 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 	breakdown->total = (double)self.run * self.scale;
 	list_rows(&self, RP_DOWN);
 	list_unfinished(&self);
+	if ((breakdown->has_summary = metric == RP_TIME)) {
+		breakdown->summary.sample_rate = rp_sample_rate(profile);
+		summarize(&self);
+	}
+	breakdown->outside = make_own_row(&self, RP_ROOT);
+	if (breakdown->outside.max < options->threshold / 100 * breakdown->total)
+		breakdown->outside.max = 0;
+	find_imbalance(&self);
 	free(self.nodes);
-	find_imbalance(breakdown);
 
 	sum_up(&self, profile->stats, metric, RP_UP);
 	if ((breakdown->has_callers = self.nodes->children == attributed))
@@ -261,6 +379,7 @@ rp_breakdown_free(struct rp_breakdown *breakdown)
 	free(breakdown->rows[RP_DOWN].v);
 	free(breakdown->rows[RP_UP].v);
 	free(breakdown->unfinished.v);
-	rp_rank_status_free(&breakdown->census);
+	free(breakdown->imbalances.v);
+	rp_rank_status_free(&breakdown->rank_status);
 	rp_rankset_free(&breakdown->missing);
 }

@@ -3,6 +3,7 @@
 #define PROFILE_REPORT_ROWS_H
 
 #include "job/rank_status.h"
+#include "profile/activities.h"
 #include "profile/over_ranks.h"
 
 /* What the threshold applies to; in the order of RP_BY_CHOICES. */
@@ -23,14 +24,34 @@ struct rp_row {
 	uint32_t parent; /* 1 + its index among the rows, or 0 */
 	bool is_last;    /* of its siblings, hidden ones included */
 	double average, max, share, kokkos, imbalance, remainder, kernel_rate;
-	rp_sum calls;
+	rp_sum calls, bytes; /* on the rank that has most */
+	uint32_t shown_children;
 	int64_t ranks;
 	int32_t maxrank; /* or -1 if the input does not tell */
 };
 
 typedef RP_ARRAY(struct rp_row) rp_rows;
 
-enum { RP_MOST_IMBALANCED = 10 };
+enum { RP_MOST_IMBALANCES = 10 };
+
+/* A path whose maximum over ranks is above its average. */
+struct rp_imbalance {
+	struct rp_row row;
+	bool is_own; /* the row's figures are without the path's children */
+	bool in_mpi;
+};
+
+/* Times are in seconds. A rank is -1, and its figure 0, if the input does not tell. */
+struct rp_time_summary {
+	double average[RP_ACTIVITIES], share[RP_ACTIVITIES];
+	double least, most; /* computing on one rank */
+	int32_t least_rank, most_rank;
+	double done_early; /* how long before the last rank the average one ends */
+	int32_t last_rank;
+	double sample_rate; /* a second, or 0 */
+	bool has_functions; /* from any sampling profiler */
+	bool has_threads;   /* so a rank's time may be more than the run's */
+};
 
 struct rp_breakdown {
 	struct rp_str metric, unit; /* escaped */
@@ -42,11 +63,14 @@ struct rp_breakdown {
 	rp_rows rows[RP_DIRECTIONS]; /* each before its children, the costliest first */
 	bool has_callers;            /* the rows that go up account for all the cost */
 
-	const struct rp_row *imbalanced[RP_MOST_IMBALANCED]; /* by max less average */
-	size_t imbalanced_count;
+	struct rp_row outside; /* the cost in no path; its max is 0 if it is not worth a row */
+
+	RP_ARRAY(struct rp_imbalance) imbalances; /* work, and then MPI calls; largest loss first */
+	bool has_summary;                         /* the metric is time */
+	struct rp_time_summary summary;
 
 	RP_ARRAY(uint32_t) unfinished; /* the innermost paths that were left open */
-	struct rp_rank_status census;
+	struct rp_rank_status rank_status;
 	struct rp_rankset missing;
 };
 
@@ -54,6 +78,10 @@ struct rp_breakdown {
 void rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *profile,
                         uint32_t metric, const struct rp_breakdown_options *options);
 void rp_breakdown_free(struct rp_breakdown *breakdown);
+
+/* The samples a second with which trace-run measured the run; of several rates, the lowest. Or 0.
+ */
+double rp_sample_rate(const struct rp_profile *profile);
 
 /* Whether frames of this type are Kokkos kernels, copies or fences. */
 bool rp_type_is_kokkos(struct rp_str type);

@@ -71,6 +71,13 @@ const struct rp_mpi_call *rp_mpi_call_find(struct rp_str name);
 /* The row for a Fortran name in lower case, without prefix or suffix: "bcast"; or NULL. */
 const struct rp_mpi_call *rp_mpi_call_find_fortran(struct rp_str name);
 
+/* Whether CALL, which may be NULL, belongs to MPI-IO. */
+static inline bool
+rp_mpi_call_is_io(const struct rp_mpi_call *call)
+{
+	return call && rp_str_starts(rp_str(call->name), "MPI_File_");
+}
+
 /* The flow of the collective NAME. One that is not in the table needs all its members. */
 enum rp_mpi_flow rp_mpi_flow_of(struct rp_str name);
 

@@ -4,7 +4,9 @@
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
-#include "diff/runs.h"
+#include "diff/measured_paths.h"
+#include "diff/read_runs.h"
+#include "diff/run_costs.h"
 #include "profile/read_costs.h"
 
 /* Returns whether the comparison may go on. */
@@ -120,6 +122,23 @@ check_together(struct rp_runs *self, const struct rp_intake *intake)
 	return true;
 }
 
+static void
+choose_level(struct rp_runs *self)
+{
+	bool all_have_functions = true;
+	double rate = 0;
+
+	for (const struct rp_run *run = self->all.v; run < self->all.v + self->all.n; run++) {
+		all_have_functions &= run->has_functions || run->sample_rate;
+		if (run->sample_rate && (!rate || run->sample_rate < rate))
+			rate = run->sample_rate;
+	}
+	if ((self->hides_functions = rate && !all_have_functions))
+		rp_keep_measured_paths(self);
+	else
+		self->sample_rate = rate;
+}
+
 bool
 rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
              const struct rp_runs_options *options, struct rp_intake *intake)
@@ -133,6 +152,7 @@ rp_runs_read(struct rp_runs *runs, const rp_run_names names[RP_SIDES],
 		for (size_t i = 0; i < names[side].n; i++)
 			if (!read_run(runs, names[side].v[i], intake))
 				return false;
+	choose_level(runs);
 	return check_together(runs, intake);
 }
 
@@ -153,12 +173,4 @@ rp_runs_free(struct rp_runs *runs)
 		rp_table_destroy(runs->metrics);
 	rp_tree_destroy(runs->paths);
 	rp_buf_free(&runs->unit);
-}
-
-const struct rp_cost *
-rp_run_cost(const struct rp_run *run, uint32_t node)
-{
-	static const struct rp_cost none;
-
-	return node < run->costs.n ? &run->costs.v[node] : &none;
 }

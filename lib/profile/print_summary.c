@@ -1,0 +1,135 @@
+/* Prints what both layouts of a profile share: the summary of the time, and what is missing. */
+#include "profile/print_profile.h"
+#include "text/units.h"
+
+enum { UNFINISHED_SHOWN = 20 };
+
+void
+rp_add_frame_name(struct rp_buf *out, struct rp_frame frame)
+{
+	rp_show(out, frame.name);
+	if (frame.place.n) {
+		rp_buf_adds(out, " at ");
+		rp_show(out, frame.place);
+	}
+}
+
+void
+rp_add_path_names(struct rp_buf *out, struct rp_str path)
+{
+	struct rp_str frame;
+
+	while (rp_path_next(&path, &frame)) {
+		rp_add_frame_name(out, rp_frame_split(frame));
+		rp_buf_adds(out, path.n ? "/" : "");
+	}
+}
+
+void
+rp_add_seconds(struct rp_buf *out, double seconds)
+{
+	if (seconds > 0)
+		rp_format_duration_padded(out, seconds * 1e9);
+	else
+		rp_buf_addc(out, '0');
+}
+
+const char *
+rp_activity_name(const struct rp_time_summary *summary, enum rp_activity activity)
+{
+	static const char *const sampled[] = {"computing", "MPI", "file I/O", "other waiting"};
+	static const char *const unsampled[] = {"outside MPI", "MPI", "file I/O through MPI",
+	                                        "other waiting"};
+
+	if (summary->sample_rate)
+		return sampled[activity];
+	return activity > RP_IN_MPI && !(summary->average[activity] > 0) ? NULL
+	                                                                 : unsampled[activity];
+}
+
+static void
+add_activity(struct rp_buf *out, const struct rp_breakdown *breakdown, enum rp_activity activity)
+{
+	const char *name = rp_activity_name(&breakdown->summary, activity);
+	const struct rp_time_summary *summary = &breakdown->summary;
+	struct rp_buf amount = {0};
+
+	if (!name)
+		return;
+	rp_add_seconds(&amount, summary->average[activity]);
+	rp_buf_printf(out, "%5.1f%% %8s  %s", summary->share[activity], rp_buf_cstr(&amount), name);
+	if (activity == RP_COMPUTING && summary->most_rank >= 0 && breakdown->ranks > 1) {
+		rp_buf_adds(out, " (least ");
+		rp_add_seconds(out, summary->least);
+		rp_buf_printf(out, " on rank %d, most ", summary->least_rank);
+		rp_add_seconds(out, summary->most);
+		rp_buf_printf(out, " on rank %d)", summary->most_rank);
+	}
+	rp_buf_addc(out, '\n');
+	rp_buf_free(&amount);
+}
+
+void
+rp_add_time_summary(struct rp_buf *out, const struct rp_breakdown *breakdown)
+{
+	const struct rp_time_summary *summary = &breakdown->summary;
+
+	if (!breakdown->has_summary)
+		return;
+	rp_buf_printf(out, "\nSUMMARY (average per rank%s):\n",
+	              summary->has_threads ? ", with its threads added up" : "");
+	for (int activity = 0; activity < RP_ACTIVITIES; activity++)
+		add_activity(out, breakdown, activity);
+	if (summary->done_early >= 0.02 * breakdown->total && summary->last_rank >= 0) {
+		rp_buf_printf(out, "Rank %d ends last: the average rank is done ",
+		              summary->last_rank);
+		rp_add_seconds(out, summary->done_early);
+		rp_buf_adds(out, breakdown->rank_status.in_state[RP_FINALIZED].n
+		                     ? " before, in MPI_Finalize.\n"
+		                     : " before.\n");
+	}
+	if (!summary->sample_rate && !summary->has_functions)
+		rp_buf_adds(
+		    out,
+		    "To see which functions take the time outside MPI, use trace-run --sample.\n");
+}
+
+static void
+add_ranks(struct rp_buf *out, const struct rp_breakdown *breakdown, const char *what,
+          const struct rp_rankset *ranks)
+{
+	if (!ranks->n)
+		return;
+	rp_buf_printf(out, "\n%s: ", what);
+	rp_rank_status_phrase(out, &breakdown->rank_status, ranks, RP_USUAL_RANGES);
+	rp_buf_addc(out, '\n');
+}
+
+void
+rp_add_unfinished(struct rp_buf *out, const struct rp_breakdown *breakdown)
+{
+	size_t count = breakdown->unfinished.n;
+	struct rp_buf path = {0};
+
+	if (count)
+		rp_buf_adds(out,
+		            "\nUNFINISHED (still open when the run ended; counted until then):\n");
+	for (size_t i = 0; i < RP_MIN(count, UNFINISHED_SHOWN); i++) {
+		rp_buf_adds(out, "  ");
+		rp_add_path_names(
+		    out, rp_tree_path(breakdown->paths, breakdown->unfinished.v[i], &path));
+		rp_buf_addc(out, '\n');
+	}
+	if (count > UNFINISHED_SHOWN)
+		rp_buf_printf(out, "  and %zu more\n", count - UNFINISHED_SHOWN);
+	rp_buf_free(&path);
+}
+
+void
+rp_add_lost_ranks(struct rp_buf *out, const struct rp_breakdown *breakdown)
+{
+	add_ranks(out, breakdown, "KILLED", &breakdown->rank_status.in_state[RP_KILLED]);
+	add_ranks(out, breakdown, "UNREADABLE", &breakdown->rank_status.in_state[RP_UNREADABLE]);
+	add_ranks(out, breakdown, "MISSING (no records, so in none of these figures)",
+	          &breakdown->missing);
+}
