@@ -4,11 +4,17 @@ load install
 
 OLD=$ROOT/test/release-0.1
 
-# agrees same|starts|json OLD NEW
+# agrees same|starts|report|json OLD NEW
+# A report's list of imbalance now has causes first and one row for a call chain.
+# It still has the row that came first.
 agrees() {
 	case $1 in
 	same) diff -u "$2" "$3" ;;
 	starts) [ -s "$2" ] && head -c "$(wc -c <"$2")" "$3" | diff -u "$2" - ;;
+	report)
+		grep -v ' lost, max ' "$2" >old-rest && agrees starts old-rest <(grep -v ' lost, max ' "$3") &&
+			has "$(<"$3")" "$(grep -m1 ' lost, max ' "$2")"
+		;;
 	json)
 		jq -e -n --slurpfile old "$2" --slurpfile new "$3" '
 			[$old | paths(type != "object") as $p | getpath($p) as $was | ($new | getpath($p)) as $is |
@@ -95,7 +101,7 @@ agrees() {
 	mkdir kept && cp "$OLD/baseline.rp" kept/heat.rp
 	gate() { make -s -f "$OLD/gate.mk" RANKPIPE="$USR" MPIRUN="timeout -k 5 120 ${MPIRUN[*]}" HEAT="$APPS/heat" "$@" </dev/null; }
 	gate reports check
-	agrees starts "$OLD/printed/gate-report" profile.report
+	agrees report "$OLD/printed/gate-report" profile.report
 	agrees same "$OLD/printed/fold" trace.prof.rp
 	agrees starts "$OLD/printed/stacks-at" trace.tree
 	agrees starts "$OLD/printed/verdict" hang.verdict

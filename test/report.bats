@@ -56,13 +56,17 @@ threshold_run() {
 		Host process high water mark memory consumption: 2000 kB
 		  Max: 2000, Min: 1000, Ave: 1500 kB
 		TIME LOST TO IMBALANCE:
-		  2.00e+00 sec lost, max 6.00e+00 sec on rank 1, 2 of 2 ranks: solve/f
 		  2.50e+00 sec lost, max 6.50e+00 sec on rank 0, 2 of 2 ranks: (outside MPI and regions)
+		  2.00e+00 sec lost, max 6.00e+00 sec on rank 1, 2 of 2 ranks: solve/f
 		  5.00e-01 sec lost, max 1.00e+00 sec on rank 1, 1 of 2 ranks: solve/MPI_Wait at a.c:7
 		UNFINISHED (still open when the run ended; counted until then):
 		  solve/MPI_Wait at a.c:7
 		KILLED: rank [1] on n1
 		MISSING (no records, so in none of these figures): ranks [2-3]
+		SUMMARY (average per rank):
+		 95.0%   9.50 s  outside MPI
+		  5.0%   500 ms  MPI
+		To see which functions take the time outside MPI, use trace-run --sample.
 	EOF
 	try "thresh-report --flat in.rp | grep -F -- '->' | cut -d' ' -f2 | xargs"
 	[ "$output" = '4.50e+00 1.00e+00 5.00e-01' ]
