@@ -13,7 +13,7 @@ agrees() {
 	starts) [ -s "$2" ] && head -c "$(wc -c <"$2")" "$3" | diff -u "$2" - ;;
 	report)
 		grep -v ' lost, max ' "$2" >old-rest && agrees starts old-rest <(grep -v ' lost, max ' "$3") &&
-			has "$(<"$3")" "$(grep -m1 ' lost, max ' "$2")"
+			has "$(<"$3")" "$(grep -m1 -oP ' lost, \Kmax .*' "$2")"
 		;;
 	json)
 		jq -e -n --slurpfile old "$2" --slurpfile new "$3" '
