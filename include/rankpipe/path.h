@@ -31,6 +31,12 @@ struct rp_frame rp_frame_split(struct rp_str frame);
 void rp_path_add(struct rp_buf *path, struct rp_frame frame);
 void rp_path_add_raw(struct rp_buf *path, struct rp_frame frame);
 
+/* Extends PATH by all the frames of MORE, which may be empty. */
+void rp_path_extend(struct rp_buf *path, struct rp_str more);
+
+/* The rest of PATH after the outer frames whose names it shares with OTHER. */
+struct rp_str rp_path_beyond(struct rp_str path, struct rp_str other);
+
 /* Where a frame's place parts it from its namesakes; in the order of RP_PLACES_CHOICES. */
 enum rp_places { RP_PLACES_ALL, RP_PLACES_MPI, RP_PLACES_NONE };
 

@@ -4,6 +4,9 @@
 
 #include <rankpipe/path.h>
 
+/* The first frame of a path whose outer frames are not known. */
+#define RP_UNKNOWN_CALLERS "<unknown callers>"
+
 enum rp_frame_class {
 	RP_FRAME_MEASURED, /* a region, a kernel or an MPI call */
 	RP_FRAME_FUNCTION,

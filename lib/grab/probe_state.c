@@ -45,9 +45,8 @@ rp_probed_open(pid_t pid, struct rp_sites *sites, struct rp_writer *out)
 		rp_probed_close(probed);
 		return NULL;
 	}
-	probed->scribe = rp_shm_decoder_create(
-	    &probed->mapping,
-	    (struct rp_shm_decoder_setup){rp_writer_sink, out, rp_sites_locate, sites});
+	probed->scribe =
+	    rp_shm_decoder_create(&probed->mapping, rp_sites_decoding(sites, rp_writer_sink, out));
 	probed->first_progress = rp_shm_decoder_progress(probed->scribe);
 	return probed;
 }

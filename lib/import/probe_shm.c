@@ -25,9 +25,9 @@ is_in_snapshot(const struct rp_record *rec, int32_t last)
 }
 
 /*
- * The file holds snapshots and each thread's first spans, and the mapping the other spans. Any
- * other records are made again from the mapping. The file is expected to be cut short, so that is
- * not reported.
+ * The file holds snapshots, samples and each thread's first spans, and the mapping the other spans.
+ * Any other records are made again from the mapping. The file is expected to be cut short, so that
+ * is not reported.
  */
 static bool
 copy_file(struct rp_import *import, struct rp_shm_decoder *decoder, int32_t snap)
@@ -43,7 +43,7 @@ copy_file(struct rp_import *import, struct rp_shm_decoder *decoder, int32_t snap
 	while (rp_read(in, &rec))
 		if (rec.kind == RP_SPAN
 		        ? rp_shm_decoder_skip_span(decoder, rec.id->part[RP_THREAD].logical)
-		        : is_in_snapshot(&rec, snap))
+		        : rec.kind == RP_SAMPLE || is_in_snapshot(&rec, snap))
 			rp_write(import->out, &rec);
 	rp_reader_close(in);
 	return !intake.failed;
@@ -63,9 +63,8 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 {
 	const struct rp_map *map = mapping->map;
 	struct rp_sites *sites = rp_sites_create();
-	struct rp_shm_decoder *decoder = rp_shm_decoder_create(
-	    mapping,
-	    (struct rp_shm_decoder_setup){rp_writer_sink, import->out, rp_sites_locate, sites});
+	struct rp_shm_decoder *decoder =
+	    rp_shm_decoder_create(mapping, rp_sites_decoding(sites, rp_writer_sink, import->out));
 	bool spans = with_file && map->traces,
 	     ok = !with_file || copy_file(import, decoder, map->snap), alive = is_alive(map);
 	const char *state = alive            ? "running"

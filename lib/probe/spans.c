@@ -1,11 +1,11 @@
 /* The probe's inner loop. */
 #include <errno.h>
-#include <link.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/procfs.h"
+#include "probe/call_path.h"
 #include "probe/spans.h"
 #include "shm/ticks.h"
 
@@ -20,7 +20,7 @@ struct local {
 	uint64_t room_until; /* events, as far as was last seen */
 	rp_ref *guess;       /* the node that came next last time; where to note it this time */
 	uint32_t unrecorded; /* frames that were entered but have no node */
-	bool cycles;
+	bool cycles, call_paths;
 
 	rp_ref *slots; /* all its nodes, hashed */
 	size_t mask, count;
@@ -32,6 +32,7 @@ struct key {
 	enum rp_map_type type;
 	const char *name;
 	uint64_t site;
+	rp_ref callers;
 };
 
 static RP_THREAD_LOCAL struct local local;
@@ -91,6 +92,7 @@ close_current(struct rp_map_thread *thread, uint64_t end, struct rp_map_message 
 	node->bytes += (uint64_t)RP_MAX(message.bytes, 0);
 	node->left_open |= mark.number_and_role == RP_MAP_LEFT_OPEN;
 	thread->current = node->parent;
+	rp_note_current_node(thread, end);
 	local.guess = &node->next_sibling;
 }
 
@@ -136,7 +138,7 @@ hash_of(const struct key *key)
 {
 	return rp_mix(rp_hash((struct rp_str){key->name, strnlen(key->name, LONGEST_NAME)}) ^
 	                  key->site,
-	              key->parent);
+	              (uint64_t)key->callers << 32 | key->parent);
 }
 
 static inline bool
@@ -144,6 +146,8 @@ is_node(rp_ref ref, const struct key *key)
 {
 	const struct rp_map_node *node = node_at(ref);
 
+	if (node->callers != key->callers)
+		return false;
 	if (key->site) /* The names of MPI's calls are constants of ours. */
 		return node->site == key->site && node->constant == (uint64_t)key->name;
 	return node->type == key->type && strncmp(node->name, key->name, LONGEST_NAME) == 0;
@@ -153,7 +157,8 @@ static void
 insert(rp_ref ref)
 {
 	const struct rp_map_node *node = node_at(ref);
-	uint64_t slot = hash_of(&(struct key){node->parent, node->type, node->name, node->site});
+	uint64_t slot =
+	    hash_of(&(struct key){node->parent, node->type, node->name, node->site, node->callers});
 
 	while (local.slots[slot & local.mask])
 		slot++;
@@ -197,6 +202,7 @@ add_node(struct rp_map_thread *thread, const struct key *key, rp_ref module, uin
 	    (struct rp_map_node){.site = key->site,
 	                         .constant = (uint64_t)key->name,
 	                         .offset = offset,
+	                         .callers = key->callers,
 	                         .parent = key->parent,
 	                         .older = thread->nodes,
 	                         .module = module,
@@ -207,50 +213,19 @@ add_node(struct rp_map_thread *thread, const struct key *key, rp_ref module, uin
 	return ref;
 }
 
-/* dladdr would also search the module's symbols, which takes long in a large one. */
-struct search {
-	uint64_t site, start;
-	const char *name;
-};
-
-static int
-try_module(struct dl_phdr_info *info, size_t size, void *context)
-{
-	struct search *search = context;
-	uint64_t start = UINT64_MAX;
-
-	(void)size;
-	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-	     part++) {
-		uint64_t address = info->dlpi_addr + part->p_vaddr;
-
-		if (part->p_type != PT_LOAD)
-			continue;
-		start = RP_MIN(start, address - part->p_offset);
-		if (search->site - address < part->p_memsz)
-			*search = (struct search){search->site, start, info->dlpi_name};
-	}
-	return search->name != NULL;
-}
-
 static rp_ref
 make_node(const struct key *key)
 {
-	struct search search = {.site = key->site};
-	rp_ref ref, module = 0;
-	char *path = NULL;
 	int saved = errno;
+	rp_ref ref, module;
+	uint32_t offset;
 
 	if (2 * local.count > local.mask && !index_nodes(local.thread))
 		return 0;
-	if (key->site && dl_iterate_phdr(try_module, &search) && *search.name != '/')
-		path = realpath(*search.name ? search.name : "/proc/self/exe", NULL);
+	module = rp_module_at(key->site, &offset);
 	pthread_mutex_lock(&rp_probe_lock);
-	if (search.name)
-		module = rp_probe_copy(path ? path : search.name);
-	ref = add_node(local.thread, key, module, key->site - search.start);
+	ref = add_node(local.thread, key, module, offset);
 	pthread_mutex_unlock(&rp_probe_lock);
-	free(path);
 	if (ref)
 		insert(ref);
 	local.count++;
@@ -278,14 +253,12 @@ static struct rp_map_thread *
 take_thread(struct rp_map *map, bool is_main)
 {
 	struct rp_map_thread *thread;
-	int32_t next = 1;
 	rp_ref ref;
 
 	for (ref = map->threads; ref; ref = thread->older) {
 		thread = rp_probe_at(ref);
 		if (!thread->in_use && is_main == (thread->number == 0))
 			return thread;
-		next = RP_MAX(next, thread->number + 1);
 	}
 	if (!(ref = rp_probe_alloc(sizeof(*thread))))
 		return NULL;
@@ -295,7 +268,8 @@ take_thread(struct rp_map *map, bool is_main)
 		return NULL;
 	thread->events =
 	    map->traces ? rp_probe_alloc(RP_MAP_EVENTS * sizeof(struct rp_map_event)) : 0;
-	thread->number = is_main ? 0 : next;
+	thread->recent_frames = map->call_paths ? rp_probe_alloc(sizeof(struct rp_map_recent)) : 0;
+	thread->number = is_main ? 0 : ++map->last_thread;
 	thread->older = map->threads;
 	map->threads = ref;
 	return thread;
@@ -314,12 +288,14 @@ join(void)
 	has_key = has_key || pthread_key_create(&farewell, on_thread_exit) == 0;
 	thread = take_thread(map, gettid() == getpid());
 	if (thread && index_nodes(thread)) {
+		thread->tid = gettid();
 		thread->in_use = true;
 		local.thread = thread;
 		local.ring = thread->events ? rp_probe_at(thread->events) : NULL;
 		local.room_until = 0;
 		local.guess = &node_at(thread->root)->first_child;
 		local.cycles = map->clock.cycles;
+		local.call_paths = map->call_paths;
 	}
 	if (has_key)
 		pthread_setspecific(farewell, &local);
@@ -331,13 +307,15 @@ join(void)
 void
 rp_span_enter(enum rp_map_type type, const char *name, const void *site)
 {
-	struct key key = {0, type, name ? name : "", (uint64_t)site};
+	struct key key = {0, type, name ? name : "", (uint64_t)site, 0};
 	struct rp_map_node *node;
 	rp_ref ref;
 
 	if (!local.thread && !join())
 		return;
 	key.parent = local.thread->current;
+	if (local.call_paths)
+		key.callers = rp_call_path(site, __builtin_frame_address(0));
 	ref = *local.guess;
 	if (local.unrecorded ||
 	    ((!ref || !is_node(ref, &key)) && !(ref = *local.guess = find_node(&key)))) {
@@ -349,6 +327,7 @@ rp_span_enter(enum rp_map_type type, const char *name, const void *site)
 	local.guess = &node->first_child;
 	node->calls++;
 	node->start = rp_ticks(local.cycles);
+	rp_note_current_node(local.thread, node->start);
 }
 
 /* Closes the frames inside the innermost one of TYPE. A region's end cannot reach past a kernel. */
@@ -410,5 +389,6 @@ rp_span_label(const char *label)
 {
 	if (!local.thread && !join())
 		return 0;
-	return find_node(&(struct key){local.thread->current, RP_MAP_LABEL, label ? label : "", 0});
+	return find_node(
+	    &(struct key){local.thread->current, RP_MAP_LABEL, label ? label : "", 0, 0});
 }

@@ -125,6 +125,25 @@ rp_path_add_raw(struct rp_buf *path, struct rp_frame frame)
 	add_frame(path, frame, true);
 }
 
+void
+rp_path_extend(struct rp_buf *path, struct rp_str more)
+{
+	if (path->n && more.n)
+		rp_buf_addc(path, ';');
+	rp_buf_add(path, more);
+}
+
+struct rp_str
+rp_path_beyond(struct rp_str path, struct rp_str other)
+{
+	struct rp_str rest = path, own, theirs;
+
+	while (rp_path_next(&rest, &own) && rp_path_next(&other, &theirs) &&
+	       rp_str_equal(rp_frame_split(own).name, rp_frame_split(theirs).name))
+		path = rest;
+	return path;
+}
+
 struct rp_str
 rp_place_module(struct rp_str place)
 {

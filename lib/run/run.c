@@ -155,8 +155,7 @@ prepare(struct supervisor *self)
 	    .directory = options->directory, .rank = rank, .size = self->mapping.map->size};
 	self->sites = rp_sites_create();
 	self->scribe = rp_shm_decoder_create(
-	    &self->mapping,
-	    (struct rp_shm_decoder_setup){rp_writer_sink, self->out, rp_sites_locate, self->sites});
+	    &self->mapping, rp_sites_decoding(self->sites, rp_writer_sink, self->out));
 	return true;
 }
 

@@ -21,6 +21,7 @@ rp_shm_decoder_create(const struct rp_mapping *mapping, struct rp_shm_decoder_se
 	decoder->setup = setup;
 	decoder->threads = rp_table_create(sizeof(struct thread));
 	decoder->nodes = rp_table_create(sizeof(struct node));
+	decoder->call_paths = rp_table_create(sizeof(struct rp_str));
 	return decoder;
 }
 
@@ -38,6 +39,7 @@ rp_shm_decoder_destroy(struct rp_shm_decoder *decoder)
 	}
 	rp_table_destroy(decoder->threads);
 	rp_table_destroy(decoder->nodes);
+	rp_table_destroy(decoder->call_paths);
 	rp_arena_free(&decoder->arena);
 	rp_buf_free(&decoder->lines);
 	rp_buf_free(&decoder->text);
@@ -69,6 +71,12 @@ text_at(const struct rp_shm_decoder *decoder, const char *text)
 	const char *end = decoder->mapping->base + extent(decoder);
 
 	return text ? (struct rp_str){text, strnlen(text, (size_t)(end - text))} : RP_STR("");
+}
+
+struct rp_str
+rp_shm_decoder_text(struct rp_shm_decoder *decoder, rp_ref ref)
+{
+	return text_at(decoder, rp_shm_decoder_follow(decoder, ref, 1, SIZE_MAX));
 }
 
 struct rp_id
@@ -135,8 +143,7 @@ name_of(struct rp_shm_decoder *decoder, const struct rp_map_node *mapped)
 static struct rp_str
 place_of(struct rp_shm_decoder *decoder, const struct rp_map_node *mapped)
 {
-	struct rp_str module =
-	    text_at(decoder, rp_shm_decoder_follow(decoder, mapped->module, 1, SIZE_MAX));
+	struct rp_str module = rp_shm_decoder_text(decoder, mapped->module);
 
 	decoder->place.n = 0;
 	if (module.n && decoder->setup.locate)
@@ -160,9 +167,14 @@ describe(struct rp_shm_decoder *decoder, struct node *node)
 	                   : NULL;
 	decoder->damaged |= !node->parent || mapped->type > RP_MAP_ROOT;
 	node->place = rp_arena_copy(&decoder->arena, place_of(decoder, mapped));
+	node->functions =
+	    rp_shm_decoder_call_path(decoder, mapped->callers, mapped->type != RP_MAP_MPI);
 	decoder->text.n = 0;
-	if (node->parent)
+	if (node->parent) {
 		rp_buf_add(&decoder->text, node->parent->path);
+		rp_path_extend(&decoder->text,
+		               rp_path_beyond(node->functions, node->parent->functions));
+	}
 	rp_path_add_raw(&decoder->text,
 	                (struct rp_frame){name_of(decoder, mapped), node->place,
 	                                  rp_str(type_names[RP_MIN(mapped->type, RP_MAP_LABEL)])});
@@ -219,29 +231,37 @@ rp_shm_decoder_write(struct rp_shm_decoder *decoder, struct rp_fields fields)
 	rp_shm_decoder_hand_over(decoder, HAND_OVER_AT);
 }
 
-static int64_t
-time_of(const struct rp_shm_decoder *decoder, const struct rp_map_node *mapped, uint64_t end)
+int64_t
+rp_shm_decoder_time(const struct rp_shm_decoder *decoder, const struct node *node, uint64_t end)
 {
-	uint64_t start = mapped->start;
+	uint64_t start = node->mapped->start;
 
 	return rp_ticks_to_ns(&decoder->mapping->map->clock,
-	                      mapped->ticks + (start && start < end ? end - start : 0));
+	                      node->mapped->ticks + (start && start < end ? end - start : 0));
+}
+
+static void
+add_up_children(struct rp_shm_decoder *decoder, uint64_t end)
+{
+	for (size_t i = 0; i < rp_table_count(decoder->nodes); i++) {
+		const struct node *node = rp_table_at(decoder->nodes, i);
+
+		if (node->parent)
+			node->parent->children = rp_end_of(node->parent->children,
+			                                   rp_shm_decoder_time(decoder, node, end));
+	}
 }
 
 static void
 write_profile(struct rp_shm_decoder *decoder, struct thread *thread, uint64_t end)
 {
-	for (size_t i = 0; i < thread->nodes.n; i++)
-		if (thread->nodes.v[i]->parent)
-			thread->nodes.v[i]->parent->children =
-			    rp_end_of(thread->nodes.v[i]->parent->children,
-			              time_of(decoder, thread->nodes.v[i]->mapped, end));
 	for (size_t i = 0; i < thread->nodes.n; i++) {
 		const struct node *node = thread->nodes.v[i];
 		const struct rp_map_node *mapped = node->mapped;
-		int64_t own = time_of(decoder, mapped, end) - node->children;
+		int64_t own =
+		    rp_shm_decoder_time(decoder, node, end) - node->children - node->sampled;
 
-		if (!mapped->calls)
+		if (!mapped->calls || node->is_divided)
 			continue;
 		rp_attr_add_number(&decoder->text, "calls", mapped->calls & INT64_MAX);
 		if (mapped->bytes)
@@ -301,15 +321,25 @@ write_space(struct rp_shm_decoder *decoder, struct rp_str id, const struct rp_ma
 	}
 }
 
+/* Without MPI's start-up and shut-down. */
+static int64_t
+run_time(const struct rp_map *map, uint64_t end)
+{
+	uint64_t start = map->started ? map->started : map->clock.origin;
+	uint64_t stop = map->leaving_out_since ? map->leaving_out_since : end;
+	uint64_t ticks = map->earlier + (stop > start ? stop - start : 0);
+
+	return rp_ticks_to_ns(&map->clock, ticks - RP_MIN(ticks, map->left_out));
+}
+
 static void
 write_proc(struct rp_shm_decoder *decoder, struct rp_str id, uint64_t end, const char *state,
            struct rp_snapshot snapshot)
 {
 	const struct rp_map *map = decoder->mapping->map;
+	const struct rp_map_samples *samples = rp_shm_decoder_samples(decoder);
 	uint64_t start = map->started ? map->started : map->clock.origin;
-	uint64_t stop = map->leaving_out_since ? map->leaving_out_since : end;
-	uint64_t ticks = map->earlier + (stop > start ? stop - start : 0);
-	struct rp_str exe = text_at(decoder, rp_shm_decoder_follow(decoder, map->exe, 1, SIZE_MAX));
+	struct rp_str exe = rp_shm_decoder_text(decoder, map->exe);
 
 	if (map->size > 0 || map->mpi_size > 0)
 		rp_attr_add_number(&decoder->text, "size",
@@ -319,18 +349,18 @@ write_proc(struct rp_shm_decoder *decoder, struct rp_str id, uint64_t end, const
 	rp_attr_add_number(&decoder->text, "pid", map->owner ? map->owner : map->child);
 	if (exe.n)
 		rp_attr_add(&decoder->text, "exe", exe);
+	if (samples)
+		rp_attr_add_number(&decoder->text, "sampled", samples->rate);
 	rp_attr_add(&decoder->text, "state", rp_str(state));
 	rp_shm_decoder_add_condition(decoder, &decoder->text, snapshot);
 	if (snapshot.number)
 		rp_attr_add_number(&decoder->text, "snap", snapshot.number);
-	rp_shm_decoder_write(
-	    decoder,
-	    (struct rp_fields){
-	        .kind = RP_PROC,
-	        .id = id,
-	        .timed = true,
-	        .time = rp_ticks_to_time(&map->clock, start + map->start_up),
-	        .value = rp_ticks_to_ns(&map->clock, ticks - RP_MIN(ticks, map->left_out))});
+	rp_shm_decoder_write(decoder, (struct rp_fields){.kind = RP_PROC,
+	                                                 .id = id,
+	                                                 .timed = true,
+	                                                 .time = rp_ticks_to_time(
+	                                                     &map->clock, start + map->start_up),
+	                                                 .value = run_time(map, end)});
 }
 
 /* A dead mapping's last sign of life may be a span that began after trace-run last looked. */
@@ -367,6 +397,9 @@ rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *
 	write_proc(decoder, id, end, state, snapshot);
 	if (!keeps_snapshot)
 		rp_shm_decoder_state(decoder, snapshot);
+	add_up_children(decoder, end);
+	if (!spans)
+		rp_shm_decoder_write_samples(decoder, end, run_time(map, end));
 	for (size_t i = 0; i < rp_table_count(decoder->threads); i++)
 		(spans ? write_open_spans : write_profile)(decoder,
 		                                           rp_table_at(decoder->threads, i), end);

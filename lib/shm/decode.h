@@ -8,6 +8,12 @@
 
 #include "shm/map.h"
 
+/* A return address. One without a module or an offset stands for callers that are not known. */
+struct rp_shm_caller {
+	struct rp_str module;
+	uint64_t offset;
+};
+
 struct rp_shm_decoder_setup {
 	/* Takes whole lines. */
 	void (*write)(void *context, struct rp_str lines);
@@ -16,6 +22,11 @@ struct rp_shm_decoder_setup {
 	/* If set, adds the place of a call to OUT, given its return address within MODULE. */
 	void (*locate)(void *locator, struct rp_buf *out, struct rp_str module, uint64_t offset);
 	void *locator;
+
+	/* If set, fills OUT with the path of COUNT CALLERS, innermost first, of MPI or of a region.
+	 */
+	void (*name_callers)(void *locator, struct rp_buf *out, const struct rp_shm_caller *callers,
+	                     size_t count, bool of_region);
 };
 
 struct rp_shm_decoder;

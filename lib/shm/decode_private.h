@@ -12,7 +12,10 @@ struct node {
 	const struct rp_map_node *mapped;
 	struct node *parent;
 	struct rp_str path, place; /* the second is raw */
+	struct rp_str functions;   /* all that led to it, if call paths are kept */
 	int64_t children;          /* their time, while a profile is written */
+	int64_t sampled;           /* and the part of its own that samples have accounted for */
+	bool is_divided; /* an MPI call whose records have been written with the samples */
 	rp_ref ref;
 };
 
@@ -29,6 +32,7 @@ struct rp_shm_decoder {
 	const struct rp_mapping *mapping;
 	struct rp_shm_decoder_setup setup;
 	struct rp_table *threads, *nodes; /* by number, and by reference */
+	struct rp_table *call_paths;      /* their text, by the reference of their last frame */
 	rp_ref newest_thread;
 	const struct node *recent[RECENT];
 	struct rp_arena arena;
@@ -43,6 +47,27 @@ struct rp_shm_decoder {
 
 /* The object at REF, which must lie before BELOW; or NULL. */
 void *rp_shm_decoder_follow(struct rp_shm_decoder *decoder, rp_ref ref, size_t size, size_t below);
+
+/* The text at REF, or none. */
+struct rp_str rp_shm_decoder_text(struct rp_shm_decoder *decoder, rp_ref ref);
+
+/* The functions that rp_call_path found, as a path. Lives as long as the decoder. */
+struct rp_str rp_shm_decoder_call_path(struct rp_shm_decoder *decoder, rp_ref ref, bool of_region);
+
+/* The time of a node with its children, as of the tick END. */
+int64_t rp_shm_decoder_time(const struct rp_shm_decoder *decoder, const struct node *node,
+                            uint64_t end);
+
+/* NULL unless the run is sampled. */
+const struct rp_map_samples *rp_shm_decoder_samples(struct rp_shm_decoder *decoder);
+
+/* Extends PATH by the frames from the root down to the one at INDEX. */
+void rp_shm_decoder_add_sampled(struct rp_shm_decoder *decoder, struct rp_buf *path,
+                                uint32_t index);
+
+/* Writes the samples' part of a profile whose nodes know their children. RUN is the proc's value.
+ */
+void rp_shm_decoder_write_samples(struct rp_shm_decoder *decoder, uint64_t end, int64_t run);
 
 /* Take note of what the probe has added since the last call. */
 void rp_shm_decoder_learn_threads(struct rp_shm_decoder *decoder);

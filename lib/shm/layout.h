@@ -31,6 +31,7 @@ enum {
 	RP_MAP_KINDS = 56, /* of collectives on one communicator; there are fewer */
 	RP_MAP_OWN_OPS = 4,
 	RP_MAP_SENT = 8,
+	RP_MAP_RECENT = 4096, /* changes of a thread's current node that the sampler can look up */
 };
 
 typedef uint32_t rp_ref;
@@ -59,13 +60,55 @@ enum rp_map_type {
 	RP_MAP_ROOT
 };
 
+/* A return address, under those of its callers. Address 0 stands for callers that are not known. */
+struct rp_map_frame {
+	uint64_t address;
+	uint32_t offset; /* from the start of the module */
+	rp_ref module, caller;
+	rp_ref first_callee, next; /* only for the probe */
+	_Atomic uint32_t named;    /* from trace-run: the rp_map_sampled with this path's names */
+};
+
+struct rp_map_change {
+	uint64_t tick;
+	rp_ref node;
+};
+
+struct rp_map_recent {
+	_Atomic uint64_t count;
+	struct rp_map_change changes[RP_MAP_RECENT];
+};
+
+/* A frame in a tree of samples. Its root says under which measured node they were taken. */
+struct rp_map_sampled {
+	uint64_t ns;     /* of wall time, that ended here */
+	uint32_t parent; /* an index below its own, or 0 for a root */
+	union {
+		struct {
+			uint32_t samples, text; /* the second counts from rp_map_samples */
+		};
+		struct {
+			int32_t thread; /* negative for the tree of the probe's named frames */
+			rp_ref node;    /* or 0 outside all */
+		};
+	};
+};
+
+/* Written by trace-run. Frames, from index 1, grow up towards their texts, which grow down. */
+struct rp_map_samples {
+	uint32_t size, rate;
+	_Atomic uint32_t count;
+	uint32_t first_text;
+	struct rp_map_sampled frames[];
+};
+
 /* A call path of one thread. */
 struct rp_map_node {
 	uint64_t start; /* 0 unless it is open */
 	uint64_t ticks, calls, bytes;
 	uint64_t site;     /* of an MPI call: its return address */
 	uint32_t offset;   /* and that from the start of the module */
-	rp_ref callers;    /* the functions between its parent and it, if call paths are kept */
+	rp_ref callers;    /* the innermost rp_map_frame that led to it, if call paths are kept */
 	uint64_t constant; /* and where the probe keeps its name */
 	rp_ref parent, older, module;
 	rp_ref first_child, next_sibling; /* what was entered last time; the probe's guesses */
@@ -199,7 +242,7 @@ struct rp_map_thread {
 	_Atomic uint64_t head;              /* events written */
 	_Alignas(64) _Atomic uint64_t tail; /* events that trace-run has passed on */
 	int32_t tid;                        /* of its present user */
-	rp_ref recent_frames;               /* for the sampler */
+	rp_ref recent_frames;               /* an rp_map_recent, if call paths are kept */
 };
 
 /* It was live at its space's peak if born <= peak_at < died. */

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/alloc.h"
+#include "calltree/profile_path.h"
 #include "symbol/sites.h"
 #include "symbol/symbols.h"
 
@@ -48,13 +49,6 @@ named(struct rp_str path)
 	return (struct rp_module){.identity = path, .path = path, .access = path};
 }
 
-static void
-extend(struct rp_buf *path, struct rp_str frames)
-{
-	rp_buf_adds(path, path->n ? ";" : "");
-	rp_buf_add(path, frames);
-}
-
 void
 rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t offset)
 {
@@ -64,13 +58,13 @@ rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t 
 	rp_sites_unlock(sites);
 }
 
-void
-rp_sites_add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset)
+static void
+add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset)
 {
 	struct rp_symbols *symbols = rp_sites_lock(sites);
 	uint64_t address = module.n ? rp_symbols_place(symbols, named(module)) + offset : 1;
 
-	extend(path, rp_symbols_profile_frames(symbols, address, true));
+	rp_path_extend(path, rp_symbols_profile_frames(symbols, address, true));
 	rp_sites_unlock(sites);
 }
 
@@ -81,7 +75,7 @@ rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str m
 	struct rp_symbols *symbols = rp_sites_lock(sites);
 
 	if ((address = rp_symbols_linked(symbols, named(module), address)))
-		extend(path, rp_symbols_frames(symbols, address, return_address));
+		rp_path_extend(path, rp_symbols_frames(symbols, address, return_address));
 	rp_sites_unlock(sites);
 	return address != 0;
 }
@@ -99,8 +93,8 @@ rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t 
 	rp_buf_printf(out, "%.*s+0x%" PRIx64, RP_FMT(rp_str_basename(module)), offset);
 }
 
-void
-rp_sites_add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset)
+static void
+add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset)
 {
 	struct rp_buf place = {0};
 
@@ -117,3 +111,29 @@ rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str m
 	return false;
 }
 #endif
+
+/* The Python interpreter's own functions are left out, as they are in samples. */
+static void
+name_callers(void *sites, struct rp_buf *out, const struct rp_shm_caller *callers, size_t count,
+             bool of_region)
+{
+	bool is_cut = count && !callers[count - 1].module.n && !callers[count - 1].offset;
+	struct rp_buf stack = {0};
+
+	for (size_t i = count - is_cut; i-- > 0;)
+		if (!rp_str_among(rp_str_basename(callers[i].module),
+		                  "python python3* libpython3*"))
+			add_caller(sites, &stack, callers[i].module, callers[i].offset);
+	rp_profile_path(out, rp_buf_str(&stack),
+	                RP_PATH_OF_CALLERS | (is_cut ? RP_PATH_IS_CUT : 0));
+	if (of_region)
+		rp_path_drop_region_helpers(out);
+	rp_buf_free(&stack);
+}
+
+struct rp_shm_decoder_setup
+rp_sites_decoding(struct rp_sites *sites, void (*write)(void *context, struct rp_str lines),
+                  void *context)
+{
+	return (struct rp_shm_decoder_setup){write, context, rp_sites_locate, sites, name_callers};
+}

@@ -1,11 +1,10 @@
-/* The places of calls in a program that may have ended. Without libdw they are module and offset.
- */
+/* The places of calls in a program that may have ended; without libdw, module and offset. */
 #ifndef SYMBOL_SITES_H
 #define SYMBOL_SITES_H
 
 #include <stdint.h>
 
-#include <rankpipe/buf.h>
+#include "shm/decode.h"
 
 /* Several threads may share one. */
 struct rp_sites;
@@ -16,8 +15,10 @@ void rp_sites_destroy(struct rp_sites *sites);
 /* Adds, as raw text, the place of the call that returns to OFFSET from the start of MODULE. */
 void rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t offset);
 
-/* Extends PATH by the frames of that call, as rp_symbols_profile_frames gives them. */
-void rp_sites_add_caller(void *sites, struct rp_buf *path, struct rp_str module, uint64_t offset);
+/* What a decoder needs to write to WRITE, with the names of places and callers from SITES. */
+struct rp_shm_decoder_setup rp_sites_decoding(struct rp_sites *sites,
+                                              void (*write)(void *context, struct rp_str lines),
+                                              void *context);
 
 /*
  * Extends PATH by the frames at ADDRESS, as the symbols of MODULE count it; for a RETURN_ADDRESS,
