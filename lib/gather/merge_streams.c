@@ -1,5 +1,5 @@
 #include "gather/merge_streams.h"
-#include "base/alloc.h"
+#include "base/heap.h"
 #include "base/number.h"
 #include "sort/key.h"
 
@@ -20,8 +20,9 @@ struct cursor {
 };
 
 struct rp_join {
-	struct cursor *cursors, **heap;
-	size_t count, live;
+	struct cursor *cursors;
+	size_t count;
+	rp_heap heap; /* of the cursors whose streams have not ended */
 	int order;
 	struct place last; /* of a segment's last line */
 	struct rp_buf parcel;
@@ -81,25 +82,23 @@ next_segment(struct rp_join *join, struct cursor *cursor)
 	return true;
 }
 
-static size_t
-least_child(const struct rp_join *join, size_t at)
+static inline bool
+cursor_precedes(const void *a, const void *b, const void *join)
 {
-	size_t child = 2 * at + 1;
-
-	return child + (child + 1 < join->live &&
-	                precedes(join, &join->heap[child + 1]->place, &join->heap[child]->place));
+	return precedes(join, &((const struct cursor *)a)->place, &((const struct cursor *)b)->place);
 }
 
-static void
-sift_down(struct rp_join *join, size_t at)
+static inline struct rp_heap_entry
+entry_of(const struct rp_join *join, struct cursor *cursor)
 {
-	struct cursor *cursor = join->heap[at];
+	return (struct rp_heap_entry){join->order == RP_BY_TIME ? cursor->place.when.time : 0, cursor};
+}
 
-	for (size_t child; (child = least_child(join, at)) < join->live &&
-	                   precedes(join, &join->heap[child]->place, &cursor->place);
-	     at = child)
-		join->heap[at] = join->heap[child];
-	join->heap[at] = cursor;
+/* Of the heap's entry AT, or NULL. */
+static inline const struct place *
+place_at(const struct rp_join *join, size_t at)
+{
+	return at < join->heap.n ? &((const struct cursor *)join->heap.v[at].item)->place : NULL;
 }
 
 struct rp_join *
@@ -108,16 +107,13 @@ rp_join_create(const struct rp_stream *streams, size_t count, int order)
 	struct rp_join *join = rp_alloc(1, sizeof(*join));
 
 	join->cursors = rp_alloc(count, sizeof(*join->cursors));
-	join->heap = rp_alloc(count, sizeof(struct cursor *));
 	join->count = count;
 	join->order = order;
 	for (size_t i = 0; i < count; i++) {
 		join->cursors[i].stream = streams[i];
 		if (next_segment(join, &join->cursors[i]))
-			join->heap[join->live++] = &join->cursors[i];
+			rp_heap_push(&join->heap, entry_of(join, &join->cursors[i]), cursor_precedes, join);
 	}
-	for (size_t i = join->live / 2; i-- > 0;)
-		sift_down(join, i);
 	return join;
 }
 
@@ -131,14 +127,14 @@ rp_join_destroy(struct rp_join *join)
 	rp_buf_free(&join->last.id_text);
 	rp_buf_free(&join->parcel);
 	free(join->cursors);
-	free(join->heap);
+	free(join->heap.v);
 	free(join);
 }
 
 int32_t
 rp_join_next_input(const struct rp_join *join)
 {
-	return join->live ? join->heap[0]->place.input : -1;
+	return join->heap.n ? place_at(join, 0)->input : -1;
 }
 
 static bool
@@ -179,10 +175,9 @@ void
 rp_join_run(struct rp_join *join, struct rp_sink sink)
 {
 	join->sink = sink;
-	while (join->live) {
-		struct cursor *first = join->heap[0];
-		struct rp_segment taken = take_lines(
-		    join, first, join->live > 1 ? &join->heap[least_child(join, 0)]->place : NULL);
+	while (join->heap.n) {
+		struct cursor *first = join->heap.v->item;
+		struct rp_segment taken = take_lines(join, first, place_at(join, 1));
 
 		if (taken.lines.n + sizeof(struct rp_segment_head) == first->parcel.n) {
 			flush(join);
@@ -192,8 +187,9 @@ rp_join_run(struct rp_join *join, struct rp_sink sink)
 		}
 		if (join->parcel.n >= RP_FULL_CHUNK)
 			flush(join);
-		if (!first->segment.lines.n && !next_segment(join, first))
-			join->heap[0] = join->heap[--join->live];
-		sift_down(join, 0);
+		if (first->segment.lines.n || next_segment(join, first))
+			rp_heap_replace(&join->heap, entry_of(join, first), cursor_precedes, join);
+		else
+			rp_heap_pop(&join->heap, cursor_precedes, join);
 	}
 }

@@ -1,12 +1,14 @@
+/* Merges sorted streams of records, in several levels if there are too many to open at once. */
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/heap.h"
 #include "io/reader_private.h"
 #include "sort/merge.h"
 
-enum { WIDEST = 128, NARROWEST = 16, LEAST_READER = 32 << 10, USUAL_READER = 256 << 10 };
+enum { MAX_FAN_IN = 128, MIN_FAN_IN = 16, MIN_READER = 32 << 10, USUAL_READER = 256 << 10 };
 
 struct cursor {
 	struct rp_reader *in;
@@ -36,34 +38,19 @@ advance(struct cursor *cursor)
 	return true;
 }
 
-static bool
-precedes(const struct cursor *a, const struct cursor *b, enum rp_sort_by by)
+static inline struct rp_heap_entry
+entry_of(struct cursor *cursor, enum rp_sort_by by)
 {
-	int order = rp_key_compare(&a->key, &b->key, by);
-
-	return order ? order < 0 : a < b;
+	return (struct rp_heap_entry){by == RP_BY_TIME ? cursor->key.when.time : 0, cursor};
 }
 
-/* Moves the last of the N cursors in LINE, which descend, to its place. */
-static void
-fall_in(struct cursor **line, size_t n, enum rp_sort_by by)
+static inline bool
+precedes(const void *left, const void *right, const void *by)
 {
-	struct cursor *cursor = line[n - 1];
-	size_t low = 0, high;
+	const struct cursor *a = left, *b = right;
+	int order = rp_key_compare(&a->key, &b->key, *(const enum rp_sort_by *)by);
 
-	/* A stream mostly goes on for a while, which this one comparison shows. */
-	if (n < 2 || precedes(cursor, line[n - 2], by))
-		return;
-	for (high = n - 2; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (precedes(line[middle], cursor, by))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	memmove(line + low + 1, line + low, (n - 1 - low) * sizeof(struct cursor *));
-	line[low] = cursor;
+	return order ? order < 0 : a < b;
 }
 
 bool
@@ -71,32 +58,29 @@ rp_merge(struct rp_reader *const *readers, size_t count, const struct rp_intake 
          struct rp_writer *out, enum rp_sort_by by, bool check)
 {
 	struct cursor *cursors = rp_alloc(count, sizeof(*cursors));
-	struct cursor **line = rp_alloc(count, sizeof(struct cursor *));
-	size_t n = 0;
+	rp_heap heap = {0};
 
 	for (size_t i = 0; i < count && !intake->failed; i++) {
 		cursors[i].in = readers[i];
-		if (advance(&cursors[i])) {
-			line[n++] = &cursors[i];
-			fall_in(line, n, by);
-		}
+		if (advance(&cursors[i]))
+			rp_heap_push(&heap, entry_of(&cursors[i], by), precedes, &by);
 	}
-	while (n && !intake->failed) {
-		struct cursor *first = line[n - 1];
+	while (heap.n && !intake->failed) {
+		struct cursor *first = heap.v->item;
 
 		if ((check && !rp_order_holds(&first->watch, &first->rec, by)) ||
 		    !rp_write(out, &first->rec))
 			break;
 		if (advance(first))
-			fall_in(line, n, by);
+			rp_heap_replace(&heap, entry_of(first, by), precedes, &by);
 		else
-			n--;
+			rp_heap_pop(&heap, precedes, &by);
 	}
 	for (size_t i = 0; i < count; i++)
 		rp_order_watch_free(&cursors[i].watch);
-	free(line);
+	free(heap.v);
 	free(cursors);
-	return n == 0 && !intake->failed;
+	return heap.n == 0 && !intake->failed;
 }
 
 struct rp_spills *
@@ -104,12 +88,12 @@ rp_spills_create(enum rp_sort_by by, size_t memory)
 {
 	struct rp_spills *runs = rp_alloc(1, sizeof(*runs));
 	struct rlimit files = {.rlim_cur = 1024};
-	size_t fan_in = RP_MIN(RP_MAX(memory / 2 / USUAL_READER, NARROWEST), WIDEST);
+	size_t fan_in = RP_MIN(RP_MAX(memory / 2 / USUAL_READER, MIN_FAN_IN), MAX_FAN_IN);
 
 	/* Each level of merging keeps up to fan_in files open. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	runs->fan_in = RP_MAX(RP_MIN(fan_in, files.rlim_cur / 6), 2);
-	runs->reader_bytes = RP_MIN(RP_MAX(memory / 4 / runs->fan_in, LEAST_READER), USUAL_READER);
+	runs->reader_bytes = RP_MIN(RP_MAX(memory / 4 / runs->fan_in, MIN_READER), USUAL_READER);
 	runs->by = by;
 	runs->name = rp_format("temporary file in %s (TMPDIR)", rp_scratch_directory());
 	return runs;
@@ -187,7 +171,7 @@ merge_last(struct rp_spills *runs, size_t count, struct rp_writer *out)
 }
 
 static bool
-is_crowded(const struct rp_spills *runs)
+has_full_level(const struct rp_spills *runs)
 {
 	size_t n = runs->runs.n;
 
@@ -198,7 +182,7 @@ is_crowded(const struct rp_spills *runs)
 bool
 rp_spills_compact(struct rp_spills *runs)
 {
-	while (is_crowded(runs))
+	while (has_full_level(runs))
 		if (!merge_last(runs, runs->fan_in, NULL))
 			return false;
 	return true;

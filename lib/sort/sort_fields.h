@@ -1,4 +1,4 @@
-/* Sorting what a tool makes for its own use: by id, time and longer span first, within a cap. */
+/* An external sort of a tool's own records: by id, then time, then longer span first. */
 #ifndef SORT_SORT_FIELDS_H
 #define SORT_SORT_FIELDS_H
 
@@ -8,17 +8,17 @@ struct rp_staging;
 
 /* What does not fit in about 16 MiB goes to TMPDIR. */
 struct rp_staging *rp_staging_create(void);
-void rp_staging_destroy(struct rp_staging *stage);
+void rp_staging_destroy(struct rp_staging *sorter);
 
-/* FIELDS must make a sound record. False, said, on failure. */
-bool rp_staging_add(struct rp_staging *stage, const struct rp_fields *fields);
+/* FIELDS must make a valid record. On failure, prints an error and returns false. */
+bool rp_staging_add(struct rp_staging *sorter, const struct rp_fields *fields);
 
 /*
- * Calls VISIT, until it gives false, with each run of records whose keys are equal, in the order in
- * which they were added. A run longer than the deepest path comes in parts. VISIT may change the
- * array, which lasts until it returns. The stage is empty afterwards.
+ * Calls VISIT, until it returns false, with each set of records whose keys are equal, in the order in
+ * which they were added. A set larger than the deepest path comes in parts. VISIT may change the
+ * array, which lasts until it returns. The sorter is empty afterwards.
  */
 typedef bool rp_staging_visitor(void *context, struct rp_fields *ties, size_t count);
-bool rp_staging_visit(struct rp_staging *stage, rp_staging_visitor *visit, void *context);
+bool rp_staging_visit(struct rp_staging *sorter, rp_staging_visitor *visit, void *context);
 
 #endif

@@ -33,7 +33,7 @@ see_collective(void *context, const struct rp_message_end *calls, size_t count)
 }
 
 static void
-make_contacts(rp_message_ends *all)
+make_ends(rp_message_ends *all)
 {
 	int64_t counts[RANKS][RANKS][2][2] = {0};
 
@@ -64,7 +64,7 @@ match(size_t memory)
 	rp_message_ends all = {0};
 
 	*random_state() = 1;
-	make_contacts(&all);
+	make_ends(&all);
 	*random_state() = memory;
 	for (size_t i = all.n; i > 1; i--) {
 		struct rp_message_end *other = &all.v[draw(i)], last = all.v[i - 1];
