@@ -14,18 +14,18 @@ static const struct rp_command command = {
 int
 main(int argc, char **argv)
 {
-	rp_clock_maps timings = {0};
+	rp_clock_maps maps = {0};
 	enum rp_exit status;
 	struct rp_cli cli;
 
 	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
 	rp_cli_output(&cli, RP_RECORDS);
 	rp_reader_expect_rewind(rp_cli_input(&cli));
-	status = rp_find_clocks(cli.in, &cli.intake, &timings);
+	status = rp_find_clocks(cli.in, &cli.intake, &maps);
 	if (status != RP_EXIT_TROUBLE) {
 		rp_reader_rewind(cli.in);
-		rp_align(cli.in, cli.out, &timings);
+		rp_align(cli.in, cli.out, &maps);
 	}
-	rp_clock_maps_free(&timings);
+	rp_clock_maps_free(&maps);
 	return rp_cli_finish(&cli, status);
 }

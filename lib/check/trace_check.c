@@ -320,10 +320,10 @@ check_collective(void *context, const struct rp_message_end *calls, size_t count
 
 	check->collectives += count > 1;
 	for (size_t i = 0; i < count; i++)
-		if (calls[i].gives)
+		if (calls[i].is_source)
 			latest = RP_MAX(latest, calls[i].start);
 	for (size_t i = 0; i < count; i++)
-		if (calls[i].takes)
+		if (calls[i].is_sink)
 			check_causality(&check->faults[RP_EARLY_LEAVES], latest, &calls[i]);
 }
 

@@ -1,5 +1,4 @@
-/* Working out the ranks' clocks from the messages and collectives they share. See trace-align(1).
- */
+/* Finds the ranks' clock offsets from their messages and collectives. See trace-align(1). */
 #ifndef CLOCKS_ALIGN_H
 #define CLOCKS_ALIGN_H
 
@@ -9,10 +8,10 @@
 #include "clocks/clock_map.h"
 
 /*
- * Reads all of IN, and fills TIMINGS for each rank that has a timed record. The common
- * clock starts at 0. Warns of ranks with nothing to go by. It is a finding if some spans still end
+ * Reads all of IN, and fills MAPS for each rank that has a timed record. The common
+ * clock starts at 0. Warns of ranks that cannot be aligned. It is a finding if some spans still end
  * too early, and trouble if nothing has a time.
  */
-enum rp_exit rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_clock_maps *timings);
+enum rp_exit rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_clock_maps *maps);
 
 #endif

@@ -1,12 +1,13 @@
+/* Finds the clock map of a rank. */
 #include "clocks/clock_map.h"
 
 void
-rp_clock_maps_free(rp_clock_maps *timings)
+rp_clock_maps_free(rp_clock_maps *maps)
 {
-	for (size_t i = 0; i < timings->n; i++)
-		free(timings->v[i].knots);
-	free(timings->v);
-	*timings = (rp_clock_maps){0};
+	for (size_t i = 0; i < maps->n; i++)
+		free(maps->v[i].knots);
+	free(maps->v);
+	*maps = (rp_clock_maps){0};
 }
 
 int32_t
@@ -16,17 +17,15 @@ rp_clock_map_rank(const struct rp_id *id)
 }
 
 static int
-compare_rank(const void *rank, const void *timing)
+compare_rank(const void *rank, const void *map)
 {
-	return RP_COMPARE(*(const int32_t *)rank, ((const struct rp_clock_map *)timing)->rank);
+	return RP_COMPARE(*(const int32_t *)rank, ((const struct rp_clock_map *)map)->rank);
 }
 
 struct rp_clock_map *
-rp_clock_map_find(const rp_clock_maps *timings, int32_t rank)
+rp_clock_map_find(const rp_clock_maps *maps, int32_t rank)
 {
-	if ((size_t)rank < timings->n && timings->v[rank].rank == rank)
-		return &timings->v[rank];
-	return timings->n
-	           ? bsearch(&rank, timings->v, timings->n, sizeof(*timings->v), compare_rank)
-	           : NULL;
+	if ((size_t)rank < maps->n && maps->v[rank].rank == rank)
+		return &maps->v[rank];
+	return maps->n ? bsearch(&rank, maps->v, maps->n, sizeof(*maps->v), compare_rank) : NULL;
 }

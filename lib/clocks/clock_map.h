@@ -20,42 +20,42 @@ struct rp_clock_map {
 /* In order of rank. */
 typedef RP_ARRAY(struct rp_clock_map) rp_clock_maps;
 
-void rp_clock_maps_free(rp_clock_maps *timings);
+void rp_clock_maps_free(rp_clock_maps *maps);
 
 /* The rank whose clock an id has: its lowest, or else its node, or else 0. */
 int32_t rp_clock_map_rank(const struct rp_id *id);
 
 /* That of RANK, or NULL. */
-struct rp_clock_map *rp_clock_map_find(const rp_clock_maps *timings, int32_t rank);
+struct rp_clock_map *rp_clock_map_find(const rp_clock_maps *maps, int32_t rank);
 
 /* How long after the rank's first time TIME is. */
 static inline double
-rp_clock_map_age(const struct rp_clock_map *timing, int64_t time)
+rp_clock_map_age(const struct rp_clock_map *map, int64_t time)
 {
-	return time > timing->first ? (double)((uint64_t)time - (uint64_t)timing->first) : 0;
+	return time > map->first ? (double)((uint64_t)time - (uint64_t)map->first) : 0;
 }
 
 /* Returns the knot before TIME, and sets *WEIGHT to the share of the one after. */
 static inline double *
-rp_clock_map_knot(const struct rp_clock_map *timing, int64_t time, double *weight)
+rp_clock_map_knot(const struct rp_clock_map *map, int64_t time, double *weight)
 {
-	double at = rp_clock_map_age(timing, time) /
-	            RP_MAX(rp_clock_map_age(timing, timing->last), 1) * timing->pieces;
-	int piece = (int)RP_MIN(at, timing->pieces - 1);
+	double at =
+	    rp_clock_map_age(map, time) / RP_MAX(rp_clock_map_age(map, map->last), 1) * map->pieces;
+	int piece = (int)RP_MIN(at, map->pieces - 1);
 
 	*weight = at - piece;
-	return &timing->knots[piece];
+	return &map->knots[piece];
 }
 
 /* The common time. It never falls as TIME rises, so what nests goes on nesting. */
 static inline rp_sum
-rp_clock_map_apply(const struct rp_clock_map *timing, int64_t time)
+rp_clock_map_apply(const struct rp_clock_map *map, int64_t time)
 {
 	double weight;
-	const double *knot = rp_clock_map_knot(timing, time, &weight);
+	const double *knot = rp_clock_map_knot(map, time, &weight);
 	double correction = knot[0] + (knot[1] - knot[0]) * weight;
 
-	return time + timing->shift + (int64_t)RP_MAX(RP_MIN(correction, 9e18), -9e18);
+	return time + map->shift + (int64_t)RP_MAX(RP_MIN(correction, 9e18), -9e18);
 }
 
 #endif

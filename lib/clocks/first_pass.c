@@ -1,10 +1,11 @@
+/* Collects each rank's first and last time and its message ends, on all cores. */
 #include "clocks/first_pass.h"
 #include "base/hashtable.h"
 #include "base/parallel.h"
 
 struct worker {
-	struct rp_table *ranks; /* to their timing */
-	rp_message_ends contacts;
+	struct rp_table *ranks; /* to their map */
+	rp_message_ends ends;
 };
 
 struct reading {
@@ -13,35 +14,33 @@ struct reading {
 };
 
 static struct rp_clock_map *
-timing_of(struct rp_table *ranks, int32_t rank)
+map_of(struct rp_table *ranks, int32_t rank)
 {
 	bool fresh;
-	struct rp_clock_map *timing = rp_table_put(ranks, RP_KEY(rank), &fresh);
+	struct rp_clock_map *map = rp_table_put(ranks, RP_KEY(rank), &fresh);
 
 	if (fresh)
-		*timing =
-		    (struct rp_clock_map){.rank = rank, .first = INT64_MAX, .last = INT64_MIN};
-	return timing;
+		*map = (struct rp_clock_map){.rank = rank, .first = INT64_MAX, .last = INT64_MIN};
+	return map;
 }
 
 static void
 take_record(struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_clock_map *timing;
+	struct rp_clock_map *map;
 
 	if (!*rec->memo)
 		*rec->memo =
-		    (size_t)rp_table_index(timing_of(worker->ranks, rp_clock_map_rank(rec->id))) +
-		    1;
-	timing = rp_table_at(worker->ranks, *rec->memo - 1);
-	timing->ranked |= rec->id->part[RP_RANK].present;
-	timing->has_proc |= rec->kind == RP_PROC;
+		    (size_t)rp_table_index(map_of(worker->ranks, rp_clock_map_rank(rec->id))) + 1;
+	map = rp_table_at(worker->ranks, *rec->memo - 1);
+	map->ranked |= rec->id->part[RP_RANK].present;
+	map->has_proc |= rec->kind == RP_PROC;
 	if (!rec->timed)
 		return;
-	timing->first = RP_MIN(timing->first, rec->time);
-	timing->last = RP_MAX(timing->last, rp_end_of(rec->time, rp_record_duration(rec)));
+	map->first = RP_MIN(map->first, rec->time);
+	map->last = RP_MAX(map->last, rp_end_of(rec->time, rp_record_duration(rec)));
 	if (rec->attrs.n)
-		rp_message_ends_of(rec, 0, &worker->contacts);
+		rp_message_ends_of(rec, 0, &worker->ends);
 }
 
 static void
@@ -64,15 +63,15 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct reading *self = context;
 
 	(void)block;
-	return rp_matcher_add(self->matcher, &self->workers[index]->contacts);
+	return rp_matcher_add(self->matcher, &self->workers[index]->ends);
 }
 
 static void
-dismiss(struct worker *worker, struct rp_table *ranks)
+merge_worker(struct worker *worker, struct rp_table *ranks)
 {
 	for (size_t i = 0; i < rp_table_count(worker->ranks); i++) {
 		const struct rp_clock_map *part = rp_table_at(worker->ranks, i);
-		struct rp_clock_map *whole = timing_of(ranks, part->rank);
+		struct rp_clock_map *whole = map_of(ranks, part->rank);
 
 		whole->first = RP_MIN(whole->first, part->first);
 		whole->last = RP_MAX(whole->last, part->last);
@@ -80,7 +79,7 @@ dismiss(struct worker *worker, struct rp_table *ranks)
 		whole->has_proc |= part->has_proc;
 	}
 	rp_table_destroy(worker->ranks);
-	free(worker->contacts.v);
+	free(worker->ends.v);
 	free(worker);
 }
 
@@ -93,7 +92,7 @@ compare_ranks(const void *a, const void *b, void *unused)
 }
 
 bool
-rp_read_lifetimes(struct rp_reader *in, rp_clock_maps *timings, struct rp_matcher *matcher)
+rp_clocks_first_pass(struct rp_reader *in, rp_clock_maps *maps, struct rp_matcher *matcher)
 {
 	struct reading self = {.matcher = matcher};
 	struct rp_table *ranks = rp_table_create(sizeof(struct rp_clock_map));
@@ -101,18 +100,18 @@ rp_read_lifetimes(struct rp_reader *in, rp_clock_maps *timings, struct rp_matche
 
 	for (int i = 0; i < RP_MAX_THREADS; i++)
 		if (self.workers[i])
-			dismiss(self.workers[i], ranks);
+			merge_worker(self.workers[i], ranks);
 	for (size_t i = 0; i < rp_table_count(ranks); i++) {
-		struct rp_clock_map timing = *(struct rp_clock_map *)rp_table_at(ranks, i);
+		struct rp_clock_map map = *(struct rp_clock_map *)rp_table_at(ranks, i);
 
-		if (timing.first > timing.last)
+		if (map.first > map.last)
 			continue;
-		timing.knots = rp_alloc(2, sizeof(double));
-		timing.pieces = 1;
-		timing.error = -1;
-		*RP_PUSH(*timings) = timing;
+		map.knots = rp_alloc(2, sizeof(double));
+		map.pieces = 1;
+		map.error = -1;
+		*RP_PUSH(*maps) = map;
 	}
-	rp_sort(timings->v, timings->n, sizeof(*timings->v), compare_ranks, NULL);
+	rp_sort(maps->v, maps->n, sizeof(*maps->v), compare_ranks, NULL);
 	rp_table_destroy(ranks);
 	return ok;
 }

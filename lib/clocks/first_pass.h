@@ -8,9 +8,9 @@
 #include "job/message_ends.h"
 
 /*
- * Gives MATCHER the contacts of IN, and TIMINGS one that changes nothing for each rank with a timed
+ * Gives MATCHER the message ends of IN, and MAPS an identity map for each rank with a timed
  * record. False on failure.
  */
-bool rp_read_lifetimes(struct rp_reader *in, rp_clock_maps *timings, struct rp_matcher *matcher);
+bool rp_clocks_first_pass(struct rp_reader *in, rp_clock_maps *maps, struct rp_matcher *matcher);
 
 #endif

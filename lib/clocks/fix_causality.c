@@ -8,14 +8,14 @@
 #include "clocks/fix_causality.h"
 
 enum {
-	MOST_PASSES = 24,
-	MOST_TIGHT = 1 << 19,
-	MOST_CALLS = 1 << 18,
-	FEWEST_SWEEPS = 40,
-	MOST_SWEEPS = 1000,
+	MAX_PASSES = 24,
+	MAX_TIGHT = 1 << 19,
+	MAX_CALLS = 1 << 18,
+	MIN_SWEEPS = 40,
+	MAX_SWEEPS = 1000,
 	SWEPT = 1 << 22, /* inequalities without progress before giving up, within those two */
-	MOST_PIECES = 4096,
-	MOST_KNOTS = 1 << 22,
+	MAX_PIECES = 4096,
+	MAX_KNOTS = 1 << 22,
 };
 
 #define NEVER ((rp_sum)1 << 100)
@@ -33,8 +33,8 @@ struct moment {
 
 typedef RP_ARRAY(struct moment) moments;
 
-struct mender {
-	rp_clock_maps *timings;
+struct fixer {
+	rp_clock_maps *maps;
 	const struct rp_clock_map *reference;
 	RP_ARRAY(struct inequality) tight;
 	rp_message_ends calls; /* of tight collectives, which have these counts */
@@ -47,7 +47,7 @@ struct mender {
 };
 
 static void
-project(const struct mender *self, const struct inequality *order, double excess)
+project(const struct fixer *self, const struct inequality *order, double excess)
 {
 	double *knots[2], weights[2], norm = 0;
 
@@ -68,7 +68,7 @@ project(const struct mender *self, const struct inequality *order, double excess
 }
 
 static inline bool
-holds(struct mender *self, const struct inequality *order)
+holds(struct fixer *self, const struct inequality *order)
 {
 	rp_sum excess = rp_clock_map_apply(order->clock[RP_SENDER], order->time[RP_SENDER]) -
 	                rp_clock_map_apply(order->clock[RP_RECEIVER], order->time[RP_RECEIVER]);
@@ -83,17 +83,17 @@ holds(struct mender *self, const struct inequality *order)
 }
 
 static void
-check_pair(struct mender *self, const struct rp_message_end *cause,
+check_pair(struct fixer *self, const struct rp_message_end *cause,
            const struct rp_message_end *effect, bool keep)
 {
 	struct inequality order;
 
 	if (!cause || !effect || cause->rank == effect->rank)
 		return;
-	order = (struct inequality){{rp_clock_map_find(self->timings, cause->rank),
-	                             rp_clock_map_find(self->timings, effect->rank)},
+	order = (struct inequality){{rp_clock_map_find(self->maps, cause->rank),
+	                             rp_clock_map_find(self->maps, effect->rank)},
 	                            {cause->start, effect->end}};
-	if (!holds(self, &order) && keep && self->tight.n < MOST_TIGHT)
+	if (!holds(self, &order) && keep && self->tight.n < MAX_TIGHT)
 		*RP_PUSH(self->tight) = order;
 }
 
@@ -119,22 +119,22 @@ keep_before(moments *list, rp_sum bar)
 
 /* Many ranks may be off at once, so the latest entries are paired with the earliest exits. */
 static void
-check_calls(struct mender *self, const struct rp_message_end *calls, size_t count, bool keep)
+check_calls(struct fixer *self, const struct rp_message_end *calls, size_t count, bool keep)
 {
 	moments *entries = &self->entries, *exits = &self->exits;
 	rp_sum latest = -NEVER, earliest = NEVER;
 
 	entries->n = exits->n = 0;
 	for (const struct rp_message_end *call = calls; call < calls + count; call++) {
-		const struct rp_clock_map *timing = rp_clock_map_find(self->timings, call->rank);
-		rp_sum start = rp_clock_map_apply(timing, call->start),
-		       end = rp_clock_map_apply(timing, call->end);
+		const struct rp_clock_map *map = rp_clock_map_find(self->maps, call->rank);
+		rp_sum start = rp_clock_map_apply(map, call->start),
+		       end = rp_clock_map_apply(map, call->end);
 
-		if (call->gives) {
+		if (call->is_source) {
 			*RP_PUSH(*entries) = (struct moment){-start, call};
 			latest = RP_MAX(latest, start);
 		}
-		if (call->takes) {
+		if (call->is_sink) {
 			*RP_PUSH(*exits) = (struct moment){end, call};
 			earliest = RP_MIN(earliest, end);
 		}
@@ -160,8 +160,8 @@ check_message(void *self, const struct rp_message_end *send, const struct rp_mes
 static void
 check_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
-	struct mender *self = context;
-	bool whole = self->calls.n + count <= MOST_CALLS;
+	struct fixer *self = context;
+	bool whole = self->calls.n + count <= MAX_CALLS;
 	uint64_t failures = self->failures;
 
 	check_calls(self, calls, count, !whole);
@@ -173,7 +173,7 @@ check_collective(void *context, const struct rp_message_end *calls, size_t count
 }
 
 static void
-check_tight(struct mender *self)
+check_tight(struct fixer *self)
 {
 	self->failures = 0;
 	self->squares = 0;
@@ -184,7 +184,7 @@ check_tight(struct mender *self)
 }
 
 static bool
-check_all(struct mender *self, struct rp_matcher *matcher)
+check_all(struct fixer *self, struct rp_matcher *matcher)
 {
 	self->failures = 0;
 	return rp_matcher_visit(matcher,
@@ -193,10 +193,10 @@ check_all(struct mender *self, struct rp_matcher *matcher)
 
 /* Carries each knot on by a SHARE of its last move. BEFORE is where they all were. */
 static void
-coast(rp_clock_maps *timings, double *before, double share)
+add_momentum(rp_clock_maps *maps, double *before, double share)
 {
-	for (struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n; timing++)
-		for (double *knot = timing->knots; knot <= timing->knots + timing->pieces; knot++) {
+	for (struct rp_clock_map *map = maps->v; map < maps->v + maps->n; map++)
+		for (double *knot = map->knots; knot <= map->knots + map->pieces; knot++) {
 			double move = *knot - *before;
 
 			*before++ = *knot;
@@ -205,20 +205,21 @@ coast(rp_clock_maps *timings, double *before, double share)
 }
 
 /*
- * Returns whether all tight inequalities have come to hold. On its own a nudge would take the
+ * Returns whether all tight inequalities have come to hold. On its own a correction would take the
  * square of a ring's length to get around it; Nesterov's momentum makes that the length.
  */
 static bool
-sweep(struct mender *self)
+sweep(struct fixer *self)
 {
-	size_t patience =
-	    RP_MIN(RP_MAX(SWEPT / (self->tight.n + self->calls.n + 1), FEWEST_SWEEPS), MOST_SWEEPS);
+	size_t max_idle =
+	    RP_MIN(RP_MAX(SWEPT / (self->tight.n + self->calls.n + 1), MIN_SWEEPS), MAX_SWEEPS);
 	double *before =
-	    rp_alloc(self->timings->n, (size_t)(self->timings->v->pieces + 1) * sizeof(double));
+	    rp_alloc(self->maps->n, (size_t)(self->maps->v->pieces + 1) * sizeof(double));
 	double best = INFINITY, least = INFINITY;
 
-	for (size_t idle = 0, run = 0; idle < patience; idle++, run++) {
-		coast(self->timings, before, run > 1 ? (double)(run - 1) / (double)(run + 2) : 0);
+	for (size_t idle = 0, run = 0; idle < max_idle; idle++, run++) {
+		add_momentum(self->maps, before,
+		             run > 1 ? (double)(run - 1) / (double)(run + 2) : 0);
 		check_tight(self);
 		if (!self->failures)
 			break;
@@ -233,116 +234,114 @@ sweep(struct mender *self)
 }
 
 static int64_t
-time_at(const struct rp_clock_map *timing, double age)
+time_at(const struct rp_clock_map *map, double age)
 {
-	return (int64_t)RP_MIN(timing->first + (rp_sum)age, timing->last);
+	return (int64_t)RP_MIN(map->first + (rp_sum)age, map->last);
 }
 
 static void
-add_hulls(struct mender *self, const struct rp_clock_pairs *links)
+add_hulls(struct fixer *self, const struct rp_clock_pairs *pairs)
 {
-	for (size_t i = 0; i < rp_table_count(links->all) && self->tight.n < MOST_TIGHT / 2; i++) {
-		const struct rp_clock_pair *link = rp_table_at(links->all, i);
-		struct rp_clock_map *from = &self->timings->v[link->clock[RP_SENDER]],
-		                    *to = &self->timings->v[link->clock[RP_RECEIVER]];
+	for (size_t i = 0; i < rp_table_count(pairs->all) && self->tight.n < MAX_TIGHT / 2; i++) {
+		const struct rp_clock_pair *pair = rp_table_at(pairs->all, i);
+		struct rp_clock_map *from = &self->maps->v[pair->clock[RP_SENDER]],
+		                    *to = &self->maps->v[pair->clock[RP_RECEIVER]];
 
-		for (size_t j = 0; j < link->hull.n; j++)
+		for (size_t j = 0; j < pair->hull.n; j++)
 			*RP_PUSH(self->tight) =
 			    (struct inequality){{from, to},
-			                        {time_at(from, link->hull.v[j].of[RP_SENDER]),
-			                         time_at(to, link->hull.v[j].of[RP_RECEIVER])}};
+			                        {time_at(from, pair->hull.v[j].of[RP_SENDER]),
+			                         time_at(to, pair->hull.v[j].of[RP_RECEIVER])}};
 	}
 }
 
-/* Makes each timing the line between its two ENDS again, in so many PIECES. */
+/* Makes each map the line between its two ENDS again, in so many PIECES. */
 static void
-straighten(rp_clock_maps *timings, const double *ends, int pieces)
+straighten(rp_clock_maps *maps, const double *ends, int pieces)
 {
-	for (size_t i = 0; i < timings->n; i++, ends += 2) {
-		struct rp_clock_map *timing = &timings->v[i];
+	for (size_t i = 0; i < maps->n; i++, ends += 2) {
+		struct rp_clock_map *map = &maps->v[i];
 
-		timing->pieces = pieces;
-		timing->knots = rp_resize(timing->knots, (size_t)pieces + 1, sizeof(double));
+		map->pieces = pieces;
+		map->knots = rp_resize(map->knots, (size_t)pieces + 1, sizeof(double));
 		for (int knot = 0; knot <= pieces; knot++)
-			timing->knots[knot] = ends[0] + (ends[1] - ends[0]) * knot / pieces;
+			map->knots[knot] = ends[0] + (ends[1] - ends[0]) * knot / pieces;
 	}
 }
 
 /* No clock may be made to run at less than half its speed, let alone backwards. */
 static bool
-all_run_forward(const rp_clock_maps *timings)
+all_run_forward(const rp_clock_maps *maps)
 {
-	for (const struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n;
-	     timing++)
-		for (int knot = 0; knot < timing->pieces; knot++)
-			if (timing->knots[knot] - timing->knots[knot + 1] >
-			    rp_clock_map_age(timing, timing->last) / timing->pieces / 2)
+	for (const struct rp_clock_map *map = maps->v; map < maps->v + maps->n; map++)
+		for (int knot = 0; knot < map->pieces; knot++)
+			if (map->knots[knot] - map->knots[knot + 1] >
+			    rp_clock_map_age(map, map->last) / map->pieces / 2)
 				return false;
 	return true;
 }
 
 static bool
-solve(struct mender *self, struct rp_matcher *matcher)
+solve(struct fixer *self, struct rp_matcher *matcher)
 {
-	for (int pass = 0; pass < MOST_PASSES && sweep(self) && check_all(self, matcher); pass++)
+	for (int pass = 0; pass < MAX_PASSES && sweep(self) && check_all(self, matcher); pass++)
 		if (!self->failures)
-			return all_run_forward(self->timings);
+			return all_run_forward(self->maps);
 	return false;
 }
 
-/* Moves all straight timings alike, so that REFERENCE is not corrected. */
+/* Moves all straight maps alike, so that REFERENCE is not corrected. */
 static void
-rebase(rp_clock_maps *timings, const struct rp_clock_map *reference)
+rebase(rp_clock_maps *maps, const struct rp_clock_map *reference)
 {
-	double ahead = reference->knots[0];
-	double gain =
-	    (reference->knots[1] - ahead) /
-	    fmax(rp_clock_map_age(reference, reference->last) + reference->knots[1] - ahead, 1);
+	double offset = reference->knots[0];
+	double skew =
+	    (reference->knots[1] - offset) /
+	    fmax(rp_clock_map_age(reference, reference->last) + reference->knots[1] - offset, 1);
 	rp_sum origin = rp_clock_map_apply(reference, reference->first);
 
-	for (struct rp_clock_map *timing = timings->v; timing < timings->v + timings->n; timing++) {
-		double from = (double)(rp_clock_map_apply(timing, timing->first) - origin);
-		double to = (double)(rp_clock_map_apply(timing, timing->last) - origin);
+	for (struct rp_clock_map *map = maps->v; map < maps->v + maps->n; map++) {
+		double from = (double)(rp_clock_map_apply(map, map->first) - origin);
+		double to = (double)(rp_clock_map_apply(map, map->last) - origin);
 
-		timing->knots[0] = timing == reference ? 0 : timing->knots[0] - ahead - gain * from;
-		timing->knots[1] = timing == reference ? 0 : timing->knots[1] - ahead - gain * to;
+		map->knots[0] = map == reference ? 0 : map->knots[0] - offset - skew * from;
+		map->knots[1] = map == reference ? 0 : map->knots[1] - offset - skew * to;
 	}
 }
 
 /* It is much quicker to move the reference than all the others, so at first that is allowed. */
 static bool
-solve_straight(struct mender *self, const struct rp_clock_map *reference,
-               struct rp_matcher *matcher)
+solve_straight(struct fixer *self, const struct rp_clock_map *reference, struct rp_matcher *matcher)
 {
 	bool solved = solve(self, matcher);
 
 	self->reference = reference;
 	if (!solved || (reference->knots[0] == 0 && reference->knots[1] == 0))
 		return solved;
-	rebase(self->timings, reference);
+	rebase(self->maps, reference);
 	return solve(self, matcher);
 }
 
 bool
-rp_fix_causality(rp_clock_maps *timings, const struct rp_clock_map *reference, double margin,
-                 const struct rp_clock_pairs *links, struct rp_matcher *matcher, uint64_t *left)
+rp_fix_causality(rp_clock_maps *maps, const struct rp_clock_map *reference, double margin,
+                 const struct rp_clock_pairs *pairs, struct rp_matcher *matcher, uint64_t *left)
 {
-	struct mender self = {.timings = timings, .margin = margin, .moves = true};
-	double *ends = rp_alloc(2 * timings->n + 1, sizeof(*ends));
+	struct fixer self = {.maps = maps, .margin = margin, .moves = true};
+	double *ends = rp_alloc(2 * maps->n + 1, sizeof(*ends));
 	bool solved, ok = true;
 
-	for (size_t i = 0; i < timings->n; i++)
-		memcpy(&ends[2 * i], timings->v[i].knots, 2 * sizeof(*ends));
-	add_hulls(&self, links);
+	for (size_t i = 0; i < maps->n; i++)
+		memcpy(&ends[2 * i], maps->v[i].knots, 2 * sizeof(*ends));
+	add_hulls(&self, pairs);
 	solved = solve_straight(&self, reference, matcher);
 	for (int pieces = 4;
-	     !solved && pieces <= MOST_PIECES && (size_t)pieces * timings->n <= MOST_KNOTS;
+	     !solved && pieces <= MAX_PIECES && (size_t)pieces * maps->n <= MAX_KNOTS;
 	     pieces *= 4) {
-		straighten(timings, ends, pieces);
+		straighten(maps, ends, pieces);
 		solved = solve(&self, matcher);
 	}
 	if (!solved) {
-		straighten(timings, ends, 1);
+		straighten(maps, ends, 1);
 		self.moves = false;
 		ok = check_all(&self, matcher);
 	}

@@ -1,4 +1,4 @@
-/* Nudging timings that are nearly right until no effect comes before its cause. */
+/* Corrects clock maps that are nearly right until no effect comes before its cause. */
 #ifndef CLOCKS_FIX_CAUSALITY_H
 #define CLOCKS_FIX_CAUSALITY_H
 
@@ -7,12 +7,12 @@
 #include "job/message_ends.h"
 
 /*
- * Keeps the timings straight if it can, and else bends them at ever more knots. REFERENCE does not
+ * Keeps the maps straight if it can, and else bends them at ever more knots. REFERENCE does not
  * move. If nothing helps they stay as they were, and *LEFT is how many spans still end too early.
- * MARGIN is the nanoseconds by which a nudge overshoots. False if the matcher fails.
+ * MARGIN is the nanoseconds by which a correction overshoots. False if the matcher fails.
  */
-bool rp_fix_causality(rp_clock_maps *timings, const struct rp_clock_map *reference, double margin,
-                      const struct rp_clock_pairs *links, struct rp_matcher *matcher,
+bool rp_fix_causality(rp_clock_maps *maps, const struct rp_clock_map *reference, double margin,
+                      const struct rp_clock_pairs *pairs, struct rp_matcher *matcher,
                       uint64_t *left);
 
 #endif

@@ -1,13 +1,15 @@
+/* Finds offset bounds as shortest paths, and fits a line between them. */
 #include <math.h>
 
 #include "clocks/offset_bounds.h"
 
 /* NTP slews a clock by at most half of the first. The second is tried when that does not fit. */
 #define USUAL_DRIFT 1e-3
-#define WILD_DRIFT 0.1
+#define MAX_DRIFT 0.1
 
-/* Links that contradict each other would be followed for ever. Stopping early only widens walls. */
-enum { MOST_VISITS = 8, SEARCH_STEPS = 90 };
+/* Pairs that contradict each other would be followed for ever. Stopping early only widens bounds.
+ */
+enum { MAX_VISITS = 8, SEARCH_STEPS = 90 };
 
 /* A queue of the clocks whose bound has changed. */
 struct search {
@@ -29,21 +31,21 @@ enqueue(struct search *search, uint32_t clock)
 }
 
 static int
-compare_gates(const void *a, const void *b, void *unused)
+compare_times(const void *a, const void *b, void *unused)
 {
 	(void)unused;
 	return RP_COMPARE(*(const double *)a, *(const double *)b);
 }
 
-/* Half of them span the reference's life, and half the part where it has links. */
+/* Half of them span the reference's run, and half the part in which it has messages. */
 static void
-place_gates(struct rp_clock_group *group, double length)
+choose_sample_times(struct rp_clock_component *component, double length)
 {
-	const int half = RP_GATES / 2;
+	const int half = RP_SAMPLE_TIMES / 2;
 	double first = length, last = 0;
 
 	for (int side = RP_SENDER; side <= RP_RECEIVER; side++) {
-		const rp_clock_pair_list *list = &group->links->of[side][group->members[0]];
+		const rp_clock_pair_list *list = &component->pairs->of[side][component->members[0]];
 
 		for (size_t i = 0; i < list->n; i++) {
 			first = fmin(first, list->v[i]->hull.v[0].of[side]);
@@ -51,91 +53,97 @@ place_gates(struct rp_clock_group *group, double length)
 		}
 	}
 	for (int i = 0; i < half; i++) {
-		group->gates[i] = length * i / (half - 1);
-		group->gates[half + i] = first + (last - first) * (i + 0.5) / half;
+		component->sample_times[i] = length * i / (half - 1);
+		component->sample_times[half + i] = first + (last - first) * (i + 0.5) / half;
 	}
-	rp_sort(group->gates, RP_GATES, sizeof(double), compare_gates, NULL);
+	rp_sort(component->sample_times, RP_SAMPLE_TIMES, sizeof(double), compare_times, NULL);
 }
 
 static double *
-wall(const struct rp_clock_group *group, uint32_t clock, enum rp_message_side side, int gate)
+bound_at(const struct rp_clock_component *component, uint32_t clock, enum rp_message_side side,
+         int sample)
 {
-	struct rp_offset_bounds *corridor = &group->corridors[clock];
+	struct rp_offset_bounds *bounds = &component->bounds[clock];
 
-	return side == RP_SENDER ? &corridor->most[gate] : &corridor->least[gate];
+	return side == RP_SENDER ? &bounds->most[sample] : &bounds->least[sample];
 }
 
 static void
-follow_links(struct rp_clock_group *group, struct search *search, uint32_t clock,
-             enum rp_message_side side, int gate)
+follow_pairs(struct rp_clock_component *component, struct search *search, uint32_t clock,
+             enum rp_message_side side, int sample)
 {
-	const rp_clock_pair_list *list = &group->links->of[side][clock];
-	double at = group->gates[gate], reading = at + *wall(group, clock, side, gate);
+	const rp_clock_pair_list *list = &component->pairs->of[side][clock];
+	double at = component->sample_times[sample],
+	       reading = at + *bound_at(component, clock, side, sample);
 
 	for (size_t i = 0; i < list->n; i++) {
 		uint32_t other = list->v[i]->clock[!side];
-		struct rp_offset_bounds *corridor = &group->corridors[other];
-		double *old = wall(group, other, side, gate), bound;
+		struct rp_offset_bounds *bounds = &component->bounds[other];
+		double *old = bound_at(component, other, side, sample), bound;
 
-		if (group->group_of[other] != group->group_of[clock] || other == group->members[0])
+		if (component->component_of[other] != component->component_of[clock] ||
+		    other == component->members[0])
 			continue;
-		bound = rp_clock_pair_bound(list->v[i], side, reading, group->drift) - at;
+		bound = rp_clock_pair_bound(list->v[i], side, reading, component->drift) - at;
 		if (side == RP_SENDER ? bound >= *old : bound <= *old)
 			continue;
 		*old = bound;
-		if (!corridor->queued && corridor->visits++ < MOST_VISITS) {
-			corridor->queued = true;
+		if (!bounds->queued && bounds->visits++ < MAX_VISITS) {
+			bounds->queued = true;
 			enqueue(search, other);
 		}
 	}
 }
 
-/* Bellman and Ford's search: along the links from SIDE for the most, against them for the least. */
+/* Bellman and Ford's search: along the pairs from SIDE for the most, against them for the least. */
 static void
-find_wall(struct rp_clock_group *group, struct search *search, enum rp_message_side side, int gate)
+find_bound(struct rp_clock_component *component, struct search *search, enum rp_message_side side,
+           int sample)
 {
-	for (size_t i = 0; i < group->count; i++) {
-		*wall(group, group->members[i], side, gate) = !i                  ? 0
-		                                              : side == RP_SENDER ? INFINITY
-		                                                                  : -INFINITY;
-		group->corridors[group->members[i]].visits = 0;
+	for (size_t i = 0; i < component->count; i++) {
+		*bound_at(component, component->members[i], side, sample) = !i ? 0
+		                                                            : side == RP_SENDER
+		                                                                ? INFINITY
+		                                                                : -INFINITY;
+		component->bounds[component->members[i]].visits = 0;
 	}
-	enqueue(search, group->members[0]);
+	enqueue(search, component->members[0]);
 	while (search->head != search->tail) {
 		uint32_t clock = search->ring[search->head];
 
 		search->head = after(search, search->head);
-		group->corridors[clock].queued = false;
-		follow_links(group, search, clock, side, gate);
+		component->bounds[clock].queued = false;
+		follow_pairs(component, search, clock, side, sample);
 	}
 }
 
-/* How wide a band with that GAIN fits; negative if not even a line does. Sets its MIDDLE. */
+/* How wide a band with that SKEW fits; negative if not even a line does. Sets its MIDDLE. */
 static double
-room_for(const struct rp_clock_group *group, uint32_t clock, double gain, double *middle)
+slack_for(const struct rp_clock_component *component, uint32_t clock, double skew, double *middle)
 {
-	const struct rp_offset_bounds *corridor = &group->corridors[clock];
+	const struct rp_offset_bounds *bounds = &component->bounds[clock];
 	double least = -INFINITY, most = INFINITY;
 
-	for (int gate = 0; gate < RP_GATES; gate++) {
-		least = RP_MAX(least, corridor->least[gate] - gain * group->gates[gate]);
-		most = RP_MIN(most, corridor->most[gate] - gain * group->gates[gate]);
+	for (int sample = 0; sample < RP_SAMPLE_TIMES; sample++) {
+		least =
+		    RP_MAX(least, bounds->least[sample] - skew * component->sample_times[sample]);
+		most = RP_MIN(most, bounds->most[sample] - skew * component->sample_times[sample]);
 	}
 	*middle = (least + most) / 2;
 	return most - least;
 }
 
-/* The room is a concave function of the gain. */
+/* The slack is a concave function of the skew. */
 static double
-best_gain(const struct rp_clock_group *group, uint32_t clock)
+best_skew(const struct rp_clock_component *component, uint32_t clock)
 {
-	double low = -group->drift, high = group->drift, middle;
+	double low = -component->drift, high = component->drift, middle;
 
 	for (int step = 0; step < SEARCH_STEPS; step++) {
 		double third = (high - low) / 3;
 
-		if (room_for(group, clock, low + third, &middle) <
-		    room_for(group, clock, high - third, &middle))
+		if (slack_for(component, clock, low + third, &middle) <
+		    slack_for(component, clock, high - third, &middle))
 			low += third;
 		else
 			high -= third;
@@ -143,94 +151,95 @@ best_gain(const struct rp_clock_group *group, uint32_t clock)
 	return (low + high) / 2;
 }
 
-/* Returns the room in the narrowest corridor. */
+/* Returns the slack of the narrowest bounds. */
 static double
-find_walls(struct rp_clock_group *group, double drift)
+find_bounds(struct rp_clock_component *component, double drift)
 {
-	struct search search = {rp_alloc(group->count + 1, sizeof(uint32_t)), 0, 0,
-	                        group->count + 1};
+	struct search search = {rp_alloc(component->count + 1, sizeof(uint32_t)), 0, 0,
+	                        component->count + 1};
 	double narrowest = INFINITY, middle;
 
-	group->drift = drift;
-	group->drifts = false;
-	for (int gate = 0; gate < RP_GATES; gate++) {
-		find_wall(group, &search, RP_SENDER, gate);
-		find_wall(group, &search, RP_RECEIVER, gate);
+	component->drift = drift;
+	component->drifts = false;
+	for (int sample = 0; sample < RP_SAMPLE_TIMES; sample++) {
+		find_bound(component, &search, RP_SENDER, sample);
+		find_bound(component, &search, RP_RECEIVER, sample);
 	}
-	for (size_t i = 1; i < group->count; i++) {
-		uint32_t clock = group->members[i];
-		double gain = group->corridors[clock].gain = best_gain(group, clock);
+	for (size_t i = 1; i < component->count; i++) {
+		uint32_t clock = component->members[i];
+		double skew = component->bounds[clock].skew = best_skew(component, clock);
 
-		narrowest = fmin(narrowest, room_for(group, clock, gain, &middle));
-		group->drifts |= room_for(group, clock, 0, &middle) < 0;
+		narrowest = fmin(narrowest, slack_for(component, clock, skew, &middle));
+		component->drifts |= slack_for(component, clock, 0, &middle) < 0;
 	}
-	group->room = narrowest;
-	group->steady = narrowest > -2;
+	component->slack = narrowest;
+	component->steady = narrowest > -2;
 	free(search.ring);
 	return narrowest;
 }
 
 void
-rp_offset_bounds_find(struct rp_clock_group *group, double length)
+rp_offset_bounds_find(struct rp_clock_component *component, double length)
 {
-	double room;
+	double slack;
 
-	place_gates(group, length);
-	room = find_walls(group, USUAL_DRIFT);
-	if (!group->steady && find_walls(group, WILD_DRIFT) < room / 2)
-		find_walls(group, USUAL_DRIFT);
+	choose_sample_times(component, length);
+	slack = find_bounds(component, USUAL_DRIFT);
+	if (!component->steady && find_bounds(component, MAX_DRIFT) < slack / 2)
+		find_bounds(component, USUAL_DRIFT);
 }
 
-struct rp_drift
-rp_offset_bounds_middle(const struct rp_clock_group *group, uint32_t clock)
+struct rp_clock_line
+rp_offset_bounds_middle(const struct rp_clock_component *component, uint32_t clock)
 {
-	struct rp_drift line = {0, group->drifts ? group->corridors[clock].gain : 0};
+	struct rp_clock_line line = {0, component->drifts ? component->bounds[clock].skew : 0};
 
-	room_for(group, clock, line.gain, &line.ahead);
+	slack_for(component, clock, line.skew, &line.offset);
 	return line;
 }
 
-/* The same at a reading AT beyond the gates, where the extreme lines cross the corridor. */
+/* The same at a reading AT beyond the sample times, where the extreme lines cross the bounds. */
 static double
-error_beyond(const struct rp_clock_group *group, const struct rp_offset_bounds *corridor,
-             struct rp_drift line, double at)
+error_beyond(const struct rp_clock_component *component, const struct rp_offset_bounds *bounds,
+             struct rp_clock_line line, double at)
 {
-	double least = -INFINITY, most = INFINITY, guess = line.ahead + line.gain * at;
+	double least = -INFINITY, most = INFINITY, guess = line.offset + line.skew * at;
 
-	for (int near = 0; near < RP_GATES; near++) {
-		double way = fabs(at - group->gates[near]), rise = group->drift,
-		       fall = group->drift;
+	for (int near = 0; near < RP_SAMPLE_TIMES; near++) {
+		double way = fabs(at - component->sample_times[near]), rise = component->drift,
+		       fall = component->drift;
 
-		for (int far = 0; far < RP_GATES; far++) {
-			double base = fabs(at - group->gates[far]) - way;
+		for (int far = 0; far < RP_SAMPLE_TIMES; far++) {
+			double base = fabs(at - component->sample_times[far]) - way;
 
 			if (base < 1)
 				continue;
-			rise = RP_MIN(rise, (corridor->most[near] - corridor->least[far]) / base);
-			fall = RP_MIN(fall, (corridor->most[far] - corridor->least[near]) / base);
+			rise = RP_MIN(rise, (bounds->most[near] - bounds->least[far]) / base);
+			fall = RP_MIN(fall, (bounds->most[far] - bounds->least[near]) / base);
 		}
-		most = RP_MIN(most, corridor->most[near] + rise * way);
-		least = RP_MAX(least, corridor->least[near] - fall * way);
+		most = RP_MIN(most, bounds->most[near] + rise * way);
+		least = RP_MAX(least, bounds->least[near] - fall * way);
 	}
 	return fmax(fabs(most - guess), fabs(least - guess));
 }
 
 double
-rp_offset_bounds_error(const struct rp_clock_group *group, uint32_t clock, struct rp_drift line,
-                       double from, double to)
+rp_offset_bounds_error(const struct rp_clock_component *component, uint32_t clock,
+                       struct rp_clock_line line, double from, double to)
 {
-	const struct rp_offset_bounds *corridor = &group->corridors[clock];
+	const struct rp_offset_bounds *bounds = &component->bounds[clock];
 	double error = 0;
 
-	if (group->steady)
+	if (component->steady)
 		return fmax(
-		    error_beyond(group, corridor, line, fmin(from, group->gates[0])),
-		    error_beyond(group, corridor, line, fmax(to, group->gates[RP_GATES - 1])));
-	for (int gate = 0; gate < RP_GATES; gate++) {
-		double guess = line.ahead + line.gain * group->gates[gate];
+		    error_beyond(component, bounds, line, fmin(from, component->sample_times[0])),
+		    error_beyond(component, bounds, line,
+		                 fmax(to, component->sample_times[RP_SAMPLE_TIMES - 1])));
+	for (int sample = 0; sample < RP_SAMPLE_TIMES; sample++) {
+		double guess = line.offset + line.skew * component->sample_times[sample];
 
-		error = fmax(error, fmax(fabs(corridor->most[gate] - guess),
-		                         fabs(corridor->least[gate] - guess)));
+		error = fmax(error, fmax(fabs(bounds->most[sample] - guess),
+		                         fabs(bounds->least[sample] - guess)));
 	}
 	return error;
 }

@@ -1,7 +1,7 @@
 /*
- * What pairs of clocks say of each other. If one read X when a message left and the other Y when
- * it had arrived, then the second read at most Y when the first read X. Between steady clocks only
- * the lower convex hull of such points matters, and that has few.
+ * How messages bound the offset between two clocks. If one read X when a message left and the other
+ * Y when it had arrived, then the second read at most Y when the first read X. Between steady
+ * clocks only the lower convex hull of such points matters, and that has few.
  *
  * Clocks are numbered from 0, and readings are nanoseconds after each clock's first.
  */
@@ -32,25 +32,24 @@ struct rp_clock_pairs {
 	size_t clocks;
 };
 
-void rp_clock_pairs_start(struct rp_clock_pairs *links, size_t clocks);
-void rp_clock_pairs_free(struct rp_clock_pairs *links);
+void rp_clock_pairs_start(struct rp_clock_pairs *pairs, size_t clocks);
+void rp_clock_pairs_free(struct rp_clock_pairs *pairs);
 
-/* Past some bound on memory, points are let go. What is kept still holds. */
-void rp_clock_pairs_add(struct rp_clock_pairs *links, uint32_t sender, uint32_t receiver,
+/* Drops points to bound its memory. That only widens the bounds. */
+void rp_clock_pairs_add(struct rp_clock_pairs *pairs, uint32_t sender, uint32_t receiver,
                         struct rp_timestamps point);
 
 /*
  * Given the READING of the clock on SIDE: the most that the receiver, or the least that the sender,
  * can have read then, if their rates differ by at most the share DRIFT.
  */
-double rp_clock_pair_bound(const struct rp_clock_pair *link, enum rp_message_side side,
+double rp_clock_pair_bound(const struct rp_clock_pair *pair, enum rp_message_side side,
                            double reading, double drift);
 
 /*
- * Parts the clocks into groups whose members all reach each other, and returns how many. GROUP
- * gets each clock's, and ORDER the clocks by group. Links lead to the same group or a later one.
+ * Gives each clock the number of its COMPONENT: the clocks that all reach each other by messages.
+ * Messages lead to the same component or a higher one.
  */
-uint32_t rp_clock_pairs_groups(const struct rp_clock_pairs *links, uint32_t *group,
-                               uint32_t *order);
+void rp_clock_pairs_components(const struct rp_clock_pairs *pairs, uint32_t *component);
 
 #endif

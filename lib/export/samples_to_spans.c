@@ -8,7 +8,7 @@ struct slice {
 };
 
 struct joiner {
-	struct rp_staging *spans;
+	struct rp_field_sorter *spans;
 	struct rp_buf id, path;
 	RP_ARRAY(struct slice) open; /* one for each frame of the path */
 	int64_t reached;
@@ -24,15 +24,16 @@ close_from(struct joiner *self, size_t depth)
 		const struct slice *slice = &self->open.v[i];
 		rp_sum length = RP_MIN((rp_sum)self->reached - slice->start, INT64_MAX);
 
-		ok = !length || rp_staging_add(self->spans,
-		                               &(struct rp_fields){RP_SPAN,
-		                                                   true,
-		                                                   true,
-		                                                   slice->start,
-		                                                   length,
-		                                                   rp_buf_str(&self->id),
-		                                                   {self->path.p, slice->path_end},
-		                                                   {0}});
+		ok = !length ||
+		     rp_field_sorter_add(self->spans,
+		                         &(struct rp_fields){RP_SPAN,
+		                                             true,
+		                                             true,
+		                                             slice->start,
+		                                             length,
+		                                             rp_buf_str(&self->id),
+		                                             {self->path.p, slice->path_end},
+		                                             {0}});
 	}
 	self->open.n = depth;
 	return ok;
@@ -100,10 +101,10 @@ add_samples(void *context, struct rp_fields *samples, size_t count)
 }
 
 bool
-rp_join_samples(struct rp_staging *samples, struct rp_staging *spans)
+rp_join_samples(struct rp_field_sorter *samples, struct rp_field_sorter *spans)
 {
 	struct joiner self = {.spans = spans};
-	bool ok = rp_staging_visit(samples, add_samples, &self) && close_from(&self, 0);
+	bool ok = rp_field_sorter_visit(samples, add_samples, &self) && close_from(&self, 0);
 
 	rp_buf_free(&self.id);
 	rp_buf_free(&self.path);

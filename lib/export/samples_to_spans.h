@@ -8,6 +8,6 @@
  * Empties SAMPLES into SPANS. Each sample keeps its length, so totals stay the same. One that
  * overlaps the one before it, or follows within half its length, is moved to where that ends.
  */
-bool rp_join_samples(struct rp_staging *samples, struct rp_staging *spans);
+bool rp_join_samples(struct rp_field_sorter *samples, struct rp_field_sorter *spans);
 
 #endif

@@ -30,7 +30,7 @@ struct exporter {
 	struct rp_thread_index *index;
 	const struct rp_table *tracks; /* those of the index */
 	struct rp_arena arena;
-	struct rp_staging *samples, *spans;
+	struct rp_field_sorter *samples, *spans;
 	struct rp_matcher *matcher;
 	rp_message_ends contacts;
 	int64_t earliest, base;
@@ -84,11 +84,11 @@ take_cost(struct exporter *self, const struct rp_record *rec, struct rp_fields f
 	fields.id = rp_table_key(track);
 	self->timed++;
 	if (!is_span)
-		return rp_staging_add(self->samples, &fields);
+		return rp_field_sorter_add(self->samples, &fields);
 	if (!rp_message_ends_of(rec, rp_table_index(track), &self->contacts))
 		return true;
 	return rp_matcher_add(self->matcher, &self->contacts) &&
-	       rp_staging_add(self->spans, &fields);
+	       rp_field_sorter_add(self->spans, &fields);
 }
 
 static bool
@@ -106,7 +106,7 @@ take_record(struct exporter *self, const struct rp_record *rec)
 	if (is_timed_cost)
 		return take_cost(self, rec, fields);
 	if (rec->kind == RP_PROC)
-		return rp_staging_add(self->spans, &fields);
+		return rp_field_sorter_add(self->spans, &fields);
 	if (rec->kind == RP_LABEL && !track_of(self, rec)->label.n)
 		rp_unescape(&track_of(self, rec)->label, rec->path);
 	self->left_out += rp_kind_is(rec->kind, RP_KIND_COST);
@@ -404,7 +404,7 @@ write_trace(struct exporter *self)
 	rp_json_integer(&self->json, "baseTimeNanoseconds", self->base);
 	rp_json_open(&self->json, "traceEvents", '[');
 	write_tracks(self);
-	if (!rp_staging_visit(self->spans, write_ties, self) ||
+	if (!rp_field_sorter_visit(self->spans, write_ties, self) ||
 	    !rp_matcher_visit(self->matcher, &(struct rp_match_visitor){write_arrow, NULL, self}))
 		return false;
 	if (self->backward)
@@ -422,8 +422,8 @@ rp_export_chrome(const struct rp_export *export)
 	struct exporter self = {.export = export,
 	                        .index = index,
 	                        .tracks = rp_thread_index_table(index),
-	                        .samples = rp_staging_create(),
-	                        .spans = rp_staging_create(),
+	                        .samples = rp_field_sorter_create(),
+	                        .spans = rp_field_sorter_create(),
 	                        .matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY),
 	                        .earliest = INT64_MAX};
 	struct rp_buf *buffers[] = {&self.line, &self.text, &self.name, &self.place};
@@ -435,8 +435,8 @@ rp_export_chrome(const struct rp_export *export)
 		rp_buf_free(buffers[i]);
 	rp_thread_index_destroy(index);
 	rp_arena_free(&self.arena);
-	rp_staging_destroy(self.samples);
-	rp_staging_destroy(self.spans);
+	rp_field_sorter_destroy(self.samples);
+	rp_field_sorter_destroy(self.spans);
 	rp_matcher_destroy(self.matcher);
 	rp_nesting_free(&self.nesting);
 	free(self.contacts.v);

@@ -1,7 +1,7 @@
 /*
  * Every rank lists what it sees. Ranks with equal listings form a view, and only the first of each
  * sends its listing to the root, so a shared file system costs one however many ranks there are.
- * The root numbers the files, and deals each to the ranks of the first view that has it.
+ * The root numbers the files, and assigns each to the ranks of the first view that has it.
  */
 #include <rankpipe/diag.h>
 
@@ -12,7 +12,7 @@
 struct view {
 	RP_ARRAY(int) ranks;
 	struct rp_buf listing;
-	int64_t groups, dealt; /* a group is the files of one rank, or else one file */
+	int64_t groups, assigned; /* a group is the files of one rank, or else one file */
 	int32_t last_rank;
 };
 
@@ -30,20 +30,20 @@ struct claim {
 	struct rp_rankset all, first; /* the ranks of a series in any view, and in the first */
 };
 
-struct dealer {
+struct planner {
 	struct rp_table *views, *claims;
 	RP_ARRAY(struct batch) batches;
-	struct rp_buf *hands; /* of cards */
-	struct rp_rankset contested;
+	struct rp_buf *ranges_of; /* each rank: its struct rp_file_range */
+	struct rp_rankset duplicated;
 	bool in_runs; /* neighbours go to one rank, whose reduced rank sets then stay short */
 };
 
 /* Leaves in RANKS those that no earlier view has. Views with the very same share a directory. */
 static void
-claim(struct dealer *dealer, const struct rp_series *series, struct rp_rankset *ranks)
+claim(struct planner *planner, const struct rp_series *series, struct rp_rankset *ranks)
 {
 	bool fresh;
-	struct claim *claim = rp_table_put(dealer->claims, series->key, &fresh);
+	struct claim *claim = rp_table_put(planner->claims, series->key, &fresh);
 	struct rp_rankset both = {0};
 
 	if (fresh)
@@ -51,14 +51,14 @@ claim(struct dealer *dealer, const struct rp_series *series, struct rp_rankset *
 	rp_rankset_add_set(&both, ranks);
 	rp_rankset_intersect(&both, rp_rankset_tidy(&claim->all));
 	if (rp_rankset_compare(ranks, &claim->first) != 0)
-		rp_rankset_add_set(&dealer->contested, &both);
+		rp_rankset_add_set(&planner->duplicated, &both);
 	rp_rankset_subtract(ranks, &both);
 	rp_rankset_add_set(&claim->all, ranks);
 	rp_rankset_free(&both);
 }
 
 static void
-enrol(struct dealer *dealer, struct view *view, bool *matched)
+add_batches(struct planner *planner, struct view *view, bool *matched)
 {
 	struct rp_str rest = rp_buf_str(&view->listing);
 	struct rp_rankset ranks = {0};
@@ -66,9 +66,9 @@ enrol(struct dealer *dealer, struct view *view, bool *matched)
 
 	for (int32_t index = 0; rp_listing_next(&rest, &series, &ranks); index++) {
 		matched[series.operand] = true;
-		claim(dealer, &series, &ranks);
+		claim(planner, &series, &ranks);
 		for (uint32_t i = 0; i < ranks.n; i++)
-			*RP_PUSH(dealer->batches) =
+			*RP_PUSH(planner->batches) =
 			    (struct batch){view, series, index, .ranks = ranks.v[i]};
 		rp_rankset_clear(&ranks);
 	}
@@ -77,23 +77,23 @@ enrol(struct dealer *dealer, struct view *view, bool *matched)
 
 /* Each operand must match somewhere, or a typing mistake would lose data without a word. */
 static bool
-hear_views(struct dealer *dealer, struct rp_operands operands, struct rp_str own)
+receive_listings(struct planner *planner, struct rp_operands operands, struct rp_str own)
 {
 	bool *matched = rp_alloc((size_t)operands.count, sizeof(*matched)), ok = true;
 
-	for (size_t i = 0; i < rp_table_count(dealer->views); i++) {
-		struct view *view = rp_table_at(dealer->views, i);
+	for (size_t i = 0; i < rp_table_count(planner->views); i++) {
+		struct view *view = rp_table_at(planner->views, i);
 
 		if (i > 0)
 			rp_world_receive(view->ranks.v[0], &view->listing);
 		else
 			rp_buf_add(&view->listing, own);
-		enrol(dealer, view, matched);
+		add_batches(planner, view, matched);
 	}
 	for (int i = 0; i < operands.count; i++)
 		if (!matched[i])
 			ok = rp_error("%s: no file matches", operands.names[i]);
-	rp_warn_of_ranks("several hosts have a file for", &dealer->contested,
+	rp_warn_of_ranks("several hosts have a file for", &planner->duplicated,
 	                 "; only the first host's is read");
 	free(matched);
 	return ok;
@@ -125,15 +125,16 @@ by_input(const void *a, const void *b, void *unused)
 
 /* Where ranks have several files, these must stand side by side, so each becomes a batch. */
 static void
-part_overlapping(struct dealer *dealer)
+split_overlapping(struct planner *planner)
 {
 	struct rp_rankset repeated = {0};
-	size_t count = dealer->batches.n;
+	size_t count = planner->batches.n;
 	int32_t reach = -1;
 
-	rp_sort(dealer->batches.v, count, sizeof(struct batch), by_first_rank, NULL);
-	for (struct batch *batch = dealer->batches.v; batch < dealer->batches.v + count; batch++) {
-		if (batch > dealer->batches.v && batch->series.operand != batch[-1].series.operand)
+	rp_sort(planner->batches.v, count, sizeof(struct batch), by_first_rank, NULL);
+	for (struct batch *batch = planner->batches.v; batch < planner->batches.v + count;
+	     batch++) {
+		if (batch > planner->batches.v && batch->series.operand != batch[-1].series.operand)
 			reach = -1;
 		if (batch->series.is_ranked && batch->ranks.first <= reach)
 			rp_rankset_add(&repeated, batch->ranks.first,
@@ -143,13 +144,13 @@ part_overlapping(struct dealer *dealer)
 	}
 	rp_rankset_tidy(&repeated);
 	for (size_t i = 0; i < count; i++) {
-		struct batch whole = dealer->batches.v[i];
+		struct batch whole = planner->batches.v[i];
 
 		if (!rp_rankset_meets(&(struct rp_rankset){&whole.ranks, .n = 1}, &repeated))
 			continue;
-		dealer->batches.v[i].ranks.last = whole.ranks.first;
+		planner->batches.v[i].ranks.last = whole.ranks.first;
 		while (whole.ranks.first < whole.ranks.last) {
-			struct batch *single = RP_PUSH(dealer->batches);
+			struct batch *single = RP_PUSH(planner->batches);
 
 			whole.ranks.first++;
 			*single = whole;
@@ -167,15 +168,15 @@ size_of(const struct batch *batch)
 
 /* A rank's files stay together, since its costs must be reduced together. */
 static void
-put_in_order(struct dealer *dealer)
+put_in_order(struct planner *planner)
 {
-	part_overlapping(dealer);
-	for (size_t i = 0; i < dealer->batches.n; i++)
-		dealer->batches.v[i].first_path = rp_pattern_expand(
-		    dealer->batches.v[i].series.stem, dealer->batches.v[i].ranks.first);
-	rp_sort(dealer->batches.v, dealer->batches.n, sizeof(struct batch), by_input, NULL);
-	for (size_t i = 0; i < dealer->batches.n; i++) {
-		struct batch *batch = &dealer->batches.v[i];
+	split_overlapping(planner);
+	for (size_t i = 0; i < planner->batches.n; i++)
+		planner->batches.v[i].first_path = rp_pattern_expand(
+		    planner->batches.v[i].series.stem, planner->batches.v[i].ranks.first);
+	rp_sort(planner->batches.v, planner->batches.n, sizeof(struct batch), by_input, NULL);
+	for (size_t i = 0; i < planner->batches.n; i++) {
+		struct batch *batch = &planner->batches.v[i];
 		struct view *view = batch->view;
 
 		batch->continues_group =
@@ -187,50 +188,51 @@ put_in_order(struct dealer *dealer)
 
 /* In turn, so that one rank reads while another sends; or else in runs. */
 static void
-deal_batch(struct dealer *dealer, const struct batch *batch, int32_t input)
+assign_batch(struct planner *planner, const struct batch *batch, int32_t input)
 {
 	struct view *view = batch->view;
 	int64_t readers = RP_MIN((int64_t)view->ranks.n, view->groups), size = size_of(batch);
-	int64_t first_group = view->dealt - batch->continues_group;
+	int64_t first_group = view->assigned - batch->continues_group;
 
-	for (int64_t at = 0; at < (dealer->in_runs ? size : RP_MIN(size, readers));) {
+	for (int64_t at = 0; at < (planner->in_runs ? size : RP_MIN(size, readers));) {
 		int64_t group = first_group + at;
-		int64_t reader = dealer->in_runs ? group * readers / view->groups : group % readers;
+		int64_t reader =
+		    planner->in_runs ? group * readers / view->groups : group % readers;
 		int64_t next_run = ((reader + 1) * view->groups + readers - 1) / readers;
-		struct rp_file_range card = {
+		struct rp_file_range range = {
 		    batch->index, batch->ranks.first + (int32_t)at, input + (int32_t)at,
-		    (int32_t)(dealer->in_runs ? RP_MIN(next_run - group, size - at)
-		                              : (size - at + readers - 1) / readers),
-		    dealer->in_runs ? 1 : (int32_t)readers};
+		    (int32_t)(planner->in_runs ? RP_MIN(next_run - group, size - at)
+		                               : (size - at + readers - 1) / readers),
+		    planner->in_runs ? 1 : (int32_t)readers};
 
-		rp_buf_add(&dealer->hands[view->ranks.v[reader]], RP_KEY(card));
-		at += dealer->in_runs ? card.count : 1;
+		rp_buf_add(&planner->ranges_of[view->ranks.v[reader]], RP_KEY(range));
+		at += planner->in_runs ? range.count : 1;
 	}
-	view->dealt = first_group + size;
+	view->assigned = first_group + size;
 }
 
 static void
-deal(struct dealer *dealer, struct rp_expected_inputs *roster)
+assign(struct planner *planner, struct rp_expected_inputs *expected)
 {
-	put_in_order(dealer);
-	for (size_t i = 0; i < dealer->batches.n; i++) {
-		const struct batch *batch = &dealer->batches.v[i];
+	put_in_order(planner);
+	for (size_t i = 0; i < planner->batches.n; i++) {
+		const struct batch *batch = &planner->batches.v[i];
 
-		deal_batch(dealer, batch, roster->count);
-		rp_expected_inputs_add(roster, batch->ranks,
+		assign_batch(planner, batch, expected->count);
+		rp_expected_inputs_add(expected, batch->ranks,
 		                       batch->series.is_ranked ? NULL : batch->first_path);
 		free(batch->first_path);
 	}
 }
 
 static void
-form_views(struct dealer *dealer, struct rp_world world, const uint64_t *hashes, int *leads)
+form_views(struct planner *planner, struct rp_world world, const uint64_t *hashes, int *leads)
 {
-	dealer->views = rp_table_create(sizeof(struct view));
-	dealer->claims = rp_table_create(sizeof(struct claim));
-	dealer->hands = rp_alloc((size_t)world.size, sizeof(*dealer->hands));
+	planner->views = rp_table_create(sizeof(struct view));
+	planner->claims = rp_table_create(sizeof(struct claim));
+	planner->ranges_of = rp_alloc((size_t)world.size, sizeof(*planner->ranges_of));
 	for (int rank = 0; rank < world.size; rank++) {
-		struct view *view = rp_table_put(dealer->views, RP_KEY(hashes[rank]), NULL);
+		struct view *view = rp_table_put(planner->views, RP_KEY(hashes[rank]), NULL);
 
 		leads[rank] = view->ranks.n == 0;
 		view->last_rank = -1;
@@ -238,70 +240,71 @@ form_views(struct dealer *dealer, struct rp_world world, const uint64_t *hashes,
 	}
 }
 
-/* Leaves the root's own cards in CARDS. */
+/* Leaves the root's own ranges in RANGES. */
 static void
-hand_out(struct dealer *dealer, struct rp_world world, struct rp_buf *cards)
+send_ranges(struct planner *planner, struct rp_world world, struct rp_buf *ranges)
 {
-	*cards = dealer->hands[0];
+	*ranges = planner->ranges_of[0];
 	for (int rank = 1; rank < world.size; rank++) {
-		rp_world_send(rank, rp_buf_str(&dealer->hands[rank]));
-		rp_buf_free(&dealer->hands[rank]);
+		rp_world_send(rank, rp_buf_str(&planner->ranges_of[rank]));
+		rp_buf_free(&planner->ranges_of[rank]);
 	}
-	for (size_t i = 0; i < rp_table_count(dealer->views); i++) {
-		struct view *view = rp_table_at(dealer->views, i);
+	for (size_t i = 0; i < rp_table_count(planner->views); i++) {
+		struct view *view = rp_table_at(planner->views, i);
 
 		free(view->ranks.v);
 		rp_buf_free(&view->listing);
 	}
-	for (size_t i = 0; i < rp_table_count(dealer->claims); i++) {
-		struct claim *claim = rp_table_at(dealer->claims, i);
+	for (size_t i = 0; i < rp_table_count(planner->claims); i++) {
+		struct claim *claim = rp_table_at(planner->claims, i);
 
 		rp_rankset_free(&claim->all);
 		rp_rankset_free(&claim->first);
 	}
-	rp_table_destroy(dealer->views);
-	rp_table_destroy(dealer->claims);
-	free(dealer->batches.v);
-	free(dealer->hands);
+	rp_table_destroy(planner->views);
+	rp_table_destroy(planner->claims);
+	free(planner->batches.v);
+	free(planner->ranges_of);
 }
 
 static void
-pick_up(struct rp_file_assignment *hand, struct rp_str cards)
+unpack_assignment(struct rp_file_assignment *assignment, struct rp_str ranges)
 {
 	struct rp_series series;
 
-	for (struct rp_str rest = rp_buf_str(&hand->listing);
+	for (struct rp_str rest = rp_buf_str(&assignment->listing);
 	     rp_listing_next(&rest, &series, NULL);)
-		*RP_PUSH(hand->series) = series;
-	for (; cards.n; cards = rp_str_from(cards, sizeof(struct rp_file_range)))
-		memcpy(RP_PUSH(hand->cards), cards.p, sizeof(struct rp_file_range));
+		*RP_PUSH(assignment->series) = series;
+	for (; ranges.n; ranges = rp_str_from(ranges, sizeof(struct rp_file_range)))
+		memcpy(RP_PUSH(assignment->ranges), ranges.p, sizeof(struct rp_file_range));
 }
 
 bool
 rp_assign_files(struct rp_world world, const struct rp_gather_options *options,
-                struct rp_file_assignment *hand, struct rp_expected_inputs *roster)
+                struct rp_file_assignment *assignment, struct rp_expected_inputs *expected)
 {
 	int *leads = rp_alloc((size_t)world.size, sizeof(*leads));
-	struct dealer dealer = {.in_runs = options->reduce != NULL};
-	bool ok = rp_list_files(&hand->listing, options->operands);
-	uint64_t hash = rp_hash(rp_buf_str(&hand->listing));
-	uint64_t *hashes = rp_world_collect(world, RP_KEY(hash));
-	struct rp_buf cards = {0};
+	struct planner planner = {.in_runs = options->reduce != NULL};
+	bool ok = rp_list_files(&assignment->listing, options->operands);
+	uint64_t hash = rp_hash(rp_buf_str(&assignment->listing));
+	uint64_t *hashes = rp_world_gather(world, RP_KEY(hash));
+	struct rp_buf ranges = {0};
 
 	if (hashes)
-		form_views(&dealer, world, hashes, leads);
-	rp_world_share(world, leads, world.size);
+		form_views(&planner, world, hashes, leads);
+	rp_world_broadcast(world, leads, world.size);
 	if (hashes) {
-		ok &= hear_views(&dealer, options->operands, rp_buf_str(&hand->listing));
-		deal(&dealer, roster);
-		hand_out(&dealer, world, &cards);
+		ok &=
+		    receive_listings(&planner, options->operands, rp_buf_str(&assignment->listing));
+		assign(&planner, expected);
+		send_ranges(&planner, world, &ranges);
 	} else {
 		if (leads[world.rank])
-			rp_world_send(0, rp_buf_str(&hand->listing));
-		rp_world_receive(0, &cards);
+			rp_world_send(0, rp_buf_str(&assignment->listing));
+		rp_world_receive(0, &ranges);
 	}
-	pick_up(hand, rp_buf_str(&cards));
-	rp_buf_free(&cards);
+	unpack_assignment(assignment, rp_buf_str(&ranges));
+	rp_buf_free(&ranges);
 	free(hashes);
 	free(leads);
 	return ok;

@@ -16,15 +16,15 @@ struct rp_file_range {
 struct rp_file_assignment {
 	struct rp_buf listing;
 	RP_ARRAY(struct rp_series) series;
-	RP_ARRAY(struct rp_file_range) cards;
+	RP_ARRAY(struct rp_file_range) ranges;
 };
 
 /*
- * Fills HAND so that each file that matches an operand on any rank goes to one rank that can see
- * it; and fills the root's ROSTER. All ranks call this. Fails on a rank that could not look, and at
- * the root if an operand matches nothing.
+ * Fills ASSIGNMENT so that each file that matches an operand on any rank goes to one rank that can
+ * see it; and fills the root's EXPECTED. All ranks call this. Fails on a rank that could not look,
+ * and at the root if an operand matches nothing.
  */
 bool rp_assign_files(struct rp_world world, const struct rp_gather_options *options,
-                     struct rp_file_assignment *hand, struct rp_expected_inputs *roster);
+                     struct rp_file_assignment *assignment, struct rp_expected_inputs *expected);
 
 #endif

@@ -23,15 +23,15 @@ struct rp_expected_inputs {
 };
 
 /* Adds the next inputs: one for each of RANKS or, with a NAME, one that has no rank. */
-void rp_expected_inputs_add(struct rp_expected_inputs *roster, struct rp_interval ranks,
+void rp_expected_inputs_add(struct rp_expected_inputs *expected, struct rp_interval ranks,
                             const char *name);
 
 /* Adds "ranks [0-3]", or the names of the files, for the tidy INPUTS. */
-void rp_expected_inputs_phrase(struct rp_buf *out, const struct rp_expected_inputs *roster,
+void rp_expected_inputs_phrase(struct rp_buf *out, const struct rp_expected_inputs *expected,
                                const struct rp_rankset *inputs);
 
-/* Prints the notes of the whole tree's ACCOUNT, and what is missing. */
-enum rp_outcome rp_expected_inputs_conclude(const struct rp_expected_inputs *roster,
-                                            struct rp_subtree_status *account, bool accept_partial);
+/* Prints the notes of SUBTREE, which is the whole tree, and what is missing. */
+enum rp_outcome rp_expected_inputs_conclude(const struct rp_expected_inputs *expected,
+                                            struct rp_subtree_status *subtree, bool accept_partial);
 
 #endif

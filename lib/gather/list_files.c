@@ -1,4 +1,5 @@
-/* A series is "OPERAND FORM VERSION STEM", a NUL, its ranks and a NUL. */
+/* Lists matching files. In a listing, a series is "OPERAND FORM VERSION STEM", a NUL, its ranks and
+ * a NUL. */
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>

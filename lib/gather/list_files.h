@@ -18,7 +18,7 @@ struct rp_series {
 
 /*
  * Adds the series that OPERANDS match to OUT, in a form that is equal for equal files. No match is
- * no failure. Says why it fails.
+ * no failure. On failure, prints an error and returns false.
  */
 bool rp_list_files(struct rp_buf *out, struct rp_operands operands);
 

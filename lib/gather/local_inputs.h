@@ -4,10 +4,10 @@
 
 #include "gather/assign_files.h"
 
-/* Each adds what became of its inputs to ACCOUNT. */
-void rp_feed_files(struct rp_gather_task *task, const struct rp_file_assignment *hand,
-                   struct rp_sink sink, struct rp_subtree_status *account);
-void rp_feed_command(struct rp_gather_task *task, int rank, struct rp_sink sink,
-                     struct rp_subtree_status *account);
+/* Each adds what became of its inputs to SUBTREE. */
+void rp_gather_files(struct rp_gather_task *task, const struct rp_file_assignment *assignment,
+                     struct rp_sink sink, struct rp_subtree_status *subtree);
+void rp_gather_command(struct rp_gather_task *task, int rank, struct rp_sink sink,
+                       struct rp_subtree_status *subtree);
 
 #endif

@@ -1,3 +1,4 @@
+/* Keeps each diagnostic line once, and packs the lines for the parent rank. */
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
@@ -5,7 +6,7 @@
 #include "gather/merged_diagnostics.h"
 
 /* Commands that never say the same twice must not fill the root's memory. */
-enum { MOST_NOTES = 1000 };
+enum { MAX_NOTES = 1000 };
 
 static size_t
 count(const struct rp_notes *notes)
@@ -57,7 +58,7 @@ note_for(struct rp_notes *notes, struct rp_note *more, bool *fresh)
 	if (rp_verbosity >= RP_DETAILED)
 		return rp_table_put(notes->table, rp_buf_str(&more->text), fresh);
 	add_shape(&key, rp_buf_str(&more->text));
-	if (count(notes) >= MOST_NOTES && !rp_table_get(notes->table, rp_buf_str(&key))) {
+	if (count(notes) >= MAX_NOTES && !rp_table_get(notes->table, rp_buf_str(&key))) {
 		key.n = more->text.n = 0;
 		more->order = INT64_MAX;
 		rp_buf_adds(&more->text, "trace-gather: there are more messages, which -vv shows");

@@ -1,3 +1,4 @@
+/* Starts and ends MPI with time limits, and waits for it without spinning. */
 #include <mpi.h>
 #include <signal.h>
 #include <sys/time.h>
@@ -11,21 +12,21 @@
 #include "base/launcher.h"
 #include "gather/mpi_setup.h"
 
-enum { START_PATIENCES = 10 };
+enum { START_TIMEOUTS = 10 };
 
-#define SHORTEST_NAP (RP_MILLISECOND / 50)
-#define LONGEST_NAP (10 * RP_MILLISECOND)
+#define MIN_POLL_INTERVAL (RP_MILLISECOND / 50)
+#define MAX_POLL_INTERVAL (10 * RP_MILLISECOND)
 #define FORWARDING_TIME (300 * RP_MILLISECOND)
 
-static struct rp_buf last_words;
-static volatile sig_atomic_t last_status;
+static struct rp_buf exit_message;
+static volatile sig_atomic_t exit_status;
 
 static void
 give_up(int signal)
 {
 	(void)signal;
-	rp_write_all(STDERR_FILENO, rp_buf_str(&last_words));
-	_exit(last_status);
+	rp_write_all(STDERR_FILENO, rp_buf_str(&exit_message));
+	_exit(exit_status);
 }
 
 /* MPI's own waits have no limit. A delay of 0 cancels. */
@@ -34,7 +35,7 @@ give_up_after(int64_t ns, int status)
 {
 	struct itimerval timer = {.it_value = {ns / RP_SECOND, ns % RP_SECOND / 1000}};
 
-	last_status = status;
+	exit_status = status;
 	signal(SIGALRM, give_up);
 	setitimer(ITIMER_REAL, &timer, NULL);
 }
@@ -54,19 +55,19 @@ launch_of_self(void)
 }
 
 struct rp_world
-rp_world_join(int64_t patience)
+rp_world_init(int64_t timeout)
 {
-	struct rp_world world = {0, 1, patience};
+	struct rp_world world = {0, 1, timeout};
 	struct rp_launch launch = launch_of_self();
 	int provided;
 
 	if (launch.rank < 0 || launch.size == 1)
 		return world;
-	rp_diag_divert(&last_words);
+	rp_diag_divert(&exit_message);
 	if (launch.rank < 2) /* Enough to be heard, even if rank 0 is the one that is missing. */
 		rp_error("some ranks did not start within ten times --rank-timeout");
 	rp_diag_divert(NULL);
-	give_up_after(START_PATIENCES * patience, RP_EXIT_TROUBLE);
+	give_up_after(START_TIMEOUTS * timeout, RP_EXIT_TROUBLE);
 	MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
 	MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &world.size);
@@ -75,15 +76,15 @@ rp_world_join(int64_t patience)
 			rp_error("the launcher started %d ranks, but MPI joined none of them; use "
 			         "this MPI's own mpirun, or srun --mpi=pmix or pmi2",
 			         launch.size);
-		rp_world_leave(world, false, RP_EXIT_TROUBLE);
+		rp_world_exit(world, false, RP_EXIT_TROUBLE);
 	}
 	return world;
 }
 
 int64_t
-rp_world_nap(int64_t idle)
+rp_world_poll_interval(int64_t idle)
 {
-	return RP_MIN(RP_MAX(idle / 8, SHORTEST_NAP), LONGEST_NAP);
+	return RP_MIN(RP_MAX(idle / 8, MIN_POLL_INTERVAL), MAX_POLL_INTERVAL);
 }
 
 static void
@@ -94,11 +95,11 @@ await(MPI_Request *request)
 
 	for (MPI_Test(request, &done, MPI_STATUS_IGNORE); !done;
 	     MPI_Test(request, &done, MPI_STATUS_IGNORE))
-		rp_sleep(rp_world_nap(rp_now() - start));
+		rp_sleep(rp_world_poll_interval(rp_now() - start));
 }
 
 void
-rp_world_settle(struct rp_world world)
+rp_world_barrier(struct rp_world world)
 {
 	MPI_Request request;
 
@@ -111,13 +112,13 @@ rp_world_settle(struct rp_world world)
 }
 
 void
-rp_world_leave(struct rp_world world, bool broken, int status)
+rp_world_exit(struct rp_world world, bool broken, int status)
 {
 	int started;
 
 	MPI_Initialized(&started);
-	last_words.n = 0;
-	give_up_after(world.patience + FORWARDING_TIME, status);
+	exit_message.n = 0;
+	give_up_after(world.timeout + FORWARDING_TIME, status);
 	if (started && broken) {
 		rp_sleep(FORWARDING_TIME); /* The launcher drops output that it has not read. */
 		MPI_Abort(MPI_COMM_WORLD, status);
@@ -128,7 +129,7 @@ rp_world_leave(struct rp_world world, bool broken, int status)
 }
 
 void *
-rp_world_collect(struct rp_world world, struct rp_str own)
+rp_world_gather(struct rp_world world, struct rp_str own)
 {
 	char *all = world.rank == 0 ? rp_alloc((size_t)world.size, own.n) : NULL;
 	MPI_Request request;
@@ -142,7 +143,7 @@ rp_world_collect(struct rp_world world, struct rp_str own)
 }
 
 void
-rp_world_share(struct rp_world world, int *numbers, int count)
+rp_world_broadcast(struct rp_world world, int *numbers, int count)
 {
 	MPI_Request request;
 
@@ -171,7 +172,7 @@ rp_world_receive(int from, struct rp_buf *bytes)
 
 	for (MPI_Iprobe(from, 0, MPI_COMM_WORLD, &arrived, &status); !arrived;
 	     MPI_Iprobe(from, 0, MPI_COMM_WORLD, &arrived, &status))
-		rp_sleep(rp_world_nap(rp_now() - start));
+		rp_sleep(rp_world_poll_interval(rp_now() - start));
 	MPI_Get_count(&status, MPI_BYTE, &size);
 	bytes->n = 0;
 	MPI_Irecv(rp_buf_room(bytes, (size_t)size), size, MPI_BYTE, from, 0, MPI_COMM_WORLD,

@@ -1,11 +1,12 @@
 /*
- * Parcels go up by synchronous sends, and are received only when there is room, so a slow consumer
- * holds up the tree instead of filling its memory.
+ * Moves chunks up the tree. They go by synchronous sends and are received only when there is room,
+ * so a slow consumer holds up the tree instead of filling its memory.
  *
- * MPI does not tell that a rank has died, so neighbours keep talking. A child sends tallies and, in
- * the end, its account. A parent sends orders, the last of which is END. A child that falls silent
- * is left out. One whose parent falls silent cannot just exit, since the launcher would then kill
- * the root in mid-delivery: it pleads with the root, and gives up only if that is silent too.
+ * MPI does not tell that a rank has died, so neighbours exchange heartbeats. A child sends progress
+ * counts and, at the end, its subtree's status. A parent sends commands, the last of which is END.
+ * A child that falls silent is left out. One whose parent falls silent cannot just exit, since the
+ * launcher would then kill the root while it writes: it turns to the root, and gives up only if
+ * that is silent too.
  */
 #include <mpi.h>
 #include <poll.h>
@@ -16,140 +17,143 @@
 #include "base/clock.h"
 #include "gather/mpi_transport.h"
 
-enum { TAG_CHUNK = 1, TAG_TALLY, TAG_ORDER, TAG_ORPHANED, SENDS = 2 };
-enum order { GO_ON, STOP, END };
+enum { TAG_CHUNK = 1, TAG_REPORT, TAG_COMMAND, TAG_ORPHANED, SENDS = 2 };
+enum command { GO_ON, STOP, END };
 
-struct letter {
+struct message {
 	MPI_Request request;
 	struct rp_buf bytes;
 };
 
-#define NO_LETTER ((struct letter){.request = MPI_REQUEST_NULL})
+#define NO_MESSAGE ((struct message){.request = MPI_REQUEST_NULL})
 
 struct child {
-	struct rp_inlet line;
-	struct letter parcel, news, order;
-	struct rp_progress_counts tally;
+	struct rp_tree_child link;
+	struct message chunk, report, command;
+	struct rp_progress_counts counts;
 	int64_t heard_at;
-	enum order told;
+	enum command told;
 	bool has_reported, has_ended, is_lost;
 };
 
-struct post {
-	struct rp_node *node;
+struct transport {
+	struct rp_tree_rank *self;
 	struct child *children;
 	int64_t now; /* without the time in which we did not run */
-	int64_t beat, next_beat, last_busy;
+	int64_t heartbeat, next_heartbeat, last_busy;
 
-	int guardian; /* the parent, or else the root */
+	int upstream; /* the parent, or else the root */
 	int64_t heard_at;
-	struct letter parcels[SENDS], news, order;
+	struct message chunks[SENDS], report, command;
 	bool has_sent_all, has_reported, is_orphan, has_ended;
 };
 
-/* A letter that has failed never arrives, and its peer will be found silent. */
+/* A message that has failed never arrives, and its peer will be found silent. */
 static bool
-is_through(struct letter *letter)
+is_complete(struct message *message)
 {
-	int done = letter->request == MPI_REQUEST_NULL;
+	int done = message->request == MPI_REQUEST_NULL;
 
 	return done ||
-	       (MPI_Test(&letter->request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done);
+	       (MPI_Test(&message->request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done);
 }
 
 static void
-send_letter(struct letter *letter, int to, int tag)
+send_message(struct message *message, int to, int tag)
 {
-	(tag == TAG_CHUNK ? MPI_Issend : MPI_Isend)(letter->bytes.p, (int)letter->bytes.n, MPI_BYTE,
-	                                            to, tag, MPI_COMM_WORLD, &letter->request);
+	(tag == TAG_CHUNK ? MPI_Issend : MPI_Isend)(message->bytes.p, (int)message->bytes.n,
+	                                            MPI_BYTE, to, tag, MPI_COMM_WORLD,
+	                                            &message->request);
 }
 
-/* Returns whether a letter has arrived whole; it stays in its bytes until the next call. */
+/* Returns whether a message has arrived whole; it stays in its bytes until the next call. */
 static bool
-fetch(struct letter *letter, int from, int tag)
+fetch(struct message *message, int from, int tag)
 {
 	MPI_Status status;
 	int arrived = 0, size;
 
-	if (letter->request != MPI_REQUEST_NULL)
-		return is_through(letter);
+	if (message->request != MPI_REQUEST_NULL)
+		return is_complete(message);
 	if (MPI_Iprobe(from, tag, MPI_COMM_WORLD, &arrived, &status) != MPI_SUCCESS || !arrived)
 		return false;
 	MPI_Get_count(&status, MPI_BYTE, &size);
-	letter->bytes.n = 0;
-	if (MPI_Irecv(rp_buf_room(&letter->bytes, (size_t)size), size, MPI_BYTE, from, tag,
-	              MPI_COMM_WORLD, &letter->request) != MPI_SUCCESS)
+	message->bytes.n = 0;
+	if (MPI_Irecv(rp_buf_room(&message->bytes, (size_t)size), size, MPI_BYTE, from, tag,
+	              MPI_COMM_WORLD, &message->request) != MPI_SUCCESS)
 		return false;
-	letter->bytes.n = (size_t)size;
-	return is_through(letter);
+	message->bytes.n = (size_t)size;
+	return is_complete(message);
 }
 
 static void
-hear_child(struct post *post, struct child *child)
+receive_reports(struct transport *transport, struct child *child)
 {
-	while (!child->has_reported && fetch(&child->news, child->line.rank, TAG_TALLY)) {
-		struct rp_str news = rp_buf_str(&child->news.bytes);
+	while (!child->has_reported && fetch(&child->report, child->link.rank, TAG_REPORT)) {
+		struct rp_str report = rp_buf_str(&child->report.bytes);
 
-		child->heard_at = post->now;
-		memcpy(&child->tally, news.p, sizeof(child->tally));
-		if ((child->has_reported = news.n > sizeof(child->tally))) {
-			rp_subtree_status_unpack(&post->node->below,
-			                         rp_str_from(news, sizeof(child->tally)));
-			post->last_busy = post->now;
+		child->heard_at = transport->now;
+		memcpy(&child->counts, report.p, sizeof(child->counts));
+		if ((child->has_reported = report.n > sizeof(child->counts))) {
+			rp_subtree_status_unpack(&transport->self->below,
+			                         rp_str_from(report, sizeof(child->counts)));
+			transport->last_busy = transport->now;
 		}
 	}
 }
 
-/* A child reports only when all its parcels have been matched. */
+/* A child reports only when all its chunks have been matched. */
 static void
-receive_parcels(struct post *post, struct child *child)
+receive_chunks(struct transport *transport, struct child *child)
 {
-	struct rp_sink sink = rp_queue_sink(child->line.parcels);
+	struct rp_sink sink = rp_queue_sink(child->link.chunks);
 
-	while (rp_queue_has_room(child->line.parcels) &&
-	       fetch(&child->parcel, child->line.rank, TAG_CHUNK)) {
-		sink.take(sink.context, &child->parcel.bytes);
-		child->heard_at = post->last_busy = post->now;
+	while (rp_queue_can_push(child->link.chunks) &&
+	       fetch(&child->chunk, child->link.rank, TAG_CHUNK)) {
+		sink.take(sink.context, &child->chunk.bytes);
+		child->heard_at = transport->last_busy = transport->now;
 	}
-	if (child->has_reported && child->parcel.request == MPI_REQUEST_NULL) {
+	if (child->has_reported && child->chunk.request == MPI_REQUEST_NULL) {
 		child->has_ended = true;
-	} else if (post->now - child->heard_at > post->node->world.patience) {
+	} else if (transport->now - child->heard_at > transport->self->world.timeout) {
 		child->has_ended = child->is_lost = true;
-		child->tally.current_input = INT32_MAX;
-		rp_rankset_add(&post->node->below.sets[RP_SILENT], child->line.rank,
-		               child->line.rank);
+		child->counts.current_input = INT32_MAX;
+		rp_rankset_add(&transport->self->below.sets[RP_SILENT], child->link.rank,
+		               child->link.rank);
 		if (child->has_reported)
-			rp_rankset_clear(&post->node->below.sets[RP_ARRIVED]);
+			rp_rankset_clear(&transport->self->below.sets[RP_ARRIVED]);
 	}
 	if (child->has_ended)
-		rp_queue_end(child->line.parcels);
+		rp_queue_end(child->link.chunks);
 }
 
 static void
-tend_child(struct post *post, struct child *child, bool is_beat)
+serve_child(struct transport *transport, struct child *child, bool is_heartbeat)
 {
-	enum order order = post->has_ended ? END : post->node->task.stopped ? STOP : GO_ON;
+	enum command command = transport->has_ended            ? END
+	                       : transport->self->task.stopped ? STOP
+	                                                       : GO_ON;
 
 	if (!child->has_ended) {
-		hear_child(post, child);
-		receive_parcels(post, child);
+		receive_reports(transport, child);
+		receive_chunks(transport, child);
 	}
-	if (is_through(&child->order) && !child->is_lost && child->told != END &&
-	    (is_beat || order != child->told)) {
-		child->order.bytes.n = 0;
-		rp_buf_addc(&child->order.bytes, (char)(child->told = order));
-		send_letter(&child->order, child->line.rank, TAG_ORDER);
+	if (is_complete(&child->command) && !child->is_lost && child->told != END &&
+	    (is_heartbeat || command != child->told)) {
+		child->command.bytes.n = 0;
+		rp_buf_addc(&child->command.bytes, (char)(child->told = command));
+		send_message(&child->command, child->link.rank, TAG_COMMAND);
 	}
 }
 
 static struct rp_progress_counts
-tally(const struct post *post)
+counts(const struct transport *transport)
 {
-	const struct rp_gather_task *task = &post->node->task;
+	const struct rp_gather_task *task = &transport->self->task;
 	struct rp_progress_counts sum = {task->inputs_done, task->bytes_read, task->current_input};
 
-	for (size_t i = 0; i < post->node->children.n; i++) {
-		struct rp_progress_counts more = post->children[i].tally;
+	for (size_t i = 0; i < transport->self->children.n; i++) {
+		struct rp_progress_counts more = transport->children[i].counts;
 
 		sum.inputs_done += more.inputs_done;
 		sum.bytes_read += more.bytes_read;
@@ -160,38 +164,40 @@ tally(const struct post *post)
 
 /* Returns whether all have been sent. */
 static bool
-send_parcels(struct post *post)
+send_chunks(struct transport *transport)
 {
-	struct rp_node *node = post->node;
-	struct rp_stream up = rp_queue_stream(node->up);
+	struct rp_tree_rank *self = transport->self;
+	struct rp_stream up = rp_queue_stream(self->up);
 	bool all_through = true;
 
-	for (struct letter *letter = post->parcels; letter < post->parcels + SENDS; letter++) {
-		while (is_through(letter) && !post->has_sent_all && rp_queue_has_news(node->up)) {
-			post->last_busy = post->now;
-			post->has_sent_all = !up.next(up.context, &letter->bytes);
-			if (!post->has_sent_all && !node->task.stopped)
-				send_letter(letter, node->parent, TAG_CHUNK);
+	for (struct message *message = transport->chunks; message < transport->chunks + SENDS;
+	     message++) {
+		while (is_complete(message) && !transport->has_sent_all &&
+		       rp_queue_can_pop(self->up)) {
+			transport->last_busy = transport->now;
+			transport->has_sent_all = !up.next(up.context, &message->bytes);
+			if (!transport->has_sent_all && !self->task.stopped)
+				send_message(message, self->parent, TAG_CHUNK);
 		}
-		all_through &= letter->request == MPI_REQUEST_NULL;
+		all_through &= message->request == MPI_REQUEST_NULL;
 	}
-	return post->has_sent_all && all_through;
+	return transport->has_sent_all && all_through;
 }
 
 static void
-send_news(struct post *post, bool is_last)
+send_report(struct transport *transport, bool is_last)
 {
-	struct rp_progress_counts sum = tally(post);
+	struct rp_progress_counts sum = counts(transport);
 
-	post->news.bytes.n = 0;
-	rp_buf_add(&post->news.bytes, RP_KEY(sum));
-	if ((post->has_reported = is_last))
-		rp_subtree_status_pack(&post->news.bytes, &post->node->account);
-	send_letter(&post->news, post->node->parent, TAG_TALLY);
+	transport->report.bytes.n = 0;
+	rp_buf_add(&transport->report.bytes, RP_KEY(sum));
+	if ((transport->has_reported = is_last))
+		rp_subtree_status_pack(&transport->report.bytes, &transport->self->subtree);
+	send_message(&transport->report, transport->self->parent, TAG_REPORT);
 }
 
 static void
-send_unheeded(int to, int tag)
+send_and_forget(int to, int tag)
 {
 	static const char stop = STOP;
 	MPI_Request request;
@@ -202,131 +208,138 @@ send_unheeded(int to, int tag)
 
 /* What is under way to the parent stays where it is, since MPI may still look at it. */
 static void
-become_orphan(struct post *post)
+become_orphan(struct transport *transport)
 {
-	post->is_orphan = true;
-	post->node->task.stopped = true;
-	post->guardian = 0;
-	post->heard_at = post->now;
-	post->order = NO_LETTER;
+	transport->is_orphan = true;
+	transport->self->task.stopped = true;
+	transport->upstream = 0;
+	transport->heard_at = transport->now;
+	transport->command = NO_MESSAGE;
 	for (int i = 0; i < SENDS; i++)
-		post->parcels[i] = NO_LETTER;
+		transport->chunks[i] = NO_MESSAGE;
 }
 
 /* Returns false once the root is silent. */
 static bool
-tend_parent(struct post *post, bool is_beat)
+serve_parent(struct transport *transport, bool is_heartbeat)
 {
-	bool is_last = send_parcels(post) && post->node->finished;
+	bool is_last = send_chunks(transport) && transport->self->finished;
 
-	while (!post->has_ended && fetch(&post->order, post->guardian, TAG_ORDER)) {
-		post->heard_at = post->now;
-		post->has_ended = post->order.bytes.p[0] == END;
-		if (post->order.bytes.p[0] == STOP)
-			post->node->task.stopped = true;
+	while (!transport->has_ended &&
+	       fetch(&transport->command, transport->upstream, TAG_COMMAND)) {
+		transport->heard_at = transport->now;
+		transport->has_ended = transport->command.bytes.p[0] == END;
+		if (transport->command.bytes.p[0] == STOP)
+			transport->self->task.stopped = true;
 	}
-	if (post->is_orphan && is_beat)
-		send_unheeded(0, TAG_ORPHANED);
-	else if (!post->is_orphan && is_through(&post->news) && !post->has_reported &&
-	         (is_beat || is_last))
-		send_news(post, is_last);
-	if (post->has_ended || post->now - post->heard_at <= post->node->world.patience)
+	if (transport->is_orphan && is_heartbeat)
+		send_and_forget(0, TAG_ORPHANED);
+	else if (!transport->is_orphan && is_complete(&transport->report) &&
+	         !transport->has_reported && (is_heartbeat || is_last))
+		send_report(transport, is_last);
+	if (transport->has_ended ||
+	    transport->now - transport->heard_at <= transport->self->world.timeout)
 		return true;
-	if (post->is_orphan)
+	if (transport->is_orphan)
 		return false;
-	become_orphan(post);
+	become_orphan(transport);
 	return true;
 }
 
 static void
-answer_pleas(void)
+answer_orphans(void)
 {
 	MPI_Status status;
 	int arrived = 0;
-	char plea;
+	char byte;
 
 	while (MPI_Iprobe(MPI_ANY_SOURCE, TAG_ORPHANED, MPI_COMM_WORLD, &arrived, &status) ==
 	           MPI_SUCCESS &&
 	       arrived) {
-		MPI_Recv(&plea, 1, MPI_BYTE, status.MPI_SOURCE, TAG_ORPHANED, MPI_COMM_WORLD,
+		MPI_Recv(&byte, 1, MPI_BYTE, status.MPI_SOURCE, TAG_ORPHANED, MPI_COMM_WORLD,
 		         MPI_STATUS_IGNORE);
-		send_unheeded(status.MPI_SOURCE, TAG_ORDER);
+		send_and_forget(status.MPI_SOURCE, TAG_COMMAND);
 	}
 }
 
 /* Returns false if the root must end the job by force. */
 static bool
-tend_root(struct post *post, bool is_beat)
+serve_root(struct transport *transport, bool is_heartbeat)
 {
-	if (is_beat && post->node->world.size > 1)
-		answer_pleas();
-	if (is_beat) {
-		rp_progress_show(post->node->progress, tally(post));
-		rp_root_output_watch(&post->node->outlet);
+	if (is_heartbeat && transport->self->world.size > 1)
+		answer_orphans();
+	if (is_heartbeat) {
+		rp_progress_show(transport->self->progress, counts(transport));
+		rp_root_output_watch(&transport->self->output);
 	}
-	post->has_ended = post->node->finished;
-	return !post->has_ended || !post->node->account.sets[RP_SILENT].n;
+	transport->has_ended = transport->self->finished;
+	return !transport->has_ended || !transport->self->subtree.sets[RP_SILENT].n;
 }
 
 static bool
-is_over(struct post *post)
+is_over(struct transport *transport)
 {
-	bool over = post->has_ended && is_through(&post->news);
+	bool over = transport->has_ended && is_complete(&transport->report);
 
-	for (size_t i = 0; over && i < post->node->children.n; i++)
-		over = post->children[i].told == END && is_through(&post->children[i].order);
+	for (size_t i = 0; over && i < transport->self->children.n; i++)
+		over = transport->children[i].told == END &&
+		       is_complete(&transport->children[i].command);
 	return over;
 }
 
 static void
-rest(struct post *post)
+wait_a_moment(struct transport *transport)
 {
-	struct rp_node *node = post->node;
+	struct rp_tree_rank *self = transport->self;
 	int64_t before = rp_now();
-	struct timespec nap = rp_timespec(
-	    node->world.size > 1 ? rp_world_nap(post->now - post->last_busy) : post->beat);
-	eventfd_t rings;
+	struct timespec interval = rp_timespec(
+	    self->world.size > 1 ? rp_world_poll_interval(transport->now - transport->last_busy)
+	                         : transport->heartbeat);
+	eventfd_t wakeups;
 
-	if (ppoll(&(struct pollfd){node->bell, POLLIN, 0}, 1, &nap, NULL) > 0)
-		eventfd_read(node->bell, &rings);
-	post->now += RP_MIN(rp_now() - before, post->beat);
+	if (ppoll(&(struct pollfd){self->wake_fd, POLLIN, 0}, 1, &interval, NULL) > 0)
+		eventfd_read(self->wake_fd, &wakeups);
+	transport->now += RP_MIN(rp_now() - before, transport->heartbeat);
 }
 
 static bool
-run(struct post *post)
+run(struct transport *transport)
 {
-	struct rp_node *node = post->node;
+	struct rp_tree_rank *self = transport->self;
 	int64_t ended_at = 0;
 
-	for (;; rest(post)) {
-		bool is_beat = post->now >= post->next_beat;
+	for (;; wait_a_moment(transport)) {
+		bool is_heartbeat = transport->now >= transport->next_heartbeat;
 
-		if (is_beat)
-			post->next_beat = post->now + post->beat;
-		if (!(node->up ? tend_parent(post, is_beat) : tend_root(post, is_beat)))
+		if (is_heartbeat)
+			transport->next_heartbeat = transport->now + transport->heartbeat;
+		if (!(self->up ? serve_parent(transport, is_heartbeat)
+		               : serve_root(transport, is_heartbeat)))
 			return false;
-		for (size_t i = 0; i < node->children.n; i++)
-			tend_child(post, &post->children[i], is_beat);
-		if (!post->has_ended)
-			ended_at = post->now;
-		if (is_over(post) || post->now - ended_at > node->world.patience)
+		for (size_t i = 0; i < self->children.n; i++)
+			serve_child(transport, &transport->children[i], is_heartbeat);
+		if (!transport->has_ended)
+			ended_at = transport->now;
+		if (is_over(transport) || transport->now - ended_at > self->world.timeout)
 			return true;
 	}
 }
 
 bool
-rp_post_run(struct rp_node *node)
+rp_transport_run(struct rp_tree_rank *self)
 {
-	struct post post = {.node = node,
-	                    .children = rp_alloc(node->children.n, sizeof(*post.children)),
-	                    .beat = RP_MIN(node->world.patience / 8, RP_SECOND / 4),
-	                    .guardian = node->parent,
-	                    .parcels = {NO_LETTER, NO_LETTER},
-	                    .news = NO_LETTER,
-	                    .order = NO_LETTER};
+	struct transport transport = {.self = self,
+	                              .children =
+	                                  rp_alloc(self->children.n, sizeof(*transport.children)),
+	                              .heartbeat = RP_MIN(self->world.timeout / 8, RP_SECOND / 4),
+	                              .upstream = self->parent,
+	                              .chunks = {NO_MESSAGE, NO_MESSAGE},
+	                              .report = NO_MESSAGE,
+	                              .command = NO_MESSAGE};
 
-	for (size_t i = 0; i < node->children.n; i++)
-		post.children[i] = (struct child){node->children.v[i], NO_LETTER, NO_LETTER,
-		                                  NO_LETTER, .tally.current_input = INT32_MAX};
-	return run(&post);
+	for (size_t i = 0; i < self->children.n; i++)
+		transport.children[i] =
+		    (struct child){self->children.v[i], NO_MESSAGE, NO_MESSAGE, NO_MESSAGE,
+		                   .counts.current_input = INT32_MAX};
+	return run(&transport);
 }

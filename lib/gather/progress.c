@@ -1,3 +1,4 @@
+/* Draws the progress line on the user's terminal, or prints it. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -14,7 +15,7 @@
 #define LAUNCHERS "mpirun* mpiexec* orterun prterun srun"
 
 struct rp_progress {
-	const struct rp_expected_inputs *roster;
+	const struct rp_expected_inputs *expected;
 	pthread_mutex_t lock;
 	int terminal;
 	bool active, drawn;
@@ -52,32 +53,32 @@ open_terminal(void)
 }
 
 struct rp_progress *
-rp_progress_create(const struct rp_expected_inputs *roster, bool insisted)
+rp_progress_create(const struct rp_expected_inputs *expected, bool forced)
 {
 	struct rp_progress *progress = rp_alloc(1, sizeof(*progress));
 
 	pthread_mutex_init(&progress->lock, NULL);
-	progress->roster = roster;
-	progress->terminal = insisted || rp_verbosity > RP_QUIET ? open_terminal() : -1;
-	progress->active = insisted || progress->terminal >= 0;
+	progress->expected = expected;
+	progress->terminal = forced || rp_verbosity > RP_QUIET ? open_terminal() : -1;
+	progress->active = forced || progress->terminal >= 0;
 	progress->start = rp_now();
 	progress->next = progress->start + RP_SECOND;
 	return progress;
 }
 
 static void
-describe(struct rp_buf *text, const struct rp_progress *progress, struct rp_progress_counts tally)
+describe(struct rp_buf *text, const struct rp_progress *progress, struct rp_progress_counts counts)
 {
-	int32_t input = (int32_t)tally.current_input;
+	int32_t input = (int32_t)counts.current_input;
 
 	rp_buf_printf(text, "trace-gather: %" PRId64 " of %d inputs, %.1f MB, %" PRId64 " s",
-	              tally.inputs_done, progress->roster->count, (double)tally.bytes_read / 1e6,
-	              (rp_now() - progress->start) / RP_SECOND);
+	              counts.inputs_done, progress->expected->count,
+	              (double)counts.bytes_read / 1e6, (rp_now() - progress->start) / RP_SECOND);
 	if (input == INT32_MAX)
 		return;
 	rp_buf_adds(text, "; waiting for ");
 	rp_expected_inputs_phrase(
-	    text, progress->roster,
+	    text, progress->expected,
 	    &(struct rp_rankset){&(struct rp_interval){input, input}, .n = 1});
 }
 
@@ -98,7 +99,7 @@ draw(int terminal, struct rp_str text)
 }
 
 void
-rp_progress_show(struct rp_progress *progress, struct rp_progress_counts tally)
+rp_progress_show(struct rp_progress *progress, struct rp_progress_counts counts)
 {
 	struct rp_buf text = {0};
 
@@ -106,7 +107,7 @@ rp_progress_show(struct rp_progress *progress, struct rp_progress_counts tally)
 	if (progress->active && rp_now() >= progress->next) {
 		progress->drawn = progress->terminal >= 0;
 		progress->next = rp_now() + (progress->drawn ? RP_SECOND / 4 : 2 * RP_SECOND);
-		describe(&text, progress, tally);
+		describe(&text, progress, counts);
 		if (progress->drawn)
 			draw(progress->terminal, rp_buf_str(&text));
 		else

@@ -1,4 +1,4 @@
-/* A short queue of parcels from one thread to another. Buffers change hands instead of bytes. */
+/* A short queue of chunks from one thread to another. Buffers change owners instead of bytes. */
 #ifndef GATHER_QUEUE_H
 #define GATHER_QUEUE_H
 
@@ -6,19 +6,19 @@
 
 struct rp_queue;
 
-/* Holds up to DEPTH parcels. Unless BELL is -1, that eventfd is told of every change. */
-struct rp_queue *rp_queue_create(size_t depth, int bell);
-void rp_queue_destroy(struct rp_queue *channel);
+/* Holds up to DEPTH chunks. Unless WAKE_FD is -1, that eventfd is told of every change. */
+struct rp_queue *rp_queue_create(size_t depth, int wake_fd);
+void rp_queue_destroy(struct rp_queue *queue);
 
 /* The two ends, which wait. */
-struct rp_sink rp_queue_sink(struct rp_queue *channel);
-struct rp_stream rp_queue_stream(struct rp_queue *channel);
+struct rp_sink rp_queue_sink(struct rp_queue *queue);
+struct rp_stream rp_queue_stream(struct rp_queue *queue);
 
 /* Whether that end would return at once. */
-bool rp_queue_has_room(struct rp_queue *channel);
-bool rp_queue_has_news(struct rp_queue *channel);
+bool rp_queue_can_push(struct rp_queue *queue);
+bool rp_queue_can_pop(struct rp_queue *queue);
 
-/* Says that no more parcels will come. */
-void rp_queue_end(struct rp_queue *channel);
+/* Says that no more chunks will come. */
+void rp_queue_end(struct rp_queue *queue);
 
 #endif

@@ -1,3 +1,4 @@
+/* Reads an input on one thread, and its filter's output on another. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -11,26 +12,27 @@
 #include "gather/reader_thread.h"
 
 static void
-to_sink(void *context, struct rp_buf *parcel)
+to_sink(void *context, struct rp_buf *chunk)
 {
-	struct rp_reader_threads *legs = context;
+	struct rp_reader_threads *threads = context;
 
-	pthread_mutex_lock(&legs->sink_lock);
-	if (!legs->abandoned)
-		legs->stage.sink.take(legs->stage.sink.context, parcel);
-	pthread_mutex_unlock(&legs->sink_lock);
-	parcel->n = 0;
+	pthread_mutex_lock(&threads->sink_lock);
+	if (!threads->abandoned)
+		threads->spec.sink.take(threads->spec.sink.context, chunk);
+	pthread_mutex_unlock(&threads->sink_lock);
+	chunk->n = 0;
 }
 
 /* A filter need not read everything. The source is still read to its end, and checked. */
 static void
-feed_filter(struct rp_reader_threads *legs, struct rp_str text)
+write_to_filter(struct rp_reader_threads *threads, struct rp_str text)
 {
-	struct pollfd fds[] = {{legs->to_filter, POLLOUT, 0}, {legs->source.cancel, POLLIN, 0}};
+	struct pollfd fds[] = {{threads->to_filter, POLLOUT, 0},
+	                       {threads->source.cancel, POLLIN, 0}};
 
-	legs->feeding = true;
-	while (text.n && !legs->source.pump.cancelled) {
-		ssize_t n = write(legs->to_filter, text.p, text.n);
+	threads->feeding = true;
+	while (text.n && !threads->source.reader.cancelled) {
+		ssize_t n = write(threads->to_filter, text.p, text.n);
 
 		if (n >= 0)
 			text = rp_str_from(text, (size_t)n);
@@ -39,31 +41,31 @@ feed_filter(struct rp_reader_threads *legs, struct rp_str text)
 		else
 			break;
 	}
-	legs->feeding = false;
+	threads->feeding = false;
 }
 
 static void
-to_filter(void *context, struct rp_buf *parcel)
+to_filter(void *context, struct rp_buf *chunk)
 {
 	struct rp_segment segment;
 
-	for (struct rp_str rest = rp_buf_str(parcel); rp_chunk_next(&rest, &segment);)
-		feed_filter(context, segment.lines);
-	parcel->n = 0;
+	for (struct rp_str rest = rp_buf_str(chunk); rp_chunk_next(&rest, &segment);)
+		write_to_filter(context, segment.lines);
+	chunk->n = 0;
 }
 
 /* A named pipe must not keep us in open. */
 static bool
-open_leg(struct rp_reader_thread *leg)
+open_input(struct rp_reader_thread *thread)
 {
-	int fd = leg->ward.guardian ? fcntl(leg->output, F_DUPFD_CLOEXEC, 3)
-	                            : open(leg->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = thread->process.reaper ? fcntl(thread->output, F_DUPFD_CLOEXEC, 3)
+	                                : open(thread->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0) {
-		leg->pump.intake.failed = true;
-		return rp_error("%s: %s", leg->name, strerror(errno));
+		thread->reader.intake.failed = true;
+		return rp_error("%s: %s", thread->name, strerror(errno));
 	}
-	rp_input_reader_open(&leg->pump, fd, leg->name, leg->cancel);
+	rp_input_reader_open(&thread->reader, fd, thread->name, thread->cancel);
 	return true;
 }
 
@@ -72,68 +74,68 @@ open_leg(struct rp_reader_thread *leg)
  * whether it died.
  */
 static void
-read_records(struct rp_reader_thread *leg)
+read_records(struct rp_reader_thread *thread)
 {
-	struct rp_input_reader *pump = &leg->pump;
+	struct rp_input_reader *reader = &thread->reader;
 
-	if (leg->ward.guardian && rp_input_reader_is_empty(pump))
+	if (thread->process.reaper && rp_input_reader_is_empty(reader))
 		return;
-	rp_input_reader_records(pump);
-	while (pump->tail.n && leg->runs && !pump->intake.failed && !pump->cancelled)
+	rp_input_reader_records(reader);
+	while (reader->tail.n && thread->runs && !reader->intake.failed && !reader->cancelled)
 		rp_sleep(RP_MILLISECOND);
-	if (pump->tail.n && !leg->runs && leg->status == 0 && !leg->killed)
-		pump->sink.take(pump->sink.context, &pump->tail);
+	if (reader->tail.n && !thread->runs && thread->status == 0 && !thread->killed)
+		reader->sink.take(reader->sink.context, &reader->tail);
 }
 
 /* The filter always gets an end line: what is wrong with its input is known here, and said once. */
 static void
-filter_records(struct rp_reader_threads *legs, bool is_open)
+filter_records(struct rp_reader_threads *threads, bool is_open)
 {
-	feed_filter(legs, RP_STR(RP_BEGIN_LINE "\n"));
-	if (legs->stage.join)
-		rp_join_run(legs->stage.join, legs->source.pump.sink);
+	write_to_filter(threads, RP_STR(RP_BEGIN_LINE "\n"));
+	if (threads->spec.merge)
+		rp_stream_merge_run(threads->spec.merge, threads->source.reader.sink);
 	else if (is_open)
-		read_records(&legs->source);
-	feed_filter(legs, RP_STR(RP_END_LINE "\n"));
+		read_records(&threads->source);
+	write_to_filter(threads, RP_STR(RP_END_LINE "\n"));
 }
 
 static void *
-end_leg(struct rp_reader_thread *leg)
+end_thread(struct rp_reader_thread *thread)
 {
-	leg->busy = false;
-	eventfd_write(leg->legs->bell, 1);
+	thread->busy = false;
+	eventfd_write(thread->threads->wake_fd, 1);
 	return NULL;
 }
 
 void *
-rp_reader_thread_read_source(void *leg)
+rp_reader_thread_read_source(void *thread)
 {
-	struct rp_reader_thread *source = leg;
-	struct rp_reader_threads *legs = source->legs;
-	bool has_filter = legs->to_filter >= 0, is_open;
+	struct rp_reader_thread *source = thread;
+	struct rp_reader_threads *threads = source->threads;
+	bool has_filter = threads->to_filter >= 0, is_open;
 
-	rp_diag_divert(&source->said);
-	source->pump.sink = (struct rp_sink){has_filter ? to_filter : to_sink, legs};
-	is_open = !legs->stage.join && open_leg(source);
-	if (has_filter && is_open && rp_input_reader_is_foreign(&source->pump))
-		rp_input_reader_bytes(&source->pump);
+	rp_diag_divert(&source->messages);
+	source->reader.sink = (struct rp_sink){has_filter ? to_filter : to_sink, threads};
+	is_open = !threads->spec.merge && open_input(source);
+	if (has_filter && is_open && rp_input_reader_is_foreign(&source->reader))
+		rp_input_reader_bytes(&source->reader);
 	else if (has_filter)
-		filter_records(legs, is_open);
+		filter_records(threads, is_open);
 	else if (is_open)
 		read_records(source);
 	if (has_filter)
-		close(legs->to_filter);
-	return end_leg(source);
+		close(threads->to_filter);
+	return end_thread(source);
 }
 
 void *
-rp_reader_thread_read_filter(void *leg)
+rp_reader_thread_read_filter(void *thread)
 {
-	struct rp_reader_thread *filter = leg;
+	struct rp_reader_thread *filter = thread;
 
-	rp_diag_divert(&filter->said);
-	filter->pump.sink = (struct rp_sink){to_sink, filter->legs};
-	if (open_leg(filter))
+	rp_diag_divert(&filter->messages);
+	filter->reader.sink = (struct rp_sink){to_sink, filter->threads};
+	if (open_input(filter))
 		read_records(filter);
-	return end_leg(filter);
+	return end_thread(filter);
 }

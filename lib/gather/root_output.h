@@ -14,21 +14,21 @@ struct rp_root_output {
 	struct rp_writer *out;
 	struct rp_subprocess consumer;
 	int pipe;
-	struct rp_buf said;
+	struct rp_buf messages;
 	atomic_bool closed_early;
 
 	pthread_mutex_t lock; /* over the next; zeroed, there is nothing to watch */
 	int watched;
 };
 
-/* An outlet that cannot be opened or written to stops the task. */
-void rp_root_output_open(struct rp_root_output *outlet, struct rp_gather_task *task);
-struct rp_sink rp_root_output_sink(struct rp_root_output *outlet);
+/* An output that cannot be opened or written to stops the task. */
+void rp_root_output_open(struct rp_root_output *output, struct rp_gather_task *task);
+struct rp_sink rp_root_output_sink(struct rp_root_output *output);
 
 /* For another thread, at any time: notices a consumer that has left while nothing was written. */
-void rp_root_output_watch(struct rp_root_output *outlet);
+void rp_root_output_watch(struct rp_root_output *output);
 
 /* Waits for a consumer, and returns the exit status for the whole gather. */
-int rp_root_output_close(struct rp_root_output *outlet, enum rp_outcome outcome);
+int rp_root_output_close(struct rp_root_output *output, enum rp_outcome outcome);
 
 #endif

@@ -35,19 +35,19 @@ rp_spool_destroy(struct rp_spool *spool)
 }
 
 static void
-keep(void *context, struct rp_buf *parcel)
+keep(void *context, struct rp_buf *chunk)
 {
 	struct rp_spool *spool = context;
 	struct rp_segment segment;
 
-	for (struct rp_str rest = rp_buf_str(parcel); rp_chunk_next(&rest, &segment);) {
+	for (struct rp_str rest = rp_buf_str(chunk); rp_chunk_next(&rest, &segment);) {
 		if (!spool->runs.n || spool->runs.v[spool->runs.n - 1].input != segment.input) {
 			*RP_PUSH(spool->runs) = (struct run){spool, segment.input, 0};
 			rp_run_file_start_run(spool->file);
 		}
 		rp_run_file_append(spool->file, segment.lines);
 	}
-	parcel->n = 0;
+	chunk->n = 0;
 }
 
 struct rp_sink
@@ -57,23 +57,23 @@ rp_spool_sink(struct rp_spool *spool)
 }
 
 static bool
-read_back(void *context, struct rp_buf *parcel)
+read_back(void *context, struct rp_buf *chunk)
 {
 	struct run *run = context;
 	struct rp_spool *spool = run->spool;
 	size_t size = RP_MIN(RP_MAX(MERGE_MEMORY / spool->runs.n, MIN_READ), RP_FULL_CHUNK);
-	size_t start = (parcel->n = 0, rp_segment_begin(parcel));
+	size_t start = (chunk->n = 0, rp_segment_begin(chunk));
 	const char *newline = NULL;
 
 	for (; !newline; size *= 2) {
 		if (!rp_run_file_read(spool->file, (size_t)(run - spool->runs.v),
-		                      run->offset + parcel->n - start, size, parcel))
+		                      run->offset + chunk->n - start, size, chunk))
 			return false;
-		newline = memrchr(parcel->p + start, '\n', parcel->n - start);
+		newline = memrchr(chunk->p + start, '\n', chunk->n - start);
 	}
-	parcel->n = (size_t)(newline + 1 - parcel->p);
-	run->offset += parcel->n - start;
-	rp_segment_end(parcel, start, run->input);
+	chunk->n = (size_t)(newline + 1 - chunk->p);
+	run->offset += chunk->n - start;
+	rp_segment_end(chunk, start, run->input);
 	return true;
 }
 
@@ -81,13 +81,13 @@ bool
 rp_spool_merge(struct rp_spool *spool, int order, struct rp_sink sink)
 {
 	struct rp_stream *streams = rp_alloc(spool->runs.n, sizeof(*streams));
-	struct rp_join *join;
+	struct rp_stream_merge *merge;
 
 	for (size_t i = 0; i < spool->runs.n; i++)
 		streams[i] = (struct rp_stream){read_back, &spool->runs.v[i]};
-	join = rp_join_create(streams, spool->runs.n, order);
-	rp_join_run(join, sink);
-	rp_join_destroy(join);
+	merge = rp_stream_merge_create(streams, spool->runs.n, order);
+	rp_stream_merge_run(merge, sink);
+	rp_stream_merge_destroy(merge);
 	free(streams);
 	return rp_run_file_check(spool->file, "temporary file");
 }

@@ -12,7 +12,8 @@ void rp_spool_destroy(struct rp_spool *spool);
 
 struct rp_sink rp_spool_sink(struct rp_spool *spool);
 
-/* Hands all to SINK in ORDER, which is as for rp_join_create. Says why it fails. */
+/* Hands all to SINK in ORDER, which is as for rp_stream_merge_create. On failure, prints an error.
+ */
 bool rp_spool_merge(struct rp_spool *spool, int order, struct rp_sink sink);
 
 #endif

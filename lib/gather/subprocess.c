@@ -1,3 +1,4 @@
+/* Starts a command under a reaper process that kills all its descendants. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -14,12 +15,12 @@
 #include "base/number.h"
 #include "gather/subprocess.h"
 
-enum { LINE = STDERR_FILENO + 1, CLOSING_MS = 2000 };
+enum { SOCKET = STDERR_FILENO + 1, CLOSING_MS = 2000 };
 
 /* Up to the next comment, this runs in a fork of a program with threads, and cannot allocate. */
 
 static _Noreturn void
-become(char *const *argv, char *const *environment, pid_t group)
+exec_command(char *const *argv, char *const *environment, pid_t group)
 {
 	cpu_set_t all;
 	sigset_t none;
@@ -30,7 +31,7 @@ become(char *const *argv, char *const *environment, pid_t group)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	close(LINE);
+	close(SOCKET);
 	execvpe(argv[0], argv, environment);
 	_exit(RP_CANNOT_RUN);
 }
@@ -58,20 +59,20 @@ reap(pid_t command)
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
 		if (pid == command) {
-			send(LINE, &status, sizeof(status), MSG_NOSIGNAL);
+			send(SOCKET, &status, sizeof(status), MSG_NOSIGNAL);
 			command = 0;
 		}
 	return command;
 }
 
-/* Orphans come to the guardian, so killing its children until none is left gets them all. */
+/* Orphans come to the reaper, so killing its children until none is left gets them all. */
 static _Noreturn void
-guard(pid_t command, const sigset_t *signals)
+run_reaper(pid_t command, const sigset_t *signals)
 {
-	struct pollfd fds[] = {{LINE, POLLIN, 0}, {signalfd(-1, signals, 0), POLLIN, 0}};
+	struct pollfd fds[] = {{SOCKET, POLLIN, 0}, {signalfd(-1, signals, 0), POLLIN, 0}};
 	struct signalfd_siginfo info;
 
-	for (int fd = 0; fd < LINE; fd++)
+	for (int fd = 0; fd < SOCKET; fd++)
 		close(fd);
 	while (poll(fds, RP_COUNT(fds), fds[1].fd < 0 ? 10 : -1) < 0 || !fds[0].revents) {
 		if (fds[1].revents)
@@ -87,9 +88,9 @@ guard(pid_t command, const sigset_t *signals)
 	_exit(0);
 }
 
-/* Launchers kill a rank's process group, so the guardian leaves it. */
+/* Launchers kill a rank's process group, so the reaper leaves it. */
 static _Noreturn void
-stand_between(struct rp_subprocess_options options, char *const *environment, int line)
+start_reaper(struct rp_subprocess_options options, char *const *environment, int socket)
 {
 	pid_t group = options.in_foreground ? getpgrp() : 0, command;
 	sigset_t signals;
@@ -101,25 +102,25 @@ stand_between(struct rp_subprocess_options options, char *const *environment, in
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	prctl(PR_SET_NAME, "rankpipe-guard");
 	if (dup2(options.in, STDIN_FILENO) < 0 || dup2(options.out, STDOUT_FILENO) < 0 ||
-	    dup2(options.err, STDERR_FILENO) < 0 || dup2(line, LINE) < 0)
+	    dup2(options.err, STDERR_FILENO) < 0 || dup2(socket, SOCKET) < 0)
 		_exit(0);
-	closefrom(LINE + 1);
+	closefrom(SOCKET + 1);
 	if ((command = fork()) < 0)
 		_exit(0);
 	if (command == 0)
-		become(options.argv, environment, group);
-	guard(command, &signals);
+		exec_command(options.argv, environment, group);
+	run_reaper(command, &signals);
 }
 
 /* The rest runs in the program itself. */
 
 bool
-rp_subprocess_start(struct rp_subprocess *ward, struct rp_subprocess_options options)
+rp_subprocess_start(struct rp_subprocess *process, struct rp_subprocess_options options)
 {
 	char *file = options.file ? rp_format("RANKPIPE_FILE=%s", options.file) : NULL;
 	RP_ARRAY(char *) environment = {0};
 	int ends[2] = {-1, -1}, error;
-	pid_t guardian = -1;
+	pid_t reaper = -1;
 
 	for (char **entry = environ; *entry; entry++)
 		if (!rp_is_launcher_variable(*entry) &&
@@ -127,48 +128,47 @@ rp_subprocess_start(struct rp_subprocess *ward, struct rp_subprocess_options opt
 			*RP_PUSH(environment) = *entry;
 	*RP_PUSH(environment) = file;
 	*RP_PUSH(environment) = NULL;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
-	    (guardian = fork()) == 0)
-		stand_between(options, environment.v, ends[1]);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 && (reaper = fork()) == 0)
+		start_reaper(options, environment.v, ends[1]);
 	error = errno;
 	close(ends[1]);
-	if (guardian < 0)
+	if (reaper < 0)
 		close(ends[0]);
 	else
-		*ward = (struct rp_subprocess){guardian, ends[0]};
+		*process = (struct rp_subprocess){reaper, ends[0]};
 	free(environment.v);
 	free(file);
 	errno = error;
-	return guardian > 0;
+	return reaper > 0;
 }
 
 int
-rp_subprocess_await(struct rp_subprocess *ward)
+rp_subprocess_await(struct rp_subprocess *process)
 {
 	int status;
 	ssize_t n;
 
-	while ((n = read(ward->line, &status, sizeof(status))) < 0 && errno == EINTR)
+	while ((n = read(process->socket, &status, sizeof(status))) < 0 && errno == EINTR)
 		continue;
 	return n == sizeof(status) ? status : W_EXITCODE(0, SIGKILL);
 }
 
 void
-rp_subprocess_kill(struct rp_subprocess *ward)
+rp_subprocess_kill(struct rp_subprocess *process)
 {
-	if (ward->guardian)
-		shutdown(ward->line, SHUT_WR);
+	if (process->reaper)
+		shutdown(process->socket, SHUT_WR);
 }
 
-/* A process in disk sleep cannot die yet; its guardian stays to see to it. */
+/* A process in disk sleep cannot die yet; its reaper stays to see to it. */
 void
-rp_subprocess_close(struct rp_subprocess *ward)
+rp_subprocess_close(struct rp_subprocess *process)
 {
-	if (!ward->guardian)
+	if (!process->reaper)
 		return;
-	rp_subprocess_kill(ward);
-	if (poll(&(struct pollfd){ward->line, POLLRDHUP, 0}, 1, CLOSING_MS) > 0)
-		waitpid(ward->guardian, NULL, 0);
-	close(ward->line);
-	*ward = (struct rp_subprocess){0};
+	rp_subprocess_kill(process);
+	if (poll(&(struct pollfd){process->socket, POLLRDHUP, 0}, 1, CLOSING_MS) > 0)
+		waitpid(process->reaper, NULL, 0);
+	close(process->socket);
+	*process = (struct rp_subprocess){0};
 }

@@ -1,5 +1,5 @@
 /*
- * A command that cannot outlive us. A guardian process stands between us and it, and kills it and
+ * A command that cannot outlive us. A reaper process stands between us and it, and kills it and
  * all that it has started when told to, or when we are gone, even by SIGKILL.
  */
 #ifndef GATHER_SUBPROCESS_H
@@ -10,8 +10,8 @@
 
 /* Zeroed, it was never started. */
 struct rp_subprocess {
-	pid_t guardian;
-	int line; /* becomes readable when the command has ended */
+	pid_t reaper;
+	int socket; /* becomes readable when the command has ended */
 };
 
 struct rp_subprocess_options {
@@ -25,15 +25,15 @@ struct rp_subprocess_options {
 enum { RP_CANNOT_RUN = 127 };
 
 /* It gets none of the launcher's variables, descriptors or binding to cores. Sets errno. */
-bool rp_subprocess_start(struct rp_subprocess *ward, struct rp_subprocess_options options);
+bool rp_subprocess_start(struct rp_subprocess *process, struct rp_subprocess_options options);
 
 /* Waits for the command itself, and gives its status as waitpid does. Call once. */
-int rp_subprocess_await(struct rp_subprocess *ward);
+int rp_subprocess_await(struct rp_subprocess *process);
 
 /* Has it and its descendants killed, without waiting. */
-void rp_subprocess_kill(struct rp_subprocess *ward);
+void rp_subprocess_kill(struct rp_subprocess *process);
 
 /* The same, and waits a moment for them to go. */
-void rp_subprocess_close(struct rp_subprocess *ward);
+void rp_subprocess_close(struct rp_subprocess *process);
 
 #endif

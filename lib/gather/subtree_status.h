@@ -29,17 +29,17 @@ struct rp_subtree_status {
 	struct rp_notes notes;
 };
 
-void rp_subtree_status_free(struct rp_subtree_status *account);
+void rp_subtree_status_free(struct rp_subtree_status *subtree);
 
 /* Adds the lines that INTAKE has skipped. */
-void rp_subtree_status_add_skipped(struct rp_subtree_status *account,
+void rp_subtree_status_add_skipped(struct rp_subtree_status *subtree,
                                    const struct rp_intake *intake);
 
 /* Adds MORE and frees it. */
-void rp_subtree_status_take(struct rp_subtree_status *account, struct rp_subtree_status *more);
+void rp_subtree_status_take(struct rp_subtree_status *subtree, struct rp_subtree_status *more);
 
 /* To and from bytes for another rank. Both add to their first argument. */
-void rp_subtree_status_pack(struct rp_buf *out, struct rp_subtree_status *account);
-void rp_subtree_status_unpack(struct rp_subtree_status *account, struct rp_str packed);
+void rp_subtree_status_pack(struct rp_buf *out, struct rp_subtree_status *subtree);
+void rp_subtree_status_unpack(struct rp_subtree_status *subtree, struct rp_str packed);
 
 #endif

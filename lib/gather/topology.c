@@ -1,3 +1,4 @@
+/* Arranges ranks into trees: one on each host, and one over the hosts. */
 #include <stdint.h>
 
 #include "base/alloc.h"
@@ -40,7 +41,7 @@ link_members(int *parents, members group, int fanout)
 }
 
 int *
-rp_shape_tree(const int *hosts, int count, int fanout)
+rp_tree_parents(const int *hosts, int count, int fanout)
 {
 	int *parents = rp_alloc((size_t)count, sizeof(*parents));
 	members *locals = rp_alloc((size_t)count, sizeof(*locals)), firsts = {0};

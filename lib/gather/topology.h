@@ -7,6 +7,6 @@
  * numbers their hosts from 0, in order of appearance. The ranks of a host form a tree under its
  * first, and those first ranks form another, each with at most FANOUT children a rank.
  */
-int *rp_shape_tree(const int *hosts, int count, int fanout);
+int *rp_tree_parents(const int *hosts, int count, int fanout);
 
 #endif

@@ -31,7 +31,7 @@ struct importer {
 	struct rp_import *import;
 	struct rp_chrome_event event;
 	struct rp_tracks tracks;
-	struct rp_staging *edges, *spans;
+	struct rp_field_sorter *edges, *spans;
 	struct rp_buf frame, attrs, scratch;
 	struct rp_buf category; /* the last one seen, and whether it is a frame's type */
 	bool is_type;
@@ -130,9 +130,9 @@ add_span(struct importer *self, struct rp_track *track, int64_t start, int64_t e
 	track->last_start = start;
 	track->last_end = end;
 	self->count++;
-	return rp_staging_add(self->spans,
-	                      &(struct rp_fields){RP_SPAN, true, true, start, length,
-	                                          rp_str(track->stage_id), frame, attrs});
+	return rp_field_sorter_add(self->spans,
+	                           &(struct rp_fields){RP_SPAN, true, true, start, length,
+	                                               rp_str(track->stage_id), frame, attrs});
 }
 
 static bool
@@ -159,13 +159,13 @@ take_interval(struct importer *self, char phase, const char **fault)
 		                rp_buf_str(&self->frame), rp_buf_str(&self->attrs));
 	track->steps_back += time < track->last_edge;
 	track->last_edge = time;
-	return rp_staging_add(self->edges,
-	                      &(struct rp_fields){phase == 'B'   ? BEGIN
-	                                          : phase == 'E' ? END
-	                                                         : UNFINISHED,
-	                                          true, true, time, track->steps_back,
-	                                          rp_str(track->stage_id), rp_buf_str(&self->frame),
-	                                          rp_buf_str(&self->attrs)});
+	return rp_field_sorter_add(
+	    self->edges,
+	    &(struct rp_fields){phase == 'B'   ? BEGIN
+	                        : phase == 'E' ? END
+	                                       : UNFINISHED,
+	                        true, true, time, track->steps_back, rp_str(track->stage_id),
+	                        rp_buf_str(&self->frame), rp_buf_str(&self->attrs)});
 }
 
 /* trace-export keeps the proc records so, since run time and ranks come from them. */
@@ -397,7 +397,7 @@ convert(struct importer *self)
 	const struct rp_import *import = self->import;
 
 	if (!rp_chrome_read(self->import, &self->event, take_event, self) ||
-	    !rp_staging_visit(self->edges, pair_edges, self) || !end_all(self))
+	    !rp_field_sorter_visit(self->edges, pair_edges, self) || !end_all(self))
 		return false;
 	rp_warn_of_count(import, self->unfinished,
 	                 "events that never end, and last to their thread's last");
@@ -409,14 +409,14 @@ convert(struct importer *self)
 	rp_parse_decimal(text_of(self, RP_CHROME_BASE_TIME), 1, RP_FLOATING_POINT,
 	                 &self->base_time);
 	rp_tracks_number(&self->tracks, self->import, &self->event);
-	return rp_staging_visit(self->spans, nest_spans, self);
+	return rp_field_sorter_visit(self->spans, nest_spans, self);
 }
 
 bool
 rp_import_chrome(struct rp_import *import)
 {
 	struct importer self = {
-	    .import = import, .edges = rp_staging_create(), .spans = rp_staging_create()};
+	    .import = import, .edges = rp_field_sorter_create(), .spans = rp_field_sorter_create()};
 	bool ok;
 
 	rp_tracks_open(&self.tracks);
@@ -427,8 +427,8 @@ rp_import_chrome(struct rp_import *import)
 	}
 	free(self.begun.v);
 	rp_nesting_free(&self.nesting);
-	rp_staging_destroy(self.edges);
-	rp_staging_destroy(self.spans);
+	rp_field_sorter_destroy(self.edges);
+	rp_field_sorter_destroy(self.spans);
 	rp_tracks_close(&self.tracks);
 	rp_chrome_event_free(&self.event);
 	rp_buf_free(&self.frame);

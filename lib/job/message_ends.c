@@ -1,25 +1,13 @@
-/* Contacts from a span's attrs. matcher.c pairs them. */
+/* Reads the sends, receives and collectives of a span from its attrs. */
 #include <rankpipe/reader.h>
 
 #include "base/hash.h"
 #include "base/number.h"
 #include "job/message_ends.h"
+#include "record/mpi_calls.h"
 
 struct attrs {
 	struct rp_str send, recv, seq, root, peer, tag, comm, bytes, open;
-};
-
-/* Who cannot leave a collective before whom has entered it, provided there is data. */
-enum flow { ALL_TO_ALL, FROM_ROOT, TO_ROOT };
-
-static const struct {
-	const char *name;
-	enum flow flow;
-} collectives[] = {
-    {"Allreduce", ALL_TO_ALL},  {"Barrier", ALL_TO_ALL},  {"Allgather", ALL_TO_ALL},
-    {"Allgatherv", ALL_TO_ALL}, {"Alltoall", ALL_TO_ALL}, {"Reduce_scatter_block", ALL_TO_ALL},
-    {"Bcast", FROM_ROOT},       {"Scatter", FROM_ROOT},   {"Reduce", TO_ROOT},
-    {"Gather", TO_ROOT},
 };
 
 static inline struct rp_str *
@@ -61,12 +49,12 @@ parse_count(struct rp_str text, int64_t *count)
 }
 
 static bool
-parse_message(struct rp_message_end *contact, struct rp_str text, const struct attrs *attrs)
+parse_message(struct rp_message_end *end, struct rp_str text, const struct attrs *attrs)
 {
 	struct rp_str peer = attrs->peer, tag = attrs->tag, comm = attrs->comm,
 	              bytes = attrs->bytes;
 
-	if (!parse_count(cut(&text, ':'), &contact->number))
+	if (!parse_count(cut(&text, ':'), &end->number))
 		return false;
 	if (text.n) {
 		peer = cut(&text, ':');
@@ -74,55 +62,50 @@ parse_message(struct rp_message_end *contact, struct rp_str text, const struct a
 		comm = cut(&text, ':');
 		bytes = text;
 	}
-	contact->comm = rp_hash(comm);
-	return comm.n && rp_parse_index(peer, &contact->peer) &&
-	       rp_parse_index(tag, &contact->tag) &&
-	       (!bytes.p || parse_count(bytes, &contact->bytes));
+	end->comm = rp_hash(comm);
+	return comm.n && rp_parse_index(peer, &end->peer) && rp_parse_index(tag, &end->tag) &&
+	       (!bytes.p || parse_count(bytes, &end->bytes));
 }
 
 static bool
 add_messages(const struct rp_record *rec, const struct attrs *attrs, struct rp_message_end model,
-             rp_message_ends *contacts)
+             rp_message_ends *ends)
 {
-	struct rp_str list = model.gives ? attrs->send : attrs->recv;
+	struct rp_str list = model.is_source ? attrs->send : attrs->recv;
 
 	do {
 		struct rp_str text = cut(&list, ',');
-		struct rp_message_end *contact = RP_PUSH(*contacts);
+		struct rp_message_end *end = RP_PUSH(*ends);
 
-		*contact = model;
-		if (!parse_message(contact, text, attrs))
+		*end = model;
+		if (!parse_message(end, text, attrs))
 			return rp_reject(
 			    rec,
 			    "%s=%.*s is neither N:PEER:TAG:COMM:BYTES nor a number on a "
 			    "span with peer, tag and comm",
-			    model.gives ? "send" : "recv", RP_FMT(rp_str_head(text, 60)));
+			    model.is_source ? "send" : "recv", RP_FMT(rp_str_head(text, 60)));
 	} while (list.n);
 	return true;
 }
 
-/* The row of the path's last frame in the table of collectives, or -1. */
-static int32_t
-find_collective(struct rp_str path)
+/* The call that the last frame of PATH names, or NULL. */
+static const struct rp_mpi_call *
+find_call(struct rp_str path)
 {
 	const char *last = memrchr(path.p, ';', path.n);
 	struct rp_str frame = last ? rp_str_between(last + 1, path.p + path.n) : path;
 	struct rp_str name = cut(&frame, '|');
 
-	if (!rp_str_skip(&name, "MPI_") && !rp_str_skip(&name, "PMPI_"))
-		return -1;
-	for (size_t i = 0; i < RP_COUNT(collectives); i++)
-		if (rp_str_is(name, collectives[i].name))
-			return (int32_t)i;
-	return -1;
+	return rp_str_starts(name, "MPI_") || rp_str_starts(name, "PMPI_") ? rp_mpi_call_find(name)
+	                                                                   : NULL;
 }
 
 static bool
 add_collective(const struct rp_record *rec, const struct attrs *attrs, struct rp_message_end call,
-               rp_message_ends *contacts)
+               rp_message_ends *ends)
 {
 	int64_t root = -1;
-	enum flow flow;
+	const struct rp_mpi_call *known;
 
 	if (!(parse_count(attrs->seq, &call.number) ||
 	      rp_attr_number(rec, "seq", INT64_MAX, &call.number)) ||
@@ -130,22 +113,23 @@ add_collective(const struct rp_record *rec, const struct attrs *attrs, struct rp
 	    (attrs->bytes.p && !parse_count(attrs->bytes, &call.bytes) &&
 	     !rp_attr_number(rec, "bytes", INT64_MAX, &call.bytes)))
 		return false;
-	if (!attrs->comm.n || (call.tag = find_collective(rec->path)) < 0 ||
-	    (call.bytes == 0 && strcmp(collectives[call.tag].name, "Barrier") != 0))
+	if (!attrs->comm.n || !(known = find_call(rec->path)) || !known->orders ||
+	    (call.bytes == 0 && known->count))
 		return true;
-	flow = collectives[call.tag].flow;
+	call.tag = (int32_t)(known - rp_mpi_calls);
 	call.comm = rp_hash(attrs->comm);
-	call.gives = flow == ALL_TO_ALL || (flow == FROM_ROOT) == (root == call.rank);
-	call.takes = flow == ALL_TO_ALL || !call.gives;
-	call.takes &= !attrs->open.p || rp_str_is(attrs->open, "0");
-	if (flow == ALL_TO_ALL || root >= 0)
-		*RP_PUSH(*contacts) = call;
+	call.is_source =
+	    known->flow == RP_FLOW_ALL || (known->flow == RP_FLOW_FROM_ROOT) == (root == call.rank);
+	call.is_sink = known->flow == RP_FLOW_ALL || !call.is_source;
+	call.is_sink &= !attrs->open.p || rp_str_is(attrs->open, "0");
+	if (known->flow == RP_FLOW_ALL || root >= 0)
+		*RP_PUSH(*ends) = call;
 	return true;
 }
 
 static bool
 add_all(const struct rp_record *rec, const struct attrs *attrs, uint32_t owner,
-        rp_message_ends *contacts)
+        rp_message_ends *ends)
 {
 	struct rp_message_end model = {.start = rec->time,
 	                               .end = rp_end_of(rec->time, rec->value),
@@ -155,16 +139,16 @@ add_all(const struct rp_record *rec, const struct attrs *attrs, uint32_t owner,
 	                               .owner = owner},
 	                      send = model, receive = model;
 
-	send.gives = receive.takes = true;
-	return (!attrs->send.p || add_messages(rec, attrs, send, contacts)) &&
-	       (!attrs->recv.p || add_messages(rec, attrs, receive, contacts)) &&
-	       (!attrs->seq.p || add_collective(rec, attrs, model, contacts));
+	send.is_source = receive.is_sink = true;
+	return (!attrs->send.p || add_messages(rec, attrs, send, ends)) &&
+	       (!attrs->recv.p || add_messages(rec, attrs, receive, ends)) &&
+	       (!attrs->seq.p || add_collective(rec, attrs, model, ends));
 }
 
 bool
-rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *contacts)
+rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *ends)
 {
-	size_t before = contacts->n;
+	size_t before = ends->n;
 	struct attrs attrs = {0};
 
 	if (rec->kind != RP_SPAN || !rec->timed)
@@ -176,8 +160,8 @@ rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends 
 			*field = value;
 	}
 	if ((!attrs.send.p && !attrs.recv.p && !attrs.seq.p) || !rp_id_has_rank(rec->id) ||
-	    rec->id->ranks.n || add_all(rec, &attrs, owner, contacts))
+	    rec->id->ranks.n || add_all(rec, &attrs, owner, ends))
 		return true;
-	contacts->n = before;
+	ends->n = before;
 	return false;
 }

@@ -3,8 +3,8 @@
  * memory and whatever the order of the input. See "Messages and collectives" in rankpipe(5).
  *
  *	while (rp_read(in, &rec)) {
- *		rp_message_ends_of(&rec, thread, &contacts);
- *		rp_matcher_add(matcher, &contacts);
+ *		rp_message_ends_of(&rec, thread, &ends);
+ *		rp_matcher_add(matcher, &ends);
  *	}
  *	rp_matcher_visit(matcher, &(struct rp_match_visitor){.message = draw_arrow});
  */
@@ -22,12 +22,12 @@ struct rp_message_end {
 	uint64_t comm;      /* a hash of its key */
 	int64_t number;     /* of the message, or the collective's seq */
 	int32_t rank, peer; /* the second is -1 in a collective */
-	int32_t tag;        /* of a collective: which kind it is */
+	int32_t tag;        /* of a collective: its row in rp_mpi_calls */
 	uint32_t owner;     /* the caller's, to find the span's thread again */
 	uint32_t hash;      /* the matcher's */
 
-	/* No span that takes ends before one that gives begins. A send gives; a receive takes. */
-	bool gives, takes;
+	/* No sink ends before a source begins. A send is a source, and a receive a sink. */
+	bool is_source, is_sink;
 	bool reserved[2];
 };
 
@@ -38,7 +38,7 @@ typedef RP_ARRAY(struct rp_message_end) rp_message_ends;
  * order, like MPI_Ibarrier, have none. A malformed attr makes REC a bad line (see rp_reject), and
  * gives false. Workers may call this at once, each with an array of its own.
  */
-bool rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *contacts);
+bool rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *ends);
 
 struct rp_matcher;
 
@@ -48,8 +48,8 @@ void rp_matcher_destroy(struct rp_matcher *matcher);
 
 enum { RP_USUAL_MATCHER_MEMORY = 24 << 20 };
 
-/* Takes the CONTACTS and empties the array. Not thread-safe. False, said, if TMPDIR fails. */
-bool rp_matcher_add(struct rp_matcher *matcher, rp_message_ends *contacts);
+/* Takes the ENDS and empties the array. Not thread-safe. Prints an error if TMPDIR fails. */
+bool rp_matcher_add(struct rp_matcher *matcher, rp_message_ends *ends);
 
 /* Either function may be NULL. What they are given lasts until they return. */
 struct rp_match_visitor {
@@ -64,7 +64,7 @@ struct rp_match_visitor {
 
 /*
  * Visits each message and collective, in an order that means nothing but depends only on what was
- * added. May be repeated; nothing may be added afterwards. False, said, if TMPDIR fails.
+ * added. May be repeated; nothing may be added afterwards. Prints an error if TMPDIR fails.
  */
 bool rp_matcher_visit(struct rp_matcher *matcher, const struct rp_match_visitor *visitor);
 

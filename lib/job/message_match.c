@@ -46,9 +46,7 @@ route_of(const struct rp_message_end *end)
 {
 	uint64_t rank = (uint32_t)end->rank, peer = (uint32_t)end->peer;
 
-	return end->peer < 0 ? UINT64_MAX
-	       : end->gives  ? rank << 32 | peer
-	                         : peer << 32 | rank;
+	return end->peer < 0 ? UINT64_MAX : end->is_source ? rank << 32 | peer : peer << 32 | rank;
 }
 
 bool
@@ -82,11 +80,11 @@ compare_ends(const void *left, const void *right, void *unused)
 	int order = compare_keys(a, b);
 
 	(void)unused;
-	return order                                  ? order
-	       : a->peer >= 0 && a->gives != b->gives ? b->gives - a->gives
-	       : a->rank != b->rank                   ? RP_COMPARE(a->rank, b->rank)
-	       : a->start != b->start                 ? RP_COMPARE(a->start, b->start)
-	                                              : RP_COMPARE(a->end, b->end);
+	return order                                          ? order
+	       : a->peer >= 0 && a->is_source != b->is_source ? b->is_source - a->is_source
+	       : a->rank != b->rank                           ? RP_COMPARE(a->rank, b->rank)
+	       : a->start != b->start                         ? RP_COMPARE(a->start, b->start)
+	                                                      : RP_COMPARE(a->end, b->end);
 }
 
 /* If a number occurs twice, as when two runs are concatenated, ends pair up in order of time. */
@@ -96,7 +94,7 @@ visit_message(const struct rp_message_end *ends, size_t count,
 {
 	size_t sends = 0;
 
-	while (sends < count && ends[sends].gives)
+	while (sends < count && ends[sends].is_source)
 		sends++;
 	for (size_t i = 0; i < sends || sends + i < count; i++)
 		visitor->message(visitor->context, i < sends ? &ends[i] : NULL,

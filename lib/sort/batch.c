@@ -1,3 +1,4 @@
+/* Holds a batch of records in one mapping, sorts it and writes it on all cores. */
 #include <stdatomic.h>
 #include <sys/mman.h>
 
@@ -81,7 +82,7 @@ rp_batch_id(struct rp_batch *batch, struct rp_str text)
 size_t
 rp_batch_id_bytes(const struct rp_batch *batch)
 {
-	/* Ordering them and dealing items by them takes four more words each. */
+	/* Ordering them and distributing items by them takes four more words each. */
 	return rp_table_bytes(batch->ids) + 4 * sizeof(size_t) * rp_table_count(batch->ids);
 }
 

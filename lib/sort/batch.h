@@ -1,4 +1,4 @@
-/* As many records as fit in memory. */
+/* A batch: as many records as fit in memory, to be sorted together. */
 #ifndef SORT_BATCH_H
 #define SORT_BATCH_H
 
@@ -19,7 +19,7 @@ struct rp_batch {
 
 struct rp_batch_id {
 	struct rp_id id;
-	struct rp_lateness *lateness;
+	struct rp_thread_disorder *disorder;
 };
 
 /* Makes room for up to SIZE bytes and one more line. Returns how much of SIZE it got, or 0. */

@@ -1,3 +1,4 @@
+/* Detects extreme disorder from a sample of start times, and warns of it. */
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
@@ -20,7 +21,7 @@ rp_disorder_create(void)
 {
 	struct rp_disorder *disorder = rp_alloc(1, sizeof(*disorder));
 
-	disorder->threads = rp_table_create(sizeof(struct rp_lateness));
+	disorder->threads = rp_table_create(sizeof(struct rp_thread_disorder));
 	return disorder;
 }
 
@@ -28,7 +29,7 @@ void
 rp_disorder_destroy(struct rp_disorder *disorder)
 {
 	for (size_t i = 0; i < rp_table_count(disorder->threads); i++)
-		free(((struct rp_lateness *)rp_table_at(disorder->threads, i))->latest);
+		free(((struct rp_thread_disorder *)rp_table_at(disorder->threads, i))->latest);
 	rp_table_destroy(disorder->threads);
 	rp_arena_free(&disorder->rank_sets);
 	rp_buf_free(&disorder->key);
@@ -42,27 +43,27 @@ rp_disorder_bytes(const struct rp_disorder *disorder)
 	return rp_table_bytes(disorder->threads) + disorder->ring_bytes;
 }
 
-struct rp_lateness *
+struct rp_thread_disorder *
 rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id)
 {
 	struct rp_id identity = rp_id_identity(id);
-	struct rp_lateness *thread;
+	struct rp_thread_disorder *thread;
 	bool fresh;
 
 	disorder->key.n = 0;
 	rp_id_format(&disorder->key, &identity);
 	thread = rp_table_put(disorder->threads, rp_buf_str(&disorder->key), &fresh);
-	if (fresh) /* The first draw comes last in its stride, so short threads need no ring. */
-		*thread = (struct rp_lateness){.bar = INT64_MIN,
-		                               .skip = RP_DISORDER_STRIDE - 1,
-		                               .drawn = RP_DISORDER_STRIDE - 1};
+	if (fresh) /* The first sample comes last in its stride, so short threads need no ring. */
+		*thread = (struct rp_thread_disorder){.threshold = INT64_MIN,
+		                                      .skip = RP_DISORDER_STRIDE - 1,
+		                                      .sampled = RP_DISORDER_STRIDE - 1};
 	return thread;
 }
 
 static void
-make_room(struct rp_disorder *disorder, struct rp_lateness *thread)
+make_room(struct rp_disorder *disorder, struct rp_thread_disorder *thread)
 {
-	uint32_t at = thread->draws, steps = at / FIRST_ROOM;
+	uint32_t at = thread->samples, steps = at / FIRST_ROOM;
 
 	if (at % FIRST_ROOM == 0 && (steps & (steps - 1)) == 0) {
 		size_t room = at ? 2 * (size_t)at : FIRST_ROOM;
@@ -74,7 +75,7 @@ make_room(struct rp_disorder *disorder, struct rp_lateness *thread)
 
 /* Puts START among the COUNT that are kept. Mostly it is the latest, and nothing moves. */
 static void
-keep_start(struct rp_lateness *thread, size_t count, int64_t start)
+keep_start(struct rp_thread_disorder *thread, size_t count, int64_t start)
 {
 	int64_t *ring = thread->latest;
 	size_t at = thread->first + count;
@@ -85,35 +86,36 @@ keep_start(struct rp_lateness *thread, size_t count, int64_t start)
 }
 
 void
-rp_disorder_draw(struct rp_disorder *disorder, struct rp_lateness *thread, int64_t start)
+rp_disorder_sample(struct rp_disorder *disorder, struct rp_thread_disorder *thread, int64_t start)
 {
 	/* A fixed place in each stride could fall in step with a pattern in the trace. */
-	uint8_t place = (uint8_t)(rp_mix(thread->draws, 0) % RP_DISORDER_STRIDE);
+	uint8_t place = (uint8_t)(rp_mix(thread->samples, 0) % RP_DISORDER_STRIDE);
 
-	thread->skip = (uint8_t)(RP_DISORDER_STRIDE - 1 - thread->drawn + place);
-	thread->drawn = place;
+	thread->skip = (uint8_t)(RP_DISORDER_STRIDE - 1 - thread->sampled + place);
+	thread->sampled = place;
 	if (thread->extreme)
 		return;
-	if (thread->draws < KEPT) {
+	if (thread->samples < KEPT) {
 		make_room(disorder, thread);
-		keep_start(thread, thread->draws, start);
-	} else if (start > thread->bar) {
+		keep_start(thread, thread->samples, start);
+	} else if (start > thread->threshold) {
 		thread->first = (uint8_t)((thread->first + 1) % KEPT);
 		keep_start(thread, KEPT - 1, start);
 	}
-	if (++thread->draws >= KEPT)
-		thread->bar = thread->latest[thread->first];
+	if (++thread->samples >= KEPT)
+		thread->threshold = thread->latest[thread->first];
 }
 
 void
-rp_disorder_flag(struct rp_disorder *disorder, struct rp_lateness *thread, const struct rp_id *id)
+rp_disorder_flag(struct rp_disorder *disorder, struct rp_thread_disorder *thread,
+                 const struct rp_id *id)
 {
 	struct rp_id *copy = RP_PUSH(disorder->extreme);
 
 	*copy = *id;
 	copy->ranks = rp_arena_copy(&disorder->rank_sets, id->ranks);
 	thread->extreme = true;
-	thread->bar = INT64_MIN;
+	thread->threshold = INT64_MIN;
 }
 
 static int

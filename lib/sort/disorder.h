@@ -2,9 +2,9 @@
  * Finds the threads that are extremely disordered: that have a record which ends before more than
  * 1,023 earlier records began.
  *
- * Exact counts would take 8 kB a thread. Instead one start in every eight is drawn, and the latest
- * 192 of those are kept; they stand for 1,536 records, midway between the 1,023 that must pass
- * and the 2,048 that must not.
+ * Exact counts would take 8 kB a thread. Instead one start in every eight is sampled, and the
+ * latest 192 of those are kept; they stand for 1,536 records, midway between the 1,023 that must
+ * pass and the 2,048 that must not.
  */
 #ifndef SORT_DISORDER_H
 #define SORT_DISORDER_H
@@ -16,12 +16,13 @@ struct rp_disorder;
 enum { RP_DISORDER_STRIDE = 8 };
 
 /* One thread. */
-struct rp_lateness {
-	int64_t bar;     /* a record that ends before this is extremely late */
-	int64_t *latest; /* a ring of the drawn starts, in order */
-	uint32_t draws;
-	uint8_t first;       /* where in it the earliest is */
-	uint8_t skip, drawn; /* records until the next draw; where in its stride the last one was */
+struct rp_thread_disorder {
+	int64_t threshold; /* a record that ends before this is extremely late */
+	int64_t *latest;   /* a ring of the sampled starts, in order */
+	uint32_t samples;
+	uint8_t first; /* where in it the earliest is */
+	uint8_t skip,
+	    sampled; /* records until the next sample; where in its stride the last one was */
 	bool extreme;
 };
 
@@ -29,20 +30,21 @@ struct rp_disorder *rp_disorder_create(void);
 void rp_disorder_destroy(struct rp_disorder *disorder);
 size_t rp_disorder_bytes(const struct rp_disorder *disorder);
 
-struct rp_lateness *rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id);
-void rp_disorder_draw(struct rp_disorder *disorder, struct rp_lateness *thread, int64_t start);
-void rp_disorder_flag(struct rp_disorder *disorder, struct rp_lateness *thread,
+struct rp_thread_disorder *rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id);
+void rp_disorder_sample(struct rp_disorder *disorder, struct rp_thread_disorder *thread,
+                        int64_t start);
+void rp_disorder_flag(struct rp_disorder *disorder, struct rp_thread_disorder *thread,
                       const struct rp_id *id);
 
 /* Takes the next timed record of THREAD, whose id is ID. */
 static inline void
-rp_disorder_see(struct rp_disorder *disorder, struct rp_lateness *thread, const struct rp_id *id,
-                int64_t start, int64_t end)
+rp_disorder_see(struct rp_disorder *disorder, struct rp_thread_disorder *thread,
+                const struct rp_id *id, int64_t start, int64_t end)
 {
-	if (end < thread->bar)
+	if (end < thread->threshold)
 		rp_disorder_flag(disorder, thread, id);
 	if (thread->skip-- == 0)
-		rp_disorder_draw(disorder, thread, start);
+		rp_disorder_sample(disorder, thread, start);
 }
 
 /* Prints the one warning, if it is due, and with -vv a line for each thread. */

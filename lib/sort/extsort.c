@@ -45,8 +45,8 @@ compare_entries(const void *left, const void *right, void *context)
 	const char *a = record_at(sorter, *(const uint64_t *)left);
 	const char *b = record_at(sorter, *(const uint64_t *)right);
 	uint64_t x = format->key(a, format->context), y = format->key(b, format->context);
-	int order = x == y && format->compare ? format->compare(a, b, format->context)
-	                                      : RP_COMPARE(x, y);
+	int order =
+	    x == y && format->compare ? format->compare(a, b, format->context) : RP_COMPARE(x, y);
 
 	return order ? order : RP_COMPARE(a, b);
 }
@@ -93,7 +93,8 @@ sort_in_memory(struct rp_extsort *sorter)
 		for (end = first + 1; end < n && order[end] >> 32 == order[first] >> 32;)
 			end++;
 		if (end - first > 1)
-			rp_sort(order + first, end - first, sizeof(*order), compare_entries, sorter);
+			rp_sort(order + first, end - first, sizeof(*order), compare_entries,
+			        sorter);
 	}
 }
 
@@ -105,8 +106,9 @@ spill(struct rp_extsort *sorter)
 	sort_in_memory(sorter);
 	rp_run_file_start_run(sorter->file);
 	for (size_t i = 0; i < sorter->count; i++)
-		rp_run_file_append(sorter->file, (struct rp_str){record_at(sorter, sorter->order[i]),
-		                                                 sorter->format.header_size});
+		rp_run_file_append(sorter->file,
+		                   (struct rp_str){record_at(sorter, sorter->order[i]),
+		                                   sorter->format.header_size});
 	sorter->count = sorter->records.n = 0;
 }
 

@@ -1,13 +1,13 @@
 /*
- * Items are dealt into bins, first by id or by the top bits of their time and then, each bin on
- * its own core, by ever lower bits, until insertion finishes the job. Times in traces are spread
+ * Items are distributed into bins, first by id or by the top bits of their time and then, each bin
+ * on its own core, by ever lower bits, until insertion finishes the job. Times in traces are spread
  * evenly enough that this takes two or three passes.
  */
 #include "sort/item_sort.h"
 #include "base/alloc.h"
 #include "base/parallel.h"
 
-enum { BIN_BITS = 11, INSERT_UP_TO = 24, ITEMS_A_TASK = 1 << 14 };
+enum { BIN_BITS = 11, INSERT_UP_TO = 24, ITEMS_PER_TASK = 1 << 14 };
 
 struct bins {
 	struct rp_item *items, *spare;
@@ -86,8 +86,8 @@ scale_of(const struct rp_item *items, size_t n)
 	return (struct scale){lowest, shift, (size_t)((highest - lowest) >> shift) + 1};
 }
 
-/* Each thread deals one slice of the items. */
-struct dealing {
+/* Each thread distributes one slice of the items. */
+struct distribution {
 	const struct rp_item *from;
 	struct rp_item *to;
 	size_t n, slices;
@@ -97,18 +97,18 @@ struct dealing {
 };
 
 static inline size_t
-bin_of(const struct dealing *dealing, const struct rp_item *item)
+bin_of(const struct distribution *distribution, const struct rp_item *item)
 {
-	return dealing->by_id
-	           ? item->id
-	           : (size_t)((item->when.time - dealing->scale.lowest) >> dealing->scale.shift);
+	return distribution->by_id ? item->id
+	                           : (size_t)((item->when.time - distribution->scale.lowest) >>
+	                                      distribution->scale.shift);
 }
 
-/* Only counts, as long as there is no place to deal to. */
+/* Only counts, as long as there is no place to distribute to. */
 static void
-deal_slice(void *context, size_t slice, int worker)
+distribute_slice(void *context, size_t slice, int worker)
 {
-	const struct dealing self = *(struct dealing *)context;
+	const struct distribution self = *(struct distribution *)context;
 	size_t *next = self.next + slice * self.scale.count;
 	size_t end = self.n * (slice + 1) / self.slices;
 
@@ -121,23 +121,23 @@ deal_slice(void *context, size_t slice, int worker)
 	}
 }
 
-/* Deals by time, or BY_ID into as many bins as SCALE has. Returns where each bin ends. */
+/* Distributes by time, or BY_ID into as many bins as SCALE has. Returns where each bin ends. */
 static size_t *
-deal(const struct rp_item *from, struct rp_item *to, size_t n, struct scale scale, bool by_id,
-     int threads)
+distribute(const struct rp_item *from, struct rp_item *to, size_t n, struct scale scale, bool by_id,
+           int threads)
 {
-	size_t slices = RP_MIN((size_t)threads, n / (ITEMS_A_TASK + 8 * scale.count) + 1);
+	size_t slices = RP_MIN((size_t)threads, n / (ITEMS_PER_TASK + 8 * scale.count) + 1);
 	size_t *next = rp_alloc(slices * scale.count, sizeof(*next));
-	struct dealing dealing = {from, NULL, n, slices, scale, by_id, next};
+	struct distribution distribution = {from, NULL, n, slices, scale, by_id, next};
 
-	rp_parallel_for(threads, slices, deal_slice, &dealing);
+	rp_parallel_for(threads, slices, distribute_slice, &distribution);
 	for (size_t bin = 0, place = 0; bin < scale.count; bin++)
 		for (size_t at = bin; at < slices * scale.count; at += scale.count) {
 			place += next[at];
 			next[at] = place - next[at];
 		}
-	dealing.to = to;
-	rp_parallel_for(threads, slices, deal_slice, &dealing);
+	distribution.to = to;
+	rp_parallel_for(threads, slices, distribute_slice, &distribution);
 	return memmove(next, next + (slices - 1) * scale.count, scale.count * sizeof(*next));
 }
 
@@ -157,7 +157,7 @@ sort_by_time(struct rp_item *items, struct rp_item *spare, size_t n) /* NOLINT(m
 		merge_sort(items, spare, n);
 		return;
 	}
-	ends = deal(items, spare, n, scale, false, 1);
+	ends = distribute(items, spare, n, scale, false, 1);
 	memcpy(items, spare, n * sizeof(*items));
 	for (size_t bin = 0, start = 0; bin < scale.count; start = ends[bin++])
 		sort_by_time(items + start, spare + start, ends[bin] - start);
@@ -218,11 +218,11 @@ rp_items_sort(struct rp_item *items, struct rp_item *spare, size_t n, uint32_t i
 		struct scale scale = by_id ? (struct scale){.count = ids} : scale_of(items, n);
 
 		bins.count = scale.count;
-		bins.ends = deal(items, spare, n, scale, by_id, threads);
+		bins.ends = distribute(items, spare, n, scale, by_id, threads);
 	}
 	*RP_PUSH(bins.tasks) = 0;
 	for (size_t bin = 0, start = 0; bin < bins.count; bin++)
-		if (bins.ends[bin] - start >= ITEMS_A_TASK || bin + 1 == bins.count) {
+		if (bins.ends[bin] - start >= ITEMS_PER_TASK || bin + 1 == bins.count) {
 			*RP_PUSH(bins.tasks) = bin + 1;
 			start = bins.ends[bin];
 		}

@@ -1,4 +1,4 @@
-/* The sort's inner loop. */
+/* Sorts records in memory: the inner loop of trace-sort. */
 #ifndef SORT_ITEM_SORT_H
 #define SORT_ITEM_SORT_H
 

@@ -1,3 +1,4 @@
+/* Compares records by id and time, and checks that a stream is in that order. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>

@@ -55,7 +55,7 @@ struct rp_order_watch {
 	struct rp_when when;
 };
 
-/* Whether REC may follow what the watch has seen. If not, says where it stands. */
+/* Whether REC may follow what the watch has seen. If not, prints an error. */
 bool rp_order_holds(struct rp_order_watch *watch, const struct rp_record *rec, enum rp_sort_by by);
 void rp_order_watch_free(struct rp_order_watch *watch);
 

@@ -100,7 +100,8 @@ rp_run_file_read(struct rp_run_file *file, size_t run, uint64_t offset, size_t s
 	size = RP_MIN(size, file->runs.v[run].size - offset);
 	if (!size || file->error)
 		return false;
-	n = pread(file->fd, rp_buf_room(out, size), size, (off_t)(file->runs.v[run].start + offset));
+	n = pread(file->fd, rp_buf_room(out, size), size,
+	          (off_t)(file->runs.v[run].start + offset));
 	if (n == (ssize_t)size)
 		out->n += size;
 	else
@@ -130,9 +131,11 @@ advance(struct rp_run_file *file, struct run *run, struct rp_heap_entry *entry)
 	const struct rp_run_format *format = &file->format;
 
 	run->at += run->record_size;
-	if (run->buffer.n - run->at < format->header_size && !refill(file, run, format->header_size))
+	if (run->buffer.n - run->at < format->header_size &&
+	    !refill(file, run, format->header_size))
 		return false;
-	run->record_size = format->size ? format->size(run->buffer.p + run->at) : format->header_size;
+	run->record_size =
+	    format->size ? format->size(run->buffer.p + run->at) : format->header_size;
 	*entry = (struct rp_heap_entry){format->key(run->buffer.p + run->at, format->context), run};
 	return run->buffer.n - run->at >= run->record_size || refill(file, run, run->record_size);
 }

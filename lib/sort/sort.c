@@ -1,3 +1,4 @@
+/* trace-sort: reads batches on all cores, sorts each, and merges them if there are several. */
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
@@ -14,7 +15,7 @@ enum {
 	BASE_BYTES = 6 << 20,
 	WORKER_BYTES = 3 << 20,
 	READER_BYTES = 1 << 20,
-	LEAST_BATCH = 4 << 10,
+	MIN_BATCH = 4 << 10,
 	REMEMBERED_IDS = 4096,
 	BORROW_FROM = 16 << 20, /* mappings come and go in steps of megabytes */
 };
@@ -71,7 +72,7 @@ list_record(struct worker *self, const struct rp_record *rec, const char *line)
 }
 
 static void
-list_familiar(struct worker *self, struct rp_block *block)
+list_fast_path(struct worker *self, struct rp_block *block)
 {
 	for (struct rp_record rec; rp_fastpath_peek(block, &rec); rp_fastpath_take(block, &rec))
 		list_record(self, &rec, rec.line.p);
@@ -90,7 +91,7 @@ parse_block(void *context, int worker, struct rp_block *block)
 	while (rp_next(block, &rec)) {
 		list_record(self, &rec,
 		            rec.mended ? rp_arena_copy(&self->copies, rec.line).p : rec.line.p);
-		list_familiar(self, block);
+		list_fast_path(self, block);
 	}
 }
 
@@ -101,7 +102,7 @@ update_room(struct sorter *sorter)
 	size_t lasting = RP_MIN(rp_disorder_bytes(sorter->disorder), sorter->budget / 4 * 3);
 	size_t taken = lasting + rp_batch_id_bytes(&sorter->batch);
 
-	sorter->room = RP_MAX(sorter->budget - RP_MIN(taken, sorter->budget), LEAST_BATCH);
+	sorter->room = RP_MAX(sorter->budget - RP_MIN(taken, sorter->budget), MIN_BATCH);
 }
 
 static bool
@@ -134,9 +135,9 @@ add_item(struct sorter *sorter, struct rp_item item, struct block_id *id, bool l
 		struct rp_batch_id *entry = id->entry;
 		int64_t start = (int64_t)(item.when.time ^ RP_TIME_BIAS);
 
-		if (!entry->lateness)
-			entry->lateness = rp_disorder_thread(sorter->disorder, &entry->id);
-		rp_disorder_see(sorter->disorder, entry->lateness, &entry->id, start,
+		if (!entry->disorder)
+			entry->disorder = rp_disorder_thread(sorter->disorder, &entry->id);
+		rp_disorder_see(sorter->disorder, entry->disorder, &entry->id, start,
 		                rp_end_of(start, (int64_t)(RP_TIME_BIAS - item.when.shortness)));
 	}
 	item.id = id->index;

@@ -26,7 +26,7 @@ struct known_id {
 	uint32_t order;
 };
 
-struct rp_staging {
+struct rp_field_sorter {
 	struct rp_table *ids;
 	size_t ordered_ids;
 	struct rp_buf records;
@@ -38,21 +38,21 @@ struct rp_staging {
 	RP_ARRAY(struct rp_fields) ties;
 	struct rp_buf text;
 	struct packed last;
-	rp_staging_visitor *visit;
+	rp_field_visitor *visit;
 	void *context;
 };
 
-struct rp_staging *
-rp_staging_create(void)
+struct rp_field_sorter *
+rp_field_sorter_create(void)
 {
-	struct rp_staging *sorter = rp_alloc(1, sizeof(*sorter));
+	struct rp_field_sorter *sorter = rp_alloc(1, sizeof(*sorter));
 
 	sorter->ids = rp_table_create(sizeof(struct known_id));
 	return sorter;
 }
 
 static void
-free_batch(struct rp_staging *sorter)
+free_batch(struct rp_field_sorter *sorter)
 {
 	rp_buf_free(&sorter->records);
 	free(sorter->items.v);
@@ -62,7 +62,7 @@ free_batch(struct rp_staging *sorter)
 }
 
 static void
-empty(struct rp_staging *sorter)
+empty(struct rp_field_sorter *sorter)
 {
 	free_batch(sorter);
 	rp_run_file_destroy(sorter->file);
@@ -70,7 +70,7 @@ empty(struct rp_staging *sorter)
 }
 
 void
-rp_staging_destroy(struct rp_staging *sorter)
+rp_field_sorter_destroy(struct rp_field_sorter *sorter)
 {
 	empty(sorter);
 	rp_table_destroy(sorter->ids);
@@ -107,14 +107,14 @@ compare_ids(const void *a, const void *b)
 }
 
 static uint32_t
-order_of(const struct rp_staging *sorter, uint32_t id)
+order_of(const struct rp_field_sorter *sorter, uint32_t id)
 {
 	return ((const struct known_id *)rp_table_at(sorter->ids, id))->order;
 }
 
 /* New ids leave the order among the old as it was, so earlier runs stay sorted. */
 static const struct rp_item *
-sort_batch(struct rp_staging *sorter)
+sort_batch(struct rp_field_sorter *sorter)
 {
 	size_t count = rp_table_count(sorter->ids);
 	const char *record = sorter->records.p;
@@ -140,7 +140,7 @@ sort_batch(struct rp_staging *sorter)
 }
 
 static bool
-spill(struct rp_staging *sorter)
+spill(struct rp_field_sorter *sorter)
 {
 	const struct rp_item *items = sort_batch(sorter);
 
@@ -154,7 +154,7 @@ spill(struct rp_staging *sorter)
 }
 
 bool
-rp_staging_add(struct rp_staging *sorter, const struct rp_fields *fields)
+rp_field_sorter_add(struct rp_field_sorter *sorter, const struct rp_fields *fields)
 {
 	size_t size = sizeof(struct packed) + fields->path.n + fields->attrs.n;
 	bool fresh;
@@ -185,7 +185,7 @@ rp_staging_add(struct rp_staging *sorter, const struct rp_fields *fields)
 }
 
 static bool
-visit_ties(struct rp_staging *sorter)
+visit_ties(struct rp_field_sorter *sorter)
 {
 	struct rp_str id = rp_table_key(rp_table_at(sorter->ids, sorter->last.id));
 	const char *text = rp_buf_str(&sorter->text).p;
@@ -202,7 +202,7 @@ visit_ties(struct rp_staging *sorter)
 }
 
 static bool
-collect(struct rp_staging *sorter, const char *bytes)
+collect(struct rp_field_sorter *sorter, const char *bytes)
 {
 	struct packed record = unpack(bytes);
 	struct rp_when when = when_of(&record), last = when_of(&sorter->last);
@@ -215,14 +215,14 @@ collect(struct rp_staging *sorter, const char *bytes)
 		return false;
 	sorter->last = record;
 	*RP_PUSH(sorter->ties) = (struct rp_fields){record.kind,
-	                                           record.timed,
-	                                           record.valued,
-	                                           record.time,
-	                                           record.value,
-	                                           .path.n = record.path_size,
-	                                           .attrs.n = record.attrs_size};
+	                                            record.timed,
+	                                            record.valued,
+	                                            record.time,
+	                                            record.value,
+	                                            .path.n = record.path_size,
+	                                            .attrs.n = record.attrs_size};
 	rp_buf_add(&sorter->text, (struct rp_str){bytes + sizeof(record),
-	                                         (size_t)record.path_size + record.attrs_size});
+	                                          (size_t)record.path_size + record.attrs_size});
 	return true;
 }
 
@@ -249,9 +249,10 @@ compare_times(const void *left, const void *right, void *unused)
 }
 
 static bool
-merge_runs(struct rp_staging *sorter)
+merge_runs(struct rp_field_sorter *sorter)
 {
-	struct rp_run_format format = {sizeof(struct packed), key_of, size_of, compare_times, sorter};
+	struct rp_run_format format = {sizeof(struct packed), key_of, size_of, compare_times,
+	                               sorter};
 
 	free_batch(sorter);
 	rp_run_file_rewind(sorter->file, format, MEMORY / 2);
@@ -262,7 +263,7 @@ merge_runs(struct rp_staging *sorter)
 }
 
 static bool
-collect_batch(struct rp_staging *sorter)
+collect_batch(struct rp_field_sorter *sorter)
 {
 	const struct rp_item *items = sort_batch(sorter);
 
@@ -273,7 +274,7 @@ collect_batch(struct rp_staging *sorter)
 }
 
 bool
-rp_staging_visit(struct rp_staging *sorter, rp_staging_visitor *visit, void *context)
+rp_field_sorter_visit(struct rp_field_sorter *sorter, rp_field_visitor *visit, void *context)
 {
 	bool ok;
 

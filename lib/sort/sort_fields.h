@@ -4,21 +4,21 @@
 
 #include <rankpipe/record.h>
 
-struct rp_staging;
+struct rp_field_sorter;
 
 /* What does not fit in about 16 MiB goes to TMPDIR. */
-struct rp_staging *rp_staging_create(void);
-void rp_staging_destroy(struct rp_staging *sorter);
+struct rp_field_sorter *rp_field_sorter_create(void);
+void rp_field_sorter_destroy(struct rp_field_sorter *sorter);
 
 /* FIELDS must make a valid record. On failure, prints an error and returns false. */
-bool rp_staging_add(struct rp_staging *sorter, const struct rp_fields *fields);
+bool rp_field_sorter_add(struct rp_field_sorter *sorter, const struct rp_fields *fields);
 
 /*
- * Calls VISIT, until it returns false, with each set of records whose keys are equal, in the order in
- * which they were added. A set larger than the deepest path comes in parts. VISIT may change the
+ * Calls VISIT, until it returns false, with each set of records whose keys are equal, in the order
+ * in which they were added. A set larger than the deepest path comes in parts. VISIT may change the
  * array, which lasts until it returns. The sorter is empty afterwards.
  */
-typedef bool rp_staging_visitor(void *context, struct rp_fields *ties, size_t count);
-bool rp_staging_visit(struct rp_staging *sorter, rp_staging_visitor *visit, void *context);
+typedef bool rp_field_visitor(void *context, struct rp_fields *ties, size_t count);
+bool rp_field_sorter_visit(struct rp_field_sorter *sorter, rp_field_visitor *visit, void *context);
 
 #endif

@@ -94,7 +94,7 @@ main(int argc, char **argv)
 	CHECK(count > 1);
 	for (int i = 0; i < count; i++)
 		numbers[i] = i;
-	parents = rp_shape_tree(numbers, count, FANOUT);
+	parents = rp_tree_parents(numbers, count, FANOUT);
 	for (int i = count - 1; i >= 0; i--) { /* A child's number is above its parent's. */
 		struct host *host = &hosts[i], *parent = &hosts[RP_MAX(parents[i], 0)];
 		struct rp_buf *up = i ? &parent->received : &result;

@@ -36,10 +36,10 @@ compare_events(const void *left, const void *right, void *uses_ties)
 static void
 check_sort(size_t n, size_t memory, int spread, bool uses_ties)
 {
-	struct rp_extsort *sorter = rp_extsort_create(
-	    (struct rp_run_format){sizeof(struct event), key_of,
-	                           .compare = uses_ties ? compare_ties : NULL},
-	    memory);
+	struct rp_extsort *sorter =
+	    rp_extsort_create((struct rp_run_format){sizeof(struct event), key_of,
+	                                             .compare = uses_ties ? compare_ties : NULL},
+	                      memory);
 	struct event *events = rp_alloc(n + 1, sizeof(*events));
 
 	for (uint32_t i = 0; i < n; i++) {

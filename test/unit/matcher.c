@@ -18,7 +18,8 @@ see_message(void *context, const struct rp_message_end *send, const struct rp_me
 	int64_t index = (send ? send : receive)->bytes;
 
 	CHECK((send != NULL) == (index % 10 != 1) && (receive != NULL) == (index % 10 != 2));
-	CHECK(!send || !receive || (send->gives && receive->takes && receive->bytes == index));
+	CHECK(!send || !receive ||
+	      (send->is_source && receive->is_sink && receive->bytes == index));
 	++*(!send ? &seen->lone_receives : !receive ? &seen->lone_sends : &seen->pairs);
 	seen->order = rp_mix(seen->order, (uint64_t)index);
 }
@@ -44,16 +45,16 @@ make_ends(rp_message_ends *all)
 		                             .tag = tag,
 		                             .number = ++counts[from][to][tag][comm]};
 
-		end.rank = from, end.peer = to, end.gives = true;
+		end.rank = from, end.peer = to, end.is_source = true;
 		if (i % 10 != 1)
 			*RP_PUSH(*all) = end;
-		end.rank = to, end.peer = from, end.gives = false, end.takes = true;
+		end.rank = to, end.peer = from, end.is_source = false, end.is_sink = true;
 		if (i % 10 != 2)
 			*RP_PUSH(*all) = end;
 	}
 	for (int i = 0; i < COLLECTIVES * RANKS; i++)
 		*RP_PUSH(*all) = (struct rp_message_end){
-		    .number = i / RANKS, .rank = i % RANKS, .peer = -1, .gives = i % 2};
+		    .number = i / RANKS, .rank = i % RANKS, .peer = -1, .is_source = i % 2};
 }
 
 static uint64_t
