@@ -1,7 +1,7 @@
 /* Collects each rank's first and last time and its message ends, on all cores. */
 #include "clocks/first_pass.h"
 #include "base/hashtable.h"
-#include "base/parallel.h"
+#include "base/workers.h"
 
 struct worker {
 	struct rp_table *ranks; /* to their map */
@@ -10,7 +10,7 @@ struct worker {
 
 struct reading {
 	struct rp_matcher *matcher;
-	struct worker *workers[RP_MAX_THREADS];
+	RP_WORKERS(struct worker) workers;
 };
 
 static struct rp_clock_map *
@@ -39,22 +39,20 @@ take_record(struct worker *worker, const struct rp_record *rec)
 		return;
 	map->first = RP_MIN(map->first, rec->time);
 	map->last = RP_MAX(map->last, rp_end_of(rec->time, rp_record_duration(rec)));
-	if (rec->attrs.n)
-		rp_message_ends_of(rec, 0, &worker->ends);
+	rp_message_ends_of(rec, 0, &worker->ends);
 }
 
 static void
 read_block(void *context, int index, struct rp_block *block)
 {
 	struct reading *self = context;
+	struct worker *worker = RP_WORKER(self->workers, index);
 	struct rp_record rec;
 
-	if (!self->workers[index]) {
-		self->workers[index] = rp_alloc(1, sizeof(struct worker));
-		self->workers[index]->ranks = rp_table_create(sizeof(struct rp_clock_map));
-	}
+	if (!worker->ranks)
+		worker->ranks = rp_table_create(sizeof(struct rp_clock_map));
 	while (rp_next(block, &rec))
-		take_record(self->workers[index], &rec);
+		take_record(worker, &rec);
 }
 
 static bool
@@ -63,7 +61,7 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct reading *self = context;
 
 	(void)block;
-	return rp_matcher_add(self->matcher, &self->workers[index]->ends);
+	return rp_matcher_add(self->matcher, &RP_WORKER(self->workers, index)->ends);
 }
 
 static void
@@ -80,7 +78,6 @@ merge_worker(struct worker *worker, struct rp_table *ranks)
 	}
 	rp_table_destroy(worker->ranks);
 	free(worker->ends.v);
-	free(worker);
 }
 
 static int
@@ -98,9 +95,9 @@ rp_clocks_first_pass(struct rp_reader *in, rp_clock_maps *maps, struct rp_matche
 	struct rp_table *ranks = rp_table_create(sizeof(struct rp_clock_map));
 	bool ok = rp_read_blocks(in, &(struct rp_pass){read_block, commit_block, &self});
 
-	for (int i = 0; i < RP_MAX_THREADS; i++)
-		if (self.workers[i])
-			merge_worker(self.workers[i], ranks);
+	RP_EACH_WORKER (worker, self.workers)
+		merge_worker(worker, ranks);
+	RP_WORKERS_FREE(self.workers);
 	for (size_t i = 0; i < rp_table_count(ranks); i++) {
 		struct rp_clock_map map = *(struct rp_clock_map *)rp_table_at(ranks, i);
 

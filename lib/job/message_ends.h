@@ -14,6 +14,8 @@
 #include <rankpipe/record.h>
 
 #include "base/alloc.h"
+#include "record/attrs.h"
+#include "record/mpi_calls.h"
 
 /* A span's part in one message or collective. */
 struct rp_message_end {
@@ -28,7 +30,8 @@ struct rp_message_end {
 
 	/* No sink ends before a source begins. A send is a source, and a receive a sink. */
 	bool is_source, is_sink;
-	bool reserved[2];
+	bool orders; /* false for a collective of which MPI promises no such thing */
+	bool is_root;
 };
 
 typedef RP_ARRAY(struct rp_message_end) rp_message_ends;
@@ -39,6 +42,10 @@ typedef RP_ARRAY(struct rp_message_end) rp_message_ends;
  * gives false. Workers may call this at once, each with an array of its own.
  */
 bool rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *ends);
+
+/* The same for a span of CALL whose ATTRS are decoded, with the collectives that have no order. */
+bool rp_message_ends_of_call(const struct rp_record *rec, const struct rp_attrs *attrs,
+                             const struct rp_mpi_call *call, uint32_t owner, rp_message_ends *ends);
 
 struct rp_matcher;
 

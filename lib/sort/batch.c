@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/hashtable.h"
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "sort/batch.h"
 
 enum {
@@ -25,7 +25,7 @@ struct output {
 	struct rp_writer *out;
 	struct rp_turns turns;
 	atomic_bool failed;
-	struct rp_buf pieces[RP_MAX_THREADS];
+	RP_WORKERS(struct rp_buf) pieces;
 };
 
 /* For so many BYTES at either end. */
@@ -117,7 +117,7 @@ static void
 write_piece(void *context, size_t task, int worker)
 {
 	struct output *output = context;
-	struct rp_buf piece = output->pieces[worker];
+	struct rp_buf piece = *RP_WORKER(output->pieces, worker);
 	const struct rp_item *item = output->items + task * PIECE_ITEMS;
 	const struct rp_item *end = output->items + RP_MIN((task + 1) * PIECE_ITEMS, output->count);
 	bool whole = true; /* A borrowed line changes with its file. */
@@ -141,7 +141,7 @@ write_piece(void *context, size_t task, int worker)
 			            : rp_error("an input file changed while it was sorted"));
 	} while (item < end && !output->failed);
 	rp_turn_end(&output->turns);
-	output->pieces[worker] = piece;
+	*RP_WORKER(output->pieces, worker) = piece;
 }
 
 bool
@@ -154,8 +154,9 @@ rp_batch_write(struct rp_batch *batch, struct rp_writer *out, enum rp_sort_by by
 	                             by, threads);
 	rp_parallel_for(threads, (batch->count + PIECE_ITEMS - 1) / PIECE_ITEMS, write_piece,
 	                &output);
-	for (int i = 0; i < threads; i++)
-		rp_buf_free(&output.pieces[i]);
+	RP_EACH_WORKER (piece, output.pieces)
+		rp_buf_free(piece);
+	RP_WORKERS_FREE(output.pieces);
 	rp_table_clear(batch->ids);
 	madvise(batch->items, batch->size, MADV_DONTNEED);
 	batch->count = batch->borrowed = 0;

@@ -2,7 +2,7 @@
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
-#include "base/parallel.h"
+#include "base/workers.h"
 #include "io/fastpath.h"
 #include "io/operands.h"
 #include "io/reader_private.h"
@@ -32,7 +32,7 @@ struct block_id {
 
 /* One block, parsed. Its items' ids are indices into ids. */
 struct worker {
-	_Alignas(64) RP_ARRAY(struct rp_item) items;
+	RP_ARRAY(struct rp_item) items;
 	RP_ARRAY(struct block_id) ids;
 	struct rp_arena copies;
 };
@@ -45,7 +45,7 @@ struct sorter {
 	struct rp_batch batch;
 	struct rp_disorder *disorder;
 	struct rp_spills *runs;
-	struct worker workers[RP_MAX_THREADS];
+	RP_WORKERS(struct worker) workers;
 };
 
 static RP_ALWAYS_INLINE uint32_t
@@ -81,7 +81,7 @@ list_fast_path(struct worker *self, struct rp_block *block)
 static void
 parse_block(void *context, int worker, struct rp_block *block)
 {
-	struct worker *self = &((struct sorter *)context)->workers[worker];
+	struct worker *self = RP_WORKER(((struct sorter *)context)->workers, worker);
 	struct rp_record rec;
 
 	self->items.n = 0;
@@ -159,7 +159,7 @@ static bool
 add_block(void *context, int worker, struct rp_block *block)
 {
 	struct sorter *sorter = context;
-	struct worker *self = &sorter->workers[worker];
+	struct worker *self = RP_WORKER(sorter->workers, worker);
 	size_t lent = rp_block_lent(block);
 	bool lasts = lent && !self->copies.bytes, ok = make_room(sorter, block);
 
@@ -204,11 +204,12 @@ rp_sort_files(struct rp_intake *intake, struct rp_operands operands, struct rp_w
 	ok = sorter.budget ? sort_input(&sorter, in, out) : rp_error("out of memory");
 	rp_reader_close(in);
 	ok = ok && (!sorter.runs || rp_spills_write(sorter.runs, out));
-	for (int i = 0; i < threads; i++) {
-		free(sorter.workers[i].items.v);
-		free(sorter.workers[i].ids.v);
-		rp_arena_free(&sorter.workers[i].copies);
+	RP_EACH_WORKER (worker, sorter.workers) {
+		free(worker->items.v);
+		free(worker->ids.v);
+		rp_arena_free(&worker->copies);
 	}
+	RP_WORKERS_FREE(sorter.workers);
 	rp_batch_close(&sorter.batch);
 	rp_spills_destroy(sorter.runs);
 	rp_disorder_destroy(sorter.disorder);
