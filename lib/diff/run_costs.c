@@ -33,13 +33,12 @@ add_equal_ranks(void *context, const struct rp_rankset *ranks, uint32_t metric,
 	struct rp_equal_ranks *class = RP_PUSH(self->run->classes);
 
 	(void)metric;
-	*class =
-	    (struct rp_equal_ranks){.first = self->run->rank_costs.n, .count = totals->nodes.n};
+	*class = (struct rp_equal_ranks){.first = self->run->rank_costs.n, .count = totals->n};
 	rp_rankset_add_set(&class->ranks, ranks);
 	rp_rankset_tidy(&class->ranks);
-	for (size_t i = totals->nodes.n; i-- > 0;) {
-		uint32_t index = totals->nodes.v[i];
-		const struct rp_total *cost = &totals->by_node.v[index];
+	for (size_t i = totals->n; i-- > 0;) {
+		const struct rp_total *cost = &totals->v[i];
+		uint32_t index = cost->node;
 		struct node *node = &self->nodes[index];
 		rp_sum mpi = node->is_mpi ? cost->total : node->mpi;
 

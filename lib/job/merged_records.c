@@ -167,6 +167,8 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
                              const struct rp_record *rec)
 {
 	struct rp_buf *attrs = &worker_of(records, worker)->attrs;
+	static const char *const always[] = {"size",    "host",   "state",
+	                                     "sampled", "unseen", "dropped"};
 	static const char *const condition[] = {"moving", "call", "site", "unblocked"};
 	int64_t snap = 0, pid;
 
@@ -175,10 +177,8 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 	    (!rp_record_check(rec) || !rp_attr_number(rec, "snap", INT32_MAX, &snap)))
 		return false;
 	if (rec->kind == RP_PROC) {
-		keep_attr(attrs, rec->attrs, "size");
-		keep_attr(attrs, rec->attrs, "host");
-		keep_attr(attrs, rec->attrs, "state");
-		keep_attr(attrs, rec->attrs, "sampled");
+		for (size_t i = 0; i < RP_COUNT(always); i++)
+			keep_attr(attrs, rec->attrs, always[i]);
 		if (records->keeps_condition)
 			for (size_t i = 0; i < RP_COUNT(condition); i++)
 				keep_attr(attrs, rec->attrs, condition[i]);

@@ -157,7 +157,7 @@ add_lane(void *context, const struct rp_thread_totals *lane)
 {
 	struct builder *self = context;
 	const struct rp_totals *totals = lane->totals;
-	rp_sum length = totals->by_node.v[RP_ROOT].total;
+	rp_sum length = totals->v->total;
 
 	if (lane->metric != self->metric)
 		return true;
@@ -166,9 +166,9 @@ add_lane(void *context, const struct rp_thread_totals *lane)
 		self->sums[self->nodes[RP_ROOT].row] += length;
 	}
 	self->threads += length;
-	for (size_t i = 0; !lane->is_proc && i < totals->nodes.n; i++) {
-		const struct node *node = &self->nodes[totals->nodes.v[i]];
-		const struct rp_total *total = &totals->by_node.v[totals->nodes.v[i]];
+	for (size_t i = 0; !lane->is_proc && i < totals->n; i++) {
+		const struct node *node = &self->nodes[totals->v[i].node];
+		const struct rp_total *total = &totals->v[i];
 
 		self->sums[node->row] += node->role == OWN ? total->self : total->total;
 		self->in_mpi += node->is_call ? total->total : 0;

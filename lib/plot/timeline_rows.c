@@ -66,9 +66,9 @@ add_up(struct chooser *self, const struct rp_thread *thread)
 	for (const struct rp_cell *cell = cells; cell < cells + thread->cells; cell++)
 		if (cell->key.metric == RP_TIME &&
 		    (cell->key.kind == RP_SPAN || cell->key.kind == RP_SAMPLE))
-			rp_totals_touch(&self->totals, self->profile->paths, cell->key.node)
-			    ->self += cell->amount;
-	return self->totals.nodes.n > 0;
+			rp_totals_put(&self->totals, self->profile->paths, cell->key.node)->self +=
+			    cell->amount;
+	return self->totals.n > 0;
 }
 
 static bool
@@ -88,11 +88,11 @@ is_idle(struct chooser *self, const struct rp_thread *thread)
 	bool is_helper = !is_main(thread);
 	rp_sum busy = 0, waiting = 0;
 
-	if (self->totals.nodes.n == 1)
+	if (self->totals.n == 1)
 		return true;
-	for (size_t i = 1; is_helper && i < self->totals.nodes.n; i++) {
-		uint32_t node = self->totals.nodes.v[i];
-		rp_sum amount = self->totals.by_node.v[node].self;
+	for (size_t i = 1; is_helper && i < self->totals.n; i++) {
+		uint32_t node = self->totals.v[i].node;
+		rp_sum amount = self->totals.v[i].self;
 
 		if (amount)
 			*(idles(self, node) ? &waiting : &busy) += amount;
@@ -117,9 +117,9 @@ enlist(struct chooser *self, struct rp_lines *lines, const struct rp_thread *thr
 
 	*RP_PUSH(self->shown) = thread;
 	peers->count++;
-	for (size_t i = 0; i < self->totals.nodes.n; i++) {
-		uint32_t node = self->totals.nodes.v[i];
-		double amount = (double)self->totals.by_node.v[node].self;
+	for (size_t i = 0; i < self->totals.n; i++) {
+		uint32_t node = self->totals.v[i].node;
+		double amount = (double)self->totals.v[i].self;
 
 		add_moment(&peers->by_node[node], amount);
 		lines->holders[node]++;
@@ -132,7 +132,8 @@ static double
 deviations(const struct chooser *self, const struct peers *peers, uint32_t node)
 {
 	const struct moments *moments = &peers->by_node[node];
-	double amount = (double)self->totals.by_node.v[node].self, count = (double)peers->count,
+	const struct rp_total *own = rp_totals_find(&self->totals, node);
+	double amount = own ? (double)own->self : 0, count = (double)peers->count,
 	       mean = moments->sum / count, variance = moments->squares / count - mean * mean;
 
 	if (peers->count >= CROWD && amount - moments->next > FAR_AHEAD * self->length)
@@ -148,10 +149,10 @@ oddness_of(struct chooser *self, const struct rp_thread *thread)
 	double most = 0;
 
 	add_up(self, thread);
-	for (size_t i = 0; i < self->totals.nodes.n; i++)
-		most = fmax(most, deviations(self, peers, self->totals.nodes.v[i]));
+	for (size_t i = 0; i < self->totals.n; i++)
+		most = fmax(most, deviations(self, peers, self->totals.v[i].node));
 	for (size_t i = 0; i < peers->common.n; i++)
-		if (!self->totals.by_node.v[peers->common.v[i]].touched)
+		if (!rp_totals_find(&self->totals, peers->common.v[i]))
 			most = fmax(most, deviations(self, peers, peers->common.v[i]));
 	return most;
 }

@@ -1,7 +1,6 @@
-#include <rankpipe/record.h>
-
-#include "base/hashtable.h"
+/* A hash index over cells, looked up in batches. */
 #include "profile/cost_table.h"
+#include "base/hashtable.h"
 
 void
 rp_adder_start(struct rp_adder *adder)
@@ -12,7 +11,8 @@ rp_adder_start(struct rp_adder *adder)
 static inline uint32_t
 hash_of(struct rp_cell_key key)
 {
-	return (uint32_t)rp_mix((uint64_t)key.node << 32 | key.thread, key.metric);
+	return (uint32_t)rp_mix((uint64_t)key.node << 32 | key.thread,
+	                        (uint64_t)key.metric << 1 | key.has_rare_counts);
 }
 
 /* Fails if a sum might not fit. */

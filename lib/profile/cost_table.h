@@ -2,6 +2,8 @@
 #ifndef PROFILE_COST_TABLE_H
 #define PROFILE_COST_TABLE_H
 
+#include <rankpipe/record.h>
+
 #include "base/alloc.h"
 #include "base/hashindex.h"
 
@@ -9,14 +11,29 @@
 struct rp_cell {
 	struct rp_cell_key {
 		uint32_t thread, node, metric;
-		uint16_t kind, open;
+		uint16_t kind;
+		bool open;
+		bool has_rare_counts; /* the second of each pair below */
 	} key;
 	uint64_t amount; /* of proc records, the largest */
-	uint64_t calls, bytes;
+	union {
+		uint64_t calls, samples;
+	};
+	union {
+		uint64_t bytes, sent;
+	};
 	uint32_t block, line; /* of the first record */
 };
 
 typedef RP_ARRAY(struct rp_cell) rp_cells;
+
+/* Whether two cells of a thread have one metric, and are both or neither of proc records. */
+static inline bool
+rp_cells_belong_together(const struct rp_cell *a, const struct rp_cell *b)
+{
+	return a->key.metric == b->key.metric &&
+	       (a->key.kind == RP_PROC) == (b->key.kind == RP_PROC);
+}
 
 enum { RP_CELL_BATCH = 64 };
 

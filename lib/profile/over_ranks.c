@@ -1,202 +1,42 @@
+/* Sums the threads of each rank, turns the sums upside down, and merges both into the stats. */
 #include <rankpipe/diag.h>
 
-#include "base/hashtable.h"
-#include "base/number.h"
+#include "profile/deep_paths.h"
 #include "profile/over_ranks.h"
-
-struct row {
-	struct rp_stat stat;
-	struct rp_stat_key key;
-};
-
-/* Most nodes have one row, which is found without hashing. */
-struct rp_stats {
-	struct rp_tree *trees[RP_DIRECTIONS];
-	RP_ARRAY(struct row *) first_rows[RP_DIRECTIONS]; /* by node; NULL where there is none */
-	struct rp_table *further_rows;                    /* from a key to a pointer */
-	RP_ARRAY(bool) has_rows;                          /* that go down, by metric */
-	RP_ARRAY(struct row *) rows;
-	struct rp_arena arena;
-	bool overflowed;
-};
 
 /* The threads of one class of ranks, being summed. */
 struct reducer {
 	struct rp_stats *stats;
+	struct rp_tree *trees[RP_DIRECTIONS];
 	struct rp_totals totals[RP_DIRECTIONS];
-	uint32_t
-	    *reversed; /* for each node of the tree that goes down, its path read upward; or 0 */
-	rp_sum longest;
+	const uint32_t *shortened;
+	uint32_t *reversed; /* by node: its path read upward; or 0 */
+	rp_sum threads, longest;
 	rp_rank_visitor *visit;
 	void *context;
+	bool overflowed, has_shortened;
 };
-
-struct rp_stats *
-rp_stats_create(struct rp_tree *paths)
-{
-	struct rp_stats *stats = rp_alloc(1, sizeof(*stats));
-
-	stats->trees[RP_DOWN] = paths;
-	stats->trees[RP_UP] = rp_tree_create();
-	stats->further_rows = rp_table_create(sizeof(struct row *));
-	return stats;
-}
-
-void
-rp_stats_destroy(struct rp_stats *stats)
-{
-	for (size_t i = 0; i < stats->rows.n; i++)
-		rp_rankset_free(&stats->rows.v[i]->stat.ranks);
-	free(stats->first_rows[RP_DOWN].v);
-	free(stats->first_rows[RP_UP].v);
-	rp_table_destroy(stats->further_rows);
-	free(stats->has_rows.v);
-	free(stats->rows.v);
-	rp_arena_free(&stats->arena);
-	rp_tree_destroy(stats->trees[RP_UP]);
-	free(stats);
-}
-
-static bool
-read_sum(const struct rp_record *rec, const char *key, rp_sum *sum)
-{
-	struct rp_str text = rp_attr(rec->attrs, key);
-
-	return !text.p || (rp_parse_sum(text, sum) && *sum >= 0) ||
-	       rp_reject(rec, "%s=%.*s is not a number from 0", key, RP_FMT(rp_str_head(text, 60)));
-}
-
-static bool
-read_self(struct rp_stat *stat, const struct rp_record *rec)
-{
-	int64_t rank;
-
-	if (!read_sum(rec, "selfmax", &stat->selfmax))
-		return false;
-	rank = !rec->path.n || stat->selfmax == stat->max || rp_rankset_count(&stat->ranks) == 1
-	           ? stat->maxrank
-	           : -1;
-	if (!rp_attr_number(rec, "selfrank", INT32_MAX, &rank))
-		return false;
-	stat->lacks_rank = rp_rankset_count(&stat->ranks) > 1 && !rp_attr(rec->attrs, "maxrank").p;
-	stat->selfrank = stat->lacks_rank ? -1 : (int32_t)rank;
-	stat->lacks_self = !rp_attr(rec->attrs, "selfmax").p;
-	return true;
-}
-
-bool
-rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct rp_record *rec)
-{
-	struct rp_str tree = rp_attr(rec->attrs, "tree");
-	int64_t maxrank;
-
-	if (!rp_record_check(rec))
-		return false;
-	if (tree.p && !rp_str_among(tree, "down up"))
-		return rp_reject(rec, "tree is down or up");
-	*direction = tree.p && rp_str_is(tree, "up") ? RP_UP : RP_DOWN;
-	rp_id_add_ranks(rec->id, &stat->ranks);
-	maxrank = rp_rankset_tidy(&stat->ranks)->v[0].first;
-	stat->sum = stat->max = rp_record_sum(rec);
-	stat->min = rp_rankset_count(&stat->ranks) == 1 ? stat->sum : 0;
-	stat->open = rp_str_is(rp_attr(rec->attrs, "open"), "1");
-	if (rp_rankset_count(&stat->ranks) > 1 && !rp_attr(rec->attrs, "max").p)
-		return rp_reject(rec, "a stat of several ranks needs a max attr");
-	if (!read_sum(rec, "max", &stat->max) ||
-	    !rp_attr_number(rec, "maxrank", INT32_MAX, &maxrank))
-		return false;
-	stat->maxrank = (int32_t)maxrank;
-	stat->longest = stat->max;
-	return read_sum(rec, "min", &stat->min) && read_self(stat, rec) &&
-	       read_sum(rec, "calls", &stat->calls) && read_sum(rec, "bytes", &stat->bytes) &&
-	       read_sum(rec, "longest", &stat->longest);
-}
-
-static struct row *
-add_row(struct rp_stats *stats, struct rp_stat_key key)
-{
-	struct row *row = *RP_PUSH(stats->rows) = rp_arena_alloc(&stats->arena, sizeof(*row));
-
-	row->key = key;
-	while (stats->has_rows.n <= key.metric)
-		*RP_PUSH(stats->has_rows) = false;
-	stats->has_rows.v[key.metric] |= key.direction == RP_DOWN;
-	return row;
-}
-
-static struct rp_stat *
-row_of(struct rp_stats *stats, struct rp_stat_key key, bool *fresh)
-{
-	struct row **row;
-
-	while (stats->first_rows[key.direction].n <= key.node)
-		*RP_PUSH(stats->first_rows[key.direction]) = NULL;
-	row = &stats->first_rows[key.direction].v[key.node];
-	if (*row && (*row)->key.metric != key.metric)
-		row = rp_table_put(stats->further_rows, RP_KEY(key), NULL);
-	if ((*fresh = !*row))
-		*row = add_row(stats, key);
-	return &(*row)->stat;
-}
-
-static void
-merge(struct rp_stats *stats, struct rp_stat_key key, const struct rp_stat *more)
-{
-	bool fresh;
-	struct rp_stat *row = row_of(stats, key, &fresh);
-
-	if (fresh || more->max > row->max ||
-	    (more->max == row->max && more->maxrank < row->maxrank)) {
-		row->max = more->max;
-		row->maxrank = more->maxrank;
-	}
-	stats->overflowed |= __builtin_add_overflow(row->sum, more->sum, &row->sum);
-	row->min = fresh ? more->min : RP_MIN(row->min, more->min);
-	if (fresh || more->selfmax > row->selfmax ||
-	    (more->selfmax == row->selfmax && more->selfrank < row->selfrank)) {
-		row->selfmax = more->selfmax;
-		row->selfrank = more->selfrank;
-	}
-	row->lacks_self |= more->lacks_self;
-	row->lacks_rank |= more->lacks_rank;
-	row->calls = RP_MAX(row->calls, more->calls);
-	row->bytes = RP_MAX(row->bytes, more->bytes);
-	row->longest = RP_MAX(row->longest, more->longest);
-	row->open |= more->open;
-	rp_rankset_add_set(&row->ranks, &more->ranks);
-}
-
-void
-rp_stats_add(struct rp_stats *stats, uint32_t metric, enum rp_direction direction,
-             struct rp_str path, const struct rp_stat *stat)
-{
-	merge(stats,
-	      (struct rp_stat_key){metric, direction, rp_tree_add(stats->trees[direction], path)},
-	      stat);
-}
 
 static uint32_t
 reverse(struct reducer *self, uint32_t node)
 {
-	struct rp_tree *down = self->stats->trees[RP_DOWN], *up = self->stats->trees[RP_UP];
+	struct rp_tree *down = self->trees[RP_DOWN];
 
 	if (!self->reversed[node])
 		for (uint32_t caller = node; caller != RP_ROOT;
 		     caller = rp_tree_parent(down, caller))
-			self->reversed[node] =
-			    rp_tree_child(up, self->reversed[node], rp_tree_frame(down, caller));
+			self->reversed[node] = rp_tree_child(
+			    self->trees[RP_UP], self->reversed[node], rp_tree_frame(down, caller));
 	return self->reversed[node];
 }
 
-static void
-add_total(struct rp_total *to, const struct rp_total *more)
+static inline void
+add_counts(struct rp_total *to, const struct rp_total *more)
 {
-	to->self += more->self;
-	to->total += more->total;
 	to->calls += more->calls;
 	to->bytes += more->bytes;
-	to->open |= more->open;
-	to->recorded |= more->recorded;
+	rp_count_add(&to->sent, more->sent);
+	rp_count_add(&to->samples, more->samples);
 }
 
 /* Each path's own cost and calls count for every prefix of that path read upward. */
@@ -205,193 +45,122 @@ invert(struct reducer *self)
 {
 	const struct rp_totals *down = &self->totals[RP_DOWN];
 	struct rp_totals *up = &self->totals[RP_UP];
-	const struct rp_tree *tree = self->stats->trees[RP_UP];
 
-	for (size_t i = 1; i < down->nodes.n; i++) {
-		const struct rp_total *own = &down->by_node.v[down->nodes.v[i]];
-
+	for (const struct rp_total *own = down->v + 1; own < down->v + down->n; own++)
 		if (own->recorded) {
-			uint32_t node = reverse(self, down->nodes.v[i]);
+			struct rp_total *caller =
+			    rp_totals_put(up, self->trees[RP_UP], reverse(self, own->node));
 
-			add_total(rp_totals_touch(up, tree, node),
-			          &(struct rp_total){.total = own->self,
-			                             .calls = own->calls,
-			                             .bytes = own->bytes});
+			caller->total += own->self;
+			add_counts(caller, own);
 		}
+	for (size_t i = up->n; i-- > 1;) {
+		up->v[up->v[i].parent].total += up->v[i].total;
+		add_counts(&up->v[up->v[i].parent], &up->v[i]);
 	}
-	for (size_t i = up->nodes.n; i-- > 1;)
-		add_total(&up->by_node.v[rp_tree_parent(tree, up->nodes.v[i])],
-		          &up->by_node.v[up->nodes.v[i]]);
 }
 
 static void
-merge_totals(struct reducer *self, const struct rp_thread_totals *lane, enum rp_direction direction)
+merge_totals(struct reducer *self, const struct rp_thread_totals *last, enum rp_direction direction)
 {
 	struct rp_totals *totals = &self->totals[direction];
-	int64_t ranks = rp_rankset_count(lane->ranks);
+	int64_t ranks = rp_rankset_count(last->ranks);
+	struct rp_stat stat = {.ranks = *last->ranks,
+	                       .longest = self->longest,
+	                       .maxrank = last->ranks->v[0].first,
+	                       .selfrank = last->ranks->v[0].first};
 
 	/* The tree that goes up has no row for the whole run. */
-	for (size_t i = direction == RP_UP; i < totals->nodes.n; i++) {
-		uint32_t node = totals->nodes.v[i];
-		const struct rp_total *own = &totals->by_node.v[node];
-		struct rp_stat stat = {.ranks = *lane->ranks,
-		                       .max = own->total,
-		                       .min = own->total,
-		                       .selfmax = own->self,
-		                       .calls = own->calls,
-		                       .bytes = own->bytes,
-		                       .longest = self->longest,
-		                       .maxrank = lane->ranks->v[0].first,
-		                       .selfrank = lane->ranks->v[0].first,
-		                       .open = own->open};
+	for (size_t i = direction == RP_UP; i < totals->n; i++) {
+		const struct rp_total *own = &totals->v[i];
 
-		self->stats->overflowed |= __builtin_mul_overflow(own->total, ranks, &stat.sum);
-		merge(self->stats, (struct rp_stat_key){lane->metric, direction, node}, &stat);
+		stat.max = stat.min = own->total;
+		stat.selfmax = own->self;
+		stat.calls = own->calls;
+		stat.bytes = own->bytes;
+		stat.sent = (int64_t)own->sent;
+		stat.samples = (int64_t)own->samples;
+		stat.open = own->open;
+		self->overflowed |= __builtin_mul_overflow(own->total, ranks, &stat.sum) ||
+		                    (own->sent | own->samples) > INT64_MAX;
+		rp_stats_merge(self->stats,
+		               (struct rp_stat_key){last->metric, direction, own->node}, &stat);
 	}
 	rp_totals_clear(totals);
 }
 
-/* The process is to its threads as a span is to its children. Its lane comes after theirs. */
+static void
+add_to_rank(struct reducer *self, const struct rp_totals *thread)
+{
+	const struct rp_tree *tree = self->trees[RP_DOWN];
+
+	for (const struct rp_total *own = thread->v; own < thread->v + thread->n; own++) {
+		bool is_too_deep = self->shortened && self->shortened[own->node];
+		struct rp_total *sum;
+
+		if (!own->recorded)
+			continue;
+		sum = rp_totals_put(&self->totals[RP_DOWN], tree,
+		                    is_too_deep ? self->shortened[own->node] : own->node);
+		self->has_shortened |= is_too_deep;
+		sum->self += own->self;
+		sum->open |= own->open;
+		sum->recorded = true;
+		add_counts(sum, own);
+	}
+}
+
+/* The process is to its threads as a span is to its children. It comes after them. */
 static bool
-add_lane(void *context, const struct rp_thread_totals *lane)
+add_thread(void *context, const struct rp_thread_totals *thread)
 {
 	struct reducer *self = context;
-	const struct rp_totals *totals = lane->totals;
 	struct rp_totals *rank = &self->totals[RP_DOWN];
-	const struct rp_tree *tree = self->stats->trees[RP_DOWN];
-	rp_sum length = totals->by_node.v[RP_ROOT].total;
+	rp_sum length = thread->totals->v->total;
 
 	self->longest = RP_MAX(self->longest, length);
-	if (lane->is_proc) {
-		struct rp_total *root = rp_totals_touch(rank, tree, RP_ROOT);
-
-		root->self += RP_MAX(length - root->total, 0);
-		root->total = RP_MAX(length, root->total);
-	} else {
-		for (size_t i = 0; i < totals->nodes.n; i++)
-			add_total(rp_totals_touch(rank, tree, totals->nodes.v[i]),
-			          &totals->by_node.v[totals->nodes.v[i]]);
-	}
-	if (lane->is_last) {
+	if (thread->is_proc)
+		rp_totals_put(rank, self->trees[RP_DOWN], RP_ROOT)->self +=
+		    RP_MAX(length - self->threads, 0);
+	else
+		add_to_rank(self, thread->totals);
+	self->threads += length;
+	if (thread->is_last) {
+		rp_totals_sum_up(rank, false);
 		if (self->visit)
-			self->visit(self->context, lane->ranks, lane->metric, rank);
+			self->visit(self->context, thread->ranks, thread->metric, rank);
 		else
 			invert(self);
-		merge_totals(self, lane, RP_DOWN);
-		merge_totals(self, lane, RP_UP);
-		self->longest = 0;
+		merge_totals(self, thread, RP_DOWN);
+		merge_totals(self, thread, RP_UP);
+		self->longest = self->threads = 0;
 	}
 	return true;
-}
-
-/* Names the first such path in byte order, so that the message does not depend on input order. */
-static bool
-check_ranks(const struct rp_stats *stats)
-{
-	struct rp_buf path = {0}, first = {0};
-	int32_t rank = -1;
-
-	for (size_t i = 0; i < stats->rows.n; i++) {
-		struct rp_stat *row = &stats->rows.v[i]->stat;
-		struct rp_stat_key key = stats->rows.v[i]->key;
-
-		if (!rp_rankset_tidy(&row->ranks)->has_repeated)
-			continue;
-		rp_tree_path(stats->trees[key.direction], key.node, &path);
-		if (rank < 0 || rp_str_compare(rp_buf_str(&path), rp_buf_str(&first)) < 0) {
-			rp_tree_path(stats->trees[key.direction], key.node, &first);
-			rank = row->ranks.repeated;
-		}
-	}
-	if (rank >= 0 && first.n)
-		rp_error(
-		    "rank %d is in two stat records of the path %.*s, and maxima cannot be added; use the "
-		    "--places that they were made with, and give each rank once",
-		    rank, RP_FMT(rp_str_head(rp_buf_str(&first), 200)));
-	else if (rank >= 0)
-		rp_error(
-		    "rank %d is in a stat record and in other cost records too, and maxima cannot be "
-		    "added; reduce all of a rank's records together, and give each rank once",
-		    rank);
-	rp_buf_free(&path);
-	rp_buf_free(&first);
-	return rank < 0;
-}
-
-static bool
-reduce(struct rp_profile *profile, rp_rank_visitor *visit, void *context)
-{
-	struct reducer self = {.stats = profile->stats,
-	                       .visit = visit,
-	                       .context = context,
-	                       .reversed =
-	                           rp_alloc(rp_tree_size(profile->paths), sizeof(uint32_t))};
-	bool ok = rp_fold(profile, add_lane, &self) && check_ranks(profile->stats);
-
-	rp_totals_free(&self.totals[RP_DOWN]);
-	rp_totals_free(&self.totals[RP_UP]);
-	free(self.reversed);
-	return ok && (!profile->stats->overflowed ||
-	              rp_error("a sum is out of range: it must fit 128 bits"));
-}
-
-bool
-rp_profile_reduce(struct rp_profile *profile)
-{
-	return reduce(profile, NULL, NULL);
 }
 
 bool
 rp_profile_reduce_down(struct rp_profile *profile, rp_rank_visitor *visit, void *context)
 {
-	return reduce(profile, visit, context);
-}
+	struct reducer self = {.stats = profile->stats,
+	                       .trees = {profile->paths, rp_stats_tree(profile->stats, RP_UP)},
+	                       .shortened = profile->shortened,
+	                       .reversed = rp_alloc(rp_tree_size(profile->paths), sizeof(uint32_t)),
+	                       .visit = visit,
+	                       .context = context};
+	bool ok = rp_fold(profile, add_thread, &self) && rp_stats_check(profile->stats);
 
-const struct rp_tree *
-rp_stats_tree(const struct rp_stats *stats, enum rp_direction direction)
-{
-	return stats->trees[direction];
-}
-
-const struct rp_stat *
-rp_stats_row(const struct rp_stats *stats, uint32_t metric, enum rp_direction direction,
-             uint32_t node)
-{
-	struct rp_stat_key key = {metric, direction, node};
-	struct row **row =
-	    node < stats->first_rows[direction].n ? &stats->first_rows[direction].v[node] : NULL;
-
-	if (row && *row && (*row)->key.metric != metric)
-		row = rp_table_get(stats->further_rows, RP_KEY(key));
-	return row && *row ? &(*row)->stat : NULL;
-}
-
-size_t
-rp_stats_count(const struct rp_stats *stats)
-{
-	return stats->rows.n;
-}
-
-struct rp_stat_key
-rp_stats_key(const struct rp_stats *stats, size_t index)
-{
-	return stats->rows.v[index]->key;
+	if (ok && self.has_shortened)
+		rp_warn(
+		    "call paths deeper than %d frames are shown without their middle; no time is lost",
+		    RP_DEEPEST_REPORTED);
+	rp_totals_free(&self.totals[RP_DOWN]);
+	rp_totals_free(&self.totals[RP_UP]);
+	free(self.reversed);
+	return ok && (!self.overflowed || rp_error("a sum is out of range: it must fit 128 bits"));
 }
 
 bool
-rp_stats_have(const struct rp_stats *stats, uint32_t metric)
+rp_profile_reduce(struct rp_profile *profile)
 {
-	return metric < stats->has_rows.n && stats->has_rows.v[metric];
-}
-
-void
-rp_stats_add_ranks(const struct rp_stats *stats, struct rp_rankset *set)
-{
-	for (size_t i = 0; i < stats->rows.n; i++) {
-		const struct rp_stat *row = &stats->rows.v[i]->stat;
-		struct rp_stat_key key = stats->rows.v[i]->key;
-
-		if (key.node == RP_ROOT || !rp_stats_row(stats, key.metric, RP_DOWN, RP_ROOT))
-			rp_rankset_add_set(set, &row->ranks);
-	}
+	return rp_profile_reduce_down(profile, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+/* Turns cells into totals, for each thread of each class of ranks that have the same records. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
@@ -5,7 +6,7 @@
 #include "profile/per_thread.h"
 
 /* A thread's cells of one metric. */
-struct stretch {
+struct cell_range {
 	const struct rp_thread *thread;
 	const struct rp_cell *cells;
 	size_t count;
@@ -15,60 +16,10 @@ struct folder {
 	const struct rp_profile *profile;
 	rp_thread_totals_visitor *visit;
 	void *context;
-	RP_ARRAY(struct stretch) stretches;
+	RP_ARRAY(struct cell_range) ranges;
 	struct rp_totals totals;
 	bool failed;
 };
-
-struct rp_total *
-rp_totals_touch(struct rp_totals *totals, const struct rp_tree *tree, uint32_t node)
-{
-	size_t low = totals->nodes.n;
-
-	while (totals->by_node.n < rp_tree_size(tree))
-		*RP_PUSH(totals->by_node) = (struct rp_total){0};
-	for (uint32_t up = node; !totals->by_node.v[up].touched; up = rp_tree_parent(tree, up)) {
-		totals->by_node.v[up].touched = true;
-		*RP_PUSH(totals->nodes) = up;
-	}
-	for (size_t high = totals->nodes.n; low + 1 < high; low++, high--) {
-		uint32_t deeper = totals->nodes.v[low];
-
-		totals->nodes.v[low] = totals->nodes.v[high - 1];
-		totals->nodes.v[high - 1] = deeper;
-	}
-	return &totals->by_node.v[node];
-}
-
-void
-rp_totals_clear(struct rp_totals *totals)
-{
-	while (totals->nodes.n)
-		totals->by_node.v[totals->nodes.v[--totals->nodes.n]] = (struct rp_total){0};
-}
-
-void
-rp_totals_free(struct rp_totals *totals)
-{
-	free(totals->by_node.v);
-	free(totals->nodes.v);
-}
-
-/* On entry `self` holds each node's own sum: with its children for spans, without for the rest. */
-static void
-sum_up(struct rp_totals *totals, const struct rp_tree *tree, enum rp_kind kind)
-{
-	for (size_t i = totals->nodes.n; i-- > 0;) {
-		uint32_t node = totals->nodes.v[i];
-		struct rp_total *own = &totals->by_node.v[node];
-
-		if (kind == RP_SPAN)
-			own->self = RP_MAX(own->self - own->total, 0);
-		own->total += own->self;
-		if (node != RP_ROOT)
-			totals->by_node.v[rp_tree_parent(tree, node)].total += own->total;
-	}
-}
 
 static bool
 comes_before(const struct rp_cell *a, const struct rp_cell *b)
@@ -78,13 +29,13 @@ comes_before(const struct rp_cell *a, const struct rp_cell *b)
 
 /* The cell with the earliest record that is not of the kind EXCEPT. There is one. */
 static const struct rp_cell *
-earliest(const struct stretch *stretch, const struct stretch *end, uint32_t except)
+earliest(const struct cell_range *range, const struct cell_range *end, uint32_t except)
 {
-	const struct rp_cell *found = stretch->cells;
+	const struct rp_cell *found = range->cells;
 
-	for (; stretch < end; stretch++)
-		for (const struct rp_cell *cell = stretch->cells;
-		     cell < stretch->cells + stretch->count; cell++)
+	for (; range < end; range++)
+		for (const struct rp_cell *cell = range->cells; cell < range->cells + range->count;
+		     cell++)
 			if (cell->key.kind != except &&
 			    (found->key.kind == except || comes_before(cell, found)))
 				found = cell;
@@ -93,12 +44,12 @@ earliest(const struct stretch *stretch, const struct stretch *end, uint32_t exce
 
 /* Names the first record that is of another kind than the very first. */
 static bool
-refuse_two_kinds(const struct rp_profile *profile, const struct stretch *stretches,
-                 const struct stretch *end)
+refuse_two_kinds(const struct rp_profile *profile, const struct cell_range *ranges,
+                 const struct cell_range *end)
 {
-	const struct rp_thread *thread = stretches->thread;
-	const struct rp_cell *first = earliest(stretches, end, RP_KINDS),
-	                     *second = earliest(stretches, end, first->key.kind);
+	const struct rp_thread *thread = ranges->thread;
+	const struct rp_cell *first = earliest(ranges, end, RP_KINDS),
+	                     *second = earliest(ranges, end, first->key.kind);
 	struct rp_place block = profile->blocks.v[second->block];
 	struct rp_buf id = {0};
 
@@ -112,51 +63,75 @@ refuse_two_kinds(const struct rp_profile *profile, const struct stretch *stretch
 	return false;
 }
 
-/* Folds the stretches from FIRST to END: one thread, spoken of by overlapping rank sets. */
+/* Samples that carry their count only divide the time between the spans of their thread. */
+static inline bool
+may_stand_among_spans(const struct rp_cell *cell)
+{
+	return cell->key.kind == RP_SAMPLE && cell->key.has_rare_counts;
+}
+
+static uint32_t
+kind_of(const struct cell_range *range, const struct cell_range *end)
+{
+	for (; range < end; range++)
+		for (size_t i = 0; i < range->count; i++)
+			if (!may_stand_among_spans(&range->cells[i]))
+				return range->cells[i].key.kind;
+	return RP_SAMPLE;
+}
+
+/* Folds the cells from FIRST to END: of one thread, in records with overlapping rank sets. */
 static bool
-fold_lane(struct folder *self, const struct stretch *first, const struct stretch *end)
+fold_thread(struct folder *self, const struct cell_range *first, const struct cell_range *end)
 {
 	const struct rp_tree *tree = self->profile->paths;
-	const struct rp_cell *model = first->cells;
+	uint32_t kind = kind_of(first, end);
 
 	rp_totals_clear(&self->totals);
-	for (const struct stretch *stretch = first; stretch < end; stretch++)
-		for (const struct rp_cell *cell = stretch->cells;
-		     cell < stretch->cells + stretch->count; cell++) {
-			struct rp_total *own = rp_totals_touch(&self->totals, tree, cell->key.node);
+	for (const struct cell_range *range = first; range < end; range++)
+		for (const struct rp_cell *cell = range->cells; cell < range->cells + range->count;
+		     cell++) {
+			struct rp_total *own = rp_totals_put(&self->totals, tree, cell->key.node);
 
-			if (cell->key.kind != model->key.kind)
+			if (cell->key.kind == kind)
+				own->self = kind == RP_PROC ? RP_MAX(own->self, cell->amount)
+				                            : own->self + cell->amount;
+			else if (kind == RP_SPAN && may_stand_among_spans(cell))
+				rp_count_add(&own->sampled, cell->amount);
+			else
 				return refuse_two_kinds(self->profile, first, end);
-			own->self = cell->key.kind == RP_PROC ? RP_MAX(own->self, cell->amount)
-			                                      : own->self + cell->amount;
-			own->calls += cell->calls;
-			own->bytes += cell->bytes;
+			if (cell->key.has_rare_counts) {
+				rp_count_add(&own->samples, cell->samples);
+				rp_count_add(&own->sent, cell->sent);
+			} else {
+				own->calls += cell->calls;
+				own->bytes += cell->bytes;
+			}
 			own->open |= cell->key.open;
 			own->recorded = true;
 		}
-	sum_up(&self->totals, tree, model->key.kind);
+	rp_totals_sum_up(&self->totals, kind == RP_SPAN);
 	return true;
 }
 
 static int
-compare_lanes(const void *a, const void *b, void *profile)
+compare_ranges(const void *a, const void *b, void *profile)
 {
-	const struct stretch *x = a, *y = b;
+	const struct cell_range *x = a, *y = b;
 	int order = rp_profile_compare_cells(x->cells, y->cells, profile);
 
 	return order ? order : rp_id_compare_threads(&x->thread->id, &y->thread->id);
 }
 
 static void
-add_stretches(struct folder *self, const struct rp_thread *thread)
+add_ranges(struct folder *self, const struct rp_thread *thread)
 {
 	const struct rp_cell *cells = self->profile->cells.v + thread->first_cell;
 
 	for (size_t first = 0, end = 0; first < thread->cells; first = end) {
-		while (end < thread->cells && rp_profile_compare_cells(&cells[first], &cells[end],
-		                                                       (void *)self->profile) == 0)
+		while (end < thread->cells && rp_cells_belong_together(&cells[first], &cells[end]))
 			end++;
-		*RP_PUSH(self->stretches) = (struct stretch){thread, cells + first, end - first};
+		*RP_PUSH(self->ranges) = (struct cell_range){thread, cells + first, end - first};
 	}
 }
 
@@ -165,24 +140,24 @@ fold_class(void *context, const struct rp_rankset *ranks, const uint32_t *member
 {
 	struct folder *self = context;
 	void *profile = (void *)self->profile;
-	const struct stretch *all;
+	const struct cell_range *all;
 
-	self->stretches.n = 0;
+	self->ranges.n = 0;
 	for (size_t i = 0; i < count; i++)
-		add_stretches(self, self->profile->threads.v[members[i]]);
-	rp_sort(self->stretches.v, self->stretches.n, sizeof(*all), compare_lanes, profile);
-	all = self->stretches.v;
-	for (size_t first = 0, end = 0, n = self->stretches.n; first < n && !self->failed;
+		add_ranges(self, self->profile->threads.v[members[i]]);
+	rp_sort(self->ranges.v, self->ranges.n, sizeof(*all), compare_ranges, profile);
+	all = self->ranges.v;
+	for (size_t first = 0, end = 0, n = self->ranges.n; first < n && !self->failed;
 	     first = end) {
-		struct rp_thread_totals lane = {all[first].thread, ranks,
-		                                all[first].cells->key.metric, &self->totals,
-		                                .is_proc = all[first].cells->key.kind == RP_PROC};
+		struct rp_thread_totals thread = {all[first].thread, ranks,
+		                                  all[first].cells->key.metric, &self->totals,
+		                                  .is_proc = all[first].cells->key.kind == RP_PROC};
 
-		while (end < n && compare_lanes(&all[first], &all[end], profile) == 0)
+		while (end < n && compare_ranges(&all[first], &all[end], profile) == 0)
 			end++;
-		lane.is_last = end == n || all[end].cells->key.metric != lane.metric;
-		self->failed =
-		    !fold_lane(self, all + first, all + end) || !self->visit(self->context, &lane);
+		thread.is_last = end == n || all[end].cells->key.metric != thread.metric;
+		self->failed = !fold_thread(self, all + first, all + end) ||
+		               !self->visit(self->context, &thread);
 	}
 }
 
@@ -196,7 +171,7 @@ rp_fold(const struct rp_profile *profile, rp_thread_totals_visitor *visit, void 
 		sets[i] = &profile->threads.v[i]->ranks;
 	rp_rankset_classes(sets, profile->threads.n, fold_class, &self);
 	rp_totals_free(&self.totals);
-	free(self.stretches.v);
+	free(self.ranges.v);
 	free(sets);
 	return !self.failed;
 }

@@ -3,24 +3,7 @@
 #define PROFILE_PER_THREAD_H
 
 #include "profile/profile.h"
-
-struct rp_total {
-	rp_sum self, total; /* without and with children */
-	rp_sum calls, bytes;
-	bool open, recorded, touched;
-};
-
-/* Totals for the few nodes of a tree that one thread or rank has. Zeroed, it is empty. */
-struct rp_totals {
-	RP_ARRAY(struct rp_total) by_node;
-	RP_ARRAY(uint32_t) nodes; /* those touched, each after its parent */
-};
-
-/* The totals of NODE, touching it and its ancestors. Valid until the next call. */
-struct rp_total *rp_totals_touch(struct rp_totals *totals, const struct rp_tree *tree,
-                                 uint32_t node);
-void rp_totals_clear(struct rp_totals *totals);
-void rp_totals_free(struct rp_totals *totals);
+#include "profile/totals.h"
 
 /* One thread in one metric, for each of RANKS. */
 struct rp_thread_totals {
@@ -32,9 +15,11 @@ struct rp_thread_totals {
 	bool is_last; /* of these ranks in this metric */
 };
 
-/* Calls VISIT for each lane: by lowest rank, metric and thread. Fails if VISIT does, or on two
- * kinds. */
-typedef bool rp_thread_totals_visitor(void *context, const struct rp_thread_totals *lane);
+/*
+ * Calls VISIT for each thread, ordered by lowest rank, metric and thread. Fails if VISIT does, or
+ * if a thread has kinds of records that would count its cost twice.
+ */
+typedef bool rp_thread_totals_visitor(void *context, const struct rp_thread_totals *thread);
 bool rp_fold(const struct rp_profile *profile, rp_thread_totals_visitor *visit, void *context);
 
 #endif

@@ -2,7 +2,7 @@
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
-#include "profile/over_ranks.h"
+#include "profile/deep_paths.h"
 #include "profile/profile.h"
 
 struct rp_profile *
@@ -30,6 +30,7 @@ rp_profile_destroy(struct rp_profile *profile)
 	free(profile->threads.v);
 	free(profile->cells.v);
 	free(profile->blocks.v);
+	free(profile->shortened);
 	rp_peaks_destroy(profile->peaks);
 	rp_stats_destroy(profile->stats);
 	rp_merged_records_destroy(profile->groups);
@@ -82,7 +83,8 @@ static void
 sort_cells(struct rp_profile *profile, struct rp_cell *cells, size_t count)
 {
 	for (size_t i = 1; i < count; i++)
-		if (rp_profile_compare_cells(&cells[i - 1], &cells[i], profile) > 0) {
+		if (!rp_cells_belong_together(&cells[i - 1], &cells[i]) &&
+		    rp_profile_compare_cells(&cells[i - 1], &cells[i], profile) > 0) {
 			rp_sort(cells, count, sizeof(*cells), rp_profile_compare_cells, profile);
 			return;
 		}
@@ -121,6 +123,7 @@ rp_profile_arrange(struct rp_profile *profile)
 	profile->threads.v = (struct rp_thread **)rp_table_sorted(threads, compare_threads);
 	profile->threads.n = profile->threads.capacity = rp_table_count(threads);
 	group_cells_by_thread(profile);
+	profile->shortened = rp_shorten_deep_paths(profile->paths, &profile->cells);
 	for (size_t i = 0; i < profile->threads.n; i++) {
 		struct rp_thread *thread = profile->threads.v[i];
 

@@ -9,6 +9,7 @@
 #include "job/merged_records.h"
 #include "profile/cost_table.h"
 #include "profile/memory_peaks.h"
+#include "profile/stats.h"
 #include "record/thread_index.h"
 
 /* Its name is its key in the table of metrics. Text is escaped. */
@@ -37,6 +38,7 @@ struct rp_profile {
 	rp_cells cells;                       /* by thread and metric */
 	RP_ARRAY(struct rp_place) blocks; /* those that cells name: the line before their first */
 
+	uint32_t *shortened;                  /* see rp_shorten_deep_paths */
 	struct rp_thread_index *thread_index; /* of struct rp_thread */
 	struct rp_arena arena;
 };

@@ -5,29 +5,13 @@
 #include "profile/read_costs.h"
 #include "base/workers.h"
 #include "io/fastpath.h"
-#include "profile/over_ranks.h"
+#include "profile/cost_attrs.h"
 #include "profile/sample_durations.h"
-#include "record/attrs.h"
 
-enum { RECENT_PATH_BITS = 10, HABITS = 512 };
-
-/* A path that was looked up lately. */
-struct recent_path {
-	struct rp_str64 end; /* as much as fits */
-	struct rp_str text;
-	uint32_t node;
-	bool merges_leaf;
-};
-
-/* What a record with these attrs came to. A path mostly has the same attrs as the last time. */
-struct habit {
-	struct rp_str64 attrs;
-	struct rp_cell cost; /* all but its thread, node, amount and line */
-};
+/* A worker forgets the paths that it has met when they take more than this. */
+enum { KNOWN_PATH_BYTES = 48 << 20 };
 
 struct worker {
-	struct recent_path recent_paths[1 << RECENT_PATH_BITS]; /* by hash */
-	struct habit habits[HABITS];                            /* by node */
 	int index;
 	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
 	struct rp_adder adder;
@@ -45,28 +29,6 @@ struct collector {
 	RP_WORKERS(struct worker) workers;
 	struct rp_lengths lengths; /* for commits only */
 };
-
-/* What a span, sample or prof has in its attrs. */
-struct cost_attrs {
-	struct rp_str metric, unit;
-	int64_t calls, bytes;
-	bool open;
-};
-
-/* False if a count is no number. */
-static bool
-decode_cost(struct cost_attrs *cost, enum rp_kind kind, struct rp_str text)
-{
-	struct rp_attrs attrs;
-
-	rp_attrs_decode(&attrs, text);
-	*cost = (struct cost_attrs){.metric = attrs.metric.p ? attrs.metric : RP_STR("time"),
-	                            .unit = attrs.unit.p ? attrs.unit : RP_STR(""),
-	                            .calls = kind == RP_SPAN,
-	                            .open = rp_attrs_are_open(&attrs)};
-	return (!attrs.calls.p || rp_attrs_parse_count(attrs.calls, &cost->calls)) &&
-	       (!attrs.bytes.p || rp_attrs_parse_count(attrs.bytes, &cost->bytes));
-}
 
 static struct rp_id_part
 common_core(struct rp_id_part a, struct rp_id_part b)
@@ -122,59 +84,43 @@ merges_leaf(const struct rp_record *rec)
 	return rec->kind != RP_SPAN;
 }
 
-/* RP_NO_NODE if the worker has not met the path. */
-static RP_ALWAYS_INLINE uint32_t
-known_node(struct worker *worker, const struct rp_record *rec)
+static uint32_t
+node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_str text = rec->column[RP_COLUMN_PATH];
-	size_t start = text.n - RP_MIN(text.n, RP_STR64_SIZE);
-	struct rp_str64 end = rp_str64_of(rp_str_from(text, start));
-	struct recent_path *recent =
-	    &worker->recent_paths[rp_str64_hash(&end, RECENT_PATH_BITS) ^ (start & 0xff)];
-	const uint32_t *node;
+	struct rp_table *paths = worker->paths[merges_leaf(rec)];
+	uint32_t *node;
+	bool fresh;
 
-	if (rp_str64_equal(&recent->end, &end) && recent->merges_leaf == merges_leaf(rec) &&
-	    recent->text.n == text.n && (!start || memcmp(recent->text.p, text.p, start) == 0))
-		return recent->node;
-	if (!(node = rp_table_get(worker->paths[merges_leaf(rec)], text)))
-		return RP_NO_NODE;
-	*recent = (struct recent_path){end, rp_table_key(node), *node, merges_leaf(rec)};
+	if (rp_table_bytes(paths) > KNOWN_PATH_BYTES)
+		rp_table_clear(paths);
+	node = rp_table_put(paths, rec->path, &fresh);
+	if (fresh) {
+		rp_path_reduce(&worker->scratch, rec->path, self->options->places,
+		               merges_leaf(rec));
+		pthread_mutex_lock(&self->lock);
+		*node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+		pthread_mutex_unlock(&self->lock);
+	}
 	return *node;
 }
 
 static uint32_t
-node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
-{
-	uint32_t node = known_node(worker, rec);
-
-	if (node != RP_NO_NODE)
-		return node;
-	rp_path_reduce(&worker->scratch, rec->path, self->options->places, merges_leaf(rec));
-	pthread_mutex_lock(&self->lock);
-	node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
-	pthread_mutex_unlock(&self->lock);
-	*(uint32_t *)rp_table_put(worker->paths[merges_leaf(rec)], rec->column[RP_COLUMN_PATH],
-	                          NULL) = node;
-	return node;
-}
-
-static uint32_t
-metric_of(struct collector *self, struct worker *worker, const struct cost_attrs *extras)
+metric_of(struct collector *self, struct worker *worker, const struct rp_cost_attrs *attrs)
 {
 	struct rp_metric *metric;
 	uint32_t *index;
 	bool fresh;
 
 	worker->scratch.n = 0;
-	rp_buf_printf(&worker->scratch, "%.*s %.*s", RP_FMT(extras->metric), RP_FMT(extras->unit));
+	rp_buf_printf(&worker->scratch, "%.*s %.*s", RP_FMT(attrs->metric), RP_FMT(attrs->unit));
 	index = rp_table_put(worker->metrics, rp_buf_str(&worker->scratch), &fresh);
 	if (!fresh)
 		return *index;
 	pthread_mutex_lock(&self->lock);
-	metric = rp_table_put(self->profile->metrics, extras->metric, NULL);
+	metric = rp_table_put(self->profile->metrics, attrs->metric, NULL);
 	*index = rp_table_index(metric);
-	if (*index != RP_TIME && rp_str_compare(extras->unit, metric->unit) > 0)
-		metric->unit = rp_arena_copy(&self->profile->arena, extras->unit);
+	if (*index != RP_TIME && rp_str_compare(attrs->unit, metric->unit) > 0)
+		metric->unit = rp_arena_copy(&self->profile->arena, attrs->unit);
 	pthread_mutex_unlock(&self->lock);
 	return *index;
 }
@@ -182,7 +128,7 @@ metric_of(struct collector *self, struct worker *worker, const struct cost_attrs
 bool
 rp_metric_is_count(const char *metric)
 {
-	return rp_str_among(rp_str(metric), "calls bytes");
+	return rp_str_among(rp_str(metric), "calls bytes sent");
 }
 
 /*
@@ -190,22 +136,24 @@ rp_metric_is_count(const char *metric)
  * a prof's value.
  */
 static bool
-choose_metric(struct collector *self, struct worker *worker, struct cost_attrs *extras,
+choose_metric(struct collector *self, struct worker *worker, struct rp_cost_attrs *attrs,
               uint32_t *metric, enum rp_kind *kind, int64_t *value)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
 
-	if (!rp_str_is(extras->metric, "time")) {
-		*metric = metric_of(self, worker, extras);
-		return !wanted.n || rp_str_equal(extras->metric, wanted);
+	if (!rp_str_is(attrs->metric, "time")) {
+		*metric = metric_of(self, worker, attrs);
+		return !wanted.n || rp_str_equal(attrs->metric, wanted);
 	}
 	if (!self->wants_count)
 		return false;
-	*value = rp_str_is(wanted, "calls") ? extras->calls : extras->bytes;
+	*value = rp_str_is(wanted, "calls")   ? attrs->calls
+	         : rp_str_is(wanted, "bytes") ? attrs->bytes
+	                                      : rp_cost_attrs_sent(attrs);
 	*kind = RP_PROF;
-	extras->metric = wanted;
+	attrs->metric = wanted;
 	if (*value > 0)
-		*metric = metric_of(self, worker, extras);
+		*metric = metric_of(self, worker, attrs);
 	return *value > 0;
 }
 
@@ -217,103 +165,83 @@ add_tick(struct worker *worker, const struct rp_record *rec, struct rp_cell_key 
 	                                           rec->valued || !wanted, !rec->path.n};
 }
 
+/* Adds COST, whose counts are still to be set. */
+static RP_ALWAYS_INLINE void
+add_cells(struct worker *worker, struct rp_cell cost, const struct rp_cost_attrs *attrs)
+{
+	bool has_rare_counts = attrs->samples || attrs->sent;
+
+	if (attrs->calls || attrs->bytes || !has_rare_counts) {
+		cost.calls = (uint64_t)attrs->calls;
+		cost.bytes = (uint64_t)attrs->bytes;
+		rp_adder_add(&worker->adder, cost);
+		cost.amount = 0;
+	}
+	if (has_rare_counts) {
+		cost.key.has_rare_counts = true;
+		cost.samples = (uint64_t)attrs->samples;
+		cost.sent = (uint64_t)attrs->sent;
+		rp_adder_add(&worker->adder, cost);
+	}
+}
+
 static void
 add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
-	struct cost_attrs extras;
+	struct rp_cost_attrs attrs;
 	enum rp_kind kind = rec->kind;
 	int64_t value = rec->value;
 	uint32_t metric = RP_TIME;
 	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
-	struct rp_cell cost;
+	struct rp_cell_key key;
 
 	if (((kind != RP_PROF && !rec->timed) || (kind != RP_SAMPLE && !rec->valued) ||
 	     value < 0) &&
 	    !rp_record_check(rec))
 		return;
-	if (!decode_cost(&extras, kind, rec->attrs)) {
-		(void)(rp_attr_number(rec, "calls", INT64_MAX, &value) &&
-		       rp_attr_number(rec, "bytes", INT64_MAX, &value));
+	if (!rp_cost_attrs_read(&attrs, rec))
 		return;
-	}
-	if (!self->takes_time || !rp_str_is(extras.metric, "time"))
-		wanted = choose_metric(self, worker, &extras, &metric, &kind, &value);
-	cost = (struct rp_cell){{thread_of(self, worker, rec), RP_ROOT, metric, kind, extras.open},
-	                        idle ? 0 : (uint64_t)value,
-	                        (uint64_t)extras.calls,
-	                        (uint64_t)extras.bytes,
-	                        .line = rec->line_in_block};
-	if (wanted) {
-		cost.key.node = node_of(self, worker, rec);
-		rp_adder_add(&worker->adder, cost);
-	}
-	if (wanted && attrs.n <= RP_STR64_SIZE)
-		worker->habits[cost.key.node % HABITS] = (struct habit){rp_str64_of(attrs), cost};
+	if (!self->takes_time || !rp_str_is(attrs.metric, "time"))
+		wanted = choose_metric(self, worker, &attrs, &metric, &kind, &value);
+	key = (struct rp_cell_key){thread_of(self, worker, rec),
+	                           wanted ? node_of(self, worker, rec) : RP_ROOT, metric, kind,
+	                           .open = attrs.open};
+	if (wanted)
+		add_cells(
+		    worker,
+		    (struct rp_cell){key, idle ? 0 : (uint64_t)value, .line = rec->line_in_block},
+		    &attrs);
 	if (rec->kind == RP_SAMPLE)
-		add_tick(worker, rec, cost.key, wanted);
+		add_tick(worker, rec, key, wanted);
 }
 
-/* Attrs that count messages are never the same twice. */
-static bool
-learn_habit(struct habit *habit, enum rp_kind kind, struct rp_str attrs)
-{
-	struct cost_attrs extras;
-
-	if (!decode_cost(&extras, kind, rp_without_dash(attrs)) ||
-	    !rp_str_is(extras.metric, "time"))
-		return false;
-	*habit = (struct habit){.cost = {{.metric = RP_TIME, .kind = kind, .open = extras.open},
-	                                 .calls = (uint64_t)extras.calls,
-	                                 .bytes = (uint64_t)extras.bytes}};
-	if (attrs.n <= RP_STR64_SIZE)
-		habit->attrs = rp_str64_of(attrs);
-	return true;
-}
-
+/* Does what add_cost would for a span or sample of time, if its thread and path are known. */
 static RP_ALWAYS_INLINE bool
-fits(const struct habit *habit, enum rp_kind kind, struct rp_str attrs)
+add_known_cost(struct worker *worker, const struct rp_record *rec)
 {
-	struct rp_str64 brief = rp_str64_of(rp_str_head(attrs, RP_STR64_SIZE));
+	struct rp_cost_attrs attrs;
+	struct rp_cell_key key;
+	const uint32_t *node;
 
-	return attrs.n <= RP_STR64_SIZE && habit->cost.key.kind == kind &&
-	       rp_str64_equal(&habit->attrs, &brief);
-}
-
-/* Does what add_cost would, if that has met the thread and the path of this familiar record. */
-static RP_ALWAYS_INLINE bool
-add_by_habit(const struct collector *self, struct worker *worker, const struct rp_record *rec)
-{
-	struct rp_str attrs = rec->column[RP_COLUMN_ATTRS];
-	struct habit *habit;
-	struct rp_cell cost;
-	uint32_t node;
-
-	if (!rp_kind_is(rec->kind, RP_KIND_EVENT) || !*rec->memo ||
-	    rp_str_is(rec->column[RP_COLUMN_PATH], "-") ||
-	    (node = known_node(worker, rec)) == RP_NO_NODE)
+	if (!rp_kind_is(rec->kind, RP_KIND_EVENT) || !*rec->memo || !rec->path.n ||
+	    !(node = rp_table_get(worker->paths[merges_leaf(rec)], rec->path)) ||
+	    !rp_cost_attrs_of_time(&attrs, rec->kind, rec->attrs))
 		return false;
-	habit = &worker->habits[node % HABITS];
-	if (!fits(habit, rec->kind, attrs) &&
-	    !(self->takes_time && learn_habit(habit, rec->kind, attrs)))
-		return false;
-	cost = habit->cost;
-	cost.key.thread = (uint32_t)*rec->memo - 1;
-	cost.key.node = node;
-	cost.amount = (uint64_t)rec->value;
-	cost.line = rec->line_in_block;
-	rp_adder_add(&worker->adder, cost);
+	key = (struct rp_cell_key){(uint32_t)*rec->memo - 1, *node, RP_TIME, rec->kind,
+	                           .open = attrs.open};
+	add_cells(worker, (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block},
+	          &attrs);
 	if (rec->kind == RP_SAMPLE)
-		add_tick(worker, rec, cost.key, true);
+		add_tick(worker, rec, key, true);
 	return true;
 }
 
 static __attribute__((noinline)) void
-add_familiar(const struct collector *self, struct worker *worker, struct rp_block *block)
+add_known_costs(struct worker *worker, struct rp_block *block)
 {
 	struct rp_record rec;
 
-	while (rp_fastpath_peek(block, &rec) && add_by_habit(self, worker, &rec))
+	while (rp_fastpath_peek(block, &rec) && add_known_cost(worker, &rec))
 		rp_fastpath_take(block, &rec);
 }
 
@@ -332,15 +260,17 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 
 /* Makes a stat of time one of the wanted count, if it has any. The whole run tells the ranks. */
 static void
-take_count(const struct collector *self, struct rp_stat *stat, struct cost_attrs *extras,
+take_count(const struct collector *self, struct rp_stat *stat, struct rp_cost_attrs *attrs,
            bool is_root)
 {
 	struct rp_str wanted = rp_buf_str(&self->wanted);
-	rp_sum count = rp_str_is(wanted, "calls") ? stat->calls : stat->bytes;
+	rp_sum count = rp_str_is(wanted, "calls")   ? stat->calls
+	               : rp_str_is(wanted, "bytes") ? stat->bytes
+	                                            : stat->sent;
 
-	if (!rp_str_is(extras->metric, "time") || (!count && !is_root))
+	if (!rp_str_is(attrs->metric, "time") || (!count && !is_root))
 		return;
-	extras->metric = wanted;
+	attrs->metric = wanted;
 	stat->selfmax = count;
 	stat->selfrank = rp_rankset_count(&stat->ranks) == 1 ? stat->maxrank : -1;
 	stat->lacks_self = false;
@@ -349,21 +279,21 @@ take_count(const struct collector *self, struct rp_stat *stat, struct cost_attrs
 static void
 add_stat(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
-	struct cost_attrs extras = {.metric = rp_attr(rec->attrs, "metric"),
-	                            .unit = rp_attr(rec->attrs, "unit")};
+	struct rp_cost_attrs attrs = {.metric = rp_attr(rec->attrs, "metric"),
+	                              .unit = rp_attr(rec->attrs, "unit")};
 	struct rp_stat stat = {0};
 	enum rp_direction direction;
 	uint32_t metric;
 
 	if (rp_stat_parse(&stat, &direction, rec)) {
-		extras.metric = extras.metric.p ? extras.metric : RP_STR("time");
-		extras.unit = extras.unit.p ? extras.unit : RP_STR("");
+		attrs.metric = attrs.metric.p ? attrs.metric : RP_STR("time");
+		attrs.unit = attrs.unit.p ? attrs.unit : RP_STR("");
 		if (self->wants_count && self->options->counts_from_stats && direction == RP_DOWN)
-			take_count(self, &stat, &extras, !rec->path.n);
-		metric = metric_of(self, worker, &extras);
+			take_count(self, &stat, &attrs, !rec->path.n);
+		metric = metric_of(self, worker, &attrs);
 		rp_path_reduce(&worker->scratch, rec->path, self->options->places, false);
 		pthread_mutex_lock(&self->lock);
-		if (!self->wanted.n || rp_str_equal(extras.metric, rp_buf_str(&self->wanted)))
+		if (!self->wanted.n || rp_str_equal(attrs.metric, rp_buf_str(&self->wanted)))
 			rp_stats_add(self->profile->stats, metric, direction,
 			             rp_buf_str(&worker->scratch), &stat);
 		pthread_mutex_unlock(&self->lock);
@@ -428,8 +358,8 @@ add_block(void *context, int index, struct rp_block *block)
 	while (rp_next(block, &rec)) {
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
-		if (!options->observe && !self->wants_count && rp_kind_is(rec.kind, RP_KIND_EVENT))
-			add_familiar(self, worker, block);
+		if (!options->observe && self->takes_time && rp_kind_is(rec.kind, RP_KIND_EVENT))
+			add_known_costs(worker, block);
 	}
 	rp_adder_flush(&worker->adder);
 }

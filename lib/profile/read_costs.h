@@ -7,14 +7,14 @@
 struct rp_profile_options {
 	int places; /* enum rp_places */
 
-	/* If set, only this metric is added up. "calls" and "bytes" also come from those attrs. */
+	/* If set, only this metric is added up. calls, bytes and sent also come from attrs. */
 	const char *metric;
 
 	/* Whether stat, proc and peak records are taken in; if not, they count as others. */
 	bool over_ranks;
 
 	/*
-	 * Lets "calls" and "bytes" also come from those attrs of stats of time. Of such rows only
+	 * Lets those three also come from the attrs of stats of time. Of such rows only
 	 * the ranks, selfmax and selfrank mean anything.
 	 */
 	bool counts_from_stats;
@@ -32,7 +32,7 @@ struct rp_profile_options {
 	void *observer;
 };
 
-/* Whether METRIC is one of the two that also come from attrs. */
+/* Whether METRIC is one of the three that also come from attrs. */
 bool rp_metric_is_count(const char *metric);
 
 /* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */

@@ -1,27 +1,26 @@
+/* Writes a profile as prof records, or as the stat and peak records of a reduced one. */
 #include <rankpipe/diag.h>
 
-#include "profile/over_ranks.h"
+#include "base/itoa.h"
 #include "profile/per_thread.h"
 #include "profile/write_records.h"
 
-struct scribe {
-	struct rp_writer *out;
-	const struct rp_profile *profile;
-	uint32_t *position; /* of each node in a walk */
-	RP_ARRAY(uint32_t) nodes;
-	struct rp_buf path, attrs;
+enum {
+	KEPT_PATH_BYTES = 16 << 20,
+	COUNTS_ROOM = 6 * (RP_DIGITS_ROOM + 10),
+	LINES_AT_ONCE = 16 << 10
 };
 
-static void
-add_counts(struct rp_buf *attrs, rp_sum calls, rp_sum bytes, bool open)
-{
-	if (calls)
-		rp_attr_add_number(attrs, "calls", calls);
-	if (bytes)
-		rp_attr_add_number(attrs, "bytes", bytes);
-	if (open)
-		rp_attr_add_number(attrs, "open", 1);
-}
+struct printer {
+	struct rp_writer *out;
+	const struct rp_profile *profile;
+	struct rp_step *walk;
+	uint32_t *position; /* of each node in the walk */
+	RP_ARRAY(uint32_t) nodes;
+	struct rp_str *paths; /* by node, as far as there was room */
+	struct rp_arena arena;
+	struct rp_buf head, path, attrs, lines;
+};
 
 static int
 by_position(const void *a, const void *b, void *context)
@@ -31,84 +30,162 @@ by_position(const void *a, const void *b, void *context)
 	return RP_COMPARE(position[*(const uint32_t *)a], position[*(const uint32_t *)b]);
 }
 
-static bool
-write_prof(struct scribe *self, const struct rp_thread_totals *lane, uint32_t node)
+/* Most paths are written once for each thread. */
+static struct rp_str
+path_of(struct printer *self, uint32_t node)
 {
-	const struct rp_total *own = &lane->totals->by_node.v[node];
-	const struct rp_thread *thread = lane->thread;
-	struct rp_str path = rp_tree_path(self->profile->paths, node, &self->path);
+	struct rp_str path = self->paths[node];
 
-	if (RP_MAX(own->self, RP_MAX(own->calls, own->bytes)) > INT64_MAX)
-		return rp_error("the sum for %.*s is out of range: it must fit 64 bits",
-		                RP_FMT(rp_str_head(path, 200)));
-	self->attrs.n = 0;
-	rp_profile_add_metric_attrs(&self->attrs, self->profile, lane->metric);
-	add_counts(&self->attrs, own->calls, own->bytes, own->open);
-	return rp_write_for(self->out, thread->id,
-	                    rp_rankset_compare(lane->ranks, &thread->ranks) ? lane->ranks : NULL,
-	                    (struct rp_fields){.kind = RP_PROF,
-	                                       .valued = true,
-	                                       .value = own->self,
-	                                       .path = path,
-	                                       .attrs = rp_buf_str(&self->attrs)});
+	if (path.p)
+		return path;
+	path =
+	    node == RP_ROOT ? RP_STR("-") : rp_tree_path(self->profile->paths, node, &self->path);
+	if (self->arena.bytes < KEPT_PATH_BYTES)
+		self->paths[node] = rp_arena_copy(&self->arena, path);
+	return path;
+}
+
+/* Puts an attr and a space, unless COUNT is 0. */
+static inline char *
+put_count(char *to, struct rp_str key, uint64_t count)
+{
+	if (!count)
+		return to;
+	to = rp_put_digits(mempcpy(to, key.p, key.n), count);
+	*to = ' ';
+	return to + 1;
 }
 
 static bool
-write_lane(void *context, const struct rp_thread_totals *lane)
+write_prof(struct printer *self, const struct rp_total *own)
 {
-	struct scribe *self = context;
-	const struct rp_totals *totals = lane->totals;
+	struct rp_str path = path_of(self, own->node);
+	char *start, *attrs, *to;
 
-	/* An empty root is written only for a thread that was always idle, so that it still counts.
-	 */
+	if ((own->self | own->calls | own->bytes | own->sent | own->samples) > INT64_MAX)
+		return rp_error("the sum for %.*s is out of range: it must fit 64 bits",
+		                RP_FMT(rp_str_head(path, 200)));
+	start = rp_buf_room(&self->lines, self->head.n + path.n + self->attrs.n + COUNTS_ROOM);
+	to = rp_put_digits(mempcpy(start, self->head.p, self->head.n), (uint64_t)own->self);
+	*to++ = '\t';
+	to = mempcpy(to, path.p, path.n);
+	*to++ = '\t';
+	attrs = to;
+	if (self->attrs.n)
+		to = mempcpy(to, self->attrs.p, self->attrs.n);
+	to = put_count(to, RP_STR("calls="), (uint64_t)own->calls);
+	to = put_count(to, RP_STR("bytes="), (uint64_t)own->bytes);
+	to = put_count(to, RP_STR("sent="), own->sent);
+	to = put_count(to, RP_STR("samples="), own->samples);
+	to = put_count(to, RP_STR("open="), own->open);
+	if (to == attrs)
+		to = mempcpy(to, "- ", 2);
+	to[-1] = '\n';
+	if (to - start > RP_MAX_LINE + 1)
+		return rp_error("a record would be longer than the limit of 16 MiB");
+	self->lines.n += (size_t)(to - start);
+	return self->lines.n < LINES_AT_ONCE || rp_write_buf(self->out, &self->lines);
+}
+
+/* Prepares what all records of the thread have in common. */
+static void
+start_thread(struct printer *self, const struct rp_thread_totals *thread)
+{
+	struct rp_id id = thread->thread->id;
+
+	if (rp_rankset_compare(thread->ranks, &thread->thread->ranks))
+		rp_id_set_ranks(&id, thread->ranks, &self->path);
+	self->head.n = self->attrs.n = 0;
+	rp_buf_adds(&self->head, "prof\t");
+	rp_id_format(&self->head, &id);
+	rp_buf_adds(&self->head, "\t-\t");
+	rp_profile_add_metric_attrs(&self->attrs, self->profile, thread->metric);
+	rp_buf_adds(&self->attrs, self->attrs.n ? " " : "");
+}
+
+static void
+order_nodes(struct printer *self, const struct rp_totals *totals)
+{
+	uint32_t size = rp_tree_size(self->profile->paths);
+
 	self->nodes.n = 0;
-	for (size_t i = 0; i < totals->nodes.n; i++) {
-		const struct rp_total *own = &totals->by_node.v[totals->nodes.v[i]];
-
-		if (own->recorded && (i > 0 || own->self || own->calls || totals->nodes.n == 1))
-			*RP_PUSH(self->nodes) = totals->nodes.v[i];
+	if (totals->n < size / 32) {
+		for (size_t i = 0; i < totals->n; i++)
+			*RP_PUSH(self->nodes) = totals->v[i].node;
+		rp_sort(self->nodes.v, self->nodes.n, sizeof(uint32_t), by_position,
+		        self->position);
+	} else {
+		for (uint32_t i = 0; i < size; i++)
+			if (rp_totals_find(totals, self->walk[i].node))
+				*RP_PUSH(self->nodes) = self->walk[i].node;
 	}
-	rp_sort(self->nodes.v, self->nodes.n, sizeof(uint32_t), by_position, self->position);
-	for (size_t i = 0; i < self->nodes.n; i++)
-		if (!write_prof(self, lane, self->nodes.v[i]))
+}
+
+/* An empty root is written only for a thread that was always idle, so that it still counts. */
+static bool
+write_thread(void *context, const struct rp_thread_totals *thread)
+{
+	struct printer *self = context;
+
+	start_thread(self, thread);
+	order_nodes(self, thread->totals);
+	for (size_t i = 0; i < self->nodes.n; i++) {
+		const struct rp_total *own = rp_totals_find(thread->totals, self->nodes.v[i]);
+
+		if (own->recorded && (i > 0 || own->self || own->calls || self->nodes.n == 1) &&
+		    !write_prof(self, own))
 			return false;
+	}
 	return true;
 }
 
 static void
-dismiss(struct scribe *self)
+finish(struct printer *self)
 {
+	free(self->walk);
 	free(self->position);
 	free(self->nodes.v);
+	free(self->paths);
+	rp_arena_free(&self->arena);
+	rp_buf_free(&self->head);
+	rp_buf_free(&self->lines);
 	rp_buf_free(&self->path);
 	rp_buf_free(&self->attrs);
 }
 
 static void
-find_positions(struct scribe *self, const struct rp_tree *tree)
+find_positions(struct printer *self, const struct rp_tree *tree)
 {
-	struct rp_step *steps = rp_tree_walk(tree, NULL, NULL);
-
+	free(self->walk);
+	self->walk = rp_tree_walk(tree, NULL, NULL);
 	self->position = rp_resize(self->position, rp_tree_size(tree), sizeof(uint32_t));
 	for (uint32_t i = 0; i < rp_tree_size(tree); i++)
-		self->position[steps[i].node] = i;
-	free(steps);
+		self->position[self->walk[i].node] = i;
 }
 
 bool
 rp_write_profs(struct rp_writer *out, const struct rp_profile *profile)
 {
-	struct scribe self = {.out = out, .profile = profile};
+	struct printer self = {.out = out, .profile = profile};
 	bool ok;
 
 	find_positions(&self, profile->paths);
-	ok = rp_fold(profile, write_lane, &self);
-	dismiss(&self);
+	self.paths = rp_alloc(rp_tree_size(profile->paths), sizeof(*self.paths));
+	ok = rp_fold(profile, write_thread, &self);
+	rp_write_buf(out, &self.lines);
+	finish(&self);
 	return ok;
 }
 
 static void
-write_stat(struct scribe *self, uint32_t metric, enum rp_direction direction, uint32_t node)
+add_count(struct rp_buf *attrs, const char *key, rp_sum count)
+{
+	if (count)
+		rp_attr_add_number(attrs, key, count);
+}
+
+static void
+write_stat(struct printer *self, uint32_t metric, enum rp_direction direction, uint32_t node)
 {
 	const struct rp_stats *stats = self->profile->stats;
 	const struct rp_stat *stat = rp_stats_row(stats, metric, direction, node);
@@ -128,7 +205,11 @@ write_stat(struct scribe *self, uint32_t metric, enum rp_direction direction, ui
 		rp_attr_add_number(attrs, "selfrank", stat->selfrank);
 	if (node == RP_ROOT)
 		rp_attr_add_number(attrs, "longest", stat->longest);
-	add_counts(attrs, stat->calls, stat->bytes, stat->open);
+	add_count(attrs, "calls", stat->calls);
+	add_count(attrs, "bytes", stat->bytes);
+	add_count(attrs, "sent", stat->sent);
+	add_count(attrs, "samples", stat->samples);
+	add_count(attrs, "open", stat->open);
 	rp_attr_add(attrs, "tree", direction == RP_DOWN ? RP_STR("down") : RP_STR("up"));
 	rp_write_for(self->out, (struct rp_id){0}, &stat->ranks,
 	             (struct rp_fields){
@@ -142,7 +223,7 @@ write_stat(struct scribe *self, uint32_t metric, enum rp_direction direction, ui
 static int
 by_metric_and_position(const void *a, const void *b, void *context)
 {
-	const struct scribe *self = context;
+	const struct printer *self = context;
 	const struct rp_stat_key *x = a, *y = b;
 
 	return x->metric != y->metric
@@ -151,7 +232,7 @@ by_metric_and_position(const void *a, const void *b, void *context)
 }
 
 static void
-write_tree(struct scribe *self, enum rp_direction direction)
+write_tree(struct printer *self, enum rp_direction direction)
 {
 	const struct rp_stats *stats = self->profile->stats;
 	RP_ARRAY(struct rp_stat_key) keys = {0};
@@ -167,7 +248,7 @@ write_tree(struct scribe *self, enum rp_direction direction)
 }
 
 static void
-write_peak(struct scribe *self, const struct rp_peak *peak)
+write_peak(struct printer *self, const struct rp_peak *peak)
 {
 	struct rp_id id = {0};
 
@@ -210,7 +291,7 @@ write_sorted(struct rp_writer *out, struct rp_str text)
 void
 rp_write_stats(struct rp_writer *out, const struct rp_profile *profile)
 {
-	struct scribe self = {.out = out, .profile = profile};
+	struct printer self = {.out = out, .profile = profile};
 	struct rp_space **spaces = rp_peaks_order(profile->peaks);
 
 	rp_merged_records_write(profile->groups, RP_PROC, out);
@@ -223,5 +304,5 @@ rp_write_stats(struct rp_writer *out, const struct rp_profile *profile)
 	}
 	write_sorted(out, rp_buf_str(&profile->others));
 	free(spaces);
-	dismiss(&self);
+	finish(&self);
 }

@@ -44,7 +44,7 @@ rp_attrs_decode(struct rp_attrs *attrs, struct rp_str text)
 
 		(void)(TAKE(bytes) || TAKE(comm) || TAKE(peer) || TAKE(tag) || TAKE(send) ||
 		       TAKE(recv) || TAKE(seq) || TAKE(calls) || TAKE(root) || TAKE(metric) ||
-		       TAKE(unit) || TAKE(open));
+		       TAKE(unit) || TAKE(open) || TAKE(samples) || TAKE(sent));
 	}
 }
 

@@ -6,7 +6,7 @@
 
 /* Escaped values. Where an attr is absent, p is NULL. */
 struct rp_attrs {
-	struct rp_str metric, unit, calls, bytes, open;
+	struct rp_str metric, unit, calls, bytes, sent, samples, open;
 	struct rp_str send, recv, seq, root, peer, tag, comm;
 };
 

@@ -1,0 +1,17 @@
+/* Shortens the paths of deep recursion, whose reports would grow as the square of their depth. */
+#ifndef PROFILE_DEEP_PATHS_H
+#define PROFILE_DEEP_PATHS_H
+
+#include <rankpipe/tree.h>
+
+#include "profile/cost_table.h"
+
+enum { RP_DEEPEST_REPORTED = 256 };
+
+/*
+ * For each of the CELLS whose path is deeper than that, adds one to TREE that has the frames at
+ * both ends. Returns an array from the old nodes to those, or NULL if no path is too deep.
+ */
+uint32_t *rp_shorten_deep_paths(struct rp_tree *tree, const rp_cells *cells);
+
+#endif
