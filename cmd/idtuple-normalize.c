@@ -1,3 +1,4 @@
+/* idtuple-normalize: gives nodes, ranks and threads consistent numbers. */
 #include <rankpipe/cli.h>
 
 #include "normalize/normalize.h"

@@ -1,3 +1,4 @@
+/* trace-fold: sums a trace into a profile. */
 #include <rankpipe/cli.h>
 
 #include "profile/over_ranks.h"
@@ -9,9 +10,9 @@ static struct rp_profile_options folding = {.places = RP_PLACES_MPI};
 static const struct rp_option options[] = {
     {"ranks", 0, NULL, rp_set_flag, &folding.over_ranks, "reduce over ranks, to stat records"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &folding.places,
-     "where a place parts two calls (default: mpi)"},
+     "which calls to tell apart by source location (default: mpi)"},
     {"metric", 0, "NAME", rp_set_text, &folding.metric,
-     "add up only this metric, or calls or bytes"},
+     "add up only this metric, or calls, bytes or sent"},
     {0},
 };
 

@@ -1,3 +1,4 @@
+/* trace-stat: says what a stream holds and what is wrong with it. */
 #include <rankpipe/cli.h>
 
 #include "check/print_check.h"
@@ -12,7 +13,7 @@ static const struct rp_option options[] = {
 static const struct rp_command command = {
     .name = "trace-stat",
     .operands = "[FILE...]",
-    .summary = "Say what a stream holds, what is wrong with it, and which tool mends that.",
+    .summary = "Say what a stream holds, what is wrong with it, and which tool fixes that.",
     .example = "trace-stat --check run",
     .options = options,
 };
@@ -21,20 +22,20 @@ int
 main(int argc, char **argv)
 {
 	enum rp_exit status = RP_EXIT_TROUBLE;
-	struct rp_trace_check *inventory;
+	struct rp_trace_check *result;
 	struct rp_cli cli;
 
 	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
 	cli.intake.accept_partial |= check; /* Truncation is then a finding like the others. */
 	rp_cli_output(&cli, RP_TEXT);
-	inventory = rp_trace_check_read(rp_cli_input(&cli), &cli.intake);
-	if (inventory && !inventory->records && !rp_trace_check_has_faults(inventory)) {
+	result = rp_trace_check_read(rp_cli_input(&cli), &cli.intake);
+	if (result && !result->records && !rp_trace_check_has_faults(result)) {
 		rp_error("the input has no records");
-	} else if (inventory) {
-		rp_print_trace_check(cli.out, inventory);
+	} else if (result) {
+		rp_print_trace_check(cli.out, result);
 		status =
-		    check && rp_trace_check_has_faults(inventory) ? RP_EXIT_FINDING : RP_EXIT_FINE;
+		    check && rp_trace_check_has_faults(result) ? RP_EXIT_FINDING : RP_EXIT_FINE;
 	}
-	rp_trace_check_destroy(inventory);
+	rp_trace_check_destroy(result);
 	return rp_cli_finish(&cli, status);
 }

@@ -1,3 +1,4 @@
+/* Allocation that exits when memory runs out, and arenas. */
 #include <errno.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Growing text buffers, and making text safe to show. */
 #include <stdint.h>
 #include <stdio.h>
 

@@ -1,3 +1,4 @@
+/* Reads the system's clocks in nanoseconds. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 

@@ -1,3 +1,4 @@
+/* Demangles C++ names with the C++ runtime, which is loaded when first needed. */
 #include <dlfcn.h>
 #include <pthread.h>
 

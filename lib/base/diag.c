@@ -1,3 +1,4 @@
+/* Prints errors, warnings and notes on stderr, one whole line at a time. */
 #include <errno.h>
 #include <unistd.h>
 

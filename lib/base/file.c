@@ -1,3 +1,4 @@
+/* Reads, writes and maps files, and removes unfinished output at exit. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -12,7 +13,7 @@
 
 enum { PIPE_BYTES = 1 << 20, MAP_SLACK = 1 << 16 };
 
-static const char *volatile doomed;
+static const char *volatile unfinished;
 
 bool
 rp_write_all(int fd, struct rp_str bytes)
@@ -54,45 +55,18 @@ rp_widen_pipe(int fd)
 	fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
 }
 
-const char *
-rp_scratch_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	return directory && *directory ? directory : "/tmp";
-}
-
-int
-rp_scratch_file(void)
-{
-	const char *directory = rp_scratch_directory();
-	int fd = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-
-	if (fd < 0) { /* Network file systems lack O_TMPFILE. */
-		char *name = rp_format("%s/rankpipe.XXXXXX", directory);
-
-		if ((fd = mkostemp(name, O_CLOEXEC)) >= 0)
-			unlink(name);
-		else
-			rp_error("%s: cannot make a temporary file: %s (set TMPDIR)", directory,
-			         strerror(errno));
-		free(name);
-	}
-	return fd;
-}
-
 static void
-remove_doomed(void)
+remove_unfinished(void)
 {
-	if (doomed)
-		unlink(doomed);
+	if (unfinished)
+		unlink(unfinished);
 }
 
 static void
 on_lost_page(int signal)
 {
 	(void)signal;
-	remove_doomed();
+	remove_unfinished();
 	rp_write_all(STDERR_FILENO, rp_str(program_invocation_short_name));
 	rp_write_all(STDERR_FILENO, RP_STR(": an input file shrank or failed while it was read\n"));
 	_exit(RP_EXIT_TROUBLE);
@@ -132,7 +106,7 @@ rp_unmap(const char *map, size_t size)
 static void
 on_fatal_signal(int number)
 {
-	remove_doomed();
+	remove_unfinished();
 	signal(number, SIG_DFL);
 	raise(number);
 }
@@ -143,11 +117,11 @@ rp_remove_at_exit(const char *path)
 	static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
 	static bool armed;
 
-	doomed = path;
+	unfinished = path;
 	if (armed || !path)
 		return;
 	armed = true;
-	atexit(remove_doomed);
+	atexit(remove_unfinished);
 	for (size_t i = 0; i < RP_COUNT(fatal); i++) {
 		struct sigaction old;
 

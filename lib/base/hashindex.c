@@ -1,3 +1,4 @@
+/* Creates and grows a hash index. */
 #include "base/hashindex.h"
 #include "base/alloc.h"
 

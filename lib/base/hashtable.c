@@ -1,3 +1,4 @@
+/* A hash table from byte strings to values that never move. */
 #include "base/hashtable.h"
 #include "base/alloc.h"
 #include "base/hash.h"

@@ -1,3 +1,4 @@
+/* Finds this host's name and id. */
 #include <pthread.h>
 #include <sys/utsname.h>
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* Starts threads, and runs tasks on them. */
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -39,16 +40,16 @@ rp_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 }
 
 void
-rp_turn_await(struct rp_turns *turns, uint64_t ticket)
+rp_turn_await(struct rp_turns *turns, uint64_t turn)
 {
 	/* Most waits are shorter than falling asleep and being woken. */
 	for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
-		if (turns->now == ticket)
+		if (turns->now == turn)
 			return;
 		sched_yield();
 	}
 	pthread_mutex_lock(&turns->lock);
-	while (turns->now != ticket)
+	while (turns->now != turn)
 		pthread_cond_wait(&turns->moved, &turns->lock);
 	pthread_mutex_unlock(&turns->lock);
 }

@@ -14,7 +14,7 @@ int rp_default_threads(void);
 /* For a thread that there is no doing without: like running out of memory, failure exits. */
 void rp_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
-/* Lets the holders of tickets 0, 1, 2, ... pass one at a time. */
+/* Lets threads do one step in the order of their turns: 0, 1, 2, ... */
 struct rp_turns {
 	pthread_mutex_t lock;
 	pthread_cond_t moved;
@@ -23,8 +23,8 @@ struct rp_turns {
 
 #define RP_TURNS_INIT ((struct rp_turns){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0})
 
-/* Returns once all earlier tickets have ended their turn. May be repeated during the turn. */
-void rp_turn_await(struct rp_turns *turns, uint64_t ticket);
+/* Returns once all earlier turns have ended. May be repeated during the turn. */
+void rp_turn_await(struct rp_turns *turns, uint64_t turn);
 void rp_turn_end(struct rp_turns *turns);
 
 /*

@@ -1,3 +1,4 @@
+/* Reads what /proc says about processes and their threads. */
 #include <dirent.h>
 #include <limits.h>
 #include <stdio.h>

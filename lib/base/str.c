@@ -1,3 +1,4 @@
+/* Searches and compares slices of text. */
 #include <rankpipe/str.h>
 
 int

@@ -1,3 +1,4 @@
+/* Turns the frames of other tools' files into ours. */
 #include <rankpipe/record.h>
 
 #include "base/number.h"

@@ -1,3 +1,4 @@
+/* Tidies the names in stacks, and recognises MPI calls and idle threads. */
 #include <ctype.h>
 
 #include "base/demangle.h"

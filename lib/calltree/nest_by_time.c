@@ -1,3 +1,4 @@
+/* Works out from their times which spans are inside which. */
 #include "calltree/nest_by_time.h"
 
 void

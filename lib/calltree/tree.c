@@ -1,3 +1,4 @@
+/* A tree of call paths, with each frame stored once. */
 #include <rankpipe/tree.h>
 
 #include "base/alloc.h"

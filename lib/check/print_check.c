@@ -1,3 +1,4 @@
+/* Prints trace-stat's report. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>

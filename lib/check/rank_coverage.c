@@ -1,3 +1,4 @@
+/* Finds ranks that are missing, on two nodes, or from two runs. */
 #include <pthread.h>
 
 #include "base/alloc.h"

@@ -1,3 +1,4 @@
+/* Makes room for deeper spans in the search for overlaps. */
 #include "check/span_overlap.h"
 
 void

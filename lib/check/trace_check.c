@@ -15,6 +15,7 @@ struct event {
 	uint32_t thread, line_in_block, depth;
 	uint8_t kind;
 	bool is_time, open;
+	bool is_counted; /* a sample with its count, which may stand among spans */
 };
 
 /* A sort key that borrows nothing from the reader. Its text is empty until there is one. */
@@ -110,6 +111,7 @@ read_attrs(struct worker *worker, struct rp_str text, struct event *event)
 	rp_attrs_decode(&attrs, text);
 	event->open = rp_attrs_are_open(&attrs);
 	event->is_time = rp_attrs_are_time(&attrs);
+	event->is_counted = event->kind == RP_SAMPLE && attrs.samples.p;
 	if (!event->is_time)
 		count(worker->metrics, attrs.metric, 1);
 }
@@ -248,6 +250,17 @@ add_fault(struct checker *self, enum rp_fault_kind kind, const struct event *eve
 	thread->faults |= 1 << kind;
 }
 
+/* Notes the kind of EVENT. Returns whether it is new, and counts the same time as another. */
+static inline bool
+is_second_kind(struct thread *thread, const struct event *event)
+{
+	enum { PROF = 1 << RP_PROF, COUNTED = 1 << 15 };
+	unsigned kind = event->is_counted ? COUNTED : 1U << event->kind, before = thread->kinds;
+
+	thread->kinds |= kind;
+	return !(before & kind) && before & (kind == COUNTED ? PROF : kind == PROF ? ~0U : ~COUNTED);
+}
+
 static inline void
 take_event(struct checker *self, const struct event *event, struct rp_block *block)
 {
@@ -256,11 +269,8 @@ take_event(struct checker *self, const struct event *event, struct rp_block *blo
 	while (self->threads.n <= event->thread)
 		*RP_PUSH(self->threads) = (struct thread){.latest = INT64_MIN};
 	thread = &self->threads.v[event->thread];
-	if (event->is_time && !(thread->kinds & 1 << event->kind)) {
-		if (thread->kinds)
-			add_fault(self, RP_TWO_KINDS, event, block);
-		thread->kinds |= 1 << event->kind;
-	}
+	if (event->is_time && is_second_kind(thread, event))
+		add_fault(self, RP_TWO_KINDS, event, block);
 	if (event->open)
 		add_fault(self, RP_OPEN_SPANS, event, block);
 	if (event->kind == RP_PROF)

@@ -1,3 +1,4 @@
+/* What every tool does at its start and end: common options, input, output, exit status. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>

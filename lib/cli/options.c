@@ -1,3 +1,4 @@
+/* Parses options from tables, and prints --help from the same tables. */
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>

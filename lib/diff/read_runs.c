@@ -37,7 +37,7 @@ check_ranks(struct rp_runs *self, struct rp_run *run, const struct rp_profile *p
 	struct rp_rank_status status;
 	bool ok;
 
-	rp_rank_status_take(&status, profile->groups);
+	rp_rank_status_take(&status, profile->procs);
 	rp_rank_status_missing(&status, &run->ranks, &missing);
 	ok = note_gap(self, run, intake, &missing, "left no records");
 	for (int state = 0; state < RP_STATES; state++)

@@ -158,7 +158,7 @@ take_cost(struct builder *self, uint32_t index)
 static void
 count_ranks(struct rp_rankset *ranks, const struct rp_profile *profile)
 {
-	struct rp_merged_record_list procs = rp_merged_records_of(profile->groups, RP_PROC);
+	struct rp_merged_record_list procs = rp_merged_records_of(profile->procs, RP_PROC);
 
 	for (size_t i = 0; i < procs.n; i++)
 		rp_rankset_add_set(ranks, &procs.v[i]->ranks);

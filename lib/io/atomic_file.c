@@ -1,3 +1,4 @@
+/* Writes a file under a temporary name, and renames it once it is complete. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

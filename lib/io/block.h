@@ -1,6 +1,8 @@
-/* What reader.c, which deals blocks out, and parse.c, which takes records from them, share. */
+/* A block of input lines: reader.c fills it, and parse.c takes records from it. */
 #ifndef IO_BLOCK_H
 #define IO_BLOCK_H
+
+#include <stdatomic.h>
 
 #include <rankpipe/reader.h>
 
@@ -11,6 +13,18 @@
 
 enum { RP_SCAN_WINDOW = 8 << 10, RP_HINT_BITS = 12 };
 
+/* What all blocks of one reader share. */
+struct rp_reading {
+	struct rp_intake *intake;
+	struct rp_turns turns;
+	atomic_bool stopped;
+	bool rewound;
+	int cancel; /* if set, an eventfd that wakes the workers that wait for input */
+};
+
+/* Fails the run. No more blocks are read. */
+void rp_reading_stop(struct rp_reading *reading);
+
 /* One file. All but its name and source change only during a block's turn. */
 struct rp_input {
 	char *path;
@@ -18,7 +32,7 @@ struct rp_input {
 	struct rp_source *source;
 	uint64_t lines, begins, ends;
 	bool has_records, cut;
-	bool opened; /* changes while drawing */
+	bool opened; /* changes under the reader's lock */
 
 	/* For reading it again. */
 	int64_t origin;
@@ -27,7 +41,7 @@ struct rp_input {
 };
 
 struct rp_known_id {
-	struct rp_str64 head; /* the kind and the id as a line last had them, if they are brief */
+	struct rp_str64 head; /* the kind and the id as a line last had them, if they fit */
 	enum rp_kind kind;
 	size_t memo;
 	struct rp_id id;
@@ -37,8 +51,9 @@ struct rp_known_id {
 /* A worker's current piece of an input, and what the worker keeps from one piece to the next. */
 struct rp_block {
 	struct rp_reader *reader;
+	struct rp_reading *reading;
 	struct rp_input *input;
-	uint64_t ticket;
+	uint64_t turn;
 	size_t stride;
 	enum rp_chunk_status status;
 	int open_error;
@@ -72,6 +87,9 @@ void rp_block_start(struct rp_block *block);
 
 /* Whether a begin or end line came before the current line. Waits for earlier blocks. */
 bool rp_block_is_framed(struct rp_block *block);
+
+/* Whether the input has had a record up to the current line. Only during the block's turn. */
+bool rp_block_has_records(const struct rp_block *block);
 
 /* The current line is bad. Unless it is FATAL, --skip-bad goes on after it. */
 void rp_block_bad_line(struct rp_block *block, bool fatal, const char *why);

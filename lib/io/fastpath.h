@@ -1,8 +1,8 @@
 /*
- * The short way through a block, for inner loops. A line is familiar if it is plain, has a time and
- * a value that are not negative, and starts with a kind and an id that the worker has met lately.
- * Since all is inline, a loop that never lets its record's address escape pays only for the fields
- * that it uses:
+ * A fast path through a block, for inner loops. It takes a line that needs no unescaping, has a
+ * time and a value that are not negative, and starts with a kind and an id that the worker has met
+ * lately. All is inline, so a loop that passes its record to no other function pays only for the
+ * fields that it uses:
  *
  *	while (rp_fastpath_peek(block, &rec) && can_deal_with(&rec))
  *		rp_fastpath_take(block, &rec);
@@ -17,7 +17,7 @@
 
 #define RP_ALWAYS_INLINE inline __attribute__((always_inline))
 
-/* Scans the lines that come next. Returns whether that found stops enough for one. */
+/* Scans the lines that come next. Returns whether it found enough tabs for one record. */
 bool rp_block_scan(struct rp_block *block);
 
 static inline struct rp_str
@@ -107,7 +107,7 @@ rp_complete_record(struct rp_record *rec, struct rp_known_id *known)
 	rec->attrs = rp_without_dash(rec->column[RP_COLUMN_ATTRS]);
 }
 
-/* Fills REC if the next line is familiar. It stays the next until it is taken. */
+/* Fills REC if the fast path can take the next line. It stays the next until it is taken. */
 static RP_ALWAYS_INLINE bool
 rp_fastpath_peek(struct rp_block *block, struct rp_record *rec)
 {
@@ -131,7 +131,7 @@ rp_fastpath_take(struct rp_block *block, const struct rp_record *rec)
 	rp_pass_plain(block, rec);
 }
 
-/* Takes the familiar lines that come next, have a rank, are no proc and pass rp_record_check. */
+/* Takes lines by the fast path while they have a rank, are no proc and pass rp_record_check. */
 struct rp_str rp_take_valid_lines(struct rp_block *block);
 
 /* Like rp_filter. After each record that EDIT gets, SHORTCUT may deal with lines that follow. */

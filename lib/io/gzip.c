@@ -1,3 +1,4 @@
+/* Compresses and unpacks independent gzip blocks, with libdeflate or zlib. */
 #include <endian.h>
 #define ZLIB_CONST
 #include <zlib.h>

@@ -1,3 +1,4 @@
+/* Turns the operands of a command into a list of files. */
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-/* Records from the lines of a block. Plain lines take a short way; all others the careful one. */
+/* Parses the lines of a block into records, and checks those that the fast path does not take. */
 #include "base/alloc.h"
 #include "base/hashtable.h"
 #include "base/number.h"
@@ -236,7 +236,7 @@ starts_marker(struct rp_str text)
 	       rp_str_equal(text, rp_str_head(RP_STR(RP_END_LINE), text.n));
 }
 
-/* Deals with a begin or end line, whole or after the stump of another line. */
+/* Deals with a begin or end line, alone or after a line that was cut off. */
 static bool
 take_marker(struct rp_block *block, struct rp_str line)
 {
@@ -261,9 +261,9 @@ take_marker(struct rp_block *block, struct rp_str line)
 	return true;
 }
 
-/* Whether the last line of the input, which has no newline, is the stump of a longer one. */
+/* Whether the last line of the input, which has no newline, was cut off. */
 static bool
-is_stump(struct rp_block *block, struct rp_str line)
+is_cut_off(struct rp_block *block, struct rp_str line)
 {
 	if (block->status == RP_CHUNK_CUT)
 		return true;
@@ -295,7 +295,7 @@ check_bytes(const struct rp_record *rec, struct rp_str line)
 
 /* Splits LINE into a plain copy, with the columns that typed input may leave out. */
 static bool
-mend_line(struct rp_block *block, struct rp_record *rec, struct rp_str line)
+complete_line(struct rp_block *block, struct rp_record *rec, struct rp_str line)
 {
 	struct rp_buf *mended = &block->mended;
 	struct rp_str rest;
@@ -334,11 +334,11 @@ take_unusual_line(struct rp_block *block, struct rp_record *rec)
 		return false;
 	}
 	if (!rp_str_trim(line).n || take_marker(block, line) ||
-	    (block->status != RP_CHUNK_LINES && is_stump(block, line)))
+	    (block->status != RP_CHUNK_LINES && is_cut_off(block, line)))
 		return false;
 	if (line.p[0] == '#') /* With carriage returns for line ends, all would be one comment. */
 		return memchr(line.p, '\r', line.n) && rp_reject(rec, MID_LINE_RETURN);
-	if (!check_bytes(rec, line) || !mend_line(block, rec, line))
+	if (!check_bytes(rec, line) || !complete_line(block, rec, line))
 		return false;
 	if (line.n > RP_MAX_DEPTH && rp_path_depth(rec->column[RP_COLUMN_PATH]) > RP_MAX_DEPTH)
 		return rp_reject(rec, "the path is deeper than the limit of %d frames",
@@ -347,7 +347,7 @@ take_unusual_line(struct rp_block *block, struct rp_record *rec)
 }
 
 static __attribute__((noinline)) bool
-take_unfamiliar(struct rp_block *block, struct rp_record *rec)
+take_slow_path(struct rp_block *block, struct rp_record *rec)
 {
 	rec->block = block;
 	while (block->next < block->end) {
@@ -363,7 +363,7 @@ bool
 rp_next(struct rp_block *restrict block, struct rp_record *restrict rec)
 {
 	if (!rp_fastpath_peek(block, rec))
-		return take_unfamiliar(block, rec);
+		return take_slow_path(block, rec);
 	rp_fastpath_take(block, rec);
 	return true;
 }

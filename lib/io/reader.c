@@ -1,12 +1,11 @@
 /*
- * Deals out blocks and puts their results back in order. Workers draw blocks under a lock, each
- * with a ticket, and parse them at once. Whatever depends on earlier lines (line numbers, framing,
- * messages, output) happens during the ticket's turn.
+ * Cuts the input into blocks for the workers, and puts their results back in order. Workers take
+ * blocks under a lock and parse them in parallel. Whatever depends on earlier lines (line numbers,
+ * begin and end lines, messages, output) happens during the block's turn, in input order.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -18,7 +17,6 @@
 #include "io/gzip.h"
 #include "io/operands.h"
 #include "io/reader_private.h"
-#include "io/sniff.h"
 
 enum { USUAL_ID_LIMIT = 1 << 14, ID_BYTES = 320, CHUNK_BYTES = 256 << 10, MOST_LENT = 4096 };
 
@@ -33,19 +31,17 @@ struct rp_reader {
 	struct rp_intake *intake;
 	struct rp_input *inputs;
 	size_t count, economy;
-	bool will_rewind, rewound, lends;
+	bool will_rewind, lends;
 	RP_ARRAY(struct rp_str) lent; /* the mappings of inputs that have ended */
 	struct rp_writer *tied;
 	struct rp_block *current; /* of rp_read */
 
 	pthread_mutex_t lock; /* over the next three */
 	size_t at;
-	uint64_t tickets;
+	uint64_t next_turn;
 	int started;
 
-	struct rp_turns turns;
-	atomic_bool stopped;
-	int cancel;
+	struct rp_reading reading;
 	const struct rp_pass *pass;
 	struct worker *workers;
 };
@@ -55,13 +51,13 @@ create(struct rp_intake *intake, size_t count)
 {
 	struct rp_reader *in = rp_alloc(1, sizeof(*in));
 
-	in->intake = intake;
+	in->intake = in->reading.intake = intake;
 	in->count = count;
 	in->inputs = rp_alloc(count, sizeof(*in->inputs));
 	in->workers = rp_alloc((size_t)intake->threads, sizeof(*in->workers));
 	in->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	in->turns = RP_TURNS_INIT;
-	in->stopped = intake->failed;
+	in->reading.turns = RP_TURNS_INIT;
+	in->reading.stopped = intake->failed;
 	return in;
 }
 
@@ -129,8 +125,8 @@ rp_reader_close(struct rp_reader *in)
 			close(in->inputs[i].spool);
 		free(in->inputs[i].path);
 	}
-	if (in->cancel)
-		close(in->cancel);
+	if (in->reading.cancel)
+		close(in->reading.cancel);
 	destroy_blocks(in);
 	unmap_lent(in);
 	free(in->lent.v);
@@ -193,17 +189,8 @@ rp_reader_rewind(struct rp_reader *in)
 	for (size_t i = 0; i < in->count; i++)
 		in->inputs[i].lines = in->inputs[i].begins = in->inputs[i].ends = 0;
 	destroy_blocks(in);
-	in->rewound = true;
+	in->reading.rewound = true;
 	in->at = 0;
-}
-
-static void
-stop(struct rp_reader *in)
-{
-	in->intake->failed = true;
-	in->stopped = true;
-	if (in->cancel)
-		eventfd_write(in->cancel, 1);
 }
 
 static struct rp_source *
@@ -233,14 +220,14 @@ open_input(struct rp_reader *in, struct rp_input *input)
 	struct rp_source_tuning *tuning;
 
 	if (!input->source &&
-	    !(input->source = in->rewound ? reopen(input) : rp_source_open(input->path)))
+	    !(input->source = in->reading.rewound ? reopen(input) : rp_source_open(input->path)))
 		return errno;
 	tuning = rp_source_tuning(input->source);
-	if (in->cancel)
-		tuning->cancel = in->cancel;
+	if (in->reading.cancel)
+		tuning->cancel = in->reading.cancel;
 	if (in->economy && !in->lends)
 		tuning->chunk_size = RP_MIN(in->economy / 2, CHUNK_BYTES);
-	if (in->rewound)
+	if (in->reading.rewound)
 		return 0;
 	input->origin = rp_source_origin(input->source);
 	if (in->will_rewind && input->origin < 0) {
@@ -255,15 +242,15 @@ open_input(struct rp_reader *in, struct rp_input *input)
 
 /* Fills BLOCK with the next piece of input. The caller holds the lock or is alone. */
 static bool
-draw(struct rp_reader *in, struct rp_block *block)
+take_block(struct rp_reader *in, struct rp_block *block)
 {
 	struct rp_input *input;
 
-	if (in->stopped || in->at == in->count)
+	if (in->reading.stopped || in->at == in->count)
 		return false;
 	input = &in->inputs[in->at];
 	block->input = input;
-	block->ticket = in->tickets++;
+	block->turn = in->next_turn++;
 	block->open_error = input->opened ? 0 : open_input(in, input);
 	block->packed.n = 0;
 	if (!block->open_error)
@@ -280,7 +267,7 @@ draw(struct rp_reader *in, struct rp_block *block)
 	return true;
 }
 
-/* What is left to do after drawing, and needs no lock. */
+/* What is left to do after taking a block, and needs no lock. */
 static void
 prepare(struct rp_block *block)
 {
@@ -294,72 +281,7 @@ prepare(struct rp_block *block)
 	rp_block_start(block);
 }
 
-struct rp_place
-rp_block_place(struct rp_block *block, uint32_t line_in_block)
-{
-	rp_turn_await(&block->reader->turns, block->ticket);
-	return (struct rp_place){block->input->name, block->input->lines + line_in_block};
-}
-
-bool
-rp_block_is_framed(struct rp_block *block)
-{
-	rp_turn_await(&block->reader->turns, block->ticket);
-	return block->begins || block->ends || block->input->begins || block->input->ends;
-}
-
-static bool
-has_records(const struct rp_block *block)
-{
-	for (int kind = 0; kind < RP_KINDS; kind++)
-		if (block->seen[kind])
-			return true;
-	return block->input->has_records;
-}
-
-void
-rp_block_bad_line(struct rp_block *block, bool fatal, const char *why)
-{
-	struct rp_reader *in = block->reader;
-	struct rp_place place = rp_block_place(block, block->lines);
-	const struct rp_signature *foreign = NULL;
-
-	if (!in->stopped) {
-		if (!block->sniffed && !has_records(block) && !rp_block_is_framed(block))
-			foreign = rp_sniff(block->text);
-		block->sniffed = true;
-		if (foreign)
-			rp_error("%s: looks like %s; %s", place.file, foreign->looks_like,
-			         foreign->cure);
-		else if (fatal)
-			rp_error("%s:%" PRIu64 ": %s", place.file, place.line, why);
-		else if ((in->rewound && in->intake->skip_bad) ||
-		         rp_intake_bad_line(in->intake, place, why))
-			return;
-		block->failed = true;
-		stop(in);
-	}
-	block->next = block->end;
-	block->stop = block->stops_end;
-}
-
-void
-rp_block_fail(struct rp_block *block, const char *why)
-{
-	rp_block_bad_line(block, true, why);
-}
-
-void
-rp_block_cut_short(struct rp_block *block, const char *why)
-{
-	struct rp_place place = rp_block_place(block, block->lines);
-
-	if (!block->input->cut && !block->reader->stopped)
-		rp_intake_cut_short(block->reader->intake, place, why);
-	block->input->cut = true;
-}
-
-/* Judges an input after its last block. */
+/* After the last block of an input, reports a failure or a missing end. */
 static void
 close_input(struct rp_reader *in, struct rp_block *block)
 {
@@ -373,7 +295,7 @@ close_input(struct rp_reader *in, struct rp_block *block)
 			rp_error("%s: %s", input->name,
 			         block->open_error ? strerror(block->open_error)
 			                           : rp_source_error(input->source));
-		stop(in);
+		rp_reading_stop(&in->reading);
 		return;
 	}
 	if (block->status == RP_CHUNK_CUT)
@@ -397,21 +319,21 @@ commit(struct rp_reader *in, struct rp_block *block, int worker)
 	struct rp_input *input = block->input;
 	const struct rp_pass *pass = in->pass;
 
-	rp_turn_await(&in->turns, block->ticket);
-	if ((!in->stopped || block->failed) && pass && pass->commit &&
+	rp_turn_await(&in->reading.turns, block->turn);
+	if ((!in->reading.stopped || block->failed) && pass && pass->commit &&
 	    !pass->commit(pass->context, worker, block))
-		stop(in);
-	if (!in->stopped && block->status != RP_CHUNK_LINES)
+		rp_reading_stop(&in->reading);
+	if (!in->reading.stopped && block->status != RP_CHUNK_LINES)
 		close_input(in, block);
-	else if (!in->stopped && !is_lent(block))
+	else if (!in->reading.stopped && !is_lent(block))
 		rp_source_release(input->source, block->text);
-	for (int kind = 0; !in->rewound && kind < RP_KINDS; kind++)
+	for (int kind = 0; !in->reading.rewound && kind < RP_KINDS; kind++)
 		in->intake->seen[kind] += block->seen[kind];
-	input->has_records = has_records(block);
+	input->has_records = rp_block_has_records(block);
 	input->lines += block->lines;
 	input->begins += block->begins;
 	input->ends += block->ends;
-	rp_turn_end(&in->turns);
+	rp_turn_end(&in->reading.turns);
 }
 
 static struct rp_block *
@@ -420,6 +342,7 @@ block_of(struct rp_reader *in, struct worker *worker)
 	if (!worker->block) {
 		worker->block = rp_alloc(1, sizeof(*worker->block));
 		worker->block->reader = in;
+		worker->block->reading = &in->reading;
 		worker->block->stride = CHUNK_BYTES;
 		worker->block->scan = rp_scanners()[0];
 		worker->block->ids = rp_id_cache_create();
@@ -436,8 +359,8 @@ rp_read(struct rp_reader *in, struct rp_record *rec)
 			commit(in, in->current, 0);
 		in->current = NULL;
 		if (in->tied && !rp_writer_flush(in->tied))
-			stop(in);
-		if (!draw(in, block_of(in, in->workers)))
+			rp_reading_stop(&in->reading);
+		if (!take_block(in, block_of(in, in->workers)))
 			return false;
 		in->current = in->workers->block;
 		prepare(in->current);
@@ -453,7 +376,7 @@ start_helper(struct rp_reader *in)
 {
 	struct worker *helper = &in->workers[in->started];
 
-	if (in->started == in->intake->threads || in->tickets < 3 || in->at == in->count)
+	if (in->started == in->intake->threads || in->next_turn < 3 || in->at == in->count)
 		return;
 	helper->reader = in;
 	helper->index = in->started;
@@ -468,7 +391,7 @@ start_helper(struct rp_reader *in)
 static void
 adjust_stride(struct rp_reader *in, struct rp_block *block)
 {
-	if (in->turns.now != block->ticket)
+	if (in->reading.turns.now != block->turn)
 		block->stride = RP_MIN(block->stride + block->stride / 4, CHUNK_BYTES * 3 / 2);
 	else if (in->intake->threads > 1)
 		block->stride = RP_MAX(block->stride - block->stride / 32, CHUNK_BYTES / 2);
@@ -482,13 +405,13 @@ work(void *argument)
 	struct rp_block *block = block_of(in, worker);
 
 	for (;;) {
-		bool drawn;
+		bool taken;
 
 		pthread_mutex_lock(&in->lock);
-		if ((drawn = draw(in, block)))
+		if ((taken = take_block(in, block)))
 			start_helper(in);
 		pthread_mutex_unlock(&in->lock);
-		if (!drawn)
+		if (!taken)
 			return NULL;
 		prepare(block);
 		in->pass->work(in->pass->context, worker->index, block);
@@ -500,10 +423,10 @@ work(void *argument)
 bool
 rp_read_blocks(struct rp_reader *in, const struct rp_pass *pass)
 {
-	if (in->intake->threads > 1 && !in->cancel) {
+	if (in->intake->threads > 1 && !in->reading.cancel) {
 		int cancel = eventfd(0, EFD_CLOEXEC);
 
-		in->cancel = RP_MAX(cancel, 0);
+		in->reading.cancel = RP_MAX(cancel, 0);
 	}
 	in->pass = pass;
 	in->started = 1;

@@ -13,10 +13,10 @@ struct rp_reader *rp_reader_on(struct rp_intake *intake, struct rp_source *sourc
 void rp_reader_economize(struct rp_reader *in, size_t bytes);
 
 /*
- * Lending spares a copy: lines of large files that are not mended then stay where they are, and
- * count as resident memory, until they are reclaimed or the reader is closed. The last two are for
- * commits. They give the size of BLOCK if it is lent, else 0; and take back all that came before
- * it.
+ * After rp_reader_lend, the lines of large files stay valid where they are mapped, so the caller
+ * need not copy them (unless rec.mended is set). They count as resident memory until they are
+ * reclaimed or the reader is closed. The other two are for commits. rp_block_lent gives the size of
+ * BLOCK if its lines stay valid, else 0. rp_block_reclaim releases all lines before BLOCK.
  */
 void rp_reader_lend(struct rp_reader *in);
 size_t rp_block_lent(const struct rp_block *block);

@@ -1,3 +1,4 @@
+/* Finds tabs, newlines and escapes, with SIMD where the processor has it. */
 #include "io/scan.h"
 
 static size_t

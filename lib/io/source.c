@@ -1,3 +1,4 @@
+/* Reads a file, a pipe or gzip as chunks of whole lines. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>

@@ -1,3 +1,4 @@
+/* Buffers, compresses and writes output. */
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>

@@ -1,3 +1,4 @@
+/* Works out from proc records which ranks there are, and in what state. */
 #include "job/rank_status.h"
 #include "base/hashtable.h"
 #include "base/number.h"
@@ -88,36 +89,36 @@ rp_current_ranks(struct rp_rankset *current, struct rp_merged_record_list list,
 }
 
 void
-rp_rank_status_take(struct rp_rank_status *census, const struct rp_merged_records *groups)
+rp_rank_status_take(struct rp_rank_status *status, const struct rp_merged_records *records)
 {
-	struct rp_merged_record_list procs = rp_merged_records_of(groups, RP_PROC);
+	struct rp_merged_record_list procs = rp_merged_records_of(records, RP_PROC);
 	struct rp_rankset *current = rp_alloc(procs.n, sizeof(*current));
 
-	*census = (struct rp_rank_status){.has_procs = procs.n > 0, .procs = procs};
+	*status = (struct rp_rank_status){.has_procs = procs.n > 0, .procs = procs};
 	rp_current_ranks(current, procs, (struct rp_merged_record_list){0});
 	for (size_t i = 0; i < procs.n; i++) {
 		struct rp_str attrs = procs.v[i]->says.attrs;
 		int64_t size;
 
 		if (rp_parse_int64(rp_attr(attrs, "size"), &size))
-			census->size = RP_MAX(census->size, size);
+			status->size = RP_MAX(status->size, size);
 		for (int state = 0; state < RP_STATES; state++)
 			if (rp_str_is(rp_attr(attrs, "state"), rp_state_names[state]))
-				rp_rankset_add_set(&census->in_state[state], &current[i]);
-		rp_rankset_take(&census->ranks, &current[i]);
+				rp_rankset_add_set(&status->in_state[state], &current[i]);
+		rp_rankset_take(&status->ranks, &current[i]);
 	}
-	rp_rankset_tidy(&census->ranks);
+	rp_rankset_tidy(&status->ranks);
 	for (int state = 0; state < RP_STATES; state++)
-		rp_rankset_tidy(&census->in_state[state]);
+		rp_rankset_tidy(&status->in_state[state]);
 	free(current);
 }
 
 void
-rp_rank_status_free(struct rp_rank_status *census)
+rp_rank_status_free(struct rp_rank_status *status)
 {
-	rp_rankset_free(&census->ranks);
+	rp_rankset_free(&status->ranks);
 	for (int state = 0; state < RP_STATES; state++)
-		rp_rankset_free(&census->in_state[state]);
+		rp_rankset_free(&status->in_state[state]);
 }
 
 static int64_t
@@ -127,30 +128,30 @@ extent(const struct rp_rankset *set)
 }
 
 void
-rp_rank_status_missing(const struct rp_rank_status *census, const struct rp_rankset *seen,
+rp_rank_status_missing(const struct rp_rank_status *status, const struct rp_rankset *seen,
                        struct rp_rankset *missing)
 {
-	int64_t size = RP_MAX(census->size, RP_MAX(extent(&census->ranks), extent(seen)));
+	int64_t size = RP_MAX(status->size, RP_MAX(extent(&status->ranks), extent(seen)));
 
-	if (!census->has_procs)
+	if (!status->has_procs)
 		return;
 	rp_rankset_add(missing, 0, (int32_t)(size - 1));
-	rp_rankset_subtract(missing, &census->ranks);
+	rp_rankset_subtract(missing, &status->ranks);
 	rp_rankset_subtract(missing, seen);
 }
 
 void
-rp_rank_status_phrase(struct rp_buf *out, const struct rp_rank_status *census,
+rp_rank_status_phrase(struct rp_buf *out, const struct rp_rank_status *status,
                       const struct rp_rankset *ranks, int ranges)
 {
 	struct rp_table *hosts = rp_table_create(0);
 	void **sorted;
 	size_t count;
 
-	for (size_t i = 0; i < census->procs.n; i++) {
-		struct rp_str host = rp_attr(census->procs.v[i]->says.attrs, "host");
+	for (size_t i = 0; i < status->procs.n; i++) {
+		struct rp_str host = rp_attr(status->procs.v[i]->says.attrs, "host");
 
-		if (host.n && rp_rankset_meets(&census->procs.v[i]->ranks, ranks))
+		if (host.n && rp_rankset_meets(&status->procs.v[i]->ranks, ranks))
 			rp_table_put(hosts, host, NULL);
 	}
 	rp_rankset_phrase(out, ranks, ranges);

@@ -25,20 +25,20 @@ struct rp_rank_status {
 	struct rp_merged_record_list procs;
 };
 
-/* Takes the census of finished GROUPS, which must outlive it. */
-void rp_rank_status_take(struct rp_rank_status *census, const struct rp_merged_records *groups);
-void rp_rank_status_free(struct rp_rank_status *census);
+/* Fills STATUS from finished RECORDS, which must outlive it. */
+void rp_rank_status_take(struct rp_rank_status *status, const struct rp_merged_records *records);
+void rp_rank_status_free(struct rp_rank_status *status);
 
 /* Fills MISSING with the ranks of the job that have no proc record and are not among SEEN. */
-void rp_rank_status_missing(const struct rp_rank_status *census, const struct rp_rankset *seen,
+void rp_rank_status_missing(const struct rp_rank_status *status, const struct rp_rankset *seen,
                             struct rp_rankset *missing);
 
 /* Adds "rank [5] on nid001", with as many hosts as are known and fit a line. */
-void rp_rank_status_phrase(struct rp_buf *out, const struct rp_rank_status *census,
+void rp_rank_status_phrase(struct rp_buf *out, const struct rp_rank_status *status,
                            const struct rp_rankset *ranks, int ranges);
 
 /*
- * Fills CURRENT, which has room for each group of LIST, with the ranks for which that group is not
+ * Fills CURRENT, which has room for each record of LIST, with the ranks for which that one is not
  * superseded by a higher snapshot in LIST or in ALSO. The caller frees the sets.
  */
 void rp_current_ranks(struct rp_rankset *current, struct rp_merged_record_list list,

@@ -1,3 +1,4 @@
+/* Works out when a trace starts and ends. */
 #include "job/time_range.h"
 
 static inline void

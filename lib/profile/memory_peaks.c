@@ -1,3 +1,4 @@
+/* Merges the peak records of all ranks, by memory space. */
 #include <rankpipe/reader.h>
 
 #include "base/hashtable.h"

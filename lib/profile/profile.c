@@ -13,7 +13,7 @@ rp_profile_create(void)
 	profile->paths = rp_tree_create();
 	profile->metrics = rp_table_create(sizeof(struct rp_metric));
 	profile->thread_index = rp_thread_index_create(sizeof(struct rp_thread));
-	profile->groups = rp_merged_records_create();
+	profile->procs = rp_merged_records_create();
 	profile->stats = rp_stats_create(profile->paths);
 	profile->peaks = rp_peaks_create();
 	rp_table_put(profile->metrics, RP_STR("time"), NULL);
@@ -33,7 +33,7 @@ rp_profile_destroy(struct rp_profile *profile)
 	free(profile->shortened);
 	rp_peaks_destroy(profile->peaks);
 	rp_stats_destroy(profile->stats);
-	rp_merged_records_destroy(profile->groups);
+	rp_merged_records_destroy(profile->procs);
 	rp_thread_index_destroy(profile->thread_index);
 	rp_table_destroy(profile->metrics);
 	rp_tree_destroy(profile->paths);
@@ -119,7 +119,7 @@ rp_profile_arrange(struct rp_profile *profile)
 {
 	const struct rp_table *threads = rp_thread_index_table(profile->thread_index);
 
-	rp_merged_records_finish(profile->groups);
+	rp_merged_records_finish(profile->procs);
 	profile->threads.v = (struct rp_thread **)rp_table_sorted(threads, compare_threads);
 	profile->threads.n = profile->threads.capacity = rp_table_count(threads);
 	group_cells_by_thread(profile);
@@ -127,7 +127,7 @@ rp_profile_arrange(struct rp_profile *profile)
 	for (size_t i = 0; i < profile->threads.n; i++) {
 		struct rp_thread *thread = profile->threads.v[i];
 
-		rp_merged_records_ranks_of(profile->groups, &thread->id, &thread->ranks);
+		rp_merged_records_ranks_of(profile->procs, &thread->id, &thread->ranks);
 		rp_rankset_tidy(&thread->ranks);
 		sort_cells(profile, profile->cells.v + thread->first_cell, thread->cells);
 	}

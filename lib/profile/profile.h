@@ -29,7 +29,7 @@ struct rp_thread {
 struct rp_profile {
 	struct rp_tree *paths;
 	struct rp_table *metrics;
-	struct rp_merged_records *groups; /* of proc records */
+	struct rp_merged_records *procs;
 	struct rp_stats *stats;
 	struct rp_peaks *peaks;
 	struct rp_buf others;

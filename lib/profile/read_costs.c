@@ -16,7 +16,7 @@ struct worker {
 	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
 	struct rp_adder adder;
 	size_t placed_cells;
-	RP_ARRAY(struct rp_tick) ticks;
+	RP_ARRAY(struct rp_sample_time) samples;
 	struct rp_buf others, scratch;
 };
 
@@ -27,7 +27,7 @@ struct collector {
 	bool wants_count, takes_time;
 	pthread_mutex_t lock; /* over the profile */
 	RP_WORKERS(struct worker) workers;
-	struct rp_lengths lengths; /* for commits only */
+	struct rp_durations durations; /* for commits only */
 };
 
 static struct rp_id_part
@@ -45,10 +45,10 @@ add_thread(struct collector *self, struct worker *worker, const struct rp_id *id
 	bool fresh;
 
 	if (!rp_id_has_rank(id))
-		rp_merged_records_add(profile->groups, worker->index, id,
+		rp_merged_records_add(profile->procs, worker->index, id,
 		                      (struct rp_statement){.kind = RP_PROF});
 	if (id->part[RP_RANK].has_physical)
-		rp_merged_records_add_pid(profile->groups, worker->index, id,
+		rp_merged_records_add_pid(profile->procs, worker->index, id,
 		                          id->part[RP_RANK].physical);
 	pthread_mutex_lock(&self->lock);
 	thread = rp_thread_index_put(profile->thread_index, id, &fresh);
@@ -158,10 +158,10 @@ choose_metric(struct collector *self, struct worker *worker, struct rp_cost_attr
 }
 
 static inline void
-add_tick(struct worker *worker, const struct rp_record *rec, struct rp_cell_key key, bool wanted)
+note_sample(struct worker *worker, const struct rp_record *rec, struct rp_cell_key key, bool wanted)
 {
 	key.open = false;
-	*RP_PUSH(worker->ticks) = (struct rp_tick){key, rec->time, rec->line_in_block,
+	*RP_PUSH(worker->samples) = (struct rp_sample_time){key, rec->time, rec->line_in_block,
 	                                           rec->valued || !wanted, !rec->path.n};
 }
 
@@ -212,7 +212,7 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 		    (struct rp_cell){key, idle ? 0 : (uint64_t)value, .line = rec->line_in_block},
 		    &attrs);
 	if (rec->kind == RP_SAMPLE)
-		add_tick(worker, rec, key, wanted);
+		note_sample(worker, rec, key, wanted);
 }
 
 /* Does what add_cost would for a span or sample of time, if its thread and path are known. */
@@ -232,7 +232,7 @@ add_known_cost(struct worker *worker, const struct rp_record *rec)
 	add_cells(worker, (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block},
 	          &attrs);
 	if (rec->kind == RP_SAMPLE)
-		add_tick(worker, rec, key, true);
+		note_sample(worker, rec, key, true);
 	return true;
 }
 
@@ -250,7 +250,7 @@ add_proc(struct collector *self, struct worker *worker, const struct rp_record *
 {
 	struct rp_cell_key key = {.node = RP_ROOT, .metric = RP_TIME, .kind = RP_PROC};
 
-	if (!rp_merged_records_add_record(self->profile->groups, worker->index, rec) ||
+	if (!rp_merged_records_add_record(self->profile->procs, worker->index, rec) ||
 	    rec->value <= 0 || !self->takes_time)
 		return;
 	key.thread = thread_of(self, worker, rec);
@@ -338,7 +338,7 @@ add_record(struct collector *self, struct worker *worker, const struct rp_record
 	else if (rec->kind == RP_PEAK && options->over_ranks)
 		add_peak(self, rec);
 	else if ((rec->kind != RP_PROC ||
-	          rp_merged_records_add_record(self->profile->groups, worker->index, rec)) &&
+	          rp_merged_records_add_record(self->profile->procs, worker->index, rec)) &&
 	         (options->pass_others ||
 	          (options->keep_others && !rp_kind_is(rec->kind, RP_KIND_SNAPSHOT))))
 		rp_buf_add(&worker->others, rec->line);
@@ -354,7 +354,7 @@ add_block(void *context, int index, struct rp_block *block)
 
 	if (!worker->threads)
 		start_worker(worker, index);
-	worker->ticks.n = worker->others.n = 0;
+	worker->samples.n = worker->others.n = 0;
 	while (rp_next(block, &rec)) {
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
@@ -385,7 +385,7 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct rp_writer *out = self->options->pass_others;
 
 	place_cells(self->profile, worker, block);
-	if (!rp_lengths_take(&self->lengths, worker->ticks.v, worker->ticks.n, block))
+	if (!rp_durations_take(&self->durations, worker->samples.v, worker->samples.n, block))
 		return false;
 	if (out)
 		return rp_write_text(out, rp_buf_str(&worker->others)) && rp_writer_flush(out);
@@ -404,10 +404,10 @@ finish_workers(struct collector *self)
 		rp_adder_finish(&worker->adder, &self->profile->cells);
 		rp_buf_free(&worker->others);
 		rp_buf_free(&worker->scratch);
-		free(worker->ticks.v);
+		free(worker->samples.v);
 	}
 	RP_WORKERS_FREE(self->workers);
-	rp_lengths_finish(&self->lengths, &self->profile->cells);
+	rp_durations_finish(&self->durations, &self->profile->cells);
 	rp_buf_free(&self->wanted);
 }
 
@@ -424,7 +424,7 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 		self.wants_count = rp_metric_is_count(options->metric);
 	}
 	self.takes_time = !self.wanted.n || rp_str_is(rp_buf_str(&self.wanted), "time");
-	rp_lengths_start(&self.lengths);
+	rp_durations_start(&self.durations);
 	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
 	finish_workers(&self);
 	if (!ok) {

@@ -311,7 +311,7 @@ count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
 {
 	struct rp_rankset ranks = {0};
 
-	rp_rank_status_take(&breakdown->rank_status, profile->groups);
+	rp_rank_status_take(&breakdown->rank_status, profile->procs);
 	rp_rankset_add_set(&ranks, &breakdown->rank_status.ranks);
 	rp_stats_add_ranks(profile->stats, &ranks);
 	for (size_t i = 0; i < profile->threads.n; i++)
@@ -324,7 +324,7 @@ count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
 double
 rp_sample_rate(const struct rp_profile *profile)
 {
-	struct rp_merged_record_list procs = rp_merged_records_of(profile->groups, RP_PROC);
+	struct rp_merged_record_list procs = rp_merged_records_of(profile->procs, RP_PROC);
 	int64_t lowest = 0, rate;
 
 	for (size_t i = 0; i < procs.n; i++)

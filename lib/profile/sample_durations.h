@@ -7,25 +7,25 @@
 #include "profile/cost_table.h"
 
 /* A sample, for working out the length of those that have none. */
-struct rp_tick {
+struct rp_sample_time {
 	struct rp_cell_key key; /* where its length belongs */
 	int64_t time;
 	uint32_t line_in_block;
 	bool valued, idle;
 };
 
-struct rp_lengths {
+struct rp_durations {
 	RP_ARRAY(struct rp_sampled_thread) sampled;
-	struct rp_adder owed;
+	struct rp_adder sums;
 };
 
-void rp_lengths_start(struct rp_lengths *lengths);
+void rp_durations_start(struct rp_durations *durations);
 
 /* Takes all samples in input order. Reports those that need an order and lack it, and fails. */
-bool rp_lengths_take(struct rp_lengths *lengths, const struct rp_tick *ticks, size_t count,
+bool rp_durations_take(struct rp_durations *durations, const struct rp_sample_time *samples, size_t count,
                      struct rp_block *block);
 
-/* Moves the lengths to ALL. */
-void rp_lengths_finish(struct rp_lengths *lengths, rp_cells *all);
+/* Moves the durations to ALL. */
+void rp_durations_finish(struct rp_durations *durations, rp_cells *all);
 
 #endif

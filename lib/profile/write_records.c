@@ -294,7 +294,7 @@ rp_write_stats(struct rp_writer *out, const struct rp_profile *profile)
 	struct printer self = {.out = out, .profile = profile};
 	struct rp_space **spaces = rp_peaks_order(profile->peaks);
 
-	rp_merged_records_write(profile->groups, RP_PROC, out);
+	rp_merged_records_write(profile->procs, RP_PROC, out);
 	write_tree(&self, RP_DOWN);
 	write_tree(&self, RP_UP);
 	for (struct rp_space **space = spaces; *space; space++) {

@@ -1,3 +1,4 @@
+/* Parses, formats and orders ids like node=0/rank=3/thread=1. */
 #include <ctype.h>
 
 #include <rankpipe/id.h>

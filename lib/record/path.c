@@ -1,3 +1,4 @@
+/* Splits, builds and simplifies call paths. */
 #include <rankpipe/path.h>
 
 #include "base/number.h"

@@ -1,3 +1,4 @@
+/* Sets of ranks, kept as intervals. */
 #include <rankpipe/diag.h>
 #include <rankpipe/rankset.h>
 

@@ -1,3 +1,4 @@
+/* Applies --under, --drop, --rename and --depth to paths, and remembers the results. */
 #include <stdio.h>
 
 #include "base/hashtable.h"
