@@ -9,7 +9,7 @@
 #include "profile/read_costs.h"
 
 static struct rp_profile_options folding = {
-    .places = RP_PLACES_MPI, .metric = "time", .over_ranks = true};
+    .places = RP_PLACES_MPI, .metric = rp_default_metric, .over_ranks = true};
 static struct rp_breakdown_options rule = {.threshold = -1, .by = RP_BY_MAX};
 static struct rp_table_layout layout = {.width = -1};
 static bool flat, json, table;
@@ -101,7 +101,7 @@ main(int argc, char **argv)
 	complete_options(&cli);
 	out = rp_cli_output(&cli, RP_TEXT);
 	profile = rp_profile_read(rp_cli_input(&cli), &folding);
-	ok = profile && rp_profile_reduce(profile) &&
+	ok = profile && rp_profile_reduce_above(profile, rule.threshold) &&
 	     rp_profile_find_metric(profile, &cli.intake, folding.metric, &metric) &&
 	     report(profile, metric, out);
 	rp_profile_destroy(profile);

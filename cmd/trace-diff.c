@@ -9,7 +9,7 @@
 #include "profile/read_costs.h"
 
 static struct rp_runs_options reading = {
-    .metric = "time", .by = RP_BY_MAX, .places = RP_PLACES_NONE};
+    .metric = rp_default_metric, .by = RP_BY_MAX, .places = RP_PLACES_NONE};
 static struct rp_comparison comparison = {.usual = {.threshold = -1, .floor = -1}, .alpha = 0.05};
 static rp_run_names names[RP_SIDES];
 static bool markdown, json, records, all;
@@ -210,14 +210,20 @@ main(int argc, char **argv)
 	struct rp_writer *out;
 	struct rp_cli cli;
 	char *beside = NULL;
+	bool ok;
 
 	parse_options(&cli, argc, argv);
 	out = rp_cli_output(&cli, records ? RP_RECORDS : RP_TEXT);
 	if (!comparison.limits_file && scaling_kind < 0)
 		comparison.limits_file = beside = rp_limits_beside(names[RP_BASE].v[0]);
 	limits = rp_limits_read(comparison.limits_file, reading.metric, comparison.usual);
-	if (limits && rp_runs_read(&runs, names, &reading, &cli.intake) &&
-	    rp_limits_check_metrics(limits, runs.metrics))
+	ok = limits && rp_runs_read(&runs, names, &reading, &cli.intake);
+	if (ok && strcmp(runs.options.metric, reading.metric) != 0) {
+		rp_limits_destroy(limits);
+		limits =
+		    rp_limits_read(comparison.limits_file, runs.options.metric, comparison.usual);
+	}
+	if (ok && limits && rp_limits_check_metrics(limits, runs.metrics))
 		status = scaling_kind < 0 ? report(&runs, limits, out) : report_scaling(&runs, out);
 	/* --partial gets the comparison, but a gate must not pass on it. */
 	cli.intake.accept_partial = false;

@@ -3,9 +3,11 @@
 #include <rankpipe/cli.h>
 
 #include "plot/plot.h"
+#include "profile/read_costs.h"
 
-static struct rp_plot_data_options wishes = {
-    .places = RP_PLACES_MPI, .metric = "time", .rule = {.threshold = 0.1, .by = RP_BY_MAX}};
+static struct rp_plot_data_options wishes = {.places = RP_PLACES_MPI,
+                                             .metric = rp_default_metric,
+                                             .rule = {.threshold = 0.1, .by = RP_BY_MAX}};
 
 static const struct rp_option options[] = {
     {"depth", 0, "N", rp_set_count, &wishes.rule.depth,

@@ -201,5 +201,5 @@ line_of() {
 # The calls and bytes of each path of a run, over all threads, without places and types.
 calls() {
 	trace-fold --ranks --places none "$@" | awk -F'\t' '$1 == "stat" && $5 != "-" && /tree=down/ {
-		gsub(/\|[^;]*/, "", $5); gsub(/(max|maxrank|min|selfmax|tree)=[^ ]* ?/, "", $6); sub(/ $/, "", $6); print $5, $6 }'
+		gsub(/\|[^;]*/, "", $5); gsub(/(max|maxrank|min|selfmax|selfrank|tree)=[^ ]* ?/, "", $6); sub(/ $/, "", $6); print $5, $6 }'
 }

@@ -73,3 +73,68 @@ load common
 	has "$output" $'\t45000000000000000000\ta\t'
 	has "$output" 'calls=45000000000000000000 bytes=45000000000000000005'
 }
+
+@test "a process that is read twice gets a warning from every tool, and trace-diff refuses it" {
+	mkdir run
+	framed 'proc  node=?:7/rank=0:41  5  -  -  size=1 pid=41' \
+		'span  node=?:7/rank=0:41/thread=0  5  90  solve  -' \
+		'proc  node=?:7/rank=0:41  5  100  -  size=1 pid=41 state=exited' >run/rank-0.rp
+	cp -r run base
+	for tool in "${READERS[@]}"; do
+		try "$tool run"
+		lacks "$stderr" twice
+	done
+	for copy in 'gzip -k run/rank-0.rp' 'idtuple-normalize base >run/copy.rp' 'trace-fold base >run/copy.rp'; do
+		eval "$copy"
+		try -2 'trace-diff base run'
+		says 'rank 0 was already read from run/'
+		for tool in "${READERS[@]}"; do
+			run --separate-stderr $tool run
+			says 'so it counts twice'
+		done
+		rm -f run/*.gz run/copy.rp
+	done
+}
+
+@test "the only metric takes the place of time in every report, unless time was asked for" {
+	framed 'prof  rank=0  -  70  main;solve  metric=cycles' 'proc  rank=0  0  5  -  size=1' >in.rp
+	for tool in thresh-report 'trace-plot flame' 'trace-plot page' 'trace-export --to folded' 'trace-diff in.rp'; do
+		try "$tool in.rp"
+		says 'using its only metric, cycles'
+	done
+	same <(thresh-report in.rp) <(thresh-report --metric cycles in.rp)
+	same <(trace-fold --ranks in.rp | thresh-report) <(thresh-report --metric cycles in.rp)
+	sed s/70/140/ in.rp >slow.rp
+	try -1 'trace-diff in.rp slow.rp'
+	records 'prof  rank=0  -  70  main;solve  metric=faults' >other.rp
+	try -2 'trace-diff in.rp other.rp'
+	try -2 'thresh-report --metric time other.rp'
+	try -2 'grep -h ^prof in.rp other.rp | thresh-report'
+	says 'cycles, faults'
+}
+
+@test "spans that overlap get a warning that names the line" {
+	try "records 'span  rank=0  0  10  a' 'span  rank=1  5  10  b' 'span  rank=0  2  3  a;c' 'span  rank=0  10  1  b' | thresh-report"
+	says_nothing
+	for second in '5  10  b' '5  10  a;b'; do
+		try "records 'span  rank=0  0  10  a' 'span  rank=0  $second' | thresh-report"
+		says 'stdin:2: spans of one thread overlap'
+	done
+}
+
+@test "an unfinished path keeps its ranks through a reduction" {
+	records 'span  rank=0  0  1000  solve' 'span  rank=1  0  900  solve  open=1' 'span  rank=2  0  900  solve' >in.rp
+	for reduce in cat 'trace-fold --ranks'; do
+		try "$reduce in.rp | thresh-report"
+		has "$output" $'  solve\n    on rank [1]'
+	done
+}
+
+@test "counted samples may stand among spans, and only divide the time between them" {
+	records 'sample  rank=0  1  30  main;force  samples=1' 'span  rank=0  31  10  main;MPI_Send||mpi' >in.rp
+	try 'trace-fold in.rp'
+	framed 'prof  rank=0  -  10  main;MPI_Send||mpi  calls=1' 'prof  rank=0  -  30  main;force  samples=1' | output_is
+	trace-stat --check in.rp
+	try -2 "sed 's/samples=1/-/' in.rp | trace-fold"
+	try -1 "sed 's/samples=1/-/' in.rp | trace-stat --check"
+}

@@ -53,3 +53,44 @@ repeat() {
 	make-trace 600000 8750 8 >in.rp
 	[ "$(peak_kb trace-fold --threads 2 in.rp)" -lt 110000 ]
 }
+
+# sets N: records whose rank sets all overlap each other.
+sets() {
+	awk -v n="$1" 'BEGIN { for (i = 0; i < n; i++) printf "span\trank=%d-%d/thread=0\t%d\t%d\tk%d\t-\n", i, i + n, i * 2000, 900 + i % 7, i % 10 }'
+}
+
+@test "20,000 overlapping rank sets are added up in step, and give the sums of their single ranks" {
+	sets 20000 >in.rp
+	for tool in thresh-report trace-fold 'trace-diff in.rp' 'trace-export --to folded' trace-stat; do
+		# shellcheck disable=SC2086
+		in_step $tool in.rp >out
+	done
+	sets 1200 >in.rp
+	awk -F'[\t=/-]' '{ for (r = $3; r <= $4; r++) sum["rank=" r "/thread=0\t-\t%d\t" $9] += $8 }
+		END { for (key in sum) printf "prof\t" key "\t-\n", sum[key] }' in.rp >single.rp
+	same <(trace-fold --ranks in.rp | sed 's/ calls=[0-9]*//') <(trace-fold --ranks single.rp)
+	try -2 "sets 20000 | awk -v OFS='\t' '{ \$5 = \"k\" NR } 1' | in_step thresh-report"
+	says 'overlap too much'
+}
+
+@test "a path of 5,000 frames gives a short report, which says what was cut" {
+	printf 'sample\trank=0\t0\t100\t%s\t-\n' "$(seq -s';' -f 'f%g' 5000)" >in.rp
+	for tool in thresh-report 'thresh-report --json' 'trace-fold --ranks'; do
+		try "$tool in.rp"
+		says 'deeper than 256 frames'
+		has "$output" f5000
+		[ "${#output}" -lt 1000000 ]
+	done
+}
+
+@test "the report of many paths is that of their reduction, in less memory" {
+	awk 'BEGIN { srand(7); for (i = 0; i < 30000; i++) {
+		path = "main"; for (depth = 0; depth < 6; depth++) path = path ";f" int(40 * rand() ^ 4)
+		printf "prof\trank=%d\t-\t%d\t%s\t-\n", 3 * rand(), 1 + 100 / (rand() + 0.001), path } }' >in.rp
+	trace-fold --ranks -o reduced.rp in.rp
+	for options in '' '--by avg' --flat '-t 3 --json'; do
+		# shellcheck disable=SC2086
+		same <(thresh-report $options in.rp | grep -v 'sec lost') <(thresh-report $options reduced.rp | grep -v 'sec lost')
+	done
+	[ -n "${SANITIZED:-}" ] || [ $((4 * $(peak_kb thresh-report in.rp))) -lt $((3 * $(peak_kb thresh-report -t 0 in.rp))) ]
+}

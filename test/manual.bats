@@ -135,7 +135,7 @@ follow_all() {
 }
 
 @test "every warning has an entry in the manual" {
-	sed -n '/^\.Sh TROUBLESHOOTING/,$p; /^\.Sh DIAGNOSTICS/,$p' "$ROOT"/man/{rankpipe.7,trace-gather.1} | grep '^\.It' >entries
+	sed -s -n '/^\.Sh TROUBLESHOOTING/,$p; /^\.Sh DIAGNOSTICS/,$p' "$ROOT"/man/* | grep '^\.It' >entries
 	perl -0777 -ne 'BEGIN { open my $file, "<", "entries"; local $/; $entries = <$file> }
 		while (/^\s+(?:rp_warn\w*)\(((?:[^;"]|"(?:[^"\\]|\\.)*")*);/gm) {
 			my $call = $1;

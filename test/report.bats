@@ -61,6 +61,7 @@ threshold_run() {
 		  5.00e-01 sec lost, max 1.00e+00 sec on rank 1, 1 of 2 ranks: solve/MPI_Wait at a.c:7
 		UNFINISHED (still open when the run ended; counted until then):
 		  solve/MPI_Wait at a.c:7
+		    on rank [1]
 		KILLED: rank [1] on n1
 		MISSING (no records, so in none of these figures): ranks [2-3]
 		SUMMARY (average per rank):
@@ -119,7 +120,7 @@ threshold_run() {
 @test "a report without its records fails and says what it saw" {
 	try -2 "records 'stack  rank=0  -  -  a' | thresh-report"
 	says 'the input has 1 stack records'
-	try -2 "records 'prof  rank=0  -  1  a  metric=flops' | thresh-report"
+	try -2 "records 'prof  rank=0  -  1  a  metric=flops' | thresh-report --metric time"
 	says 'try --metric with one of: flops'
 	try -2 'threshold_run | stack-merge'
 	says 'the input has 3 span records; --at'

@@ -199,3 +199,25 @@ total() {
 	try -2 "nested | tr '\n' '\r' | trace-select"
 	says 'stdin:1: a carriage return stands in mid-line'
 }
+
+@test "all tools agree on where a trace ends, whatever other metrics there are" {
+	records 'span  rank=0  0  60  a' 'span  rank=0  60  40  b' 'sample  rank=0  1000  5  c  metric=cycles' >in.rp
+	try 'trace-stat in.rp'
+	has "$output" 'from 0ns to 100ns'
+	try 'stack-merge --at 70% in.rp'
+	has "$output" 'b()'
+	try 'trace-select --kind span --from 50% in.rp'
+	framed 'span  rank=0  50  10  a  calls=0' 'span  rank=0  60  40  b  -' | output_is
+	try 'trace-plot timeline in.rp'
+	has "$output" '100 ns'
+}
+
+@test "when nothing matches, a number without a unit is explained" {
+	records 'span  rank=0  1000  5000  a' >in.rp
+	try -1 'trace-select --to 2 in.rp'
+	says 'means nanoseconds in --from and --to'
+	try -1 'trace-select --min-time 2 in.rp'
+	says 'means seconds in --min-time'
+	try -1 'trace-select --min-time 2s in.rp'
+	lacks "$stderr" 'without a unit'
+}

@@ -29,3 +29,8 @@ shrinking() {
 	try 'cat part{,,,,,,,} | trace-fold'
 	has "$output" calls=800000
 }
+
+@test "the reader leaves SIGBUS to a program that is not one of our tools" {
+	make-trace 40000 >large.rp
+	"$BUILD/test/unit/own_signals" large.rp
+}

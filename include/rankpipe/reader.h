@@ -19,6 +19,7 @@ struct rp_intake {
 	uint64_t skipped;        /* bad lines */
 	char first_skipped[256]; /* the message for the first of those */
 	uint64_t seen[RP_KINDS]; /* records */
+	uint64_t repeated;       /* processes that were read more than once */
 };
 
 struct rp_place {

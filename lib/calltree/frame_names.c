@@ -4,23 +4,7 @@
 #include "base/demangle.h"
 #include "base/number.h"
 #include "calltree/frame_names.h"
-
-/* In Fortran, programs use the prefix mpi_ too, so there only these count. */
-static const char mpi_calls[] =
-    "abort accumulate allgather allgatherv alloc_mem allreduce alltoall alltoallv alltoallw "
-    "barrier bcast bsend bsend_init buffer_attach buffer_detach cancel cart_* comm_accept "
-    "comm_connect comm_create comm_create_group comm_disconnect comm_dup comm_dup_with_info "
-    "comm_free comm_idup comm_join comm_rank comm_size comm_spawn comm_spawn_multiple comm_split "
-    "comm_split_type compare_and_swap dist_graph_* exscan fetch_and_op file_close file_delete "
-    "file_iread* file_iwrite* file_open file_preallocate file_read file_read_a* file_read_ordered* "
-    "file_read_shared file_seek* file_set_* file_sync file_write file_write_a* file_write_ordered* "
-    "file_write_shared finalize gather gatherv get get_accumulate graph_create iallgather* "
-    "iallreduce ialltoall* ibarrier ibcast ibsend iexscan igather igatherv improbe imrecv "
-    "ineighbor_* init init_thread intercomm_* iprobe irecv ireduce* irsend iscan iscatter* isend "
-    "issend mprobe mrecv neighbor_all* pack probe put raccumulate recv recv_init reduce "
-    "reduce_local reduce_scatter* request_free request_get_status rget* rput rsend rsend_init scan "
-    "scatter scatterv send send_init sendrecv sendrecv_replace ssend ssend_init start startall "
-    "test testall testany testsome unpack wait waitall waitany waitsome win_* wtime";
+#include "record/mpi_calls.h"
 
 static const char start_up[] =
     "_start __libc_start_main __libc_start_main_impl __libc_start_call_main generic_start_main "
@@ -56,6 +40,7 @@ add_fortran_call(struct rp_buf *out, struct rp_str name)
 {
 	char lower[48];
 	struct rp_str call = {lower, name.n};
+	const struct rp_mpi_call *known;
 	bool decorated;
 
 	if (name.n > sizeof(lower))
@@ -71,11 +56,12 @@ add_fortran_call(struct rp_buf *out, struct rp_str name)
 	    !(rp_str_ends(name, "_f") && rp_str_skip(&call, "ompi_")))
 		return false;
 	/* gdb shows mpi_f08's routines without their underscore, and so only "pmpi" tells. */
-	if (!(decorated || name.p[0] == 'p') || !rp_str_among(call, mpi_calls))
+	if (!decorated && name.p[0] != 'p')
 		return false;
-	rp_buf_addc(out, (char)toupper((unsigned char)call.p[0]));
-	rp_buf_add(out, rp_str_from(call, 1));
-	return true;
+	/* Programs use the prefix mpi_ too, so only known calls count. */
+	if ((known = rp_mpi_call_find_fortran(call)))
+		rp_buf_adds(out, known->name + strlen("MPI_"));
+	return known;
 }
 
 bool

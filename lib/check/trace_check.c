@@ -2,9 +2,9 @@
 #include "check/trace_check.h"
 #include "base/workers.h"
 #include "check/rank_coverage.h"
-#include "check/span_overlap.h"
 #include "io/fastpath.h"
 #include "job/message_ends.h"
+#include "job/span_overlap.h"
 #include "record/attrs.h"
 #include "record/thread_index.h"
 #include "sort/key.h"
@@ -255,10 +255,10 @@ static inline bool
 is_second_kind(struct thread *thread, const struct event *event)
 {
 	enum { PROF = 1 << RP_PROF, COUNTED = 1 << 15 };
-	unsigned kind = event->is_counted ? COUNTED : 1U << event->kind, before = thread->kinds;
+	int kind = event->is_counted ? COUNTED : 1 << event->kind, before = thread->kinds;
 
 	thread->kinds |= kind;
-	return !(before & kind) && before & (kind == COUNTED ? PROF : kind == PROF ? ~0U : ~COUNTED);
+	return !(before & kind) && before & (kind == COUNTED ? PROF : kind == PROF ? ~0 : ~COUNTED);
 }
 
 static inline void

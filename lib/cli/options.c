@@ -1,4 +1,5 @@
 /* Parses options from tables, and prints --help from the same tables. */
+#include <bsd/stdlib.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -33,18 +34,25 @@ rp_set_text(const struct rp_option *option, const char *text)
 	return *text ? NULL : "some text";
 }
 
+static bool
+set_number(const struct rp_option *option, const char *text, int least)
+{
+	const char *error;
+
+	*(int *)option->target = (int)strtonum(text, least, INT32_MAX, &error);
+	return !error;
+}
+
 const char *
 rp_set_number(const struct rp_option *option, const char *text)
 {
-	return rp_parse_index(rp_str(text), option->target) ? NULL
-	                                                    : "a number from 0 to 2147483647";
+	return set_number(option, text, 0) ? NULL : "a number from 0 to 2147483647";
 }
 
 const char *
 rp_set_count(const struct rp_option *option, const char *text)
 {
-	return !rp_set_number(option, text) && *(int *)option->target > 0 ? NULL
-	                                                                  : "a number from 1";
+	return set_number(option, text, 1) ? NULL : "a number from 1";
 }
 
 const char *

@@ -69,7 +69,14 @@ read_run(struct rp_runs *self, char *name, struct rp_intake *intake)
 	in = rp_reader_open(intake, &name, 1);
 	profile = rp_profile_read(in, &folding);
 	self->incomplete |= intake->incomplete > 0;
-	ok = profile && !intake->failed && (!intake->incomplete || intake->accept_partial) &&
+	if (profile &&
+	    self->options.metric == rp_default_metric) /* The other runs need the same. */
+		self->options.metric = self->chosen_metric =
+		    rp_strdup(rp_str(profile->only_metric ? profile->only_metric : "time"));
+	ok = profile &&
+	     (!intake->repeated ||
+	      rp_error("%s holds a process twice, so it cannot be compared", run->name)) &&
+	     !intake->failed && (!intake->incomplete || intake->accept_partial) &&
 	     rp_run_measure(self, run, profile, intake) && check_ranks(self, run, profile, intake);
 	rp_profile_destroy(profile);
 	rp_reader_close(in);
@@ -169,6 +176,7 @@ rp_runs_free(struct rp_runs *runs)
 		free(run->rank_costs.v);
 	}
 	free(runs->all.v);
+	free(runs->chosen_metric);
 	if (runs->metrics)
 		rp_table_destroy(runs->metrics);
 	rp_tree_destroy(runs->paths);

@@ -62,6 +62,7 @@ struct rp_runs {
 	size_t count[RP_SIDES];
 	struct rp_buf unit;       /* escaped */
 	struct rp_table *metrics; /* the escaped names of all that the runs have, as keys */
+	char *chosen_metric;      /* that of the first run, if the options left it open */
 	bool is_time, is_count;
 	double sample_rate; /* the lowest, if the runs are compared by sampled functions; else 0 */
 	bool hides_functions; /* only some runs have them, so they were taken out */

@@ -33,6 +33,8 @@ choose_metric(const struct rp_export *export, const struct rp_profile *profile, 
 		         names.n ? "; it has" : "", rp_buf_cstr(&names));
 	else if (!count)
 		rp_intake_lacks(export->intake, "span, sample, prof or stat", NULL);
+	else if (!export->options->metric)
+		rp_say_only_metric(profile, *metric);
 	rp_buf_free(&names);
 	return count == 1;
 }

@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/str64.h"
+#include "io/repeated_processes.h"
 #include "io/scan.h"
 #include "io/source.h"
 
@@ -64,6 +65,7 @@ struct rp_block {
 	const char *next, *end; /* the lines that are left */
 	uint32_t lines, begins, ends, seen[RP_KINDS];
 	bool sniffed, failed;
+	rp_proc_lines procs;
 
 	/* Offsets from window of the bytes that scanning stopped at. */
 	rp_scanner *scan;

@@ -1,6 +1,6 @@
 /*
- * A fast path through a block, for inner loops. It takes a line that needs no unescaping, has a
- * time and a value that are not negative, and starts with a kind and an id that the worker has met
+ * A fast path through a block, for inner loops. It takes a line that is no proc, has no escape, has
+ *a time and a value that are not negative, and starts with a kind and an id that the worker has met
  * lately. All is inline, so a loop that passes its record to no other function pays only for the
  * fields that it uses:
  *
@@ -131,7 +131,7 @@ rp_fastpath_take(struct rp_block *block, const struct rp_record *rec)
 	rp_pass_plain(block, rec);
 }
 
-/* Takes lines by the fast path while they have a rank, are no proc and pass rp_record_check. */
+/* Takes lines by the fast path while they have a rank and pass rp_record_check. */
 struct rp_str rp_take_valid_lines(struct rp_block *block);
 
 /* Like rp_filter. After each record that EDIT gets, SHORTCUT may deal with lines that follow. */

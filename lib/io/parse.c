@@ -169,7 +169,7 @@ parse_head(struct rp_block *block, struct rp_record *rec)
 	}
 	if (!parse_kind(rec) || !(known = look_up_id(block, rec, rec->column[RP_COLUMN_ID])))
 		return NULL;
-	if (rp_head_of(rec).n <= RP_STR64_SIZE) {
+	if (rp_head_of(rec).n <= RP_STR64_SIZE && rec->kind != RP_PROC) {
 		known->head = rp_str64_of(rp_head_of(rec));
 		known->kind = rec->kind;
 		*rp_hint_for(block, &known->head) = known;
@@ -186,6 +186,8 @@ parse_columns(struct rp_block *block, struct rp_record *rec)
 		return false;
 	rp_complete_record(rec, known);
 	block->seen[rec->kind]++;
+	if (rec->kind == RP_PROC && !block->reading->rewound)
+		rp_proc_lines_add(&block->procs, rec);
 	return true;
 }
 

@@ -42,6 +42,7 @@ struct rp_reader {
 	int started;
 
 	struct rp_reading reading;
+	struct rp_seen_processes processes;
 	const struct rp_pass *pass;
 	struct worker *workers;
 };
@@ -100,6 +101,7 @@ destroy_blocks(struct rp_reader *in)
 		rp_buf_free(&block->packed);
 		rp_buf_free(&block->mended);
 		rp_buf_free(&block->lone_text);
+		free(block->procs.v);
 		free(block);
 		in->workers[i].block = NULL;
 	}
@@ -129,6 +131,7 @@ rp_reader_close(struct rp_reader *in)
 		close(in->reading.cancel);
 	destroy_blocks(in);
 	unmap_lent(in);
+	rp_seen_processes_free(&in->processes);
 	free(in->lent.v);
 	free(in->workers);
 	free(in->inputs);
@@ -320,6 +323,9 @@ commit(struct rp_reader *in, struct rp_block *block, int worker)
 	const struct rp_pass *pass = in->pass;
 
 	rp_turn_await(&in->reading.turns, block->turn);
+	if (!in->reading.stopped)
+		rp_seen_processes_take(&in->processes, &block->procs, rp_block_place(block, 0),
+		                       in->intake);
 	if ((!in->reading.stopped || block->failed) && pass && pass->commit &&
 	    !pass->commit(pass->context, worker, block))
 		rp_reading_stop(&in->reading);

@@ -75,8 +75,7 @@ rp_take_valid_lines(struct rp_block *block)
 	const char *start = block->next;
 	struct rp_record rec;
 
-	while (rp_fastpath_peek(block, &rec) && rec.kind != RP_PROC && rp_id_has_rank(rec.id) &&
-	       need_no_check(rec.attrs))
+	while (rp_fastpath_peek(block, &rec) && rp_id_has_rank(rec.id) && need_no_check(rec.attrs))
 		rp_fastpath_take(block, &rec);
 	return rp_str_between(start, block->next);
 }

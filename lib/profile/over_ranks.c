@@ -1,8 +1,12 @@
 /* Sums the threads of each rank, turns the sums upside down, and merges both into the stats. */
 #include <rankpipe/diag.h>
 
+#include "profile/costly_callers.h"
 #include "profile/deep_paths.h"
 #include "profile/over_ranks.h"
+
+/* Up to so many paths, the whole tree that goes up costs less than a second pass. */
+enum { FEW_PATHS = 10000 };
 
 /* The threads of one class of ranks, being summed. */
 struct reducer {
@@ -10,10 +14,11 @@ struct reducer {
 	struct rp_tree *trees[RP_DIRECTIONS];
 	struct rp_totals totals[RP_DIRECTIONS];
 	const uint32_t *shortened;
-	uint32_t *reversed; /* by node: its path read upward; or 0 */
+	uint32_t *reversed; /* by node: its path read upward; or 0. A pass up alone is given all. */
 	rp_sum threads, longest;
 	rp_rank_visitor *visit;
 	void *context;
+	bool wants[RP_DIRECTIONS];
 	bool overflowed, has_shortened;
 };
 
@@ -22,7 +27,7 @@ reverse(struct reducer *self, uint32_t node)
 {
 	struct rp_tree *down = self->trees[RP_DOWN];
 
-	if (!self->reversed[node])
+	if (!self->reversed[node] && self->wants[RP_DOWN])
 		for (uint32_t caller = node; caller != RP_ROOT;
 		     caller = rp_tree_parent(down, caller))
 			self->reversed[node] = rp_tree_child(
@@ -71,7 +76,7 @@ merge_totals(struct reducer *self, const struct rp_thread_totals *last, enum rp_
 	                       .selfrank = last->ranks->v[0].first};
 
 	/* The tree that goes up has no row for the whole run. */
-	for (size_t i = direction == RP_UP; i < totals->n; i++) {
+	for (size_t i = direction == RP_UP; self->wants[direction] && i < totals->n; i++) {
 		const struct rp_total *own = &totals->v[i];
 
 		stat.max = stat.min = own->total;
@@ -80,7 +85,8 @@ merge_totals(struct reducer *self, const struct rp_thread_totals *last, enum rp_
 		stat.bytes = own->bytes;
 		stat.sent = (int64_t)own->sent;
 		stat.samples = (int64_t)own->samples;
-		stat.open = own->open;
+		stat.open = own->open ? &stat.ranks : NULL;
+		stat.is_recorded = own->recorded;
 		self->overflowed |= __builtin_mul_overflow(own->total, ranks, &stat.sum) ||
 		                    (own->sent | own->samples) > INT64_MAX;
 		rp_stats_merge(self->stats,
@@ -129,7 +135,7 @@ add_thread(void *context, const struct rp_thread_totals *thread)
 		rp_totals_sum_up(rank, false);
 		if (self->visit)
 			self->visit(self->context, thread->ranks, thread->metric, rank);
-		else
+		if (self->wants[RP_UP])
 			invert(self);
 		merge_totals(self, thread, RP_DOWN);
 		merge_totals(self, thread, RP_UP);
@@ -138,18 +144,20 @@ add_thread(void *context, const struct rp_thread_totals *thread)
 	return true;
 }
 
-bool
-rp_profile_reduce_down(struct rp_profile *profile, rp_rank_visitor *visit, void *context)
+/* SELF says what is wanted. Frees its array `reversed`. */
+static bool
+reduce(struct rp_profile *profile, struct reducer self)
 {
-	struct reducer self = {.stats = profile->stats,
-	                       .trees = {profile->paths, rp_stats_tree(profile->stats, RP_UP)},
-	                       .shortened = profile->shortened,
-	                       .reversed = rp_alloc(rp_tree_size(profile->paths), sizeof(uint32_t)),
-	                       .visit = visit,
-	                       .context = context};
-	bool ok = rp_fold(profile, add_thread, &self) && rp_stats_check(profile->stats);
+	bool ok;
 
-	if (ok && self.has_shortened)
+	self.stats = profile->stats;
+	self.trees[RP_DOWN] = profile->paths;
+	self.trees[RP_UP] = rp_stats_tree(profile->stats, RP_UP);
+	self.shortened = profile->shortened;
+	if (!self.reversed)
+		self.reversed = rp_alloc(rp_tree_size(profile->paths), sizeof(uint32_t));
+	ok = rp_fold(profile, add_thread, &self) && rp_stats_check(profile->stats);
+	if (ok && self.has_shortened && self.wants[RP_DOWN])
 		rp_warn(
 		    "call paths deeper than %d frames are shown without their middle; no time is lost",
 		    RP_DEEPEST_REPORTED);
@@ -160,7 +168,30 @@ rp_profile_reduce_down(struct rp_profile *profile, rp_rank_visitor *visit, void 
 }
 
 bool
+rp_profile_reduce_down(struct rp_profile *profile, rp_rank_visitor *visit, void *context)
+{
+	return reduce(profile,
+	              (struct reducer){.visit = visit, .context = context, .wants[RP_DOWN] = true});
+}
+
+bool
 rp_profile_reduce(struct rp_profile *profile)
 {
-	return rp_profile_reduce_down(profile, NULL, NULL);
+	return reduce(profile, (struct reducer){.wants = {true, true}});
+}
+
+bool
+rp_profile_reduce_above(struct rp_profile *profile, double threshold)
+{
+	uint32_t *reversed;
+
+	if (rp_tree_size(profile->paths) <= FEW_PATHS || threshold <= 0 ||
+	    rp_stats_count(profile->stats) || !profile->cells.n)
+		return rp_profile_reduce(profile);
+	if (!rp_profile_reduce_down(profile, NULL, NULL))
+		return false;
+	reversed = rp_alloc(rp_tree_size(profile->paths), sizeof(*reversed));
+	rp_reverse_costly_paths(reversed, profile->stats, profile->cells.v->key.metric, threshold);
+	profile->has_few_callers = true;
+	return reduce(profile, (struct reducer){.reversed = reversed, .wants[RP_UP] = true});
 }

@@ -8,6 +8,12 @@
 bool rp_profile_reduce(struct rp_profile *profile);
 
 /*
+ * The same for a report of one metric. Of many paths, the tree that goes up then has only the rows
+ * that may reach THRESHOLD percent, and the profile's has_few_callers is set.
+ */
+bool rp_profile_reduce_above(struct rp_profile *profile, double threshold);
+
+/*
  * The same without the tree that goes up, and with a call of VISIT for each metric of each set of
  * ranks that are alike. Their threads are summed in TOTALS.
  */

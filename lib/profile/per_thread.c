@@ -3,6 +3,7 @@
 
 #include <rankpipe/diag.h>
 
+#include "profile/overlapping_sets.h"
 #include "profile/per_thread.h"
 
 /* A thread's cells of one metric. */
@@ -165,13 +166,8 @@ bool
 rp_fold(const struct rp_profile *profile, rp_thread_totals_visitor *visit, void *context)
 {
 	struct folder self = {.profile = profile, .visit = visit, .context = context};
-	const struct rp_rankset **sets = rp_alloc(profile->threads.n, sizeof(struct rp_rankset *));
-
-	for (size_t i = 0; i < profile->threads.n; i++)
-		sets[i] = &profile->threads.v[i]->ranks;
-	rp_rankset_classes(sets, profile->threads.n, fold_class, &self);
+	rp_visit_rank_classes(profile, fold_class, &self);
 	rp_totals_free(&self.totals);
 	free(self.ranges.v);
-	free(sets);
 	return !self.failed;
 }

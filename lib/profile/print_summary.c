@@ -115,9 +115,16 @@ rp_add_unfinished(struct rp_buf *out, const struct rp_breakdown *breakdown)
 		rp_buf_adds(out,
 		            "\nUNFINISHED (still open when the run ended; counted until then):\n");
 	for (size_t i = 0; i < RP_MIN(count, UNFINISHED_SHOWN); i++) {
+		const struct rp_stat *stat = rp_stats_row(breakdown->stats, breakdown->metric_index,
+		                                          RP_DOWN, breakdown->unfinished.v[i]);
+
 		rp_buf_adds(out, "  ");
 		rp_add_path_names(
 		    out, rp_tree_path(breakdown->paths, breakdown->unfinished.v[i], &path));
+		if (rp_rankset_count(stat->open) < breakdown->ranks) {
+			rp_buf_adds(out, "\n    on ");
+			rp_rankset_phrase(out, stat->open, RP_USUAL_RANGES);
+		}
 		rp_buf_addc(out, '\n');
 	}
 	if (count > UNFINISHED_SHOWN)

@@ -3,6 +3,7 @@
 
 #include "base/hashtable.h"
 #include "profile/deep_paths.h"
+#include "profile/overlapping_sets.h"
 #include "profile/profile.h"
 
 struct rp_profile *
@@ -31,6 +32,7 @@ rp_profile_destroy(struct rp_profile *profile)
 	free(profile->cells.v);
 	free(profile->blocks.v);
 	free(profile->shortened);
+	free(profile->only_metric);
 	rp_peaks_destroy(profile->peaks);
 	rp_stats_destroy(profile->stats);
 	rp_merged_records_destroy(profile->procs);
@@ -115,22 +117,84 @@ group_cells_by_thread(struct rp_profile *profile)
 }
 
 void
-rp_profile_arrange(struct rp_profile *profile)
+rp_say_only_metric(const struct rp_profile *profile, uint32_t metric)
+{
+	struct rp_buf name = {0};
+
+	rp_show(&name, rp_table_key(rp_table_at(profile->metrics, metric)));
+	rp_info(RP_NORMAL, "the input has no time; using its only metric, %s", rp_buf_cstr(&name));
+	rp_buf_free(&name);
+}
+
+static bool
+has_time(const struct rp_profile *profile)
+{
+	for (size_t i = 0; i < profile->cells.n; i++)
+		if (profile->cells.v[i].key.metric == RP_TIME &&
+		    profile->cells.v[i].key.kind != RP_PROC)
+			return true;
+	for (size_t i = 0; i < rp_stats_count(profile->stats); i++) {
+		struct rp_stat_key key = rp_stats_key(profile->stats, i);
+
+		if (key.metric == RP_TIME && key.node != RP_ROOT)
+			return true;
+	}
+	return false;
+}
+
+void
+rp_profile_choose_metric(struct rp_profile *profile)
+{
+	uint32_t count = (uint32_t)rp_table_count(profile->metrics);
+	uint32_t chosen = count == 2 && !has_time(profile) ? 1 : RP_TIME;
+	struct rp_buf name = {0};
+	size_t kept = 0;
+
+	if (count == 1)
+		return;
+	for (size_t i = 0; i < profile->cells.n; i++)
+		if (profile->cells.v[i].key.metric == chosen)
+			profile->cells.v[kept++] = profile->cells.v[i];
+	profile->cells.n = kept;
+	for (uint32_t metric = 0; metric < count; metric++)
+		if (metric != chosen)
+			rp_stats_ignore(profile->stats, metric);
+	if (chosen == RP_TIME)
+		return;
+	rp_unescape(&name, rp_table_key(rp_table_at(profile->metrics, chosen)));
+	profile->only_metric = rp_strdup(rp_buf_str(&name));
+	rp_say_only_metric(profile, chosen);
+	rp_buf_free(&name);
+}
+
+static void
+arrange_threads(struct rp_profile *profile)
 {
 	const struct rp_table *threads = rp_thread_index_table(profile->thread_index);
 
-	rp_merged_records_finish(profile->procs);
+	free(profile->threads.v);
 	profile->threads.v = (struct rp_thread **)rp_table_sorted(threads, compare_threads);
 	profile->threads.n = profile->threads.capacity = rp_table_count(threads);
 	group_cells_by_thread(profile);
-	profile->shortened = rp_shorten_deep_paths(profile->paths, &profile->cells);
 	for (size_t i = 0; i < profile->threads.n; i++) {
 		struct rp_thread *thread = profile->threads.v[i];
 
-		rp_merged_records_ranks_of(profile->procs, &thread->id, &thread->ranks);
+		if (!thread->ranks.n)
+			rp_merged_records_ranks_of(profile->procs, &thread->id, &thread->ranks);
 		rp_rankset_tidy(&thread->ranks);
 		sort_cells(profile, profile->cells.v + thread->first_cell, thread->cells);
 	}
+}
+
+bool
+rp_profile_arrange(struct rp_profile *profile)
+{
+	rp_merged_records_finish(profile->procs);
+	arrange_threads(profile);
+	if ((profile->has_split_sets = rp_split_overlapping_sets(profile)))
+		arrange_threads(profile);
+	profile->shortened = rp_shorten_deep_paths(profile->paths, &profile->cells);
+	return rp_check_overlapping_sets(profile);
 }
 
 /* The profile holds rows of the chosen metric only, but knows the names of all. */

@@ -38,6 +38,10 @@ struct rp_profile {
 	rp_cells cells;                       /* by thread and metric */
 	RP_ARRAY(struct rp_place) blocks; /* those that cells name: the line before their first */
 
+	bool has_few_callers; /* see rp_profile_reduce_above */
+	bool has_split_sets;  /* see rp_split_overlapping_sets */
+	char *
+	    only_metric; /* if the input has no time, and this metric took its place; not escaped */
 	uint32_t *shortened;                  /* see rp_shorten_deep_paths */
 	struct rp_thread_index *thread_index; /* of struct rp_thread */
 	struct rp_arena arena;
@@ -46,8 +50,12 @@ struct rp_profile {
 struct rp_profile *rp_profile_create(void);
 void rp_profile_destroy(struct rp_profile *profile);
 
-/* Orders threads and cells once all are there. */
-void rp_profile_arrange(struct rp_profile *profile);
+/* Before arranging: keeps only time, or the only metric if there is no time, and then says so. */
+void rp_profile_choose_metric(struct rp_profile *profile);
+void rp_say_only_metric(const struct rp_profile *profile, uint32_t metric);
+
+/* Orders threads and cells once all are there. Prints an error and fails past a limit. */
+bool rp_profile_arrange(struct rp_profile *profile);
 
 /* Orders the indices of metrics: time, then by name. */
 int rp_profile_compare_metrics(const struct rp_profile *profile, uint32_t a, uint32_t b);

@@ -2,18 +2,31 @@
  * Reading cost records into cells. Each worker sums into a table of its own, and remembers what it
  * has looked up in the profile's tables, so the lock is taken once for each id, path and metric.
  */
-#include "profile/read_costs.h"
+#include <inttypes.h>
+
+#include <rankpipe/diag.h>
+
 #include "base/workers.h"
 #include "io/fastpath.h"
 #include "profile/cost_attrs.h"
+#include "profile/overlap_watch.h"
+#include "profile/read_costs.h"
 #include "profile/sample_durations.h"
 
 /* A worker forgets the paths that it has met when they take more than this. */
 enum { KNOWN_PATH_BYTES = 48 << 20 };
 
+const char rp_default_metric[] = "time";
+
+struct known_path {
+	uint32_t node, depth;
+};
+
 struct worker {
 	int index;
-	struct rp_table *threads, *metrics, *paths[2]; /* from text to a uint32_t */
+	struct rp_table *threads, *metrics; /* from text to a uint32_t */
+	struct rp_table *paths[2];          /* from text to a struct known_path */
+	struct rp_overlap_watch overlaps;
 	struct rp_adder adder;
 	size_t placed_cells;
 	RP_ARRAY(struct rp_sample_time) samples;
@@ -24,7 +37,7 @@ struct collector {
 	struct rp_profile *profile;
 	const struct rp_profile_options *options;
 	struct rp_buf wanted; /* the metric, escaped */
-	bool wants_count, takes_time;
+	bool wants_count, takes_time, has_overlap;
 	pthread_mutex_t lock; /* over the profile */
 	RP_WORKERS(struct worker) workers;
 	struct rp_durations durations; /* for commits only */
@@ -84,24 +97,25 @@ merges_leaf(const struct rp_record *rec)
 	return rec->kind != RP_SPAN;
 }
 
-static uint32_t
-node_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+static const struct known_path *
+path_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
 	struct rp_table *paths = worker->paths[merges_leaf(rec)];
-	uint32_t *node;
+	struct known_path *known;
 	bool fresh;
 
 	if (rp_table_bytes(paths) > KNOWN_PATH_BYTES)
 		rp_table_clear(paths);
-	node = rp_table_put(paths, rec->path, &fresh);
+	known = rp_table_put(paths, rec->path, &fresh);
 	if (fresh) {
 		rp_path_reduce(&worker->scratch, rec->path, self->options->places,
 		               merges_leaf(rec));
 		pthread_mutex_lock(&self->lock);
-		*node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+		known->node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+		known->depth = RP_MAX(rp_tree_depth(self->profile->paths, known->node), 1);
 		pthread_mutex_unlock(&self->lock);
 	}
-	return *node;
+	return known;
 }
 
 static uint32_t
@@ -162,7 +176,15 @@ note_sample(struct worker *worker, const struct rp_record *rec, struct rp_cell_k
 {
 	key.open = false;
 	*RP_PUSH(worker->samples) = (struct rp_sample_time){key, rec->time, rec->line_in_block,
-	                                           rec->valued || !wanted, !rec->path.n};
+	                                                    rec->valued || !wanted, !rec->path.n};
+}
+
+static RP_ALWAYS_INLINE void
+watch_span(struct worker *worker, const struct rp_record *rec, const struct known_path *path)
+{
+	rp_overlap_watch_see(&worker->overlaps, (uint32_t)*rec->memo,
+	                     (struct rp_time_range){rec->time, rp_end_of(rec->time, rec->value)},
+	                     path->depth, rec->line_in_block);
 }
 
 /* Adds COST, whose counts are still to be set. */
@@ -193,6 +215,7 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 	int64_t value = rec->value;
 	uint32_t metric = RP_TIME;
 	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
+	const struct known_path *path;
 	struct rp_cell_key key;
 
 	if (((kind != RP_PROF && !rec->timed) || (kind != RP_SAMPLE && !rec->valued) ||
@@ -203,9 +226,11 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 		return;
 	if (!self->takes_time || !rp_str_is(attrs.metric, "time"))
 		wanted = choose_metric(self, worker, &attrs, &metric, &kind, &value);
-	key = (struct rp_cell_key){thread_of(self, worker, rec),
-	                           wanted ? node_of(self, worker, rec) : RP_ROOT, metric, kind,
-	                           .open = attrs.open};
+	path = wanted ? path_of(self, worker, rec) : NULL;
+	key = (struct rp_cell_key){thread_of(self, worker, rec), path ? path->node : RP_ROOT,
+	                           metric, kind, .open = attrs.open};
+	if (path && kind == RP_SPAN && metric == RP_TIME)
+		watch_span(worker, rec, path);
 	if (wanted)
 		add_cells(
 		    worker,
@@ -221,18 +246,20 @@ add_known_cost(struct worker *worker, const struct rp_record *rec)
 {
 	struct rp_cost_attrs attrs;
 	struct rp_cell_key key;
-	const uint32_t *node;
+	const struct known_path *path;
 
 	if (!rp_kind_is(rec->kind, RP_KIND_EVENT) || !*rec->memo || !rec->path.n ||
-	    !(node = rp_table_get(worker->paths[merges_leaf(rec)], rec->path)) ||
+	    !(path = rp_table_get(worker->paths[merges_leaf(rec)], rec->path)) ||
 	    !rp_cost_attrs_of_time(&attrs, rec->kind, rec->attrs))
 		return false;
-	key = (struct rp_cell_key){(uint32_t)*rec->memo - 1, *node, RP_TIME, rec->kind,
+	key = (struct rp_cell_key){(uint32_t)*rec->memo - 1, path->node, RP_TIME, rec->kind,
 	                           .open = attrs.open};
 	add_cells(worker, (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block},
 	          &attrs);
 	if (rec->kind == RP_SAMPLE)
 		note_sample(worker, rec, key, true);
+	else
+		watch_span(worker, rec, path);
 	return true;
 }
 
@@ -298,7 +325,7 @@ add_stat(struct collector *self, struct worker *worker, const struct rp_record *
 			             rp_buf_str(&worker->scratch), &stat);
 		pthread_mutex_unlock(&self->lock);
 	}
-	rp_rankset_free(&stat.ranks);
+	rp_stat_free(&stat);
 }
 
 static void
@@ -319,8 +346,8 @@ start_worker(struct worker *worker, int index)
 	worker->index = index;
 	worker->threads = rp_table_create(sizeof(uint32_t));
 	worker->metrics = rp_table_create(sizeof(uint32_t));
-	worker->paths[0] = rp_table_create(sizeof(uint32_t));
-	worker->paths[1] = rp_table_create(sizeof(uint32_t));
+	worker->paths[0] = rp_table_create(sizeof(struct known_path));
+	worker->paths[1] = rp_table_create(sizeof(struct known_path));
 	rp_adder_start(&worker->adder);
 }
 
@@ -377,6 +404,17 @@ place_cells(struct rp_profile *profile, struct worker *worker, struct rp_block *
 	*RP_PUSH(profile->blocks) = rp_block_place(block, 0);
 }
 
+static void
+warn_of_overlap(struct collector *self, const struct worker *worker, struct rp_block *block)
+{
+	struct rp_place place = rp_block_place(block, worker->overlaps.line_in_block);
+
+	self->has_overlap = true;
+	rp_warn("%s:%" PRIu64 ": spans of one thread overlap without nesting, so that time counts "
+	        "twice; trace-stat tells how many",
+	        place.file, place.line);
+}
+
 static bool
 commit_block(void *context, int index, struct rp_block *block)
 {
@@ -385,6 +423,8 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct rp_writer *out = self->options->pass_others;
 
 	place_cells(self->profile, worker, block);
+	if (worker->overlaps.line_in_block && !self->has_overlap)
+		warn_of_overlap(self, worker, block);
 	if (!rp_durations_take(&self->durations, worker->samples.v, worker->samples.n, block))
 		return false;
 	if (out)
@@ -402,6 +442,7 @@ finish_workers(struct collector *self)
 		rp_table_destroy(worker->paths[0]);
 		rp_table_destroy(worker->paths[1]);
 		rp_adder_finish(&worker->adder, &self->profile->cells);
+		rp_overlap_watch_free(&worker->overlaps);
 		rp_buf_free(&worker->others);
 		rp_buf_free(&worker->scratch);
 		free(worker->samples.v);
@@ -419,7 +460,7 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	    .profile = profile, .options = options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 	bool ok;
 
-	if (options->metric) {
+	if (options->metric && options->metric != rp_default_metric) {
 		rp_escape(&self.wanted, rp_str(options->metric), RP_IN_ATTR);
 		self.wants_count = rp_metric_is_count(options->metric);
 	}
@@ -427,10 +468,10 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	rp_durations_start(&self.durations);
 	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
 	finish_workers(&self);
-	if (!ok) {
-		rp_profile_destroy(profile);
-		return NULL;
-	}
-	rp_profile_arrange(profile);
-	return profile;
+	if (ok && options->metric == rp_default_metric)
+		rp_profile_choose_metric(profile);
+	if (ok && rp_profile_arrange(profile))
+		return profile;
+	rp_profile_destroy(profile);
+	return NULL;
 }

@@ -4,6 +4,9 @@
 
 #include "profile/profile.h"
 
+/* As a metric: time; or, in input that has only one other metric, that one. Its text is "time". */
+extern const char rp_default_metric[];
+
 struct rp_profile_options {
 	int places; /* enum rp_places */
 

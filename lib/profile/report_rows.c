@@ -345,6 +345,8 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 	    (struct rp_breakdown){.metric = rp_table_key(entry),
 	                          .unit = entry->unit,
 	                          .paths = profile->paths,
+	                          .stats = profile->stats,
+	                          .metric_index = metric,
 	                          .is_time = metric == RP_TIME || rp_str_is(entry->unit, "ns")};
 	self.scale = breakdown->is_time ? 1e-9 : 1;
 	count_ranks(breakdown, profile);
@@ -368,7 +370,8 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 	free(self.nodes);
 
 	sum_up(&self, profile->stats, metric, RP_UP);
-	if ((breakdown->has_callers = self.nodes->children == attributed))
+	if ((breakdown->has_callers =
+	         profile->has_few_callers || self.nodes->children == attributed))
 		list_rows(&self, RP_UP);
 	free(self.nodes);
 }

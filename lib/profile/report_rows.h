@@ -59,6 +59,8 @@ struct rp_breakdown {
 	double total;
 	int64_t ranks;
 	const struct rp_tree *paths; /* of the rows that go down */
+	const struct rp_stats *stats;
+	uint32_t metric_index;
 
 	rp_rows rows[RP_DIRECTIONS]; /* each before its children, the costliest first */
 	bool has_callers;            /* the rows that go up account for all the cost */

@@ -50,8 +50,8 @@ take_sample(struct rp_durations *self, const struct rp_sample_time *sample, stru
 }
 
 bool
-rp_durations_take(struct rp_durations *durations, const struct rp_sample_time *samples, size_t count,
-                struct rp_block *block)
+rp_durations_take(struct rp_durations *durations, const struct rp_sample_time *samples,
+                  size_t count, struct rp_block *block)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!take_sample(durations, &samples[i], block))

@@ -22,8 +22,8 @@ struct rp_durations {
 void rp_durations_start(struct rp_durations *durations);
 
 /* Takes all samples in input order. Reports those that need an order and lack it, and fails. */
-bool rp_durations_take(struct rp_durations *durations, const struct rp_sample_time *samples, size_t count,
-                     struct rp_block *block);
+bool rp_durations_take(struct rp_durations *durations, const struct rp_sample_time *samples,
+                       size_t count, struct rp_block *block);
 
 /* Moves the durations to ALL. */
 void rp_durations_finish(struct rp_durations *durations, rp_cells *all);

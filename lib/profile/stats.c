@@ -35,10 +35,19 @@ rp_stats_create(struct rp_tree *paths)
 }
 
 void
+rp_stat_free(struct rp_stat *stat)
+{
+	rp_rankset_free(&stat->ranks);
+	if (stat->open)
+		rp_rankset_free(stat->open);
+	free(stat->open);
+}
+
+void
 rp_stats_destroy(struct rp_stats *stats)
 {
 	for (size_t i = 0; i < stats->rows.n; i++)
-		rp_rankset_free(&stats->rows.v[i]->stat.ranks);
+		rp_stat_free(&stats->rows.v[i]->stat);
 	free(stats->first_rows[RP_DOWN].v);
 	free(stats->first_rows[RP_UP].v);
 	rp_table_destroy(stats->further_rows);
@@ -58,6 +67,14 @@ read_sum(const struct rp_record *rec, const char *key, rp_sum *sum)
 	       rp_reject(rec, "%s=%.*s is not a number from 0", key, RP_FMT(rp_str_head(text, 60)));
 }
 
+int32_t
+rp_stat_implied_selfrank(const struct rp_stat *stat, bool is_root)
+{
+	return is_root || stat->selfmax == stat->max || rp_rankset_count(&stat->ranks) == 1
+	           ? stat->maxrank
+	           : -1;
+}
+
 static bool
 read_self(struct rp_stat *stat, const struct rp_record *rec)
 {
@@ -65,15 +82,28 @@ read_self(struct rp_stat *stat, const struct rp_record *rec)
 
 	if (!read_sum(rec, "selfmax", &stat->selfmax))
 		return false;
-	rank = !rec->path.n || stat->selfmax == stat->max || rp_rankset_count(&stat->ranks) == 1
-	           ? stat->maxrank
-	           : -1;
+	rank = rp_stat_implied_selfrank(stat, !rec->path.n);
 	if (!rp_attr_number(rec, "selfrank", INT32_MAX, &rank))
 		return false;
 	stat->lacks_rank = rp_rankset_count(&stat->ranks) > 1 && !rp_attr(rec->attrs, "maxrank").p;
 	stat->selfrank = stat->lacks_rank ? -1 : (int32_t)rank;
 	stat->lacks_self = !rp_attr(rec->attrs, "selfmax").p;
 	return true;
+}
+
+static bool
+read_open(struct rp_stat *stat, const struct rp_record *rec)
+{
+	struct rp_str ranks = rp_attr(rec->attrs, "openranks");
+
+	if (!rp_str_is(rp_attr(rec->attrs, "open"), "1"))
+		return true;
+	stat->open = rp_alloc(1, sizeof(*stat->open));
+	if (!ranks.p)
+		rp_rankset_add_set(stat->open, &stat->ranks);
+	else if (!rp_rankset_add_text(stat->open, ranks))
+		return rp_reject(rec, "openranks is not a set of ranks like 0-3,8");
+	return rp_rankset_tidy(stat->open);
 }
 
 bool
@@ -91,7 +121,6 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 	maxrank = rp_rankset_tidy(&stat->ranks)->v[0].first;
 	stat->sum = stat->max = rp_record_sum(rec);
 	stat->min = rp_rankset_count(&stat->ranks) == 1 ? stat->sum : 0;
-	stat->open = rp_str_is(rp_attr(rec->attrs, "open"), "1");
 	if (rp_rankset_count(&stat->ranks) > 1 && !rp_attr(rec->attrs, "max").p)
 		return rp_reject(rec, "a stat of several ranks needs a max attr");
 	if (!read_sum(rec, "max", &stat->max) ||
@@ -99,7 +128,7 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 		return false;
 	stat->maxrank = (int32_t)maxrank;
 	stat->longest = stat->max;
-	return read_sum(rec, "min", &stat->min) && read_self(stat, rec) &&
+	return read_sum(rec, "min", &stat->min) && read_self(stat, rec) && read_open(stat, rec) &&
 	       read_sum(rec, "calls", &stat->calls) && read_sum(rec, "bytes", &stat->bytes) &&
 	       rp_attr_number(rec, "sent", INT64_MAX, &stat->sent) &&
 	       rp_attr_number(rec, "samples", INT64_MAX, &stat->samples) &&
@@ -158,7 +187,11 @@ rp_stats_merge(struct rp_stats *stats, struct rp_stat_key key, const struct rp_s
 	row->sent = RP_MAX(row->sent, more->sent);
 	row->samples = RP_MAX(row->samples, more->samples);
 	row->longest = RP_MAX(row->longest, more->longest);
-	row->open |= more->open;
+	row->is_recorded |= more->is_recorded;
+	if (more->open && !row->open)
+		row->open = rp_alloc(1, sizeof(*row->open));
+	if (more->open)
+		rp_rankset_add_set(row->open, more->open);
 	rp_rankset_add_set(&row->ranks, &more->ranks);
 }
 
@@ -183,6 +216,8 @@ check_ranks(const struct rp_stats *stats)
 		struct rp_stat *row = &stats->rows.v[i]->stat;
 		struct rp_stat_key key = stats->rows.v[i]->key;
 
+		if (row->open)
+			rp_rankset_tidy(row->open);
 		if (!rp_rankset_tidy(&row->ranks)->has_repeated)
 			continue;
 		rp_tree_path(stats->trees[key.direction], key.node, &path);
@@ -248,6 +283,13 @@ bool
 rp_stats_have(const struct rp_stats *stats, uint32_t metric)
 {
 	return metric < stats->has_rows.n && stats->has_rows.v[metric];
+}
+
+void
+rp_stats_ignore(struct rp_stats *stats, uint32_t metric)
+{
+	if (metric < stats->has_rows.n)
+		stats->has_rows.v[metric] = false;
 }
 
 void

@@ -11,13 +11,14 @@ enum rp_direction { RP_DOWN, RP_UP, RP_DIRECTIONS };
 
 struct rp_stat {
 	struct rp_rankset ranks; /* those that have the path */
+	struct rp_rankset *open; /* those on which it never ended; NULL if there are none */
 	rp_sum sum, max, min;
 	rp_sum longest;               /* of the whole run: its longest thread or process */
 	rp_sum selfmax, calls, bytes; /* each the largest on any rank */
 	int64_t sent, samples;        /* likewise */
 	int32_t maxrank;
 	int32_t selfrank; /* that of selfmax, or -1: records tell it only in some cases */
-	bool open;
+	bool is_recorded; /* a thread has records of the path itself */
 	bool lacks_self, lacks_rank; /* a record had no selfmax, or several ranks and no maxrank */
 };
 
@@ -31,8 +32,13 @@ struct rp_stats;
 struct rp_stats *rp_stats_create(struct rp_tree *paths);
 void rp_stats_destroy(struct rp_stats *stats);
 
-/* Reads a stat record, or rejects it. The caller frees the ranks either way. */
+/* Reads a stat record, or rejects it. Either way, the caller ends with rp_stat_free. */
 bool rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct rp_record *rec);
+void rp_stat_free(struct rp_stat *stat);
+
+/* The selfrank of a stat record that has no such attr; or -1. */
+int32_t rp_stat_implied_selfrank(const struct rp_stat *stat, bool is_root);
+
 void rp_stats_add(struct rp_stats *stats, uint32_t metric, enum rp_direction direction,
                   struct rp_str path, const struct rp_stat *stat);
 
@@ -53,6 +59,9 @@ struct rp_stat_key rp_stats_key(const struct rp_stats *stats, size_t index);
 
 /* Whether the metric has any row. */
 bool rp_stats_have(const struct rp_stats *stats, uint32_t metric);
+
+/* Makes rp_stats_have false for the metric. */
+void rp_stats_ignore(struct rp_stats *stats, uint32_t metric);
 
 /* Adds the ranks of all rows to SET. */
 void rp_stats_add_ranks(const struct rp_stats *stats, struct rp_rankset *set);

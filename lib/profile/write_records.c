@@ -199,9 +199,8 @@ write_stat(struct printer *self, uint32_t metric, enum rp_direction direction, u
 	rp_attr_add_number(attrs, "min", stat->min);
 	if (direction == RP_DOWN && !stat->lacks_self)
 		rp_attr_add_number(attrs, "selfmax", stat->selfmax);
-	/* For other paths, the tree that goes up has it. */
-	if (node == RP_ROOT && stat->selfmax && stat->selfrank >= 0 &&
-	    stat->selfrank != stat->maxrank)
+	if (direction == RP_DOWN && stat->selfmax && stat->selfrank >= 0 &&
+	    stat->selfrank != rp_stat_implied_selfrank(stat, node == RP_ROOT))
 		rp_attr_add_number(attrs, "selfrank", stat->selfrank);
 	if (node == RP_ROOT)
 		rp_attr_add_number(attrs, "longest", stat->longest);
@@ -209,7 +208,11 @@ write_stat(struct printer *self, uint32_t metric, enum rp_direction direction, u
 	add_count(attrs, "bytes", stat->bytes);
 	add_count(attrs, "sent", stat->sent);
 	add_count(attrs, "samples", stat->samples);
-	add_count(attrs, "open", stat->open);
+	add_count(attrs, "open", stat->open != NULL);
+	if (stat->open && rp_rankset_compare(stat->open, &stat->ranks) != 0) {
+		rp_buf_adds(attrs, " openranks=");
+		rp_rankset_format(attrs, stat->open, 0);
+	}
 	rp_attr_add(attrs, "tree", direction == RP_DOWN ? RP_STR("down") : RP_STR("up"));
 	rp_write_for(self->out, (struct rp_id){0}, &stat->ranks,
 	             (struct rp_fields){

@@ -1,0 +1,14 @@
+/* Builds only the part of the bottom-up tree that a report with a threshold can show. */
+#ifndef PROFILE_COSTLY_CALLERS_H
+#define PROFILE_COSTLY_CALLERS_H
+
+#include "profile/stats.h"
+
+/*
+ * STATS has its rows that go down, of one metric. Sets REVERSED, by node of that tree, to the node
+ * for its path read upward, as far as that may reach THRESHOLD percent by maximum or by average.
+ */
+void rp_reverse_costly_paths(uint32_t *reversed, struct rp_stats *stats, uint32_t metric,
+                             double threshold);
+
+#endif
