@@ -2,14 +2,26 @@
 
 #include "run/child.h"
 #include "run/run.h"
+#include "sample/sampler.h"
 #include "shm/rundir.h"
 
 static struct rp_run_options running = {.directory = RP_USUAL_RUN};
+
+static const char *
+set_rate(const struct rp_option *option, const char *text)
+{
+	running.sample_rate = RP_USUAL_SAMPLE_RATE;
+	return text && (rp_set_count(option, text) || running.sample_rate > RP_HIGHEST_SAMPLE_RATE)
+	           ? "a number of samples a second, from 1 to 10000"
+	           : NULL;
+}
 
 static const struct rp_option options[] = {
     {"output", 'o', "DIR", rp_set_text, &running.directory,
      "write DIR/rank-N.rp (default: " RP_USUAL_RUN ")"},
     {"trace", 0, NULL, rp_set_flag, &running.trace, "write every span instead of a profile"},
+    {"sample", 0, "[=RATE]", set_rate, &running.sample_rate,
+     "also find functions and lines, with RATE samples a second (default: 200)"},
     {"gzip", 'z', NULL, rp_set_flag, &running.gzip, "compress the records"},
     {"hang-timeout", 0, "TIME", rp_set_duration, &running.hang_timeout,
      "write a rank's state and stacks after TIME without progress"},

@@ -125,6 +125,7 @@ add_library_call(struct builder *self)
 		                      : RP_ENDS_IN_FUNCTION;
 	if (rp_str_is(frame.name, RP_UNNAMED))
 		frame.name = rp_place_module(self->entry.place);
+	rp_str_skip(&frame.name, "__libc_");
 	rp_path_add(self->out, frame);
 }
 

@@ -6,6 +6,8 @@
  */
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -19,9 +21,21 @@ enum { COPIED = 128 << 10, RED_ZONE = 128, TRACER_STACK = 256 << 10 };
 
 enum { TRIES = 100, SEIZE_PAUSE = 3 * RP_MILLISECOND };
 
-void
-rp_capture_stack(struct rp_capture *capture, size_t size)
+struct rp_tracer {
+	pthread_t thread;
+	struct rp_capture *capture;
+	struct rp_tracee tracee;
+	bool started;
+
+	/* For one that is asked again and again. */
+	sem_t asked;
+	atomic_bool has_answered, is_busy;
+};
+
+static void
+copy_stack(struct rp_capture *capture)
 {
+	size_t size = capture->most_copied ? capture->most_copied : COPIED;
 	struct rp_target memory = rp_live_target(capture->tid);
 
 	capture->stack.n = 0;
@@ -40,26 +54,44 @@ rp_capture_state(const struct rp_capture *capture)
 	                                capture->stack_start, rp_live_target(capture->tid)};
 }
 
-/* Returns false if the thread has to be stopped instead. *MOVED says that it woke up meanwhile. */
+enum look { RUNNING, COPIED_WHILE_BLOCKED, WOKE_UP, BETTER_STOPPED };
+
 static bool
-capture_blocked(struct rp_capture *capture, bool *moved)
+is_better_stopped(const struct rp_capture *capture)
+{
+	struct rp_proc_status status;
+
+	return !rp_proc_status(&status, capture->tid) || strchr("TtZX", status.state) ||
+	       (status.state == 'S' && rp_system_call_resumes(&capture->call));
+}
+
+static enum look
+look_without_stop(struct rp_capture *capture, bool wants_all_registers)
 {
 	struct rp_buf before = {0}, after = {0};
-	struct rp_proc_status status;
-	bool blocked = rp_proc_status(&status, capture->tid) && !strchr("TtZX", status.state) &&
-	               rp_proc_read(&before, capture->tid, "syscall") &&
-	               rp_blocked_parse(rp_buf_str(&before), &capture->call, &capture->registers) &&
-	               (status.state != 'S' || !rp_system_call_resumes(&capture->call));
+	enum look look = RUNNING;
 
-	if (blocked) {
+	capture->was_blocked =
+	    rp_proc_read(&before, capture->tid, "syscall") &&
+	    rp_blocked_parse(rp_buf_str(&before), &capture->call, &capture->registers);
+	if (capture->was_blocked && wants_all_registers && is_better_stopped(capture)) {
+		look = BETTER_STOPPED;
+	} else if (capture->was_blocked) {
 		capture->time = rp_clock(CLOCK_REALTIME);
-		rp_capture_stack(capture, COPIED);
+		copy_stack(capture);
 		rp_proc_read(&after, capture->tid, "syscall");
-		*moved = !rp_str_equal(rp_buf_str(&before), rp_buf_str(&after));
+		look = rp_str_equal(rp_buf_str(&before), rp_buf_str(&after)) ? COPIED_WHILE_BLOCKED
+		                                                             : WOKE_UP;
 	}
 	rp_buf_free(&before);
 	rp_buf_free(&after);
-	return blocked;
+	return look;
+}
+
+bool
+rp_capture_blocked(struct rp_capture *capture)
+{
+	return look_without_stop(capture, false) == COPIED_WHILE_BLOCKED;
 }
 
 static bool
@@ -74,10 +106,14 @@ await_stop(pid_t tid, siginfo_t *stop)
 	return status == 0 && stop->si_code == CLD_TRAPPED;
 }
 
+/* Letting go may take long, if the stop has cut a transfer short. The answer does not wait. */
 static void
-capture_seized(struct rp_capture *capture, struct rp_tracee *tracee)
+capture_seized(struct rp_tracer *tracer)
 {
+	struct rp_capture *capture = tracer->capture;
+	struct rp_tracee *tracee = &tracer->tracee;
 	int64_t asked = rp_now();
+	bool is_released;
 	siginfo_t stop;
 
 	if (!rp_tracee_interrupt(tracee) || !await_stop(tracee->tid, &stop)) {
@@ -86,35 +122,30 @@ capture_seized(struct rp_capture *capture, struct rp_tracee *tracee)
 	}
 	capture->time = rp_clock(CLOCK_REALTIME);
 	if (!(capture->error = rp_tracee_registers(tracee, &capture->registers, &capture->call)))
-		rp_capture_stack(capture, COPIED);
+		copy_stack(capture);
 	capture->stopped_for = rp_now() - asked;
-	while (!rp_tracee_release(tracee, &stop) && await_stop(tracee->tid, &stop))
-		continue;
+	is_released = rp_tracee_release(tracee, &stop);
+	tracer->has_answered = true;
+	while (!is_released && await_stop(tracee->tid, &stop))
+		is_released = rp_tracee_release(tracee, &stop);
 }
-
-struct tracer {
-	pthread_t thread;
-	struct rp_capture *capture;
-	struct rp_tracee tracee;
-	bool started;
-};
 
 /* A thread has one tracer at a time, and another stack-grab is done with it in a moment. */
 static void
-capture_thread(struct tracer *tracer)
+capture_thread(struct rp_tracer *tracer, bool wants_all_registers)
 {
 	struct rp_capture *capture = tracer->capture;
 	struct rp_proc_status status;
 	int error = EAGAIN, unexplained = 0;
 
 	for (int tries = 0; tries < TRIES && unexplained < 4; tries++) {
-		bool moved;
+		enum look look = look_without_stop(capture, wants_all_registers);
 
-		if (capture_blocked(capture, &moved)) {
-			if (!(error = moved ? EAGAIN : 0))
+		if (look == COPIED_WHILE_BLOCKED || look == WOKE_UP) {
+			if (!(error = look == WOKE_UP ? EAGAIN : 0))
 				break;
 		} else if (rp_tracee_seize(&tracer->tracee)) {
-			capture_seized(capture, &tracer->tracee);
+			capture_seized(tracer);
 			return;
 		} else if ((error = errno) != EPERM) {
 			break;
@@ -134,43 +165,111 @@ abandon(void *tracee)
 }
 
 static void *
-trace(void *context)
+trace_once(void *context)
 {
-	struct tracer *tracer = context;
+	struct rp_tracer *tracer = context;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	pthread_cleanup_push(abandon, &tracer->tracee);
-	capture_thread(tracer);
+	capture_thread(tracer, true);
 	pthread_cleanup_pop(false);
 	return NULL;
+}
+
+static void *
+trace_when_asked(void *context)
+{
+	struct rp_tracer *tracer = context;
+
+	pthread_cleanup_push(abandon, &tracer->tracee);
+	for (;;) {
+		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+		if (sem_wait(&tracer->asked) != 0)
+			continue;
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+		capture_thread(tracer, false);
+		tracer->has_answered = true;
+		tracer->is_busy = false;
+	}
+	pthread_cleanup_pop(false);
+	return NULL;
+}
+
+/* Returns 0 or an errno value. */
+static int
+start_tracer(struct rp_tracer *tracer, struct rp_capture *capture, void *(*trace)(void *))
+{
+	pthread_attr_t small;
+	int error;
+
+	tracer->capture = capture;
+	tracer->tracee.tid = capture->tid;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, TRACER_STACK);
+	error = pthread_create(&tracer->thread, &small, trace, tracer);
+	pthread_attr_destroy(&small);
+	tracer->started = error == 0;
+	return error;
+}
+
+struct rp_tracer *
+rp_tracer_create(struct rp_capture *capture)
+{
+	struct rp_tracer *tracer = rp_alloc(1, sizeof(*tracer));
+
+	sem_init(&tracer->asked, 0, 0);
+	if (start_tracer(tracer, capture, trace_when_asked) == 0)
+		return tracer;
+	free(tracer);
+	return NULL;
+}
+
+void
+rp_tracer_destroy(struct rp_tracer *tracer)
+{
+	if (!tracer)
+		return;
+	pthread_cancel(tracer->thread);
+	pthread_join(tracer->thread, NULL);
+	free(tracer);
+}
+
+bool
+rp_tracer_ask(struct rp_tracer *tracer)
+{
+	if (tracer->is_busy)
+		return false;
+	tracer->is_busy = true;
+	tracer->has_answered = false;
+	sem_post(&tracer->asked);
+	return true;
+}
+
+bool
+rp_tracer_has_answered(const struct rp_tracer *tracer)
+{
+	return tracer->has_answered;
 }
 
 /* Signals wait meanwhile: a thread that is finishing a transfer must get its registers back. */
 void
 rp_capture(struct rp_capture *captures, size_t count, int64_t timeout)
 {
-	struct tracer tracers[RP_CAPTURES_AT_ONCE];
+	struct rp_tracer tracers[RP_CAPTURES_AT_ONCE] = {0};
 	struct timespec deadline;
-	pthread_attr_t small;
 	sigset_t all, old;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, TRACER_STACK);
 	for (size_t i = 0; i < count; i++) {
 		int error;
 
-		tracers[i] =
-		    (struct tracer){.capture = &captures[i], .tracee.tid = captures[i].tid};
 		captures[i].stopped_for = 0;
 		captures[i].stack.n = 0;
 		captures[i].error = ETIMEDOUT;
-		error = pthread_create(&tracers[i].thread, &small, trace, &tracers[i]);
-		if (!(tracers[i].started = error == 0))
+		if ((error = start_tracer(&tracers[i], &captures[i], trace_once)))
 			captures[i].error = error;
 	}
-	pthread_attr_destroy(&small);
 	deadline = rp_timespec(rp_clock(CLOCK_REALTIME) + timeout);
 	for (size_t i = 0; i < count; i++)
 		if (tracers[i].started &&

@@ -17,6 +17,8 @@ struct rp_capture {
 	int64_t time, stopped_for; /* the second counts from asking it to stop */
 	struct rp_registers registers;
 	struct rp_system_call call;
+	bool was_blocked;    /* in the kernel, before we came */
+	size_t most_copied;  /* bytes of the stack; 0 for the default */
 	struct rp_buf stack; /* its inner part, from stack_start on */
 	uint64_t stack_start;
 
@@ -28,8 +30,19 @@ struct rp_capture {
 /* Fills up to RP_CAPTURES_AT_ONCE captures whose tid is set, in at most TIMEOUT for them all. */
 void rp_capture(struct rp_capture *captures, size_t count, int64_t timeout);
 
-/* Copies at most SIZE bytes of the stack that the registers point to, and calls while_still. */
-void rp_capture_stack(struct rp_capture *capture, size_t size);
+/* Fills the capture of a thread that is blocked, without stopping it. Fails if it runs. */
+bool rp_capture_blocked(struct rp_capture *capture);
+
+/* A thread of ours that fills one capture each time that it is asked, while the caller goes on. */
+struct rp_tracer;
+
+/* Returns NULL if no thread can be started. CAPTURE must outlive the tracer. */
+struct rp_tracer *rp_tracer_create(struct rp_capture *capture);
+void rp_tracer_destroy(struct rp_tracer *tracer);
+
+/* Returns false if the tracer is still busy. Else the capture is its own until it has answered. */
+bool rp_tracer_ask(struct rp_tracer *tracer);
+bool rp_tracer_has_answered(const struct rp_tracer *tracer);
 
 /* What the capture holds, for unwinding. */
 struct rp_thread_state rp_capture_state(const struct rp_capture *capture);

@@ -130,14 +130,14 @@ rp_short_transfer_rest(const struct rp_short_transfer *transfer, pid_t tid,
 	uint64_t start = (uint64_t)next.iov_base, fd = call->arguments[0];
 
 	if (call->number == SYS_getrandom)
-		*rest = (struct rp_system_call){SYS_getrandom,
-		                                {start, next.iov_len, call->arguments[2]}};
+		*rest = (struct rp_system_call){
+		    SYS_getrandom, .arguments = {start, next.iov_len, call->arguments[2]}};
 	else if (transfer->on_socket)
 		*rest = (struct rp_system_call){
 		    is_write(call) ? SYS_sendto : SYS_recvfrom,
-		    {fd, start, next.iov_len, socket_flags(call) | MSG_NOSIGNAL}};
+		    .arguments = {fd, start, next.iov_len, socket_flags(call) | MSG_NOSIGNAL}};
 	else
 		*rest = (struct rp_system_call){is_write(call) ? SYS_write : SYS_read,
-		                                {fd, start, next.iov_len}};
+		                                .arguments = {fd, start, next.iov_len}};
 	return next.iov_len > 0;
 }

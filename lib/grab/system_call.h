@@ -11,6 +11,7 @@ enum { RP_NO_SYSTEM_CALL = -1, RP_SYSTEM_CALL_TEXT = 256 };
 struct rp_system_call {
 	int64_t number;
 	uint64_t arguments[6];
+	bool after_fault; /* in no call, but back from the kernel after a page fault */
 };
 
 /*

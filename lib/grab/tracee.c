@@ -60,11 +60,14 @@ get_registers(pid_t tid, struct user_regs_struct *r)
 #endif
 
 #ifdef __x86_64__
+enum { RESUME_FLAG = 1 << 16 }; /* The processor sets it when an instruction faults. */
+
 static struct rp_system_call
 call_of(const struct user_regs_struct *r)
 {
 	return (struct rp_system_call){RP_MAX((int64_t)r->orig_rax, RP_NO_SYSTEM_CALL),
-	                               {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
+	                               {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9},
+	                               r->eflags & RESUME_FLAG};
 }
 
 int

@@ -79,7 +79,12 @@ rp_child_wait(struct rp_child *child, int64_t ns)
 		if (needs_passing_on(child, &info))
 			kill(child->pid, info.si_signo);
 	}
-	return !any || wait4(child->pid, &child->status, WNOHANG, &child->usage) != child->pid;
+	/* The sampler's stops of the child are reported too, and must be left to it. */
+	info.si_pid = 0;
+	if (!any || waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 ||
+	    !info.si_pid || info.si_code == CLD_TRAPPED)
+		return true;
+	return wait4(child->pid, &child->status, WNOHANG, &child->usage) != child->pid;
 }
 
 void

@@ -14,6 +14,7 @@
 #include "run/hang.h"
 #include "run/remove_old_files.h"
 #include "run/run.h"
+#include "sample/sampler.h"
 #include "shm/decode.h"
 #include "shm/rundir.h"
 #include "shm/ticks.h"
@@ -44,6 +45,7 @@ struct supervisor {
 	struct rp_writer *out;
 	struct rp_sites *sites;
 	struct rp_shm_decoder *scribe;
+	struct rp_sampler *sampler;
 	struct rp_child child;
 	struct rp_hang hang;
 	int64_t next_look;
@@ -154,6 +156,9 @@ prepare(struct supervisor *self)
 	self->hang = (struct rp_hang){
 	    .directory = options->directory, .rank = rank, .size = self->mapping.map->size};
 	self->sites = rp_sites_create();
+	if (options->sample_rate)
+		self->sampler = rp_sampler_create(&self->mapping, self->map_path, self->sites,
+		                                  options->sample_rate);
 	self->scribe = rp_shm_decoder_create(
 	    &self->mapping, rp_sites_decoding(self->sites, rp_writer_sink, self->out));
 	return true;
@@ -295,6 +300,8 @@ watch(struct supervisor *self)
 			pause = PROFILE_PAUSE;
 			continue;
 		}
+		if (rp_sampler_write(self->sampler, self->out))
+			rp_writer_flush(self->out);
 		if (rp_now() - map->clock.origin_monotonic >= CALIBRATION &&
 		    (spans = rp_shm_decoder_spans(self->scribe))) {
 			streaming = true;
@@ -390,8 +397,10 @@ rp_run(char *const *argv, const struct rp_run_options *options)
 	started = started && rp_child_start(&self.child, argv);
 	if (started && measuring) {
 		self.mapping.map->child = self.child.pid;
+		rp_sampler_start(self.sampler);
 		watch(&self);
 	}
+	rp_sampler_finish(self.sampler, self.out);
 	while (started && !measuring && rp_child_wait(&self.child, RP_SECOND))
 		continue;
 	clean_up(&self, started && measuring ? conclude(&self) : RP_FAILED);

@@ -9,6 +9,7 @@ struct rp_run_options {
 	const char *directory;
 	bool trace, gzip, sync_sends, kill_on_hang;
 	int64_t hang_timeout; /* or 0 */
+	int sample_rate;      /* a second, or 0 */
 };
 
 /* Returns the program's wait status, or -1 if it could not be started. */

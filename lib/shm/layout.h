@@ -98,7 +98,6 @@ struct rp_map_sampled {
 struct rp_map_samples {
 	uint32_t size, rate;
 	_Atomic uint32_t count;
-	uint32_t first_text;
 	struct rp_map_sampled frames[];
 };
 
