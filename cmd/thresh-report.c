@@ -70,11 +70,12 @@ complete_options(const struct rp_cli *cli)
 }
 
 static bool
-report(const struct rp_profile *profile, uint32_t metric, struct rp_writer *out)
+report(struct rp_profile *profile, uint32_t metric, struct rp_writer *out)
 {
 	struct rp_breakdown breakdown;
 	bool ok = true;
 
+	rp_profile_free_cells(profile);
 	rp_breakdown_build(&breakdown, profile, metric, &rule);
 	if (flat && !breakdown.has_callers)
 		ok = rp_error("--flat needs the stat records with tree=up, and some are missing");

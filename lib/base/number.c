@@ -141,7 +141,10 @@ parse_short_decimal(struct rp_str text, int64_t scale, int64_t *number)
 	if (i < text.n && text.p[i] == '.')
 		for (i++; i < text.n && rp_is_digit(text.p[i]) && scale % 10 == 0; i++, scale /= 10)
 			digits = 10 * digits + (uint64_t)(text.p[i] - '0');
-	return i == text.n && !__builtin_mul_overflow(digits, scale, number);
+	if (i != text.n || __builtin_mul_overflow(digits, scale, &scale))
+		return false;
+	*number = scale;
+	return true;
 }
 
 bool

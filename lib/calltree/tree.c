@@ -16,19 +16,48 @@ struct node {
 };
 
 struct rp_tree {
-	struct rp_table *frames;
+	RP_ARRAY(struct rp_str) frames;
+	struct rp_index frame_index;
+	struct rp_arena text;
 	struct rp_index edges; /* of all nodes but the root */
 	RP_ARRAY(struct node) nodes;
 };
+
+/* The slot of FRAME, or the free one where it belongs. */
+static inline struct rp_index_slot *
+seek_frame(const struct rp_tree *tree, struct rp_str frame, uint32_t *hash)
+{
+	*hash = (uint32_t)rp_hash(frame);
+	for (uint32_t at = *hash;; at++) {
+		struct rp_index_slot *slot = rp_index_home(&tree->frame_index, at);
+
+		if (!slot->number ||
+		    (slot->hash == *hash && rp_same_bytes(tree->frames.v[slot->number - 1], frame)))
+			return slot;
+	}
+}
+
+static uint32_t
+add_frame(struct rp_tree *tree, struct rp_str frame)
+{
+	uint32_t hash;
+	struct rp_index_slot *slot = seek_frame(tree, frame, &hash);
+
+	if (slot->number)
+		return slot->number - 1;
+	rp_index_fill(&tree->frame_index, slot, hash, tree->frames.n);
+	*RP_PUSH(tree->frames) = rp_arena_copy(&tree->text, frame);
+	return (uint32_t)tree->frames.n - 1;
+}
 
 struct rp_tree *
 rp_tree_create(void)
 {
 	struct rp_tree *tree = rp_alloc(1, sizeof(*tree));
 
-	tree->frames = rp_table_create(0);
+	tree->frame_index = rp_index_create();
 	tree->edges = rp_index_create();
-	rp_table_put(tree->frames, RP_STR(""), NULL);
+	add_frame(tree, RP_STR(""));
 	*RP_PUSH(tree->nodes) = (struct node){0};
 	return tree;
 }
@@ -38,7 +67,9 @@ rp_tree_destroy(struct rp_tree *tree)
 {
 	if (!tree)
 		return;
-	rp_table_destroy(tree->frames);
+	free(tree->frames.v);
+	rp_index_free(&tree->frame_index);
+	rp_arena_free(&tree->text);
 	rp_index_free(&tree->edges);
 	free(tree->nodes.v);
 	free(tree);
@@ -54,7 +85,7 @@ seek(const struct rp_tree *tree, struct edge edge, uint32_t *hash)
 uint32_t
 rp_tree_child(struct rp_tree *tree, uint32_t parent, struct rp_str frame)
 {
-	struct edge edge = {parent, rp_table_index(rp_table_put(tree->frames, frame, NULL))};
+	struct edge edge = {parent, add_frame(tree, frame)};
 	struct node child = {edge, tree->nodes.v[parent].depth + 1};
 	uint32_t hash;
 	struct rp_index_slot *slot = seek(tree, edge, &hash);
@@ -84,12 +115,11 @@ rp_tree_find(const struct rp_tree *tree, struct rp_str path)
 	struct rp_str frame;
 
 	while (rp_path_next(&path, &frame)) {
-		const void *found = rp_table_get(tree->frames, frame);
-		uint32_t hash, number;
+		uint32_t hash, number = seek_frame(tree, frame, &hash)->number;
 
-		if (!found)
+		if (!number)
 			return RP_NO_NODE;
-		edge.frame = rp_table_index(found);
+		edge.frame = number - 1;
 		if (!(number = seek(tree, edge, &hash)->number))
 			return RP_NO_NODE;
 		edge.parent = number - 1;
@@ -118,7 +148,7 @@ rp_tree_depth(const struct rp_tree *tree, uint32_t node)
 struct rp_str
 rp_tree_frame(const struct rp_tree *tree, uint32_t node)
 {
-	return rp_table_key(rp_table_at(tree->frames, tree->nodes.v[node].edge.frame));
+	return tree->frames.v[tree->nodes.v[node].edge.frame];
 }
 
 struct rp_str

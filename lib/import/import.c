@@ -146,6 +146,7 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	warn_of_pids(&import);
 	rp_table_destroy(import.rank_owners);
 	rp_buf_free(&import.perf_clock);
+	rp_seen_processes_free(&import.processes);
 	rp_files_free(&files);
 	return ok;
 }

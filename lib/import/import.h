@@ -5,6 +5,7 @@
 #include <rankpipe/options.h>
 #include <rankpipe/reader.h>
 
+#include "io/repeated_processes.h"
 #include "io/source.h"
 
 struct rp_import_options {
@@ -41,6 +42,7 @@ struct rp_import {
 	struct rp_rankset renumbered; /* ranks given to processes whose pid an earlier file had */
 	struct rp_rankset stackless;  /* ranks whose file was a backtrace without any stack */
 	struct rp_rankset recovered;  /* ranks whose records came from a mapping */
+	struct rp_seen_processes processes;
 };
 
 /* On failure, prints an error and returns false. */

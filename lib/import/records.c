@@ -15,7 +15,7 @@ copy_record(void *context, const struct rp_record *rec, struct rp_buf *lines)
 }
 
 static void
-copy_sound_lines(void *context, struct rp_block *block, struct rp_buf *lines)
+copy_valid_lines(void *context, struct rp_block *block, struct rp_buf *lines)
 {
 	(void)context;
 	rp_buf_add(lines, rp_take_valid_lines(block));
@@ -31,7 +31,8 @@ rp_import_records(struct rp_import *import)
 		return rp_error("%s: is another tool's directory, not one of records",
 		                import->path);
 	in = rp_reader_on(import->intake, import->source);
-	ok = rp_filter_with_shortcut(in, import->out, copy_record, copy_sound_lines, import);
+	rp_reader_share_processes(in, &import->processes);
+	ok = rp_filter_with_shortcut(in, import->out, copy_record, copy_valid_lines, import);
 	import->source = NULL;
 	rp_reader_close(in);
 	return ok;

@@ -42,7 +42,7 @@ struct rp_reader {
 	int started;
 
 	struct rp_reading reading;
-	struct rp_seen_processes processes;
+	struct rp_seen_processes *processes, own_processes;
 	const struct rp_pass *pass;
 	struct worker *workers;
 };
@@ -54,6 +54,7 @@ create(struct rp_intake *intake, size_t count)
 
 	in->intake = in->reading.intake = intake;
 	in->count = count;
+	in->processes = &in->own_processes;
 	in->inputs = rp_alloc(count, sizeof(*in->inputs));
 	in->workers = rp_alloc((size_t)intake->threads, sizeof(*in->workers));
 	in->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -131,7 +132,7 @@ rp_reader_close(struct rp_reader *in)
 		close(in->reading.cancel);
 	destroy_blocks(in);
 	unmap_lent(in);
-	rp_seen_processes_free(&in->processes);
+	rp_seen_processes_free(&in->own_processes);
 	free(in->lent.v);
 	free(in->workers);
 	free(in->inputs);
@@ -142,6 +143,12 @@ void
 rp_reader_tie(struct rp_reader *in, struct rp_writer *out)
 {
 	in->tied = out;
+}
+
+void
+rp_reader_share_processes(struct rp_reader *in, struct rp_seen_processes *seen)
+{
+	in->processes = seen;
 }
 
 void
@@ -324,7 +331,7 @@ commit(struct rp_reader *in, struct rp_block *block, int worker)
 
 	rp_turn_await(&in->reading.turns, block->turn);
 	if (!in->reading.stopped)
-		rp_seen_processes_take(&in->processes, &block->procs, rp_block_place(block, 0),
+		rp_seen_processes_take(in->processes, &block->procs, rp_block_place(block, 0),
 		                       in->intake);
 	if ((!in->reading.stopped || block->failed) && pass && pass->commit &&
 	    !pass->commit(pass->context, worker, block))

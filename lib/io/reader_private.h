@@ -4,10 +4,14 @@
 
 #include <rankpipe/reader.h>
 
+#include "io/repeated_processes.h"
 #include "io/source.h"
 
 /* Reads SOURCE, which it takes over. */
 struct rp_reader *rp_reader_on(struct rp_intake *intake, struct rp_source *source);
+
+/* Notes the processes in SEEN, so that one is noticed that an earlier reader had too. */
+void rp_reader_share_processes(struct rp_reader *in, struct rp_seen_processes *seen);
 
 /* Keeps the reader's memory near BYTES a worker. Call before reading. */
 void rp_reader_economize(struct rp_reader *in, size_t bytes);

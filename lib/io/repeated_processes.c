@@ -30,6 +30,10 @@ void
 rp_seen_processes_take(struct rp_seen_processes *seen, rp_proc_lines *lines, struct rp_place before,
                        struct rp_intake *intake)
 {
+	const char *file = seen->all.n ? seen->all.v[seen->all.n - 1].file : "";
+
+	if (lines->n && strcmp(file, before.file) != 0)
+		file = rp_arena_copy(&seen->file_names, rp_str(before.file)).p;
 	if (lines->n && !seen->index.slots)
 		seen->index = rp_index_create();
 	for (size_t i = 0; i < lines->n; i++) {
@@ -41,7 +45,7 @@ rp_seen_processes_take(struct rp_seen_processes *seen, rp_proc_lines *lines, str
 		if (!slot->number) {
 			rp_index_fill(&seen->index, slot, hash, seen->all.n);
 			*RP_PUSH(seen->all) =
-			    (struct rp_seen_process){line->process, line->content, before.file};
+			    (struct rp_seen_process){line->process, line->content, file};
 		} else if (seen->all.v[slot->number - 1].content == line->content &&
 		           !intake->repeated++) {
 			rp_warn("%s:%" PRIu64 ": rank %d was already read from %s, so it counts "
@@ -58,4 +62,5 @@ rp_seen_processes_free(struct rp_seen_processes *seen)
 {
 	free(seen->all.v);
 	rp_index_free(&seen->index);
+	rp_arena_free(&seen->file_names);
 }

@@ -23,6 +23,7 @@ void rp_proc_lines_add(rp_proc_lines *lines, const struct rp_record *rec);
 struct rp_seen_processes {
 	RP_ARRAY(struct rp_seen_process) all;
 	struct rp_index index;
+	struct rp_arena file_names;
 };
 
 /* Takes the LINES of a block that follows BEFORE. Counts repeats in INTAKE, and warns of one. */

@@ -15,12 +15,12 @@ struct path {
 
 /* A node that the next level may get. */
 struct candidate {
-	struct candidate_key {
+	struct __attribute__((packed)) candidate_key {
 		const char *frame; /* the tree stores each frame once */
-		uint64_t parent;
+		uint32_t parent;
 	} key;
-	double share; /* an upper bound, in percent */
 	bool is_kept;
+	double share; /* an upper bound, in percent */
 };
 
 struct builder {

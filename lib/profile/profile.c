@@ -1,4 +1,6 @@
 /* Makes a profile, and puts its threads and cells in order. */
+#include <malloc.h>
+
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
@@ -42,6 +44,16 @@ rp_profile_destroy(struct rp_profile *profile)
 	rp_buf_free(&profile->others);
 	rp_arena_free(&profile->arena);
 	free(profile);
+}
+
+void
+rp_profile_free_cells(struct rp_profile *profile)
+{
+	free(profile->cells.v);
+	profile->cells = (rp_cells){0};
+	for (size_t i = 0; i < profile->threads.n; i++)
+		profile->threads.v[i]->cells = 0;
+	malloc_trim(0);
 }
 
 int
@@ -189,6 +201,7 @@ arrange_threads(struct rp_profile *profile)
 bool
 rp_profile_arrange(struct rp_profile *profile)
 {
+	malloc_trim(0); /* What the other workers have freed is of no use to this thread. */
 	rp_merged_records_finish(profile->procs);
 	arrange_threads(profile);
 	if ((profile->has_split_sets = rp_split_overlapping_sets(profile)))

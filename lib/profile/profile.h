@@ -57,6 +57,9 @@ void rp_say_only_metric(const struct rp_profile *profile, uint32_t metric);
 /* Orders threads and cells once all are there. Prints an error and fails past a limit. */
 bool rp_profile_arrange(struct rp_profile *profile);
 
+/* Saves memory once only the stats are needed. */
+void rp_profile_free_cells(struct rp_profile *profile);
+
 /* Orders the indices of metrics: time, then by name. */
 int rp_profile_compare_metrics(const struct rp_profile *profile, uint32_t a, uint32_t b);
 

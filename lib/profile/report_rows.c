@@ -1,5 +1,4 @@
 /* Computes the rows of a time report, its summary and its list of imbalance. */
-#include <endian.h>
 #include <math.h>
 
 #include "base/hashtable.h"
@@ -9,15 +8,12 @@
 #include "profile/report_rows.h"
 
 struct node {
-	rp_sum sum;
-	__uint128_t initials; /* of the name: beside the sum, since both order siblings */
-	struct rp_str name;
-	rp_sum max, children, kokkos, kernels;
+	rp_sum sum, children, kokkos;
+	double max, kernels;
 	const struct rp_stat *stat;
-	int64_t ranks;
-	uint32_t row;  /* 1 + its index, or 0 if hidden */
+	uint32_t row : 30; /* 1 + its index, or 0 if hidden */
+	uint32_t present : 1, open_below : 1;
 	uint32_t last; /* of its children that are present, by cost; or 0 */
-	bool present, open_below;
 };
 
 struct builder {
@@ -35,28 +31,19 @@ rp_type_is_kokkos(struct rp_str type)
 	return type.n && rp_str_among(type, "for reduce scan copy fence");
 }
 
-/* The first 16 bytes of NAME, as a number that orders like them. */
-static __uint128_t
-initials_of(struct rp_str name)
-{
-	uint64_t words[2] = {0};
-
-	memcpy(words, name.p, RP_MIN(name.n, sizeof(words)));
-	return (__uint128_t)be64toh(words[0]) << 64 | be64toh(words[1]);
-}
-
 static int
 by_cost(void *context, uint32_t a, uint32_t b)
 {
 	const struct builder *self = context;
-	const struct node *x = &self->nodes[a], *y = &self->nodes[b];
-	int order =
-	    x->sum != y->sum ? RP_COMPARE(y->sum, x->sum) : RP_COMPARE(x->initials, y->initials);
+	int order = RP_COMPARE(self->nodes[b].sum, self->nodes[a].sum);
+	struct rp_str x, y;
 
-	if (!order)
-		order = rp_str_compare(x->name, y->name);
-	return order ? order
-	             : rp_str_compare(rp_tree_frame(self->tree, a), rp_tree_frame(self->tree, b));
+	if (order)
+		return order;
+	x = rp_tree_frame(self->tree, a);
+	y = rp_tree_frame(self->tree, b);
+	order = rp_str_compare(rp_frame_split(x).name, rp_frame_split(y).name);
+	return order ? order : rp_str_compare(x, y);
 }
 
 /* Stat records may have been filtered, so a path without one gets what its children prove. */
@@ -69,22 +56,18 @@ sum_up(struct builder *self, const struct rp_stats *stats, uint32_t metric,
 	for (uint32_t i = rp_tree_size(self->tree); i-- > 0;) {
 		struct node *node = &self->nodes[i],
 		            *parent = &self->nodes[rp_tree_parent(self->tree, i)];
-		struct rp_frame frame = rp_frame_split(rp_tree_frame(self->tree, i));
-		struct rp_str type = frame.type;
+		struct rp_str type = rp_frame_split(rp_tree_frame(self->tree, i)).type;
 
-		node->name = frame.name;
-		node->initials = initials_of(frame.name);
 		node->stat = rp_stats_row(stats, metric, direction, i);
 		node->sum = node->stat ? node->stat->sum : node->children;
-		node->max = node->stat ? node->stat->max : node->max;
-		node->ranks = node->stat ? rp_rankset_count(&node->stat->ranks) : 0;
+		node->max = node->stat ? (double)node->stat->max : node->max;
 		node->present = node->stat || node->last;
 		if (!node->present || i == RP_ROOT)
 			continue;
 		if (rp_type_is_kokkos(type)) {
 			node->kokkos = node->sum;
 			node->kernels +=
-			    node->stat && !rp_str_is(type, "fence") ? node->stat->calls : 0;
+			    node->stat && !rp_str_is(type, "fence") ? (double)node->stat->calls : 0;
 		}
 		if (!parent->last || by_cost(self, i, parent->last) > 0)
 			parent->last = i;
@@ -107,8 +90,9 @@ reaches_threshold(const struct builder *self, uint32_t index)
 {
 	const struct node *node = &self->nodes[index];
 	const struct rp_breakdown_options *options = self->options;
-	double share = options->by == RP_BY_MAX ? percent(node->max, self->run)
-	                                        : percent(node->sum, self->whole);
+	double share = options->by == RP_BY_MAX
+	                   ? (self->run ? 100 * node->max / (double)self->run : 0)
+	                   : percent(node->sum, self->whole);
 
 	/* The margin keeps a row that is exactly at the threshold, however the division rounds. */
 	return node->present && share >= options->threshold * (1 - 1e-12);
@@ -137,7 +121,7 @@ make_row(const struct builder *self, uint32_t index)
 	    .parent = parent->row,
 	    .is_last = index == parent->last,
 	    .average = sum / ranks * self->scale,
-	    .max = (double)node->max * self->scale,
+	    .max = node->max * self->scale,
 	    .share = percent(node->sum, self->whole),
 	    .kokkos = percent(node->kokkos, node->sum),
 	    .remainder = percent(RP_MAX(node->sum - node->children, 0), node->sum),
@@ -145,13 +129,13 @@ make_row(const struct builder *self, uint32_t index)
 	};
 
 	if (node->sum > 0) {
-		row.imbalance = RP_MAX(100 * ((double)node->max * ranks / sum - 1), 0);
-		row.kernel_rate = self->result->is_time ? (double)node->kernels / row.average : 0;
+		row.imbalance = RP_MAX(100 * (node->max * ranks / sum - 1), 0);
+		row.kernel_rate = self->result->is_time ? node->kernels / row.average : 0;
 	}
 	if (node->stat) {
 		row.calls = node->stat->calls;
 		row.bytes = node->stat->bytes;
-		row.ranks = node->ranks;
+		row.ranks = rp_rankset_count(&node->stat->ranks);
 		row.maxrank = node->stat->lacks_rank ? -1 : node->stat->maxrank;
 	}
 	return row;
@@ -353,8 +337,9 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 
 	sum_up(&self, profile->stats, metric, RP_DOWN);
 	self.whole = self.nodes->sum;
-	self.run =
-	    self.nodes->stat && breakdown->is_time ? self.nodes->stat->longest : self.nodes->max;
+	self.run = !self.nodes->stat    ? (rp_sum)self.nodes->max
+	           : breakdown->is_time ? self.nodes->stat->longest
+	                                : self.nodes->stat->max;
 	attributed = self.nodes->children;
 	breakdown->total = (double)self.run * self.scale;
 	list_rows(&self, RP_DOWN);
