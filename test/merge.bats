@@ -145,3 +145,105 @@ hang() {
 	has "$output" 'a&quot;]\N&lt;b&gt;&amp;lt()'
 	has "$output" 'Stopped: rank [6] on n1'
 }
+
+@test "--vars starts with the values that differ, also between two lines of a function" {
+	records >in.rp <<-'EOF'
+		proc  rank=0-5  -  -  -  size=6
+		stack  rank=0  -  -  main|a.c:1;swap|a.c:5
+		stack  rank=1-5  -  -  main|a.c:1;swap|a.c:7
+		var  rank=0  -  -  main|a.c:1;swap|a.c:5  name=tag val=7 scope=param
+		var  rank=1-4  -  -  main|a.c:1;swap|a.c:7  name=tag val=8 scope=param
+		var  rank=5  -  -  main|a.c:1;swap|a.c:7  name=tag val=<optimized\x20out> scope=param
+		var  rank=0  -  -  main|a.c:1;swap|a.c:5  name=lost val=<optimized\x20out> scope=param
+		var  rank=1-5  -  -  main|a.c:1;swap|a.c:7  name=lost val=1 scope=param
+		var  rank=0-5  -  -  main|a.c:1  name=argc val=1 scope=param
+	EOF
+	for rank in 0 1 2 3 4 5; do
+		records "var  rank=$rank  -  -  main|a.c:1  name=rank val=$rank scope=local" \
+			"var  rank=$rank  -  -  main|a.c:1  name=argv val=0x7ffc${rank}000 scope=param" \
+			"var  rank=$rank  -  -  main|a.c:1  name=junk val=$rank scope=local declared=later" \
+			"var  rank=$rank  -  -  main|a.c:1  name=buffer val=0x$((rank == 2 ? 0 : 5500000 + rank)) scope=local"
+	done >>in.rp
+	try 'stack-merge --vars in.rp | sed /^Stack/,\$d'
+	output_is <<-'EOF'
+		Values that differ between ranks:
+		  in swap, called from main:
+		    tag = 7 [0]
+		    tag = 8 [1-4]
+		    tag = <optimized out> [5]
+		  in main:
+		    buffer = 0x... [0-1,3-5]
+		    buffer = 0x0 [2]
+		    rank = 0 [0], 1 [1], 2 [2], and 3 more values
+	EOF
+	lacks "$(stack-merge --vars in.rp)" junk
+	has "$(stack-merge --vars --full in.rp)" junk
+}
+
+@test "the signal or message that ranks died with closes the report, and survives merging" {
+	records >in.rp <<-'EOF'
+		stack  rank=0-5  -  -  main
+		proc  rank=0-1  -  -  -  state=killed cause=terminated signal=SIGTERM
+		proc  rank=2  -  -  -  host=n1 state=killed cause=signal signal=SIGSEGV address=0x8
+		proc  rank=3  -  -  -  state=exited cause=exception status=1 error=ValueError:\x20\x1b[0mbad
+		proc  rank=4  -  -  -  state=killed cause=signal signal=SIGBUS address=0x10
+		proc  rank=5  -  -  -  state=killed cause=signal signal=SIGBUS address=0x20
+	EOF
+	try 'stack-merge -r in.rp | stack-merge | tail -n 4'
+	output_is <<-'EOF'
+		Killed by SIGSEGV at address 0x8: rank [2] on n1
+		Uncaught exception: rank [3]: ValueError: \x1b[0mbad
+		Killed by SIGBUS: ranks [4-5]
+		Ended from outside by SIGTERM: ranks [0-1]
+	EOF
+}
+
+# snapshot NUMBER PATH...: as stack-grab writes it, with a path for each rank and 31 s between snapshots.
+snapshot() {
+	local rank
+	for ((rank = 0; rank < $# - 1; rank++)); do
+		records "stack  rank=$rank/thread=0  $((31 * $1))000000000  -  ${*:rank+2:1}  snap=$1"
+	done
+	for ((rank = 0; rank < $# - 1; rank++)); do records "proc  rank=$rank  -  -  -  state=running snap=$1"; done
+}
+
+@test "--follow shows each snapshot once it is whole, and how long ranks have not moved" {
+	{
+		snapshot 1 'main;MPI_Recv;poll' 'main;a' 'main;a'
+		eventually grep -qs '^Snapshot 1' shown >&2
+		snapshot 2 'main;MPI_Recv;yield' 'main;MPI_Recv' 'main;b'
+		eventually grep -qs '^Snapshot 2' shown >&2
+		snapshot 3 'main;MPI_Recv;poll' 'main;MPI_Recv' 'main;a'
+	} | stack-merge --follow >shown
+	[ "$(grep -c ^Snapshot shown)" = 3 ]
+	try "sed -n '/^Snapshot 3/,\$p' shown | grep -E 'mov|Recv|a\(\)'"
+	output_is <<-'EOF'
+		  2:  PMPI_Recv() at ?:?
+		  2:        not moved for 1 min 2 s: [0]
+		  2:        not moved for 31.0 s: [1]
+		  2:  a() at ?:?
+		  2:        moving: [2]
+	EOF
+	try -2 "records 'stack  rank=0-3  -  -  main' | stack-merge --follow"
+	says 'needs a record for each rank'
+	try -2 'stack-merge --follow </dev/null'
+	says 'no stack'
+}
+
+@test "--follow redraws on a terminal, and shortens the tree to fit" {
+	deep=$(seq -f 'f%g' -s ';' 40)
+	for n in 1 2; do snapshot "$n" "main;a;$deep;$(printf 'x%.0s' {1..90})" "main;b;$deep"; done >in.rp
+	script -qec 'stty rows 20 cols 60; stack-merge --follow in.rp' /dev/null </dev/null >screen
+	[ "$(grep -c $'\e\\[HSnapshot' screen)" = 2 ]
+	sed -n '/Snapshot 2/,$p' screen | sed -E $'s/\e\\[[HJK]|\r//g' >last
+	[ "$(wc -l <last)" -lt 20 ]
+	[ "$(wc -L <last)" -lt 60 ]
+	[ "$(grep -c 'not moved for 31.0 s' last)" = 2 ]
+	has "$(cat last)" 'x() at ?:?'
+}
+
+@test "--at works on the trace of a run that left snapshots" {
+	records 'span  rank=0  0  100  a' 'stack  rank=0  -  -  main;b  snap=2' 'proc  rank=0  -  -  -  snap=2' >in.rp
+	try 'outline --at 50% in.rp'
+	has "$output" 'a()'
+}

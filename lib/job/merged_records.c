@@ -151,6 +151,17 @@ keep_attr(struct rp_buf *kept, struct rp_str attrs, const char *key)
 }
 
 static void
+keep_death(struct rp_buf *kept, struct rp_str attrs)
+{
+	static const char *const keys[] = {"cause", "signal", "status",  "address",
+	                                   "oom",   "error",  "argument"};
+
+	if (rp_attr(attrs, "cause").n)
+		for (size_t i = 0; i < RP_COUNT(keys); i++)
+			keep_attr(kept, attrs, keys[i]);
+}
+
+static void
 keep_all_but_snap(struct rp_buf *kept, struct rp_str attrs)
 {
 	struct rp_str key, value;
@@ -179,6 +190,7 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 	if (rec->kind == RP_PROC) {
 		for (size_t i = 0; i < RP_COUNT(always); i++)
 			keep_attr(attrs, rec->attrs, always[i]);
+		keep_death(attrs, rec->attrs);
 		if (records->keeps_condition)
 			for (size_t i = 0; i < RP_COUNT(condition); i++)
 				keep_attr(attrs, rec->attrs, condition[i]);

@@ -3,6 +3,7 @@
 
 #include <rankpipe/diag.h>
 
+#include "base/alloc.h"
 #include "record/thread_index.h"
 #include "stacks/collect.h"
 
@@ -21,6 +22,7 @@ struct thread {
 
 struct search {
 	int64_t at;
+	int64_t last_snap; /* of the proc records; our stacks must not look older than they */
 	struct rp_trace_times times;
 	struct rp_thread_index *threads;
 };
@@ -87,7 +89,11 @@ scan(struct search *search, struct rp_reader *in, struct rp_merged_records *stac
 
 	while (rp_read(in, &rec))
 		if (rec.kind == RP_PROC) {
-			rp_merged_records_add_record(stacks, 0, &rec);
+			int64_t snap = 0;
+
+			if (rp_merged_records_add_record(stacks, 0, &rec) &&
+			    rp_attr_number(&rec, "snap", INT32_MAX, &snap))
+				search->last_snap = RP_MAX(search->last_snap, snap);
 		} else if (rp_kind_is(rec.kind, RP_KIND_EVENT) && rp_record_check(&rec)) {
 			rp_trace_times_add(&search->times, &rec, rp_attrs_mean_time(rec.attrs));
 			consider(search, &rec);
@@ -121,6 +127,7 @@ add_stacks(struct rp_merged_records *stacks, const struct search *search)
 		rp_merged_records_add(
 		    stacks, 0, &id,
 		    (struct rp_statement){.kind = RP_STACK,
+		                          .snap = (int32_t)search->last_snap,
 		                          .path = path_at_moment(search, thread)});
 		rp_buf_free(&thread->span.path);
 		rp_buf_free(&thread->sample.path);

@@ -1,3 +1,4 @@
+/* Prints stack trees for Graphviz. */
 #include <inttypes.h>
 
 #include "stacks/print_stack_tree.h"

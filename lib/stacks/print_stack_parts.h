@@ -11,7 +11,7 @@ void rp_show_stack_frame(struct rp_buf *out, struct rp_frame frame,
 /* Adds a line each for ranks that are stopped, gave no stack or are missing. */
 void rp_show_absent_ranks(struct rp_buf *out, const struct rp_forest *forest, int ranges);
 
-/* The same after a line for idle threads. */
+/* The same, after lines for idle threads and for ranks that died. */
 void rp_show_absentees(struct rp_buf *out, const struct rp_forest *forest, int ranges);
 
 #endif

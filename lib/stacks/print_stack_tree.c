@@ -1,18 +1,23 @@
+/* Prints stack trees as text, in padb's form. */
 #include <inttypes.h>
 
 #include <rankpipe/diag.h>
 
+#include "base/number.h"
 #include "calltree/frame_names.h"
+#include "stacks/print_differing.h"
 #include "stacks/print_stack_tree.h"
+#include "stacks/screen.h"
 
-enum { MOST_VALUES = 3, DETAIL_INDENT = 6 };
+enum { MOST_VALUES = 3, DETAIL_INDENT = 6, MOST_KEPT_FRAMES = 32 };
 
 struct printer {
-	struct rp_writer *out;
+	struct rp_writer *out; /* or NULL, and all the text is kept */
 	const struct rp_forest *forest;
 	const struct rp_stack_options *options;
 	struct rp_buf text, scratch;
 	int64_t total;
+	size_t kept_frames; /* at the end of a branch, if the tree must be short; else 0 */
 };
 
 static void
@@ -34,10 +39,18 @@ end_with_ranks(struct printer *self, const struct rp_rankset *ranks)
 }
 
 static void
-add_header(struct printer *self, const struct rp_branch *branch)
+add_rule(struct printer *self, const struct rp_branch *branch)
 {
+	if (self->kept_frames)
+		return;
 	add_margin(self, branch, 0);
 	rp_buf_adds(&self->text, "-----------------\n");
+}
+
+static void
+add_header(struct printer *self, const struct rp_branch *branch)
+{
+	add_rule(self, branch);
 	add_margin(self, branch, 0);
 	rp_buf_printf(&self->text,
 	              "Branch %" PRIu32 " of %" PRIu32 ", %" PRId64 " process%s, %.3g%% of total",
@@ -45,8 +58,7 @@ add_header(struct printer *self, const struct rp_branch *branch)
 	              branch->count == 1 ? "" : "es",
 	              100.0 * (double)branch->count / (double)self->total);
 	end_with_ranks(self, &branch->ranks);
-	add_margin(self, branch, 0);
-	rp_buf_adds(&self->text, "-----------------\n");
+	add_rule(self, branch);
 }
 
 /* The width of a variable's type and name. */
@@ -120,8 +132,35 @@ add_motion(struct printer *self, const struct rp_branch *branch, const struct rp
 	if (!ranks->n)
 		return;
 	add_margin(self, branch, DETAIL_INDENT);
-	rp_buf_printf(&self->text, "%s over %zu samples:", what, self->forest->snapshots);
+	if (self->options->follow)
+		rp_buf_printf(&self->text, "%s:", what);
+	else
+		rp_buf_printf(&self->text, "%s over %zu samples:", what, self->forest->snapshots);
 	end_with_ranks(self, ranks);
+}
+
+static void
+add_standstill(struct printer *self, const struct rp_branch *branch,
+               const struct rp_standstill *still)
+{
+	int64_t tenths = (RP_MAX(still->duration, 0) / RP_MILLISECOND + 50) / 100,
+	        seconds = tenths / 10;
+
+	self->scratch.n = 0;
+	rp_buf_adds(&self->scratch, "not moved for ");
+	if (seconds < 60)
+		rp_buf_printf(&self->scratch, "%" PRId64 ".%" PRId64 " s", seconds, tenths % 10);
+	else
+		rp_buf_printf(&self->scratch, "%" PRId64 " min %" PRId64 " s", seconds / 60,
+		              seconds % 60);
+	add_motion(self, branch, &still->ranks, rp_buf_cstr(&self->scratch));
+}
+
+static bool
+starts_branch(const struct rp_branch *branch, const struct rp_branch *parent)
+{
+	return branch->depth == 1 || branch->siblings > 1 || branch->count != parent->count ||
+	       parent->value_count;
 }
 
 static void
@@ -129,8 +168,7 @@ add_branch(struct printer *self, const struct rp_branch *branch, const struct rp
 {
 	size_t params = 0;
 
-	if (branch->depth == 1 || branch->siblings > 1 || branch->count != parent->count ||
-	    parent->value_count)
+	if (starts_branch(branch, parent))
 		add_header(self, branch);
 	add_margin(self, branch, 0);
 	rp_show_stack_frame(&self->text, branch->frame, self->options);
@@ -141,11 +179,16 @@ add_branch(struct printer *self, const struct rp_branch *branch, const struct rp
 		add_scope(self, branch, branch->values, params);
 		add_scope(self, branch, branch->values + params, branch->value_count - params);
 	}
+	for (size_t i = 0; i < branch->standstills.n; i++)
+		add_standstill(self, branch, &branch->standstills.v[i]);
 	add_motion(self, branch, &branch->stuck, "stuck");
 	add_motion(self, branch, &branch->moving, "moving");
 }
 
-/* Names the outermost MPI call and its caller, or else the innermost frame that has a name. */
+/*
+ * Names the outermost MPI call and its caller, or else the innermost frame that has a name. In a
+ * Python program, it names the last call that the user's code made.
+ */
 static void
 add_odd_group(struct printer *self, const struct rp_branch *branches, size_t index)
 {
@@ -155,6 +198,12 @@ add_odd_group(struct printer *self, const struct rp_branch *branches, size_t ind
 		if (rp_frame_is_mpi(up->frame) ||
 		    (!shown && !rp_str_is(up->frame.name, RP_UNNAMED)))
 			shown = up;
+	for (const struct rp_branch *up = end, *callee = end; up->depth;
+	     callee = up, up = &branches[up->parent])
+		if (rp_str_is(up->frame.type, "python")) {
+			shown = callee;
+			break;
+		}
 	shown = shown ? shown : end;
 	rp_buf_adds(&self->text, "Odd group: ");
 	rp_rank_status_phrase(&self->text, &self->forest->census, &end->here,
@@ -168,6 +217,19 @@ add_odd_group(struct printer *self, const struct rp_branch *branches, size_t ind
 	rp_buf_addc(&self->text, '\n');
 }
 
+/* The number of frames from INDEX on that a short tree leaves out. */
+static size_t
+frames_to_skip(const struct printer *self, const struct rp_stack_tree *tree, size_t index)
+{
+	const struct rp_branch *branches = tree->branches.v;
+	size_t end = index;
+
+	while (self->kept_frames && end < tree->branches.n &&
+	       !starts_branch(&branches[end], &branches[branches[end].parent]))
+		end++;
+	return end - index > self->kept_frames + 1 ? end - index - self->kept_frames : 0;
+}
+
 static void
 print_tree(struct printer *self, const struct rp_stack_tree *tree)
 {
@@ -176,10 +238,52 @@ print_tree(struct printer *self, const struct rp_stack_tree *tree)
 	rp_buf_adds(&self->text, "Stack trace(s) for thread: ");
 	rp_show_thread(&self->text, &tree->thread);
 	rp_buf_addc(&self->text, '\n');
-	for (size_t i = 1; i < tree->branches.n && rp_write_buf(self->out, &self->text); i++)
+	for (size_t i = 1;
+	     i < tree->branches.n && (!self->out || rp_write_buf(self->out, &self->text)); i++) {
+		size_t skipped = frames_to_skip(self, tree, i);
+
+		if (skipped) {
+			add_margin(self, &branches[i], 0);
+			rp_buf_printf(&self->text, "... %zu frames\n", skipped);
+			i += skipped;
+		}
 		add_branch(self, &branches[i], &branches[branches[i].parent]);
+	}
 	for (size_t i = 0; self->forest->census.has_procs && i < tree->odd_count; i++)
 		add_odd_group(self, branches, tree->odd[i]);
+}
+
+static void
+print_forest(struct printer *self)
+{
+	const struct rp_forest *forest = self->forest;
+
+	if (forest->census.has_procs)
+		rp_show_differing_values(&self->text, forest, self->options->ranges);
+	for (size_t i = 0; i < forest->trees.n; i++)
+		print_tree(self, &forest->trees.v[i]);
+}
+
+void
+rp_print_followed_trees(struct rp_writer *out, int terminal, const struct rp_forest *forest,
+                        const struct rp_stack_options *options, int32_t snapshot)
+{
+	struct printer self = {NULL, forest, options, .total = rp_rankset_count(&forest->ranks)};
+
+	do {
+		self.text.n = 0;
+		rp_buf_printf(&self.text, "Snapshot %" PRId32 "\n", RP_MAX(snapshot, 1));
+		print_forest(&self);
+		rp_show_absentees(&self.text, forest, options->ranges);
+		self.kept_frames = self.kept_frames ? self.kept_frames / 2 : MOST_KEPT_FRAMES;
+	} while (terminal >= 0 && self.kept_frames &&
+	         !rp_screen_holds(terminal, rp_buf_str(&self.text)));
+	if (terminal >= 0)
+		rp_screen_redraw(out, terminal, rp_buf_str(&self.text));
+	else
+		rp_printf(out, "%s\n", rp_buf_cstr(&self.text));
+	rp_buf_free(&self.text);
+	rp_buf_free(&self.scratch);
 }
 
 void
@@ -188,8 +292,7 @@ rp_print_stack_trees(struct rp_writer *out, const struct rp_forest *forest,
 {
 	struct printer self = {out, forest, options, .total = rp_rankset_count(&forest->ranks)};
 
-	for (size_t i = 0; i < forest->trees.n; i++)
-		print_tree(&self, &forest->trees.v[i]);
+	print_forest(&self);
 	rp_write_buf(out, &self.text);
 	rp_show_absentees(&self.text, forest, options->ranges);
 	if (forest->census.has_procs)

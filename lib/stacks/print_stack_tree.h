@@ -8,6 +8,13 @@
 void rp_print_stack_trees(struct rp_writer *out, const struct rp_forest *forest,
                           const struct rp_stack_options *options);
 
+/*
+ * The same under a heading, as one picture of --follow. On a terminal, which TERMINAL is a
+ * descriptor of unless it is -1, it replaces the previous one and is shortened to fit.
+ */
+void rp_print_followed_trees(struct rp_writer *out, int terminal, const struct rp_forest *forest,
+                             const struct rp_stack_options *options, int32_t snapshot);
+
 /* For Graphviz. */
 void rp_print_stack_graph(struct rp_writer *out, const struct rp_forest *forest,
                           const struct rp_stack_options *options);

@@ -1,12 +1,16 @@
+/* Merges the stacks of each thread into a tree, and finds its odd groups. */
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
+#include "base/number.h"
 #include "calltree/frame_names.h"
 #include "stacks/stack_tree.h"
 #include "stacks/stuck_or_moving.h"
 
 /* A group is odd if the largest is this many times its size, and the odd are few in all. */
 enum { ODD_RATIO = 3 };
+
+enum { MOST_STANDSTILLS = 3 };
 
 struct node {
 	struct rp_rankset here, ranks;
@@ -88,6 +92,14 @@ is_main_thread(const struct rp_id *thread)
 	return rp_id_compare_threads(thread, &main) <= 0;
 }
 
+/* Of the stack that has just been shaped. */
+static bool
+is_hidden_thread(const struct builder *self, const struct rp_merged_record *stack)
+{
+	return !self->options->full && !is_main_thread(&stack->thread) &&
+	       !rp_attr(stack->says.attrs, "fault").n && rp_stack_is_idle(rp_buf_str(&self->tidy));
+}
+
 /* Takes the ranks out of CURRENT. */
 static void
 add_stack(struct builder *self, const struct rp_merged_record *group, struct rp_rankset *current)
@@ -95,8 +107,7 @@ add_stack(struct builder *self, const struct rp_merged_record *group, struct rp_
 	struct rp_str path = shape(self, group->says.path);
 	uint32_t leaf;
 
-	if (!self->options->full && !is_main_thread(&group->thread) &&
-	    rp_stack_is_idle(rp_buf_str(&self->tidy))) {
+	if (is_hidden_thread(self, group)) {
 		self->forest->idle_threads += rp_rankset_count(current);
 		rp_rankset_take(&self->forest->ranks, current);
 		return;
@@ -243,6 +254,62 @@ mark_motion(struct builder *self, struct rp_merged_record_list stacks)
 	rp_rankset_free(&moving);
 }
 
+/* Keeps the oldest apart. The last one takes in all that are more recent. */
+static void
+add_standstill(struct rp_branch *branch, struct rp_standstill added, const struct rp_rankset *ranks)
+{
+	struct rp_standstill *all;
+	size_t i = 0;
+
+	while (i < branch->standstills.n && branch->standstills.v[i].since < added.since)
+		i++;
+	if (i == branch->standstills.n || branch->standstills.v[i].since != added.since) {
+		RP_PUSH(branch->standstills);
+		all = branch->standstills.v;
+		memmove(&all[i + 1], &all[i], (branch->standstills.n - 1 - i) * sizeof(*all));
+		all[i] = added;
+	}
+	all = branch->standstills.v;
+	all[i].duration = RP_MIN(all[i].duration, added.duration);
+	rp_rankset_add_set(&all[i].ranks, ranks);
+	if (branch->standstills.n > MOST_STANDSTILLS) {
+		rp_rankset_take(&all[MOST_STANDSTILLS].ranks, &all[MOST_STANDSTILLS - 1].ranks);
+		all[MOST_STANDSTILLS - 1] = all[MOST_STANDSTILLS];
+		branch->standstills.n--;
+	}
+}
+
+/* From the attrs that follow.h describes. */
+static void
+mark_followed(struct builder *self, struct rp_merged_record_list stacks, const uint32_t *branch_of)
+{
+	struct rp_stack_tree *tree = self->tree;
+
+	for (size_t i = 0; i < stacks.n; i++) {
+		struct rp_str attrs = stacks.v[i]->says.attrs;
+		struct rp_standstill still = {0};
+		uint32_t node = rp_tree_find(tree->paths, shape(self, stacks.v[i]->says.path));
+
+		if (node == RP_NO_NODE || is_hidden_thread(self, stacks.v[i]))
+			continue;
+		while (self->nodes.v[node].hidden)
+			node = rp_tree_parent(tree->paths, node);
+		if (rp_attr(attrs, "moved").n)
+			rp_rankset_add_set(&tree->branches.v[branch_of[node]].moving,
+			                   &stacks.v[i]->ranks);
+		else if (rp_parse_int64(rp_attr(attrs, "since"), &still.since) &&
+		         rp_parse_int64(rp_attr(attrs, "still"), &still.duration))
+			add_standstill(&tree->branches.v[branch_of[node]], still,
+			               &stacks.v[i]->ranks);
+	}
+	for (struct rp_branch *branch = tree->branches.v;
+	     branch < tree->branches.v + tree->branches.n; branch++) {
+		rp_rankset_tidy(&branch->moving);
+		for (size_t i = 0; i < branch->standstills.n; i++)
+			rp_rankset_tidy(&branch->standstills.v[i].ranks);
+	}
+}
+
 static int
 compare_values(const void *a, const void *b, void *unused)
 {
@@ -264,11 +331,15 @@ add_value(struct builder *self, const struct rp_merged_record *var, struct rp_ra
 	bool cut_off = self->call_depth && self->options->mpi_frames == RP_MPI_NONE &&
 	               rp_path_depth(rp_buf_str(&self->reduced)) > self->call_depth;
 
-	if (node == RP_NO_NODE || self->nodes.v[node].hidden || cut_off)
+	bool is_later = rp_str_is(rp_attr(attrs, "declared"), "later");
+
+	if (node == RP_NO_NODE || self->nodes.v[node].hidden || cut_off ||
+	    (is_later && !self->options->full))
 		return;
 	*RP_PUSH(self->tree->values) =
 	    (struct rp_value){node,
 	                      rp_str_is(rp_attr(attrs, "scope"), "param"),
+	                      is_later,
 	                      rp_attr(attrs, "name"),
 	                      rp_attr(attrs, "type"),
 	                      rp_attr(attrs, "val"),
@@ -309,6 +380,9 @@ free_tree(struct rp_stack_tree *tree)
 		rp_rankset_free(&branch->here);
 		rp_rankset_free(&branch->stuck);
 		rp_rankset_free(&branch->moving);
+		for (size_t j = 0; j < branch->standstills.n; j++)
+			rp_rankset_free(&branch->standstills.v[j].ranks);
+		free(branch->standstills.v);
 	}
 	for (size_t i = 0; i < tree->values.n; i++)
 		rp_rankset_free(&tree->values.v[i].ranks);
@@ -364,9 +438,12 @@ build_tree(struct builder *self, const struct rp_id *thread, struct pile stacks,
 		if (vars.current[i].n)
 			add_value(self, vars.groups.v[i], &vars.current[i]);
 	attach_values(&tree, branch_of);
-	free(branch_of);
 	find_odd_groups(&tree);
-	mark_motion(self, stacks.groups);
+	if (self->options->follow)
+		mark_followed(self, stacks.groups, branch_of);
+	else
+		mark_motion(self, stacks.groups);
+	free(branch_of);
 	for (size_t i = 0; i < tree.branches.n; i++)
 		ends += rp_rankset_count(&tree.branches.v[i].here);
 	if (tree.branches.n > 1)
@@ -415,7 +492,8 @@ rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups
 	}
 	if (doubled)
 		rp_warn(
-		    "some ranks stand in two branches: the input mixes snapshots that no snap attr tells apart");
+		    "some ranks stand in two branches, because the input has several snapshots of them "
+		    "without snap numbers");
 	rp_rank_status_take(&forest->census, groups);
 	rp_rankset_add_set(&forest->silent, &forest->census.ranks);
 	rp_rankset_subtract(&forest->silent, rp_rankset_tidy(&forest->ranks));

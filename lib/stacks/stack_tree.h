@@ -15,14 +15,20 @@ struct rp_stack_options {
 	int places;     /* enum rp_places */
 	int mpi_frames; /* enum rp_mpi_frames */
 	int ranges;     /* how many of a rank set will be shown; 0 for all */
-	bool full, vars;
+	bool full, vars, follow;
 };
 
 /* One value of a variable. Text is escaped. */
 struct rp_value {
 	uint32_t node;
-	bool is_param;
+	bool is_param, is_declared_later;
 	struct rp_str name, type, value;
+	struct rp_rankset ranks;
+};
+
+/* Ranks that have not moved since one snapshot. */
+struct rp_standstill {
+	int64_t since, duration; /* the snapshot; the shortest of their times */
 	struct rp_rankset ranks;
 };
 
@@ -36,6 +42,9 @@ struct rp_branch {
 
 	struct rp_rankset here;          /* the ranks whose stack, as shown, ends in this frame */
 	struct rp_rankset stuck, moving; /* those of them that have been sampled more than once */
+
+	RP_ARRAY(struct rp_standstill)
+	standstills; /* with --follow, in place of stuck; longest first */
 
 	const struct rp_value *values; /* parameters, then locals; by name and value */
 	size_t value_count;

@@ -1,3 +1,4 @@
+/* Compares where a thread was in several snapshots. */
 #include "stacks/stuck_or_moving.h"
 #include "base/alloc.h"
 #include "base/hashtable.h"
@@ -28,9 +29,8 @@ find_shared(struct rp_table *sets, struct rp_rankset *shared)
 	free(all);
 }
 
-/* Where a rank is, as far as its own code goes. */
-static struct rp_str
-position(struct rp_buf *tidy, struct rp_str path)
+struct rp_str
+rp_stack_position(struct rp_buf *tidy, struct rp_str path)
 {
 	struct rp_str call, name;
 
@@ -60,7 +60,7 @@ rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
 		rp_rankset_add_set(rp_table_put(by_snapshot, RP_KEY(group->says.snap), NULL),
 		                   &group->ranks);
 		rp_rankset_add_set(
-		    rp_table_put(by_position, position(&tidy, group->says.path), NULL),
+		    rp_table_put(by_position, rp_stack_position(&tidy, group->says.path), NULL),
 		    &group->ranks);
 	}
 	snapshots = rp_table_count(by_snapshot);
