@@ -33,12 +33,26 @@ struct builder {
 	bool has_thread_runtime;
 };
 
+static bool
+is_python_extension(struct rp_str module)
+{
+	return rp_str_find(module, ".cpython-") || rp_str_ends(module, ".abi3.so");
+}
+
+/* To the user of a script, mpi4py and the nameless insides of NumPy are part of the language. */
 static enum rp_code_owner
 owner_of(struct rp_frame frame)
 {
 	struct rp_str module = rp_place_module(frame.place);
 
-	return module.n < frame.place.n ? rp_code_owner_of(module) : RP_USER_CODE;
+	if (module.n == frame.place.n)
+		return rp_str_starts(frame.name, "__pyx_") && rp_str_find(frame.name, "6mpi4py")
+		           ? RP_LANGUAGE_RUNTIME
+		           : RP_USER_CODE;
+	if (is_python_extension(module) &&
+	    (rp_str_is(frame.name, RP_UNNAMED) || rp_str_starts(module, "MPI.")))
+		return RP_LANGUAGE_RUNTIME;
+	return rp_code_owner_of(module);
 }
 
 static void
@@ -72,6 +86,8 @@ add_frame(struct builder *self, struct rp_frame frame)
 {
 	if (rp_str_is(frame.name, RP_UNNAMED) && frame.place.n)
 		frame = (struct rp_frame){frame.place, {0}, frame.type};
+	if (rp_str_starts(frame.place, "<frozen importlib"))
+		frame = (struct rp_frame){.name = RP_STR("import")};
 	fold_recursion(self, frame.name);
 	self->kept[self->count++] = (struct kept){self->out->n + (self->out->n > 0), frame.name.n};
 	rp_path_add(self->out, frame);
@@ -125,6 +141,8 @@ add_library_call(struct builder *self)
 		                      : RP_ENDS_IN_FUNCTION;
 	if (rp_str_is(frame.name, RP_UNNAMED))
 		frame.name = rp_place_module(self->entry.place);
+	if (is_python_extension(frame.name))
+		frame.name.n = (size_t)(rp_str_find(frame.name, ".") - frame.name.p);
 	rp_str_skip(&frame.name, "__libc_");
 	rp_path_add(self->out, frame);
 }

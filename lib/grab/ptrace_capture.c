@@ -26,6 +26,7 @@ struct rp_tracer {
 	struct rp_capture *capture;
 	struct rp_tracee tracee;
 	bool started;
+	bool holds_tracee; /* one that has died or changed its id: only the tracer's end frees it */
 
 	/* For one that is asked again and again. */
 	sem_t asked;
@@ -94,16 +95,18 @@ rp_capture_blocked(struct rp_capture *capture)
 	return look_without_stop(capture, false) == COPIED_WHILE_BLOCKED;
 }
 
+/* A thread that calls exec takes the id of its process, so we wait for any. */
 static bool
 await_stop(pid_t tid, siginfo_t *stop)
 {
 	int status;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	while ((status = waitid(P_PID, (id_t)tid, stop, RP_TRACEE_EVENTS)) != 0 && errno == EINTR)
+	while ((status = waitid(P_ALL, 0, stop, RP_TRACEE_EVENTS | __WNOTHREAD)) != 0 &&
+	       errno == EINTR)
 		continue;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	return status == 0 && stop->si_code == CLD_TRAPPED;
+	return status == 0 && stop->si_code == CLD_TRAPPED && stop->si_pid == tid;
 }
 
 /* Letting go may take long, if the stop has cut a transfer short. The answer does not wait. */
@@ -116,6 +119,7 @@ capture_seized(struct rp_tracer *tracer)
 	bool is_released;
 	siginfo_t stop;
 
+	tracer->holds_tracee = true;
 	if (!rp_tracee_interrupt(tracee) || !await_stop(tracee->tid, &stop)) {
 		capture->error = ESRCH;
 		return;
@@ -128,6 +132,7 @@ capture_seized(struct rp_tracer *tracer)
 	tracer->has_answered = true;
 	while (!is_released && await_stop(tracee->tid, &stop))
 		is_released = rp_tracee_release(tracee, &stop);
+	tracer->holds_tracee = !is_released;
 }
 
 /* A thread has one tracer at a time, and another stack-grab is done with it in a moment. */
@@ -182,12 +187,13 @@ trace_when_asked(void *context)
 	struct rp_tracer *tracer = context;
 
 	pthread_cleanup_push(abandon, &tracer->tracee);
-	for (;;) {
+	for (bool goes_on = true; goes_on;) {
 		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
 		if (sem_wait(&tracer->asked) != 0)
 			continue;
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 		capture_thread(tracer, false);
+		goes_on = !tracer->holds_tracee;
 		tracer->has_answered = true;
 		tracer->is_busy = false;
 	}
@@ -229,8 +235,10 @@ rp_tracer_destroy(struct rp_tracer *tracer)
 {
 	if (!tracer)
 		return;
-	pthread_cancel(tracer->thread);
-	pthread_join(tracer->thread, NULL);
+	if (tracer->started) {
+		pthread_cancel(tracer->thread);
+		pthread_join(tracer->thread, NULL);
+	}
 	free(tracer);
 }
 
@@ -238,6 +246,13 @@ bool
 rp_tracer_ask(struct rp_tracer *tracer)
 {
 	if (tracer->is_busy)
+		return false;
+	if (tracer->holds_tracee) {
+		pthread_join(tracer->thread, NULL);
+		tracer->holds_tracee = false;
+		start_tracer(tracer, tracer->capture, trace_when_asked);
+	}
+	if (!tracer->started)
 		return false;
 	tracer->is_busy = true;
 	tracer->has_answered = false;

@@ -39,12 +39,12 @@ signal_of(const siginfo_t *stop)
 	return stop->si_status >= AT_SYSTEM_CALL ? 0 : stop->si_status;
 }
 
+/* It fails for a thread that has been killed meanwhile, whose end is then reported to us. */
 static bool
 detach(struct rp_tracee *tracee, int signal)
 {
 	tracee->is_finishing = false;
-	ptrace(PTRACE_DETACH, tracee->tid, NULL, (void *)(intptr_t)signal);
-	return true;
+	return ptrace(PTRACE_DETACH, tracee->tid, NULL, (void *)(intptr_t)signal) == 0;
 }
 
 #if defined(__x86_64__) || defined(__aarch64__)

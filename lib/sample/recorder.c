@@ -110,6 +110,7 @@ rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place,
 	place->node = node.ref;
 	place->path.n = 0;
 	place->is_whole = stack.is_whole;
+	place->is_loading = stack.is_loading;
 	if (node.is_mpi && stack.facts.end == RP_ENDS_IN_MPI && stack.is_whole &&
 	    !self->map->traces)
 		locate_in_mpi(self, place, node, stack.path);
@@ -121,7 +122,10 @@ rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place,
 	 */
 	inner = rp_path_beyond(rp_buf_str(&self->path), node.functions);
 	rp_buf_add(&place->path, inner.n ? inner : last_frame(rp_buf_str(&self->path)));
-	rp_path_add_wait(&place->path, stack.facts.end, reason);
+	/* A worker that waits at a barrier or for a condition has nothing to do. */
+	if (rp_path_add_wait(&place->path, stack.facts.end, reason) == RP_WAITS_FOR_THREADS &&
+	    !is_main)
+		place->path.n = 0;
 }
 
 static void
@@ -160,6 +164,8 @@ rp_sample_record(struct rp_sample_recorder *self, const struct rp_sample_place *
 	else
 		self->counts.cut += !rp_sample_tree_add(self->tree, number, place->node,
 		                                        rp_buf_str(&place->path), ns);
+	if (place->is_loading) /* A measured program's time counts from when it is loaded. */
+		rp_sample_tree_mark(self->tree);
 }
 
 void

@@ -18,7 +18,7 @@ void rp_sample_recorder_destroy(struct rp_sample_recorder *self);
 struct rp_sample_place {
 	rp_ref node;
 	struct rp_buf path; /* from the node on; empty if the sample is to be left out */
-	bool is_whole;
+	bool is_whole, is_loading;
 };
 
 /* Fills PLACE for a STACK of a thread that was in the probe's NODE. */

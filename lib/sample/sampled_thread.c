@@ -47,6 +47,7 @@ struct rp_sampled_thread {
 	int32_t number;     /* ours, for a thread that has not called the probe */
 	struct rp_shm_thread probed;
 	int runs;
+	bool runs_python; /* Many programs only have the interpreter linked in. */
 
 	struct rp_perf_ring *ring;
 	enum state state;
@@ -59,6 +60,7 @@ struct rp_sampled_thread {
 
 	struct rp_tracer *tracer;
 	bool is_asked;
+	int64_t ran_since_stop;
 	struct look stop, look; /* the tracer's, and our own */
 
 	struct rp_sample_place place, blocked_place;
@@ -154,7 +156,7 @@ is_left_out(const struct rp_sampled_thread *self, rp_ref node)
 
 	return process->is_paused ||
 	       (rp_shm_decoder_node(rp_sample_recorder_decoder(process->recorder), node).is_mpi &&
-	        (process->map->traces || !rp_stack_namer_python(process->namer)));
+	        (process->map->traces || !self->runs_python));
 }
 
 static int32_t
@@ -192,6 +194,7 @@ locate(struct rp_sampled_thread *self, struct rp_sample_place *place, const stru
 		return;
 	stack = rp_name_stack(process->namer, self->tid, thread, &look->python_stack,
 	                      process->map->mpi_size ? RP_PATH_MPI_MEASURED : 0);
+	self->runs_python |= look->python_stack.frames.n > 0;
 	if (stack.left_copy)
 		process->hurry_until = process->now + HURRY_FOR;
 	rp_sample_locate(process->recorder, place, look->node, stack, look->reason, is_main);
@@ -241,6 +244,7 @@ add_processor_time(struct rp_sampled_thread *self, int64_t ns)
 {
 	int64_t period = self->process->period;
 
+	self->ran_since_stop += ns;
 	for (self->unsampled += ns; self->unsampled > period * 3 / 2;) {
 		self->unsampled -= period;
 		if (is_left_out(self, node_at(self, self->since - RP_MIN(self->unsampled, ns))))
@@ -349,6 +353,7 @@ ask_for_stop(struct rp_sampled_thread *self)
 	self->process->hurry_until = self->process->now + HURRY_FOR;
 	if (self->process->ptrace_error)
 		return;
+	self->ran_since_stop = 0;
 	prepare_look(self, &self->stop);
 	if (self->tracer || (self->tracer = rp_tracer_create(&self->stop.capture)))
 		self->is_asked = rp_tracer_ask(self->tracer);
@@ -390,8 +395,7 @@ wants_perf(const struct rp_sampled_thread *self)
 {
 	const struct rp_sampled_process *process = self->process;
 
-	return !process->perf_error &&
-	       (process->ptrace_error || !rp_stack_namer_python(process->namer));
+	return !process->perf_error && (process->ptrace_error || !self->runs_python);
 }
 
 static void
@@ -438,7 +442,8 @@ look_at_known(struct rp_sampled_thread *self, int64_t newly_blocked)
 		return;
 	if (self->state == BLOCKED)
 		record_blocked(self);
-	else if (self->owed.kernel && count_bits(self->kernel_hits) >= KERNEL_PERIODS)
+	else if (self->owed.kernel && count_bits(self->kernel_hits) >= KERNEL_PERIODS &&
+	         self->ran_since_stop > process->period / 3)
 		ask_for_stop(self);
 }
 

@@ -18,7 +18,7 @@ enum { READING_PART = 500, FREE_READS = 32 };
 struct kept_path {
 	struct rp_str path;
 	struct rp_path_facts facts;
-	bool is_in_probe;
+	bool is_in_probe, is_loading;
 };
 
 struct rp_stack_namer {
@@ -170,6 +170,9 @@ path_of_stack(struct rp_stack_namer *self, unsigned options)
 	if (fresh) {
 		kept->facts = rp_profile_path(&self->path, rp_buf_str(&self->stack), options);
 		kept->path = rp_arena_copy(&self->arena, rp_buf_str(&self->path));
+		struct rp_str stack = rp_buf_str(&self->stack);
+
+		kept->is_loading = rp_str_find(rp_str_cut(&stack, ';'), "|ld-");
 		kept->is_in_probe = rp_str_find(rp_buf_str(&self->stack), "|librankpipe-probe");
 	}
 	return kept;
@@ -190,8 +193,8 @@ rp_name_stack(struct rp_stack_namer *self, pid_t tid, const struct rp_thread_sta
 	for (size_t i = self->frames.n; !self->python && i-- > 0;)
 		rp_path_extend(&self->stack, self->frames.v[i].path);
 	kept = path_of_stack(self, options | (is_whole ? 0 : RP_PATH_IS_CUT));
-	return (struct rp_named_stack){kept->path, kept->facts, is_whole, kept->is_in_probe,
-	                               stack->left_copy};
+	return (struct rp_named_stack){kept->path,        kept->facts,      is_whole,
+	                               kept->is_in_probe, kept->is_loading, stack->left_copy};
 }
 
 bool

@@ -21,7 +21,8 @@ struct rp_named_stack {
 	struct rp_path_facts facts;
 	bool is_whole;
 	bool is_in_probe;
-	bool left_copy; /* so its outer frames are as they were a moment later */
+	bool is_loading; /* the program has not begun */
+	bool left_copy;  /* so its outer frames are as they were a moment later */
 };
 
 /* PYTHON has the thread's Python frames, if any. OPTIONS are those of rp_profile_path. */

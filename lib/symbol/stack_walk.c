@@ -110,6 +110,9 @@ follow_tables(struct rp_stack_walker *self)
 		    self->stepper, &self->stack_memory, frame->address - frame->is_return_address,
 		    &frame->registers, &caller, &frame->cfa);
 
+		if (result == RP_STEP_FAILED &&
+		    rp_symbols_is_at_entry(self->symbols, frame->address))
+			return RP_STEP_AT_START; /* The loader has no tables for that code. */
 		if (result > RP_STEP_OUT_OF_HANDLER)
 			return result;
 		if (result == RP_STEP_TO_CALLER && frame->cfa < sp + frame->is_return_address)

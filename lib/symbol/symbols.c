@@ -19,6 +19,8 @@
 /* Addresses whose frames are remembered at one time. Their text is kept for good, but once. */
 enum { MOST_ANSWERS = 1 << 15 };
 
+enum { ENTRY_CODE = 128 }; /* bytes */
+
 struct module {
 	struct rp_str path, access;
 	ino_t inode;
@@ -336,6 +338,18 @@ uint64_t
 rp_symbols_function_start(struct rp_symbols *symbols, uint64_t address)
 {
 	return function_at(readable_at(symbols, address), address).start;
+}
+
+bool
+rp_symbols_is_at_entry(struct rp_symbols *symbols, uint64_t address)
+{
+	const struct module *module = readable_at(symbols, address);
+	GElf_Ehdr header;
+	Dwarf_Addr bias;
+
+	return module && gelf_getehdr(dwfl_module_getelf(module->handle, &bias), &header) &&
+	       rp_str_among(rp_str_basename(module->path), "ld-linux* ld-2*") &&
+	       address - bias - header.e_entry < ENTRY_CODE;
 }
 
 struct Dwarf_Frame_s *

@@ -47,6 +47,9 @@ struct rp_str rp_symbols_profile_frames(struct rp_symbols *symbols, uint64_t add
 /* Where the function around ADDRESS starts, or 0. */
 uint64_t rp_symbols_function_start(struct rp_symbols *symbols, uint64_t address);
 
+/* Whether ADDRESS is in the few instructions with which the loader starts a process. */
+bool rp_symbols_is_at_entry(struct rp_symbols *symbols, uint64_t address);
+
 /* The row of the unwind tables for ADDRESS, or NULL. The caller frees it. */
 struct Dwarf_Frame_s *rp_symbols_unwind_row(struct rp_symbols *symbols, uint64_t address);
 
