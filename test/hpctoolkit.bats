@@ -55,7 +55,7 @@ load common
 
 # Our figures for a database, as rows of expected.tsv with the thread spelt as in records.
 figures() {
-	trace-cat "$1" | awk -F'\t' '$1 == "sample" {
+	trace-cat --inside-mpi "$1" | awk -F'\t' '$1 == "sample" {
 		name = $5; sub(/.*;/, "", name); sub(/\|.*/, "", name)
 		sum[$2 "\tsamples\t-"]++; sum[$2 "\tidle_samples\t-"] += $5 == "-"
 		sum[$2 "\theld_ns\t" ($5 == "-" ? "<idle>" : name)] += $4

@@ -4,8 +4,10 @@
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
+#include "base/hashtable.h"
 #include "calltree/frame_names.h"
 #include "import/common.h"
+#include "io/sniff.h"
 
 int32_t
 rp_claim_rank(struct rp_import *import, int32_t rank)
@@ -14,6 +16,53 @@ rp_claim_rank(struct rp_import *import, int32_t rank)
 		rank = import->next_rank;
 	import->next_rank = RP_MAX(import->next_rank, rank + (rank < INT32_MAX));
 	return rank;
+}
+
+int32_t
+rp_number_process(struct rp_import *import)
+{
+	int32_t rank = rp_claim_rank(import, -1);
+
+	rp_rankset_add(&import->numbered, rank, rank);
+	return rank;
+}
+
+struct late_warning {
+	struct rp_place first;
+	uint64_t count;
+};
+
+void
+rp_warn_later(struct rp_import *import, uint64_t line, const char *what)
+{
+	struct late_warning *warning;
+
+	if (!import->late_warnings)
+		import->late_warnings = rp_table_create(sizeof(*warning));
+	warning = rp_table_put(import->late_warnings, rp_str(what), NULL);
+	if (!warning->count++)
+		warning->first = (struct rp_place){import->path, line};
+}
+
+void
+rp_give_late_warnings(struct rp_import *import)
+{
+	struct rp_buf text = {0};
+
+	for (size_t i = 0; import->late_warnings && i < rp_table_count(import->late_warnings);
+	     i++) {
+		const struct late_warning *warning = rp_table_at(import->late_warnings, i);
+
+		text.n = 0;
+		if (warning->first.line)
+			rp_buf_printf(&text, ":%" PRIu64, warning->first.line);
+		if (warning->count > 1)
+			rp_buf_printf(&text, " and %" PRIu64 " more", warning->count - 1);
+		rp_warn("%s%s: %s", warning->first.file, rp_buf_cstr(&text),
+		        rp_table_key(warning).p);
+	}
+	rp_buf_free(&text);
+	rp_table_destroy(import->late_warnings);
 }
 
 void
@@ -66,6 +115,13 @@ rp_found_nothing(const struct rp_import *import, const char *what)
 	if (import->is_one_of_many)
 		rp_warn("%s: found no %s", import->path, what);
 	return import->is_one_of_many || rp_error("%s: found no %s", import->path, what);
+}
+
+bool
+rp_refuse_guess(const char *path)
+{
+	return rp_refuse_unknown(
+	    path, "it is not a format that trace-cat reads, nor a log with a traceback");
 }
 
 bool

@@ -2,10 +2,21 @@
 #ifndef IMPORT_COMMON_H
 #define IMPORT_COMMON_H
 
+#include "import/death.h"
 #include "import/import.h"
 
 /* Notes that RANK is taken; for -1, takes the first above all that are. Returns it. */
 int32_t rp_claim_rank(struct rp_import *import, int32_t rank);
+
+/* Like rp_claim_rank for a process with stacks and no rank. A warning at the end names them all. */
+int32_t rp_number_process(struct rp_import *import);
+
+/*
+ * Counts a LINE of the input, or 0 for none, of which WHAT is true. After the last file, one
+ * warning gives the first place and the count.
+ */
+void rp_warn_later(struct rp_import *import, uint64_t line, const char *what);
+void rp_give_late_warnings(struct rp_import *import);
 
 /* Writes the raw NAME of a process or thread as a label record, unless it is empty. */
 void rp_write_label(struct rp_writer *out, struct rp_str id, struct rp_str name);
@@ -21,6 +32,9 @@ void rp_warn_of_count(const struct rp_import *import, uint64_t count, const char
 
 /* Says that the input has no WHAT. That is a failure unless it is one rank's file of many. */
 bool rp_found_nothing(const struct rp_import *import, const char *what);
+
+/* Says that PATH is no job's log either, the last thing that we try. Returns false. */
+bool rp_refuse_guess(const char *path);
 
 /* Says that a path is too deep. Returns false. */
 bool rp_refuse_depth(const struct rp_import *import);

@@ -6,7 +6,7 @@
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
-#include "import/import.h"
+#include "import/common.h"
 #include "io/operands.h"
 #include "io/sniff.h"
 
@@ -47,7 +47,7 @@ sniff_other_ranks(const rp_files *files)
 
 /* Prints an error and returns NULL if no importer can read the input. */
 static const struct format *
-choose_format(const struct rp_import *import, const rp_files *files)
+choose_format(struct rp_import *import, const rp_files *files)
 {
 	struct rp_source *source = import->source;
 	const struct rp_signature *found;
@@ -62,10 +62,13 @@ choose_format(const struct rp_import *import, const rp_files *files)
 	if (!found && import->is_one_of_many && source &&
 	    !rp_reaches_records(rp_source_peek(source, 1)))
 		found = sniff_other_ranks(files);
-	if (!found)
+	/* The tracebacks in a job's output may come after gigabytes of other text. */
+	import->is_guess =
+	    !found && source && !import->intake->skip_bad && rp_is_foreign(rp_peek_head(source));
+	if (!found && !import->is_guess)
 		return formats;
-	for (size_t i = 0; found->format && i < RP_COUNT(formats); i++)
-		if (strcmp(formats[i].name, found->format) == 0)
+	for (size_t i = 0; (!found || found->format) && i < RP_COUNT(formats); i++)
+		if (strcmp(formats[i].name, found ? found->format : "log") == 0)
 			return &formats[i];
 	rp_refuse_format(import->path, found);
 	return NULL;
@@ -83,6 +86,7 @@ import_file(struct rp_import *import, const rp_files *files)
 	import->rank = file->rank >= 0 ? file->rank : import->options->rank;
 	import->is_one_of_many = file->rank >= 0;
 	import->source = NULL;
+	import->is_guess = false;
 	if (strcmp(file->path, "-") != 0)
 		stat(file->path, &st);
 	if (!S_ISDIR(st.st_mode) && !(import->source = rp_source_open(file->path)))
@@ -127,6 +131,16 @@ warn_of_pids(struct rp_import *import)
 	                 &import->renumbered, "; put %r for the rank in the file name");
 }
 
+static void
+warn_of_numbers(struct rp_import *import)
+{
+	rp_warn_of_ranks(
+	    "the input does not give each process's rank, so trace-cat numbered", &import->numbered,
+	    " itself. For the real ranks, use srun -l, mpirun --tag-output or mpiexec -l, or %r in the file name");
+	rp_warn_of_ranks("the log names", &import->named_dead,
+	                 " as failed, but not which of the numbered processes that is");
+}
+
 bool
 rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_writer *out,
           const struct rp_import_options *options)
@@ -140,11 +154,18 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 		ok = add_operand(&files, operands.names[i]);
 	for (; ok && import.file < files.n; import.file++)
 		ok = import_file(&import, &files);
+	if (ok && import.unknown && !import.stack_ranks) {
+		ok = rp_refuse_guess(import.unknown);
+		rp_rankset_clear(&import.stackless);
+	}
 	rp_warn_of_ranks("there is no stack in the file of", &import.stackless, "");
 	rp_warn_of_ranks("trace-run has not finished", &import.recovered,
 	                 "; their records come from the probe's mapping");
 	warn_of_pids(&import);
-	rp_table_destroy(import.rank_owners);
+	rp_give_late_warnings(&import);
+	warn_of_numbers(&import);
+	rp_table_destroy(import.stack_ranks);
+	rp_arena_free(&import.arena);
 	rp_buf_free(&import.perf_clock);
 	rp_seen_processes_free(&import.processes);
 	rp_files_free(&files);

@@ -5,6 +5,7 @@
 #include <rankpipe/options.h>
 #include <rankpipe/reader.h>
 
+#include "base/alloc.h"
 #include "io/repeated_processes.h"
 #include "io/source.h"
 
@@ -32,12 +33,19 @@ struct rp_import {
 	struct rp_source *source; /* NULL for a directory, or once an importer owns it */
 	int32_t rank;             /* from the options or the file's name, or -1 */
 	size_t file;              /* the file's index among the operands */
+	bool is_guess;            /* nothing in the file's start tells its format */
 	bool is_one_of_many;      /* its name matched a pattern with "%r" */
 
 	/* Kept from one file to the next. */
-	struct rp_buf perf_clock;     /* the perf event that counts as time */
-	int32_t next_rank;            /* for the next process of unknown rank */
-	struct rp_table *rank_owners; /* see backtrace.c; NULL until it is needed */
+	struct rp_buf perf_clock; /* the perf event that counts as time */
+	int32_t next_rank;        /* for the next process of unknown rank */
+	const char *unknown; /* a rank's file of no known format; fine if other ranks have stacks */
+	struct rp_arena arena;
+	struct rp_table *late_warnings; /* NULL until it is needed, like the next */
+	struct rp_table *stack_ranks;   /* see backtrace/dump_records.c */
+	struct rp_rankset numbered;     /* given to processes that have stacks and no rank */
+	struct rp_rankset
+	    named_dead; /* a launcher says that they died, but their stacks have no rank */
 	struct rp_rankset from_pids;  /* ranks that were the pids of a Chrome trace */
 	struct rp_rankset renumbered; /* ranks given to processes whose pid an earlier file had */
 	struct rp_rankset stackless;  /* ranks whose file was a backtrace without any stack */

@@ -47,12 +47,14 @@ rp_block_bad_line(struct rp_block *block, bool fatal, const char *why)
 	const struct rp_signature *foreign = NULL;
 
 	if (!reading->stopped) {
-		if (!block->sniffed && !rp_block_has_records(block) && !rp_block_is_framed(block))
-			foreign = rp_sniff(block->text);
+		bool may_be_foreign =
+		    !block->sniffed && !rp_block_has_records(block) && !rp_block_is_framed(block);
+
 		block->sniffed = true;
-		if (foreign)
-			rp_error("%s: looks like %s; %s", place.file, foreign->looks_like,
-			         foreign->cure);
+		if (may_be_foreign && (foreign = rp_sniff(block->text)))
+			rp_refuse_format(place.file, foreign);
+		else if (may_be_foreign && !reading->intake->skip_bad && rp_is_foreign(block->text))
+			rp_refuse_unknown(place.file, "it has no records");
 		else if (fatal)
 			rp_error("%s:%" PRIu64 ": %s", place.file, place.line, why);
 		else if ((reading->rewound && reading->intake->skip_bad) ||

@@ -1,5 +1,6 @@
 /* Matches inputs against formats.def, and has the tests that its patterns cannot express. */
 #include <bsd/string.h>
+#include <ctype.h>
 #include <dirent.h>
 #include <fnmatch.h>
 
@@ -38,10 +39,41 @@ rp_reaches_records(struct rp_str head)
 	return head.n > 0;
 }
 
+/* The start of a record whose tabs are lost, or whose id is wrong. */
+static bool
+is_spoilt_record(struct rp_str line)
+{
+	size_t n = 0;
+
+	while (n < line.n && line.p[n] >= 'a' && line.p[n] <= 'z')
+		n++;
+	if (rp_kind_of(rp_str_head(line, n)) == RP_UNKNOWN ||
+	    (n < line.n && !strchr(" \t", line.p[n])))
+		return false;
+	line = rp_str_trim(rp_str_from(line, n));
+	return !line.n || rp_str_among(line, "-* node* rank* core* thread* gpu*");
+}
+
+bool
+rp_is_foreign(struct rp_str head)
+{
+	bool has_text = false;
+
+	rp_str_skip(&head, "\xef\xbb\xbf");
+	while (head.n) {
+		struct rp_str line = rp_str_trim(rp_str_cut(&head, '\n'));
+
+		if (starts_as_records(line) || is_spoilt_record(line) ||
+		    rp_str_starts(line, "#rankpipe"))
+			return false;
+		has_text |= line.n && (line.p[0] != '#' || (line.n > 1 && rp_is_digit(line.p[1])));
+	}
+	return has_text;
+}
+
 struct rp_str
 rp_peek_head(struct rp_source *source)
 {
-
 	struct rp_str head = {0};
 	size_t seen;
 
@@ -122,6 +154,19 @@ is_kokkos_json(struct rp_str head)
 }
 
 static bool
+is_speedscope(struct rp_str head)
+{
+	return rp_str_starts(head, "{") &&
+	       rp_str_find(rp_str_head(head, 200), "speedscope.app/file-format");
+}
+
+static bool
+is_tar(struct rp_str head)
+{
+	return head.n > 512 && rp_str_starts(rp_str_from(head, 257), "ustar") && !head.p[99];
+}
+
+static bool
 is_csv(struct rp_str head)
 {
 	struct rp_str line = rp_str_cut(&head, '\n');
@@ -167,40 +212,146 @@ is_perf_line(struct rp_str line)
 	return false;
 }
 
-/* Records that were typed with spaces end in a number too. */
+/* Takes a number that ends *LINE after a blank. */
 static bool
-is_folded_line(struct rp_str line)
+chop_count(struct rp_str *line)
 {
-	size_t start = line.n;
-	struct rp_str rest = line;
-	struct rp_id id;
+	size_t start = line->n;
 
-	while (start > 0 && line.p[start - 1] != ' ' && line.p[start - 1] != '\t')
+	while (start > 0 && line->p[start - 1] != ' ' && line->p[start - 1] != '\t')
 		start--;
-	rp_str_cut(&rest, ' ');
-	rest = rp_str_trim(rest);
-	return start > 0 && all_of(rp_str_from(line, start), "0123456789.e+") &&
-	       rp_is_digit(line.p[start]) && rp_id_parse(&id, rp_str_cut(&rest, ' '));
+	if (!start || !all_of(rp_str_from(*line, start), "0123456789.e+") ||
+	    !rp_is_digit(line->p[start]))
+		return false;
+	*line = rp_str_trim(rp_str_head(*line, start));
+	return true;
 }
 
-/* Many texts have lines that end in a number, so all lines must; or half, if some have a ";". */
+/* Frames are joined by semicolons without a blank. A lone frame must look like a function's name.
+ */
+static bool
+is_folded_path(struct rp_str path)
+{
+	if (is_spoilt_record(path) || !path.n || all_of(path, "0123456789.,;-+e \t"))
+		return false;
+	if (rp_str_find(path, ";"))
+		return !rp_str_find(path, "; ") && !rp_str_ends(path, ";");
+	if (rp_str_find(path, " ") || rp_str_find(path, "\t"))
+		return strchr(")]>", path.p[path.n - 1]) || rp_str_ends(path, " const");
+	return !strchr(":=,", path.p[path.n - 1]);
+}
+
+struct folded_lines {
+	size_t good, bad, with_callers, with_two_counts;
+	bool repeats_a_name, reaches_records;
+};
+
+static struct folded_lines
+count_folded_lines(struct rp_str head)
+{
+	struct folded_lines count = {0};
+	struct rp_str first = {0};
+
+	while (head.n && !(count.reaches_records = starts_as_records(head))) {
+		struct rp_str line = rp_str_trim(rp_str_cut(&head, '\n')), path = line, shorter;
+
+		if (!line.n || rp_str_starts(line, "# ") || rp_str_is(line, "#"))
+			continue;
+		if (!chop_count(&path)) {
+			count.bad += head.n || count.good < 100;
+			continue;
+		}
+		shorter = path;
+		count.with_two_counts += chop_count(&shorter);
+		count.with_callers += is_folded_path(path) && rp_str_find(path, ";");
+		count.good +=
+		    is_folded_path(path) || (count.with_callers && !is_spoilt_record(path));
+		count.bad += !is_folded_path(path) && !count.with_callers;
+		count.repeats_a_name |= rp_str_equal(path, first);
+		first = first.n ? first : path;
+	}
+	return count;
+}
+
+/* Many texts have lines that end in a number. Without any caller, every line must be right. */
 static bool
 is_folded(struct rp_str head)
 {
-	size_t good = 0, bad = 0;
-	bool has_paths = false;
+	struct folded_lines count = count_folded_lines(head);
 
-	while (head.n && !starts_as_records(head)) {
-		struct rp_str line = rp_str_trim(rp_str_cut(&head, '\n'));
+	return !count.reaches_records && count.good &&
+	       (count.with_callers
+	            ? count.bad <= count.good && 10 * count.with_callers >= count.good
+	            : !count.bad && !count.repeats_a_name);
+}
 
-		if (is_folded_line(line)) {
-			good++;
-			has_paths |= rp_str_find(line, ";") != NULL;
-		} else {
-			bad += line.n && line.p[0] != '#' && (head.n || good < 100);
-		}
+static bool
+is_folded_difference(struct rp_str head)
+{
+	struct folded_lines count = count_folded_lines(head);
+
+	return is_folded(head) && count.good > 1 &&
+	       count.with_two_counts + (count.good > 100) >= count.good;
+}
+
+/* "#3 0x1f in f (a=1)". Fortran, PETSc and the sanitizers number their frames in the same way. */
+static bool
+is_gdb_frame(struct rp_str line)
+{
+	const char *mark = rp_str_find(line, "#");
+	int32_t number;
+
+	line = mark ? rp_str_between(mark + 1, line.p + line.n) : RP_STR("");
+	if (!rp_take_index(&line, &number) || !rp_str_starts(line, " "))
+		return false;
+	for (const char *open; (open = rp_str_find(line, " ("));) {
+		size_t n = 0;
+
+		line = rp_str_between(open + 2, line.p + line.n);
+		while (n < line.n &&
+		       (isalnum((unsigned char)line.p[n]) || strchr("_@.$", line.p[n])))
+			n++;
+		if (n < line.n && (n ? line.p[n] == '=' : line.p[0] == ')'))
+			return true;
 	}
-	return !head.n && good && bad <= (has_paths ? good : 0);
+	return false;
+}
+
+/* "3:main() at app.c:41" */
+static bool
+is_padb_frame(struct rp_str line)
+{
+	int32_t rank;
+
+	return rp_take_index(&line, &rank) && rp_str_skip(&line, ":") && line.n &&
+	       line.p[0] != ' ' && !rp_is_digit(line.p[0]) && rp_str_find(line, "() at ");
+}
+
+/* What perf script --header prints first. */
+static bool
+is_perf_header(struct rp_str head)
+{
+	return rp_str_starts(head, "# ========") &&
+	       rp_str_find(rp_str_head(head, 64), "# captured on");
+}
+
+/* A few sure signs, so that the filters can name trace-cat. It looks for more by itself. */
+static bool
+has_traceback(struct rp_str head)
+{
+	static const char *const signs[] = {"forrtl: ",
+	                                    "Backtrace for this error:",
+	                                    "Error termination. Backtrace:",
+	                                    "*** Process received signal ***",
+	                                    "==== backtrace ",
+	                                    "]PETSC ERROR: ",
+	                                    "(most recent call ",
+	                                    " stop reason = "};
+
+	for (size_t i = 0; i < RP_COUNT(signs); i++)
+		if (rp_str_find(head, signs[i]))
+			return !rp_reaches_records(head);
+	return false;
 }
 
 /* Whether a name in DIRECTORY matches the extended shell PATTERN. */
@@ -246,7 +397,9 @@ holds_only_experiment_xml(struct rp_str path)
 #define LINES(...) PATTERNS(RP_SNIFF_LINE, __VA_ARGS__)
 #define FILES(...) PATTERNS(RP_SNIFF_DIRECTORY, __VA_ARGS__)
 #define OTHER(what, todo, ...) {.looks_like = (what), .cure = (todo), __VA_ARGS__},
-#define FORMAT(name, importer, what, ...) OTHER(what, advice, .format = (name), __VA_ARGS__)
+#define UNREAD .is_unread = true
+#define FORMAT(name, importer, what, ...)                                                          \
+	OTHER(what, advice, .format = (name), .is_listed = true, __VA_ARGS__)
 
 static const struct rp_signature signatures[] = {
 #include "io/formats.def"
@@ -266,7 +419,8 @@ best_match(enum rp_sniff_step step, struct rp_str text)
 
 		if (best && best->priority >= row->priority)
 			continue;
-		found = row->test[step] && row->test[step](text);
+		found = row->test[step] &&
+		        row->test[step](step == RP_SNIFF_LINE ? rp_buf_str(&plain) : text);
 		for (const char *const *pattern = row->patterns[step];
 		     !found && pattern && *pattern; pattern++)
 			found = step == RP_SNIFF_MAGIC  ? rp_str_starts(text, *pattern)
@@ -287,10 +441,13 @@ rp_sniff(struct rp_str head)
 	rp_str_skip(&head, "\xef\xbb\xbf");
 	if (found || (found = best_match(RP_SNIFF_START, rp_str_trim(head))))
 		return found;
+	/* A program's own output may resemble any format, so a traceback outweighs a weak sign. */
 	for (struct rp_str rest = head; rest.n && !found && !starts_as_records(rest);)
 		for (struct rp_str line = rp_str_cut(&rest, '\n'); line.n && !found;)
 			found = best_match(RP_SNIFF_LINE, rp_str_cut(&line, '\r'));
-	return found ? found : best_match(RP_SNIFF_LAST_RESORT, head);
+	if (found && !(found->is_weak && has_traceback(head)))
+		return found;
+	return best_match(RP_SNIFF_LAST_RESORT, head);
 }
 
 const struct rp_signature *
@@ -299,10 +456,43 @@ rp_sniff_directory(const char *path)
 	return best_match(RP_SNIFF_DIRECTORY, rp_str(path));
 }
 
+static bool
+refuse_with_list(struct rp_buf *text)
+{
+	const char *separator = ". The formats that trace-cat reads are ";
+
+	for (size_t i = 0; i < RP_COUNT(signatures); i++)
+		if (signatures[i].is_listed) {
+			rp_buf_printf(text, "%s%s", separator, signatures[i].format);
+			separator = ", ";
+		}
+	rp_error("%s", rp_buf_cstr(text));
+	rp_buf_free(text);
+	return false;
+}
+
 bool
 rp_refuse_format(const char *name, const struct rp_signature *signature)
 {
-	return rp_error("%s: looks like %s; %s", name, signature->looks_like, signature->cure);
+	struct rp_buf text = {0};
+
+	if (!signature->is_unread)
+		return rp_error("%s: looks like %s; %s", name, signature->looks_like,
+		                signature->cure);
+	rp_buf_printf(&text, "%s: looks like %s, which is not a format that trace-cat reads", name,
+	              signature->looks_like);
+	if (signature->cure)
+		rp_buf_printf(&text, "; %s", signature->cure);
+	return refuse_with_list(&text);
+}
+
+bool
+rp_refuse_unknown(const char *name, const char *why)
+{
+	struct rp_buf text = {0};
+
+	rp_buf_printf(&text, "%s: the format is unknown: %s", name, why);
+	return refuse_with_list(&text);
 }
 
 void

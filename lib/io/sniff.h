@@ -21,6 +21,9 @@ struct rp_signature {
 	const char *const *patterns[RP_SNIFF_STEPS];
 	bool (*test[RP_SNIFF_STEPS])(struct rp_str text);
 	int priority;      /* of rows that match in one step the highest wins, then the first */
+	bool is_unread;    /* another tool's format that we do not read; the cure may be NULL */
+	bool is_listed;    /* the row that stands for its format */
+	bool is_weak;      /* a line of a program's own output can match too */
 	bool is_encoding;  /* a compression or character set: refused even with --format */
 	bool is_backtrace; /* a rank's file may then hold only the debugger's error */
 };
@@ -36,6 +39,13 @@ bool rp_refuse_format(const char *name, const struct rp_signature *signature);
 
 /* Replaces the advice "read it with trace-cat", for trace-cat itself. */
 void rp_sniff_advise(const char *text);
+
+/* Whether HEAD has text, and none of it is a record, not even one typed with spaces. */
+bool rp_is_foreign(struct rp_str head);
+
+/* Says that the format of NAME is unknown, then WHY, and lists those that we read. Returns false.
+ */
+bool rp_refuse_unknown(const char *name, const char *why);
 
 /* Whether a line of HEAD is a begin line or a record. */
 bool rp_reaches_records(struct rp_str head);

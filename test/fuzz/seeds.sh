@@ -55,6 +55,18 @@ seed gdb 'Attaching to process 41' '[New LWP 42]' 'Thread 1 (Thread 0x7f00 (LWP 
 	'#1  ns::f<void (int)>::operator() (this=0x1, s=s@entry=0x2 "a, b")' '    at ../src/a.cpp:4' '        n = {a = 1}' \
 	'#2  <signal handler called>' '#3  0x0000550000002abc in ?? ()'
 seed gdb 'STACK TRACE FOR PROC [[7,1],0] (n1, PID 9)' '\tThread 1 (LWP 9):' '\t#0  main () at a.c:3'
+seed gdb 'n1.org 0: Thread 2.1 (LWP 9):' 'n1.org 0: #1  f (a=1, --Type <RET> for more, q to quit, c to continue without paging--' \
+	'n1.org 0:     b=2) at a.c:3' 'n1.org 0: (More stack frames follow...)' '<stdout rank="1">#0  g ()&#010;</stdout>' \
+	'[Switching to thread 2 (LWP 4)]' '#0  f ()' 'Program received signal SIGSEGV, x' '(gdb) up' '#1  g ()'
+seed log 'forrtl: error (78): process killed (SIGTERM)' 'Image  PC  Routine  Line  Source' 'a  0000000000401020  f  8  a.F90' \
+	'Program received signal SIGFPE: x' '#0  0x4010b1 in f' '\tat a.F90:4' '#0  0x4010b1 in f' '#1  0x4010c1 in ???' \
+	'=== If' ' 0: ./a(+0x10) [0x401010]' '    f(int) at a.cpp:12' ' (inlined by) g at a.cpp:3'
+seed log '[n:1] *** Process received signal ***' '[n:1] Signal: Aborted (6)' '[n:1] [n:2] [ 0] ./a(f+0x1)[0x10]' '[ 0] ./a(+0x1)[0x20]' \
+	'[n:3:0:3] Caught signal 11 (x at address (nil))' ' 0 0x0000000000401020 f()  a.c:12' '[0]PETSC ERROR: -- Error Message --' \
+	'[0]PETSC ERROR: #1 f() at a.c:4' 'Abort(3) on node 1 (rank 0 in comm 0): x' '/a(f+0x1) [0x401010]'
+seed log '2026-01-02T03:04:05.1Z 0: Traceback (most recent call last):' '0:   File "a.py", line 9, in f' '0: ValueError: x' \
+	'0: During handling of the above exception, x' 'Current thread 0x1 (most recent call first):' '  File "a.py", line 2 in f' \
+	'Process 7: python' 'Thread 7 (idle)' '    f (a.py:4)' '* thread #1, stop reason = signal SIGSEGV' '  * frame #0: 0x10 a\x60f(n=1) at a.c:3:1'
 seed padb '1:main() at a.c:1' '0:ThreadID: 2' '0:main() at a.c:1' '0:f() at ?:?'
 seed padb-queue 'out: c:0 rank:1' 'out: c:0 size:2' 'out: c:0 str:1 name' w 'out: c:0 id:0' 'out: c:0 rt:0' 'out: c:0 rt:1' \
 	'col: id:0 count:1 active:1' 'Msg: start:1' 'Msg: op_type:1' 'Msg: desired_local_rank:0' 'Msg: desired_tag:7' 'Msg: done:1' 'done'
@@ -69,7 +81,7 @@ seed space-time-stack 'BEGIN KOKKOS PROFILING REPORT:' 'TOTAL TIME: 12 seconds' 
 	'BOTTOM-UP TIME TREE:' '|-> 1.20e+01 sec 40.0% 100.0% 0.0% ------ 8 init [for]' 'KOKKOS HOST SPACE:' \
 	'MAX MEMORY ALLOCATED: 2.0 kB' 'MPI RANK WITH MAX MEMORY: 1' 'ALLOCATIONS AT TIME OF HIGH WATER MARK:' '  50.0% solve/x' \
 	'END KOKKOS PROFILING REPORT.'
-mkdir -p text && cp {chrome,csv,eu-stack,folded,gdb,padb,padb-queue,perf,space-time-stack}/* text
+mkdir -p text && cp {chrome,csv,eu-stack,folded,gdb,log,padb,padb-queue,perf,space-time-stack}/* text
 [ "${1:-}" != text ] || exit 0
 
 hpctoolkit-db made

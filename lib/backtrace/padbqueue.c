@@ -272,6 +272,8 @@ take_line(void *context, const struct rp_rank_line *line)
 	struct process *process = rp_table_put(self->processes, RP_KEY(rank), NULL);
 
 	process->rank = rank;
+	if (line->is_stderr)
+		return true;
 	self->place = line->place;
 	if (process->expects) {
 		take_announced_text(self, process, rp_str_trim(line->text));

@@ -1,0 +1,15 @@
+/* What the reader of a job's log collects, and how that becomes stacks. */
+#ifndef BACKTRACE_LOG_H
+#define BACKTRACE_LOG_H
+
+#include "backtrace/tracebacks.h"
+
+/*
+ * Adds the stacks in each of the tracebacks in ALL, a table of struct rp_tracebacks, to their
+ * dumps. SOURCES has a struct rp_raw_frame for the rp_frame_hash of frames whose source stood
+ * apart.
+ */
+void rp_add_log_stacks(struct rp_dumps *dumps, const struct rp_table *all,
+                       const struct rp_table *sources);
+
+#endif
