@@ -130,7 +130,7 @@ $(BUILD)/probe/%.o: %.c $(CONFIG)
 
 $(PROBE): $(PROBE_OBJECTS)
 	@mkdir -p $(@D)
-	$(call step,LD)$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,nodelete -o $@ $^ -ldl
+	$(call step,LD)$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,now,-z,nodelete -o $@ $^ -ldl
 
 $(BUILD)/bin/trace-run: | $(PROBE)
 

@@ -183,7 +183,8 @@ mapping() {
 		eventually grep -q ready job.log
 		trace-cat -q "$(mapping)" | grep state=running
 		[ "$(stat -c %a "$(mapping)")" = 600 ]
-		kill -KILL "$JOB"
+		# shellcheck disable=SC2046
+		kill -KILL $(descendants "$JOB" | tac) "$JOB"
 		wait "$JOB" || true
 		try -2 'thresh-report run'
 		says 'trace-run was killed, or still runs, for 1 rank; trace-cat run'

@@ -94,6 +94,20 @@ sample_path(struct grabber *self, struct rp_str stack, bool is_main)
 }
 
 static void
+add_activity(struct grabber *self, const struct process *process, const struct rp_capture *capture,
+             struct rp_str *path)
+{
+	const struct rp_dying_thread *dying = self->options->dying;
+	pid_t holder = dying && dying->note->tid == capture->tid
+	                   ? rp_add_dying_activity(&self->attrs, dying, path)
+	                   : rp_add_thread_activity(&self->attrs, capture->tid, &capture->call);
+	const void *thread = holder ? rp_table_get(process->threads, RP_KEY(holder)) : NULL;
+
+	if (thread)
+		rp_attr_add_number(&self->attrs, "holder_thread", rp_table_index(thread));
+}
+
+static void
 write_stack(struct grabber *self, struct process *process, const struct rp_capture *capture)
 {
 	int32_t number =
@@ -106,6 +120,7 @@ write_stack(struct grabber *self, struct process *process, const struct rp_captu
 
 	rp_id_set_physical(&id, RP_THREAD, number, (uint64_t)capture->tid);
 	self->attrs.n = 0;
+	add_activity(self, process, capture, &stack.path);
 	add_snap(self);
 	stack.attrs = rp_buf_str(&self->attrs);
 	rp_write_for(self->out, id, NULL, stack);

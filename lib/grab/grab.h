@@ -5,11 +5,13 @@
 #include <rankpipe/writer.h>
 
 #include "grab/find_job.h"
+#include "grab/thread_activity.h"
 
 struct rp_grab_options {
 	int count;
 	int64_t interval, timeout;
 	int32_t snap; /* if set, numbers the one snapshot of ranks known to make no progress */
+	const struct rp_dying_thread *dying; /* or NULL */
 };
 
 /* Warns of processes that cannot be read, and fails if none can. */

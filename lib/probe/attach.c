@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/procfs.h"
+#include "probe/fatal.h"
 #include "probe/spans.h"
 #include "probe/standalone.h"
 #include "shm/ticks.h"
@@ -159,7 +160,9 @@ rp_probe_attach(void)
 		rp_probe_map = mapping.map;
 		take_over(mapping.map);
 		pthread_atfork(NULL, NULL, after_fork);
-		if (!path)
+		if (path)
+			rp_fatal_watch();
+		else
 			rp_standalone_begin(&mapping);
 	}
 	decided = true;

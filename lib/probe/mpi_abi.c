@@ -58,6 +58,7 @@ rp_mpi_learn(struct rp_map *map)
 	if (!found)
 		return false;
 	find_handles();
+	rp_mpi.Comm_rank(rp_mpi.world, &map->mpi_rank);
 	rp_mpi.Comm_size(rp_mpi.world, &map->mpi_size);
 	rp_mpi.Comm_group(rp_mpi.world, &rp_mpi.everyone);
 	rp_mpi.Query_thread(&level);

@@ -41,9 +41,13 @@ rp_standalone_begin(const struct rp_mapping *mapping)
 	const char *directory = getenv("RANKPIPE_OUTPUT");
 
 	output.directory = rp_strdup(rp_str(directory && *directory ? directory : RP_USUAL_RUN));
-	output.fd = rp_run_create(output.directory, mapping->map->rank, mapping->map->size, ".rp");
+	output.fd = rp_run_make_directory(output.directory)
+	                ? rp_run_create(output.directory, mapping->map->rank, ".rp")
+	                : -1;
 	if (output.fd < 0)
 		rp_error("rankpipe cannot write to %s: %s", output.directory, strerror(errno));
+	if (mapping->map->rank == 0 && mapping->map->size > 0)
+		rp_run_remove_from(output.directory, mapping->map->size);
 	put(NULL, RP_STR(RP_BEGIN_LINE "\n"));
 }
 

@@ -1,26 +1,25 @@
+/* The recorder: makes the mapping, follows the program while it runs, and finishes its records. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <rankpipe/diag.h>
-#include <rankpipe/writer.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/launcher.h"
-#include "grab/grab.h"
-#include "run/child.h"
+#include "base/procfs.h"
+#include "run/ending.h"
+#include "run/environment.h"
 #include "run/hang.h"
+#include "run/output.h"
 #include "run/remove_old_files.h"
-#include "run/run.h"
+#include "run/snapshot.h"
+#include "run/unseen.h"
 #include "sample/sampler.h"
-#include "shm/decode.h"
 #include "shm/rundir.h"
 #include "shm/ticks.h"
 #include "symbol/sites.h"
-
-#define PROBE "librankpipe-probe.so"
 
 /* The counter's rate is measured at least this long before spans depend on it. */
 #define CALIBRATION (10 * RP_MILLISECOND)
@@ -28,82 +27,24 @@
 #define LONGEST_TRACE_PAUSE (10 * RP_MILLISECOND)
 #define PROFILE_PAUSE (100 * RP_MILLISECOND)
 
-/* mpirun kills all ranks within milliseconds of the first one's exit; until then it waits a second.
- */
-#define LINGER (500 * RP_MILLISECOND)
+#define TOUCH_EVERY (60 * RP_SECOND)
 
-/* MPI_Init waits for all ranks to be started, which takes long on a large or busy machine. */
-#define START_UP_TIMEOUT (30 * RP_SECOND)
+/* Ranks that were killed in MPI_Finalize give the launcher this long to notice, before the others
+ * die. */
+#define LAUNCHER_NOTICES_WITHIN (300 * RP_MILLISECOND)
 
-enum { HUNG_STATUS = 124 };
+/* Launchers kill all ranks soon after the first one's exit, so ranks that were ended wait for each
+ * other. */
+#define OTHERS_END_WITHIN (5 * RP_SECOND)
 
-struct supervisor {
+struct request {
+	char *const *argv;
 	const struct rp_run_options *options;
-	struct rp_mapping mapping;
-	char *map_path, *link, *file, *tag;
-	int fd;
-	struct rp_writer *out;
-	struct rp_sites *sites;
-	struct rp_shm_decoder *scribe;
-	struct rp_sampler *sampler;
-	struct rp_child child;
-	struct rp_hang hang;
-	int64_t next_look;
-	bool killed;
+	char *probe;
 };
 
-/* The loader parts LD_PRELOAD at spaces and colons. Takes PROBE; the name lasts as long as we do.
- */
-static char *
-plain_alias(char *probe)
-{
-	int directory;
-
-	*basename(probe) = '\0';
-	if ((directory = open(probe, O_PATH | O_CLOEXEC)) < 0)
-		rp_error("%s: %s", probe, strerror(errno));
-	free(probe);
-	return directory < 0 ? NULL : rp_format("/proc/%d/fd/%d/" PROBE, getpid(), directory);
-}
-
-static char *
-find_probe(void)
-{
-	char *self = realpath("/proc/self/exe", NULL), *beside, *probe;
-	struct rp_str directory = rp_str(self ? self : "");
-
-	directory.n -= rp_str_basename(directory).n;
-	beside = rp_format("%.*s../lib/" PROBE, RP_FMT(directory));
-	if (!(probe = realpath(beside, NULL)))
-		rp_error("%s: %s", beside, strerror(errno));
-	free(beside);
-	free(self);
-	return probe && strpbrk(probe, " :") ? plain_alias(probe) : probe;
-}
-
-/* Kokkos 3 reads only the first variable, and later versions refuse two that differ. */
-static void
-load_probe(const char *probe, const char *map_path)
-{
-	static const char *const kokkos[] = {"KOKKOS_PROFILE_LIBRARY", "KOKKOS_TOOLS_LIBS"};
-	const char *others = getenv("LD_PRELOAD");
-	char *preload =
-	    rp_format("%s%s%s", others ? others : "", others && *others ? ":" : "", probe);
-
-	setenv("LD_PRELOAD", preload, 1);
-	setenv(RP_MAP_VARIABLE, map_path, 1);
-	for (size_t i = 0; i < RP_COUNT(kokkos); i++) {
-		const char *tool = getenv(kokkos[i]);
-
-		if (tool && *tool && !strstr(tool, PROBE))
-			rp_warn("the probe takes the place of %s=%s", kokkos[i], tool);
-		setenv(kokkos[i], probe, 1);
-	}
-	free(preload);
-}
-
 static bool
-create_mapping(struct supervisor *self, const char *directory)
+create_mapping(struct rp_recorder *self, const char *directory)
 {
 	char *absolute = realpath(directory, NULL),
 	     *path = rp_format("%s/" RP_MAP_PREFIX "XXXXXX", absolute ? absolute : directory);
@@ -124,197 +65,208 @@ create_mapping(struct supervisor *self, const char *directory)
 	return ok;
 }
 
-/* Says why it fails, and leaves errno. */
-static bool
-prepare(struct supervisor *self)
+static void
+fill_header(struct rp_recorder *self)
 {
-	const struct rp_run_options *options = self->options;
-	const char *suffix = options->gzip ? ".rp.gz" : ".rp";
+	struct rp_map *map = self->map = self->mapping.map;
+
+	map->supervisor = getpid();
+	map->child = self->child->pid;
+	map->sync_sends = self->options->sync_sends || self->options->strict;
+	map->strict = self->options->strict;
+	map->no_fences = self->options->no_fences;
+	map->progress_at = map->clock.origin;
+}
+
+/* Only a directory that the user has named, and got wrong, keeps the program from running. */
+static void
+explain_no_output(struct rp_recorder *self)
+{
+	bool is_wrong = errno == EACCES || errno == EPERM || errno == EROFS || errno == ENOTDIR ||
+	                errno == ENOENT || errno == ELOOP || errno == ENAMETOOLONG;
+
+	if (is_wrong && self->options->needs_directory) {
+		rp_error("cannot write to %s: %s", self->output.directory, strerror(errno));
+		self->child->forced_exit = RP_EXIT_TROUBLE;
+		kill(self->child->pid, SIGKILL);
+	} else if (!is_wrong || self->map->rank == 0) {
+		rp_warn("cannot write to %s: %s; running %s without measuring it",
+		        self->output.directory, strerror(errno), self->argv[0]);
+	}
+}
+
+static bool
+prepare(struct rp_recorder *self)
+{
+	self->launch = rp_launch_own(&self->environment);
+	if (!create_mapping(self, "/dev/shm") && !create_mapping(self, rp_scratch_directory())) {
+		rp_warn("cannot make a file in /dev/shm or %s: %s; running %s without measuring it",
+		        rp_scratch_directory(), strerror(errno), self->argv[0]);
+		return false;
+	}
+	fill_header(self);
+	self->sites = rp_sites_create();
+	if (!rp_output_open(self, false)) {
+		explain_no_output(self);
+		rp_output_discard(self);
+		return false;
+	}
+	rp_oom_watch(&self->oom);
+	if (self->options->sample_rate)
+		self->sampler = rp_sampler_create(&self->mapping, self->map_path, self->sites,
+		                                  self->options->sample_rate);
+	return true;
+}
+
+/* In "trace-run mpirun app", the launcher that gave the program its rank is not ours. */
+static bool
+has_same_launcher(const struct rp_recorder *self)
+{
 	struct rp_buf environment = {0};
-	struct rp_launch launch = rp_launch_own(&environment);
-	int32_t rank = RP_MAX(launch.rank, 0);
+	bool same =
+	    rp_recorder_program(self) == self->child->pid ||
+	    (rp_proc_read(&environment, rp_recorder_program(self), "environ") && environment.n &&
+	     rp_launch_parse(rp_buf_str(&environment)).rank == self->launch.rank);
 
 	rp_buf_free(&environment);
-	self->file = rp_run_file(options->directory, rank, suffix);
-	self->link = rp_run_file(options->directory, rank, ".map");
-	if ((self->fd = rp_run_create(options->directory, rank, launch.rank < 0 ? 1 : launch.size,
-	                              suffix)) < 0)
-		return rp_error("%s: %s", self->file, strerror(errno));
-	self->out = rp_writer_on(self->fd, self->file, RP_RECORDS);
-	if ((self->tag = rp_job_tag()))
-		rp_write_text(self->out, rp_str(self->tag));
-	rp_writer_flush(self->out);
-	if (!create_mapping(self, "/dev/shm") && !create_mapping(self, rp_scratch_directory()))
-		return rp_error("cannot make the probe's mapping in /dev/shm or %s: %s",
-		                rp_scratch_directory(), strerror(errno));
-	if (symlink(self->map_path, self->link) != 0)
-		rp_info(RP_VERBOSE, "%s: %s", self->link, strerror(errno));
-	self->mapping.map->supervisor = getpid();
-	self->mapping.map->traces = options->trace;
-	self->mapping.map->sync_sends = options->sync_sends;
-	self->mapping.map->progress_at = self->mapping.map->clock.origin;
-	self->hang = (struct rp_hang){
-	    .directory = options->directory, .rank = rank, .size = self->mapping.map->size};
-	self->sites = rp_sites_create();
-	if (options->sample_rate)
-		self->sampler = rp_sampler_create(&self->mapping, self->map_path, self->sites,
-		                                  options->sample_rate);
-	self->scribe = rp_shm_decoder_create(
-	    &self->mapping, rp_sites_decoding(self->sites, rp_writer_sink, self->out));
-	return true;
+	return same;
 }
 
-/* A proc record that makes the snapshot before it history. */
-static void
-write_condition(struct supervisor *self, struct rp_snapshot snapshot)
-{
-	const struct rp_map *map = self->mapping.map;
-	struct rp_buf attrs = {0};
-
-	rp_attr_add(&attrs, "state", rp_str(map->finalized ? "finalized" : "running"));
-	rp_shm_decoder_add_condition(self->scribe, &attrs, snapshot);
-	rp_attr_add_number(&attrs, "snap", snapshot.number);
-	rp_write_for(self->out, rp_map_id(map), NULL,
-	             (struct rp_fields){.kind = RP_PROC, .attrs = rp_buf_str(&attrs)});
-	rp_shm_decoder_state(self->scribe, snapshot);
-	rp_buf_free(&attrs);
-}
-
+/* MPI's own rank and size count, whatever the environment said. Returns false if the records are
+ * lost. */
 static bool
-take_stacks(struct supervisor *self)
+take_rank_from_mpi(struct rp_recorder *self)
 {
-#ifdef RP_HAVE_LIBDW
-	const struct rp_map *map = self->mapping.map;
-	struct rp_member member = {map->owner ? map->owner : map->child, map->rank, map->size};
+	struct rp_map *map = self->map;
+	int32_t size = map->mpi_size, rank = map->mpi_rank;
 
-	rp_grab(&(rp_members){&member, 1, 1}, self->out,
-	        &(struct rp_grab_options){.count = 1, .timeout = 2 * RP_SECOND, .snap = map->snap});
+	self->knows_mpi_rank = true;
+	if (size > 1 && rank >= 0 && rank < size && (size != map->size || rank != map->rank) &&
+	    has_same_launcher(self)) {
+		map->size = size;
+		if (rank != map->rank || strcmp(self->output.wanted, self->output.directory) != 0) {
+			self->lost_spans = self->has_spans;
+			map->rank = rank;
+			rp_output_discard(self);
+			if (!rp_output_open(self, true))
+				return rp_error("cannot write to %s: %s", self->output.directory,
+				                strerror(errno));
+		}
+	}
+	rp_output_warn_if_beside(self);
+	rp_output_remove_higher_ranks(self);
 	return true;
-#else
-	(void)self;
-	return false;
-#endif
 }
 
-static void
-take_snapshot(struct supervisor *self, bool hung)
+int64_t
+rp_recorder_idle_time(const struct rp_recorder *self)
 {
-	struct rp_map *map = self->mapping.map;
-	struct rp_snapshot snapshot = {++map->snap, map->last_seen,
-	                               !hung && !rp_map_is_still(map, map->progress)};
+	const struct rp_map *map = self->map;
 
-	if (!hung || !take_stacks(self))
-		write_condition(self, snapshot);
-	rp_writer_flush(self->out);
-	map->snap_progress = map->progress;
-	map->snap_holds = !snapshot.moving;
-	if (hung) {
-		fdatasync(self->fd);
-		rp_hang_mark(&self->hang, map->finalized);
-		rp_info(RP_VERBOSE, "rank %d makes no progress; its state is in %s", map->rank,
-		        self->file);
-	}
+	return rp_ticks_to_ns(&map->clock,
+	                      map->last_seen - RP_MIN(map->progress_at, map->last_seen));
 }
 
+/* A long gap between two looks means that the whole job was suspended, which is no hang. */
 static void
-signal_program(const struct supervisor *self, int signal)
+follow_progress(struct rp_recorder *self)
 {
-	if (self->mapping.map->owner)
-		kill(self->mapping.map->owner, signal);
-	kill(self->child.pid, signal);
-}
-
-/* A rank in MPI_Finalize only follows the others in ending: if all are there, nothing hangs. */
-static void
-end_job_if_agreed(struct supervisor *self)
-{
-	struct rp_hang *hang = &self->hang;
-	bool follows = self->mapping.map->finalized && !hang->announced;
-
-	if (!follows && !hang->announced && rp_hang_is_general(hang)) {
-		signal_program(self, SIGSTOP); /* It is not to react to the others' deaths. */
-		rp_hang_announce_end(hang);
-	}
-	if (follows ? rp_hang_is_ending(hang) : hang->announced && !rp_hang_others_go_first(hang)) {
-		signal_program(self, SIGKILL);
-		self->killed = true;
-	}
-}
-
-static void
-look_for_hang(struct supervisor *self)
-{
-	const struct rp_run_options *options = self->options;
-	struct rp_map *map = self->mapping.map;
-	uint64_t progress = rp_shm_decoder_progress(self->scribe);
-	int64_t timeout = map->comms || map->size == 1
-	                      ? options->hang_timeout
-	                      : RP_MAX(options->hang_timeout, START_UP_TIMEOUT);
+	struct rp_map *map = self->map;
+	uint64_t progress = rp_shm_decoder_progress(self->decoder);
 	struct rp_proc_status status;
+	sigset_t resumed;
 
 	if (map->multiple && rp_proc_status(&status, map->owner))
 		map->live_threads = status.threads;
-	if (progress != map->progress) {
-		map->progress = progress;
+	sigemptyset(&resumed);
+	sigaddset(&resumed, SIGCONT);
+	if (sigtimedwait(&resumed, NULL, &(struct timespec){0}) > 0)
 		map->progress_at = map->last_seen;
-		if (map->snap_holds)
-			take_snapshot(self, false);
-	}
-	if (!options->hang_timeout || map->ended || self->killed)
+	if (progress == map->progress)
 		return;
-	if (!self->hang.announced &&
-	    rp_ticks_to_ns(&map->clock, map->last_seen - map->progress_at) <
-	        timeout + (map->leaving_out_since && !map->finalized ? START_UP_TIMEOUT : 0))
-		rp_hang_deny(&self->hang);
-	else if (!self->hang.marked)
-		take_snapshot(self, true);
-	else if (options->kill_on_hang)
-		end_job_if_agreed(self);
+	map->progress = progress;
+	map->progress_at = map->last_seen;
+	if (map->snap_holds && map->snap_progress != progress)
+		rp_snapshot_take(self, false, NULL);
 }
 
-/* Room in the rings is given back only once their spans are with the kernel, so none can be lost.
+/* Marks made on this host wake us. Those of other hosts are looked for only while the rank waits.
  */
 static void
-watch(struct supervisor *self)
+read_marks(struct rp_recorder *self, bool woken)
 {
-	struct rp_map *map = self->mapping.map;
-	int64_t pause = CALIBRATION;
-	bool streaming = false, warned = false;
+	int64_t idle = rp_recorder_idle_time(self);
+	int64_t pause =
+	    self->hang.timed_out ? RP_SECOND : RP_MIN(RP_SECOND + idle / 8, 10 * RP_SECOND);
 
-	while (rp_child_wait(&self->child, pause)) {
-		uint64_t spans = 0;
+	if (!woken && (self->map->size == 1 || idle < RP_SECOND || rp_now() < self->next_poll))
+		return;
+	self->marks |= rp_job_marks(self->job);
+	self->next_poll = rp_now() + pause;
+}
+
+static void
+look(struct rp_recorder *self, bool woken)
+{
+	follow_progress(self);
+	read_marks(self, woken);
+	rp_job_touch(self->job, TOUCH_EVERY);
+	rp_unseen_watch(self);
+	rp_ending_watch(self);
+	rp_hang_watch(self);
+	self->next_look = rp_now() + PROFILE_PAUSE / 2;
+}
+
+/* Room in the rings is given back only once their spans are with the kernel. Returns the next
+ * pause. */
+static int64_t
+stream_spans(struct rp_recorder *self, int64_t pause)
+{
+	uint64_t spans = 0;
+
+	if (rp_sampler_write(self->sampler, self->out)) {
+		self->has_spans = true;
+		rp_writer_flush(self->out);
+	}
+
+	if (rp_now() - self->map->clock.origin_monotonic >= CALIBRATION &&
+	    (spans = rp_shm_decoder_spans(self->decoder))) {
+		self->has_spans = true;
+		rp_writer_flush(self->out);
+		rp_shm_decoder_release(self->decoder);
+	}
+	if (spans > RP_MAP_EVENTS / 16)
+		return spans > RP_MAP_EVENTS / 4 ? 0 : BUSY_PAUSE;
+	return RP_MIN(2 * pause + BUSY_PAUSE, LONGEST_TRACE_PAUSE);
+}
+
+/* Returns false if the records are lost. */
+static bool
+watch(struct rp_recorder *self)
+{
+	struct rp_map *map = self->map;
+	int64_t pause = CALIBRATION;
+
+	if (self->launch.rank >= 0) {
+		rp_output_warn_if_beside(self);
+		if (map->size > 0)
+			rp_output_remove_higher_ranks(self);
+	}
+	for (;;) {
+		bool woken = false, runs = rp_child_wait(self->child, pause, &woken);
 
 		map->last_seen = rp_ticks(map->clock.cycles);
-		if (!streaming)
+		if (!self->has_spans)
 			rp_ticks_calibrate(&map->clock);
-		if (rp_now() >= self->next_look) {
-			look_for_hang(self);
-			self->next_look = rp_now() + PROFILE_PAUSE / 2;
-		}
-		if (self->child.told_to_end && !warned && !map->snap_holds)
-			take_snapshot(
-			    self,
-			    false); /* The program outlives SIGTERM, so SIGKILL may take us both. */
-		warned = self->child.told_to_end;
-		if (!map->traces) {
-			pause = PROFILE_PAUSE;
-			continue;
-		}
-		if (rp_sampler_write(self->sampler, self->out))
-			rp_writer_flush(self->out);
-		if (rp_now() - map->clock.origin_monotonic >= CALIBRATION &&
-		    (spans = rp_shm_decoder_spans(self->scribe))) {
-			streaming = true;
-			rp_writer_flush(self->out);
-			rp_shm_decoder_release(self->scribe);
-		}
-		pause = spans > RP_MAP_EVENTS / 4 ? 0
-		        : spans > RP_MAP_EVENTS / 16
-		            ? BUSY_PAUSE
-		            : RP_MIN(2 * pause + BUSY_PAUSE, LONGEST_TRACE_PAUSE);
+		if (!self->knows_mpi_rank && (map->mpi_size || !runs) && !take_rank_from_mpi(self))
+			return false;
+		if (!runs)
+			return true;
+		rp_ending_answer(self);
+		if (woken || rp_now() >= self->next_look)
+			look(self, woken);
+		pause = map->traces ? stream_spans(self, pause) : PROFILE_PAUSE;
 	}
-	if (!streaming)
-		rp_ticks_calibrate(&map->clock);
 }
 
 /* A script outlives a program that was killed, and then tells of it by its status. */
@@ -328,83 +280,112 @@ state_of(const struct rp_map *map, int status)
 }
 
 static enum rp_outcome
-conclude(struct supervisor *self)
+finish_records(struct rp_recorder *self, uint64_t end)
 {
-	struct rp_map *map = self->mapping.map;
+	struct rp_map *map = self->map;
 	const char *gap;
 
-	map->last_seen = rp_ticks(map->clock.cycles);
 	if (!map->resident)
-		map->resident = (uint64_t)self->child.usage.ru_maxrss * 1024;
-	gap = rp_shm_decoder_finish(self->scribe, map->ended ? map->ended : map->last_seen,
-	                            state_of(map, self->child.status), map->traces);
+		map->resident = (uint64_t)self->child->usage.ru_maxrss * 1024;
+	gap = rp_shm_decoder_finish(self->decoder, end, state_of(map, self->child->status),
+	                            map->traces);
 	if (!gap && map->mpi_size > map->size && map->size == 1)
 		gap =
-		    "MPI has several ranks, but no launcher gave trace-run one; the order is: mpirun -n N trace-run ...";
+		    "the program has several ranks, but trace-run was started only once; the order is: mpirun -n N trace-run ...";
+	if (!gap && self->lost_spans)
+		gap =
+		    "the spans from before MPI_Init are lost, because the launcher gave no rank or a wrong one";
 	if (gap)
-		rp_error("%s: %s", self->file, gap);
+		rp_error("%s: %s", self->output.file, gap);
 	rp_map_warn(map);
 	if (!map->owner)
 		rp_info(RP_VERBOSE,
-		        "the program called no MPI, Kokkos or region, or is linked statically");
+		        "the program called neither MPI nor Kokkos, and marked no region");
 	return gap ? RP_INCOMPLETE : RP_WHOLE;
 }
 
 static void
-clean_up(struct supervisor *self, enum rp_outcome outcome)
+conclude(struct rp_recorder *self)
 {
-	const struct rp_map *map = self->mapping.map;
+	const struct rp_map *map = self->map;
+	uint64_t end = map->ended ? map->ended : map->last_seen;
 
-	if (self->out)
-		rp_writer_close(self->out, outcome);
-	if (self->fd >= 0 && close(self->fd) != 0)
-		rp_error("%s: %s", self->file, strerror(errno));
-	if (map) {
-		unlink(self->map_path);
-		unlink(self->link);
-	}
-	if (map && map->mpi_size && self->tag) /* MPI_Init has waited for all ranks. */
-		rp_remove_stale(self->options->directory, map->rank, map->size, self->tag);
-	if (map && map->size != 1 && (self->child.told_to_end || self->killed))
-		rp_sleep(LINGER);
-	if (self->hang.marked) /* Only now, so that the other ranks have seen it. */
-		rp_hang_deny(&self->hang);
-	if (self->killed)
-		rp_hang_await_others(&self->hang);
-	rp_shm_decoder_destroy(self->scribe);
-	rp_sites_destroy(self->sites);
-	rp_mapping_close(&self->mapping);
-	free(self->map_path);
-	free(self->link);
-	free(self->file);
-	free(self->tag);
+	rp_unseen_watch(self);
+	rp_ending_conclude(self);
+	rp_output_close(self, finish_records(self, end));
+	unlink(self->map_path);
+	if (map->mpi_size && self->output.tag) /* MPI_Init has waited for all ranks. */
+		rp_remove_stale(self->output.directory, map->rank, map->size, self->output.tag);
+	rp_ending_report(self);
+	if (self->hang.killed && map->finalized)
+		rp_sleep(LAUNCHER_NOTICES_WITHIN);
 }
 
+static void
+clean_up(struct rp_recorder *self)
+{
+	bool was_ended = self->hang.killed || self->ending.death.cause == RP_CAUSE_TERMINATED;
+
+	rp_job_leave(self->job, was_ended ? OTHERS_END_WITHIN : 0);
+	rp_shm_decoder_destroy(self->decoder);
+	rp_sites_destroy(self->sites);
+	rp_mapping_close(&self->mapping);
+	rp_output_free(&self->output);
+	rp_oom_free(&self->oom);
+	rp_buf_free(&self->snapshot.records);
+	rp_buf_free(&self->ending.traceback);
+	rp_buf_free(&self->environment);
+	free(self->map_path);
+}
+
+static void
+record(struct rp_child *child, const void *context)
+{
+	const struct request *request = context;
+	struct rp_recorder self = {
+	    .options = request->options, .argv = request->argv, .child = child};
+	bool measuring = prepare(&self), woken = false;
+
+	rp_child_release(child, measuring ? self.map_path : "");
+	rp_sampler_start(self.sampler);
+	measuring = measuring && watch(&self);
+	rp_sampler_finish(self.sampler, self.out);
+	if (measuring) {
+		conclude(&self);
+	} else if (self.map_path) {
+		self.map->supervisor = 0; /* The probe must not wait for us. */
+		unlink(self.map_path);
+	}
+	while (!child->ended && rp_child_wait(child, RP_SECOND, &woken))
+		continue;
+	clean_up(&self);
+}
+
+static void
+before_exec(const char *map_path, const void *context)
+{
+	const struct request *request = context;
+
+	rp_preload_probe(request->probe, map_path);
+}
+
+/* Where a site puts trace-run before every program, one that the user has put there takes over. */
 int
 rp_run(char *const *argv, const struct rp_run_options *options)
 {
-	struct supervisor self = {.options = options, .fd = -1};
-	char *probe = find_probe();
-	bool measuring = probe && prepare(&self);
-	bool started =
-	    measuring || (probe && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG));
+	struct request request = {argv, options, NULL};
+	int status, forced_exit;
 
-	if (measuring && self.map_path)
-		load_probe(probe, self.map_path);
-	else if (started)
+	if (rp_str_is(rp_str_basename(rp_str(argv[0])), "trace-run"))
+		rp_child_exec(argv);
+	if (!(request.probe = rp_find_probe())) {
 		rp_warn("running %s without measuring it", argv[0]);
-	free(probe);
-	started = started && rp_child_start(&self.child, argv);
-	if (started && measuring) {
-		self.mapping.map->child = self.child.pid;
-		rp_sampler_start(self.sampler);
-		watch(&self);
+		rp_child_exec(argv);
 	}
-	rp_sampler_finish(self.sampler, self.out);
-	while (started && !measuring && rp_child_wait(&self.child, RP_SECOND))
-		continue;
-	clean_up(&self, started && measuring ? conclude(&self) : RP_FAILED);
-	if (self.killed)
-		rp_launcher_fail(HUNG_STATUS);
-	return !started ? -1 : self.killed ? W_EXITCODE(HUNG_STATUS, 0) : self.child.status;
+	status = rp_child_run(&(struct rp_child_setup){argv, record, before_exec, &request},
+	                      &forced_exit);
+	free(request.probe);
+	if (forced_exit == RP_HUNG_STATUS)
+		rp_launcher_fail(forced_exit);
+	return forced_exit ? W_EXITCODE(forced_exit, 0) : status;
 }

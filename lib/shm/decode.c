@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/demangle.h"
 #include "base/hashtable.h"
+#include "shm/death.h"
 #include "shm/decode_private.h"
 #include "shm/ticks.h"
 
@@ -353,6 +354,7 @@ write_proc(struct rp_shm_decoder *decoder, struct rp_str id, uint64_t end, const
 		rp_attr_add_number(&decoder->text, "sampled", samples->rate);
 	rp_attr_add(&decoder->text, "state", rp_str(state));
 	rp_shm_decoder_add_condition(decoder, &decoder->text, snapshot);
+	rp_map_add_proc_attrs(map, &decoder->text);
 	if (snapshot.number)
 		rp_attr_add_number(&decoder->text, "snap", snapshot.number);
 	rp_shm_decoder_write(decoder, (struct rp_fields){.kind = RP_PROC,
@@ -379,7 +381,8 @@ rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *
 	const struct rp_map *map = decoder->mapping->map;
 	uint64_t progress = rp_shm_decoder_progress(decoder);
 	/* A hung rank that is then killed must keep its snapshot current: that has the stacks. */
-	bool keeps_snapshot = map->snap_holds && map->snap_progress == progress && !map->ended;
+	bool keeps_snapshot = rp_map_death(map)->snapshot_is_final ||
+	                      (map->snap_holds && map->snap_progress == progress && !map->ended);
 	struct rp_snapshot snapshot = {
 	    map->snap ? (map->snap & INT32_MAX >> 1) + !keeps_snapshot : 0, end,
 	    !map->ended && !keeps_snapshot && !rp_map_is_still(map, progress)};

@@ -312,7 +312,8 @@ struct rp_map {
 	int32_t mpi_rank;    /* valid once mpi_size is not 0 */
 	rp_flag unknown_mpi; /* its calls are timed, but their arguments are not understood */
 	rp_flag bypassed;    /* MPI was started by a call that did not go through the probe */
-	_Alignas(8) char death[1024];
+	_Alignas(8) char death[2048]; /* see death.h */
+	rp_flag strict;
 };
 
 #define RP_MAP_HEADER_0_1 offsetof(struct rp_map, no_fences)

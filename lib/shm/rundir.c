@@ -1,3 +1,4 @@
+/* Names, makes and removes the files of a run's directory. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -47,20 +48,27 @@ rp_run_remove(const char *directory, int32_t rank)
 	}
 }
 
-static void
-make_directories(const char *directory)
+bool
+rp_run_make_directory(const char *directory)
 {
-	char *path = rp_format("%s/", directory);
+	char *path;
+	int error = 0;
 
-	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+	if (mkdir(directory, 0777) == 0 || errno == EEXIST)
+		return true;
+	path = rp_format("%s/", directory);
+	for (char *slash = path; !error && (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
-		mkdir(path, 0777);
+		if (access(path, F_OK) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
+			error = errno;
 	}
 	free(path);
+	errno = error;
+	return !error;
 }
 
-static void
-remove_higher_ranks(const char *directory, int32_t size)
+void
+rp_run_remove_from(const char *directory, int32_t size)
 {
 	DIR *listing = opendir(directory);
 
@@ -78,19 +86,13 @@ remove_higher_ranks(const char *directory, int32_t size)
 }
 
 int
-rp_run_create(const char *directory, int32_t rank, int32_t size, const char *suffix)
+rp_run_create(const char *directory, int32_t rank, const char *suffix)
 {
 	char *path = rp_run_file(directory, rank, suffix);
-	int fd, error = mkdir(directory, 0777) == 0 ? 0 : errno;
+	int fd;
 
-	if (error == ENOENT)
-		make_directories(directory);
-	if (size > rank)
-		remove_higher_ranks(directory, size);
 	rp_run_remove(directory, rank);
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0 && errno == ENOENT && error != EEXIST && error != ENOENT)
-		errno = error;
 	free(path);
 	return fd;
 }

@@ -1,5 +1,4 @@
-/* A run's directory: rank-N.rp or rank-N.rp.gz, and while the rank runs, a link rank-N.map
- * and perhaps a mark rank-N.hung. */
+/* A run's directory has rank-N.rp or rank-N.rp.gz, and while the rank runs a link rank-N.map. */
 #ifndef SHM_RUNDIR_H
 #define SHM_RUNDIR_H
 
@@ -17,10 +16,14 @@ char *rp_run_file(const char *directory, int32_t rank, const char *suffix);
 /* Removes the files of one rank, and any mapping that it left. */
 void rp_run_remove(const char *directory, int32_t rank);
 
-/*
- * Makes the directory, removes what earlier jobs left of RANK and of ranks from SIZE on, and
- * creates the rank's file. SIZE may be 0 for unknown. Returns its descriptor, or -1 and errno.
+/* Does that for all ranks from SIZE on. It lists the directory, so only one rank should call it. */
+void rp_run_remove_from(const char *directory, int32_t size);
+
+/* Also makes its parents. Sets errno. */
+bool rp_run_make_directory(const char *directory);
+
+/* Replaces an earlier job's files of RANK by an empty one. Returns its descriptor, or -1 and errno.
  */
-int rp_run_create(const char *directory, int32_t rank, int32_t size, const char *suffix);
+int rp_run_create(const char *directory, int32_t rank, const char *suffix);
 
 #endif
