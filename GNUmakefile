@@ -44,15 +44,15 @@ MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MPI_GATHER := lib/gather/mpi_setup.c lib/gather/mpi_transport.c
-MPI_SOURCES := $(MPI_GATHER) $(wildcard lib/probe/*.c)
 DW_SOURCES := $(filter-out %/sites.c %/without_libdw.c,$(wildcard lib/symbol/*.c lib/grab/*.c lib/sample/*.c lib/python/*.c))
+PROBE_SOURCES := $(wildcard lib/probe/*.c)
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
-MPI_TOOLS := $(BUILD)/bin/trace-gather $(BUILD)/bin/trace-run
+MPI_TOOLS := $(BUILD)/bin/trace-gather
 BUILT_TOOLS := $(filter-out $(if $(HAVE_MPI),,$(MPI_TOOLS)),$(TOOLS))
 PROBE := $(BUILD)/lib/librankpipe-probe.so
-PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(wildcard lib/probe/*.c lib/shm/*.c lib/base/*.c) \
-	$(addprefix lib/record/,id.c path.c rankset.c record.c))
+PROBE_OBJECTS := $(patsubst %.c,$(BUILD)/probe/%.o,$(PROBE_SOURCES) $(wildcard lib/shm/*.c lib/base/*.c) \
+	$(addprefix lib/record/,id.c mpi_calls.c path.c rankset.c record.c))
 DW_TOOLS := $(BUILD)/bin/stack-grab
 HELPERS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*.c test/bench/*.c test/data/*.c))
 APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
@@ -76,9 +76,9 @@ $(BUILD)/obj/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
 	$(call step,CC,$<)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(call objects,$(MPI_SOURCES)): ALL_CFLAGS += $(MPI_INCLUDES)
+$(call objects,$(MPI_GATHER)): ALL_CFLAGS += $(MPI_INCLUDES)
 
-$(LIBRARY): $(call objects,$(filter-out $(MPI_SOURCES) $(if $(HAVE_DW),,$(DW_SOURCES)),$(wildcard lib/*/*.c)))
+$(LIBRARY): $(call objects,$(filter-out $(MPI_GATHER) $(PROBE_SOURCES) $(if $(HAVE_DW),,$(DW_SOURCES)),$(wildcard lib/*/*.c)))
 	@mkdir -p $(@D)
 	$(call step,AR)rm -f $@ && $(AR) qcs $@ $^
 
@@ -122,11 +122,14 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_GATHER)) $(LI
 # The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
 PROBE_LTO := $(if $(IS_GCC),-flto=auto)
 PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS))
-PROBE_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections $(PROBE_LTO)
+PROBE_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -ffunction-sections $(PROBE_LTO)
 
 $(BUILD)/probe/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(call step,CC,'$< (probe)')$(CC) $(PROBE_CFLAGS) $(MPI_INCLUDES) -MMD -MP -c -o $@ $<
+	$(call step,CC,'$< (probe)')$(CC) $(PROBE_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Its assembly statements must stay together and in order.
+$(BUILD)/probe/lib/probe/wrappers.o: PROBE_CFLAGS += -fno-lto
 
 $(PROBE): $(PROBE_OBJECTS)
 	@mkdir -p $(@D)

@@ -1,4 +1,7 @@
 /* Reads what /proc says about processes and their threads. */
+#include <errno.h>
+#include <signal.h>
+#include <fcntl.h>
 #include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
@@ -110,9 +113,18 @@ rp_proc_inner_id(pid_t pid)
 bool
 rp_process_lives(pid_t pid)
 {
-	struct rp_proc_status status;
+	char text[128]; /* The probe calls this, so it must not allocate. */
+	const char *name_end;
+	ssize_t length;
+	int fd;
 
-	return rp_proc_status(&status, pid) && status.state != 'Z' && status.state != 'X';
+	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+	if ((fd = open(text, O_RDONLY | O_CLOEXEC)) < 0)
+		return errno != ENOENT && errno != ESRCH && kill(pid, 0) == 0;
+	length = read(fd, text, sizeof(text));
+	close(fd);
+	name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+	return name_end && name_end[2] != 'Z' && name_end[2] != 'X';
 }
 
 static int

@@ -84,7 +84,7 @@ endif
 endif
 
 install: all
-	$(call files,copy,link,$(BUILT_TOOLS),$(if $(HAVE_MPI),$(PROBE)))
+	$(call files,copy,link,$(BUILT_TOOLS),$(PROBE))
 
 uninstall:
 	$(call files,uncopy,unlink,$(TOOLS),$(PROBE))

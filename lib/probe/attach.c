@@ -13,17 +13,39 @@
 #include "probe/standalone.h"
 #include "shm/ticks.h"
 
-enum { ALIGNMENT = 64, LARGEST_STEP = 4 << 20 };
+enum { ALIGNMENT = 64, LARGEST_STEP = 4 << 20, KEPT_FOR_STATE = 24 << 10 };
 
 struct rp_map *rp_probe_map;
 char *rp_probe_base;
-pthread_mutex_t rp_probe_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct rp_mapping mapping;
 static char *path; /* NULL for a mapping of our own */
 static atomic_bool decided;
 static bool standalone;
 static int64_t loaded;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int cancellation; /* the state of the lock's holder, which is put back when it lets go */
+static size_t taken[RP_MAP_PARTS];
+
+void
+rp_probe_lock(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	pthread_mutex_lock(&lock);
+	cancellation = state;
+}
+
+void
+rp_probe_unlock(void)
+{
+	int state = cancellation;
+
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(state, NULL);
+}
 
 __attribute__((constructor)) static void
 on_load(void)
@@ -47,9 +69,11 @@ open_ours(const char *name)
 static bool
 grow(struct rp_map *map, size_t needed)
 {
-	size_t size = RP_MIN(needed + RP_MIN(needed, LARGEST_STEP), mapping.size);
+	size_t size =
+	    RP_MIN(needed + RP_MIN(needed / 4, LARGEST_STEP), RP_MIN(map->limit, mapping.size));
 	int saved = errno, fd = path && needed <= size ? open_ours(path) : -1;
-	bool ok = fd >= 0 && rp_mapping_back(fd, size);
+	bool ok =
+	    fd >= 0 && rp_mapping_leaves_room(fd, map->backed, size) && rp_mapping_back(fd, size);
 
 	if (fd >= 0)
 		close(fd);
@@ -59,25 +83,56 @@ grow(struct rp_map *map, size_t needed)
 	return ok;
 }
 
+/* No part may take all the room, and the last of it is kept for MPI's state. */
+static bool
+is_allowed(const struct rp_map *map, enum rp_map_part part, size_t start, size_t size)
+{
+	size_t eighth = map->limit / 8;
+
+	return taken[part] + size <= 5 * eighth &&
+	       (part == RP_PART_COMMS || start + size <= 7 * eighth);
+}
+
 rp_ref
-rp_probe_alloc(size_t size)
+rp_probe_alloc_for(enum rp_map_part part, size_t size)
 {
 	struct rp_map *map = mapping.map;
 	size_t start = ((size_t)map->used + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+	size_t needed = start + size + (part == RP_PART_COMMS ? 0 : KEPT_FOR_STATE);
 
-	if (start + size > map->backed &&
-	    (map->warnings[RP_MAP_NO_ROOM] || !grow(map, start + size))) {
-		rp_probe_warning(RP_MAP_NO_ROOM);
+	if (!is_allowed(map, part, start, size) ||
+	    (needed > map->backed && (map->dropped[part] || !grow(map, needed)))) {
+		rp_probe_drop(part);
 		return 0;
 	}
+	taken[part] += start + size - map->used;
 	map->used = (uint32_t)(start + size);
 	return (rp_ref)start;
 }
 
 rp_ref
+rp_probe_take(enum rp_map_part part, size_t size)
+{
+	rp_ref ref;
+
+	rp_probe_lock();
+	ref = rp_probe_alloc_for(part, size);
+	rp_probe_unlock();
+	return ref;
+}
+
+void
+rp_probe_drop(enum rp_map_part part)
+{
+	mapping.map->dropped[part] = true;
+	if (part == RP_PART_PATHS)
+		rp_probe_warning(RP_MAP_NO_ROOM);
+}
+
+rp_ref
 rp_probe_copy(const char *text)
 {
-	rp_ref ref = rp_probe_alloc(strlen(text) + 1);
+	rp_ref ref = rp_probe_alloc_for(RP_PART_COMMS, strlen(text) + 1);
 
 	if (ref)
 		memcpy(rp_probe_at(ref), text, strlen(text) + 1);
@@ -134,7 +189,8 @@ take_over(struct rp_map *map)
 	map->started = RP_MAX(map->started, map->clock.origin);
 	map->ended = map->leaving_out_since = map->start_up = 0;
 	map->finalized = false;
-	map->comms = map->ops = 0;
+	map->comms = map->ops = map->typed = 0;
+	map->miscounted = false;
 	if (readlink("/proc/self/exe", exe, sizeof(exe) - 1) > 0)
 		map->exe = rp_probe_copy(exe);
 }
@@ -154,7 +210,7 @@ rp_probe_attach(void)
 
 	if (decided)
 		return rp_probe_map != NULL;
-	pthread_mutex_lock(&rp_probe_lock);
+	rp_probe_lock();
 	if (!decided && open_mapping() && claim(mapping.map)) {
 		rp_probe_base = (char *)mapping.map;
 		rp_probe_map = mapping.map;
@@ -166,7 +222,7 @@ rp_probe_attach(void)
 			rp_standalone_begin(&mapping);
 	}
 	decided = true;
-	pthread_mutex_unlock(&rp_probe_lock);
+	rp_probe_unlock();
 	errno = saved;
 	return rp_probe_map != NULL;
 }
@@ -195,7 +251,9 @@ rp_probe_end_standalone(void)
 		return;
 	note_end(rp_probe_map);
 	rp_probe_map = NULL;
+	rp_probe_lock();
 	rp_standalone_end(&mapping);
+	rp_probe_unlock();
 }
 
 __attribute__((destructor)) static void

@@ -100,9 +100,9 @@ rp_module_at(uint64_t address, uint32_t *offset)
 		return 0;
 	if (*search.name != '/')
 		path = realpath(*search.name ? search.name : "/proc/self/exe", NULL);
-	pthread_mutex_lock(&rp_probe_lock);
+	rp_probe_lock();
 	module = module_named(path ? path : search.name);
-	pthread_mutex_unlock(&rp_probe_lock);
+	rp_probe_unlock();
 	free(path);
 	*offset = (uint32_t)(address - search.start);
 	return module;
@@ -125,14 +125,14 @@ frame_under(rp_ref caller, uint64_t address)
 		if (frame_at(ref)->address == address)
 			return ref;
 	frame.module = rp_module_at(address, &frame.offset);
-	pthread_mutex_lock(&rp_probe_lock);
+	rp_probe_lock();
 	if ((ref = rp_probe_alloc(sizeof(frame)))) {
 		frame.next = *first;
 		*frame_at(ref) = frame;
 		__atomic_store_n(first, ref, __ATOMIC_RELEASE);
 		frame_count++;
 	}
-	pthread_mutex_unlock(&rp_probe_lock);
+	rp_probe_unlock();
 	return ref;
 }
 

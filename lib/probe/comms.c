@@ -1,198 +1,242 @@
-#include <stdio.h>
-
+/* Makes, finds and reuses the records of communicators, windows and files. */
+#include "probe/comms.h"
 #include "base/alloc.h"
 #include "base/hash.h"
-#include "base/hashtable.h"
-#include "probe/comms.h"
+#include "probe/word_table.h"
 
 enum { FREED_KEPT = 256 };
 
+struct rp_map_comm *rp_world;
+
 static struct {
-	struct rp_map_comm *world;
-	int attribute; /* leads from a handle to its record, and goes with the handle */
-	struct rp_table *groups, *births;
+	struct rp_word_table by_handle;
+	struct rp_word_table
+	    made; /* how many have been made without a parent, by members and tag */
 	rp_ref oldest_freed, newest_freed;
 	size_t freed;
+	atomic_flag has_self;
 } comms;
 
-static int
-copy_nothing(MPI_Comm handle, int key, void *state, void *from, void *to, int *copied)
-{
-	(void)handle, (void)key, (void)state, (void)from, (void)to;
-	*copied = 0;
-	return MPI_SUCCESS;
-}
-
-static int
-on_free(MPI_Comm handle, int key, void *record, void *state)
-{
-	(void)handle, (void)key, (void)state;
-	pthread_mutex_lock(&rp_probe_lock);
-	if (comms.freed++)
-		((struct rp_map_comm *)rp_probe_at(comms.newest_freed))->next_freed =
-		    rp_probe_ref(record);
-	else
-		comms.oldest_freed = rp_probe_ref(record);
-	comms.newest_freed = rp_probe_ref(record);
-	pthread_mutex_unlock(&rp_probe_lock);
-	return MPI_SUCCESS;
-}
-
-/* The caller holds the lock. */
 static struct rp_map_comm *
-add_record(uint64_t key, rp_ref local, rp_ref remote, const char *name)
+comm_at(rp_ref ref)
+{
+	return rp_probe_at(ref);
+}
+
+void
+rp_comm_retire(struct rp_map_comm *comm)
+{
+	comm->freed = true;
+	if (comm->open_epoch) /* That is to be reported. */
+		return;
+	*(comms.freed++ ? &comm_at(comms.newest_freed)->next_freed : &comms.oldest_freed) =
+	    rp_probe_ref(comm);
+	comms.newest_freed = rp_probe_ref(comm);
+}
+
+/* The record that was freed longest ago, if enough others are kept and no request needs it. */
+static struct rp_map_comm *
+take_freed(void)
+{
+	const struct rp_map *map = rp_probe_at(0);
+	struct rp_map_comm *comm = comm_at(comms.oldest_freed);
+
+	if (comms.freed <= RP_MIN(FREED_KEPT, map->limit / 8 / sizeof(*comm)))
+		return NULL;
+	comms.oldest_freed = comm->next_freed;
+	comms.freed--;
+	if (comm->requests) {
+		rp_comm_retire(comm);
+		return NULL;
+	}
+	rp_group_release(comm->local);
+	rp_group_release(comm->remote);
+	return comm;
+}
+
+static struct rp_map_comm *
+add_record(uint64_t key, struct rp_members_of members, const char *name)
 {
 	struct rp_map *map = rp_probe_at(0);
-	bool reuse = comms.freed > FREED_KEPT;
-	rp_ref ref = reuse ? comms.oldest_freed : rp_probe_alloc(sizeof(struct rp_map_comm));
-	struct rp_map_comm *comm = rp_probe_at(ref);
+	struct rp_map_comm *reused = take_freed(), *comm;
+	rp_ref ref = reused ? rp_probe_ref(reused) : rp_probe_take(RP_PART_COMMS, sizeof(*comm));
+	rp_ref addressed = members.remote ? members.remote : members.local;
 
 	if (!ref)
 		return NULL;
-	if (reuse) {
-		comms.oldest_freed = comm->next_freed;
-		comms.freed--;
-	}
-	*comm = (struct rp_map_comm){.key = key,
-	                             .older = reuse ? comm->older : map->comms,
-	                             .local = local,
-	                             .remote = remote};
-	snprintf(comm->name, sizeof(comm->name), "%s", name);
-	if (!reuse)
+	comm = comm_at(ref);
+	*comm =
+	    (struct rp_map_comm){.key = key,
+	                         .older = reused ? reused->older : map->comms,
+	                         .local = members.local,
+	                         .remote = members.remote,
+	                         .peers = addressed ? rp_group_at(addressed)->size : map->mpi_size};
+	rp_comm_name(comm, name);
+	if (!reused)
 		map->comms = ref;
 	return comm;
+}
+
+static void
+release(struct rp_members_of members)
+{
+	rp_mpi_lock();
+	rp_group_release(members.local);
+	rp_group_release(members.remote);
+	rp_mpi_unlock();
+}
+
+struct rp_map_comm *
+rp_comm_create(uint64_t key, struct rp_members_of members, const char *name)
+{
+	struct rp_map_comm *comm;
+
+	rp_mpi_lock();
+	comm = add_record(key, members, name);
+	rp_mpi_unlock();
+	if (!comm)
+		release(members);
+	return comm;
+}
+
+/* Of a long file name, the end says most. */
+void
+rp_comm_name(struct rp_map_comm *comm, const char *name)
+{
+	size_t length = strlen(name), room = sizeof(comm->name) - 1;
+
+	strncpy(comm->name,
+	        comm->object == RP_OBJECT_FILE && length > room ? name + length - room : name,
+	        room);
 }
 
 void
 rp_comms_start(void)
 {
-	comms.groups = rp_table_create(sizeof(rp_ref));
-	comms.births = rp_table_create(sizeof(uint64_t));
-	rp_mpi.Comm_create_keyval(copy_nothing, on_free, &comms.attribute, NULL);
-	pthread_mutex_lock(&rp_probe_lock);
-	comms.world = add_record(0, 0, 0, "MPI_COMM_WORLD");
-	pthread_mutex_unlock(&rp_probe_lock);
+	if (!rp_world)
+		rp_world = rp_comm_create(0, (struct rp_members_of){0}, "MPI_COMM_WORLD");
 }
 
-struct rp_map_comm *
-rp_comm_find(MPI_Comm handle)
+void
+rp_comm_bind(rp_word handle, struct rp_map_comm *comm)
 {
-	struct rp_map_comm *comm = NULL;
-	int found = 0;
+	struct rp_word_slot *slot;
 
-	if (handle == rp_mpi.world)
-		return comms.world;
-	if (!handle || handle == rp_mpi.no_comm)
-		return NULL;
-	rp_mpi.Comm_get_attr(handle, comms.attribute, &comm, &found);
-	if (!found && handle == rp_mpi.self)
-		rp_comm_attach(comm = rp_comm_create(NULL, handle, "MPI_COMM_SELF"), handle);
-	return comm;
-}
-
-/* The same on every rank: it mixes world ranks only. */
-static uint64_t
-hash_of(rp_ref group)
-{
-	return group ? ((const struct rp_map_group *)rp_probe_at(group))->hash : 0;
+	rp_mpi_lock();
+	if (!comm)
+		rp_word_delete(&comms.by_handle, rp_word_get(&comms.by_handle, handle));
+	else if ((slot = rp_word_put(&comms.by_handle, handle)))
+		slot->value = rp_probe_ref(comm);
+	else
+		rp_probe_drop(RP_PART_COMMS);
+	rp_mpi_unlock();
 }
 
 static rp_ref
-store_group(const int *ranks, int size)
+store_group(int (*get)(rp_word, rp_word *), rp_word handle)
 {
-	struct rp_str bytes = {(const char *)ranks, (size_t)size * sizeof(*ranks)};
-	uint64_t hash = rp_hash(bytes);
-	rp_ref *known, ref;
-
-	pthread_mutex_lock(&rp_probe_lock);
-	known = rp_table_put(comms.groups, RP_KEY(hash), NULL);
-	if (!*known && (*known = rp_probe_alloc(sizeof(struct rp_map_group) + bytes.n))) {
-		struct rp_map_group *group = rp_probe_at(*known);
-
-		*group = (struct rp_map_group){hash, size};
-		memcpy(group->ranks, ranks, bytes.n);
-	}
-	ref = *known;
-	pthread_mutex_unlock(&rp_probe_lock);
-	return ref;
-}
-
-/* 0 if a member is outside the job. */
-static rp_ref
-group_of(MPI_Comm handle, bool remote)
-{
-	MPI_Group group;
-	int size = 0, *ranks;
-	bool inside;
+	rp_word group = 0;
 	rp_ref ref;
 
-	if ((remote ? rp_mpi.Comm_remote_group : rp_mpi.Comm_group)(handle, &group) != MPI_SUCCESS)
+	if (get(handle, &group))
 		return 0;
-	rp_mpi.Group_size(group, &size);
-	ranks = rp_alloc(2 * (size_t)size, sizeof(*ranks));
-	for (int i = 0; i < size; i++)
-		ranks[size + i] = i;
-	inside = rp_mpi.Group_translate_ranks(group, size, ranks + size, rp_mpi.everyone, ranks) ==
-	         MPI_SUCCESS;
-	for (int i = 0; i < size; i++)
-		inside &= ranks[i] >= 0;
-	ref = inside ? store_group(ranks, size) : 0;
+	ref = rp_group_store(rp_handle_at(&group, 0));
 	rp_mpi.Group_free(&group);
-	free(ranks);
 	return ref;
 }
 
-struct rp_map_comm *
-rp_comm_create(const struct rp_map_comm *parent, MPI_Comm model, const char *name)
+bool
+rp_comm_members(rp_word handle, struct rp_members_of *members)
 {
-	struct rp_map_comm *comm;
-	rp_ref local, remote;
-	uint64_t family, *births;
 	int inter = 0;
 
-	if (model == rp_mpi.no_comm || rp_mpi.Comm_test_inter(model, &inter) != MPI_SUCCESS)
+	if (!rp_handle_is_valid(handle, rp_mpi.abi.no_comm) ||
+	    rp_mpi.Comm_test_inter(handle, &inter))
+		return false;
+	members->local = store_group(rp_mpi.Comm_group, handle);
+	members->remote = inter ? store_group(rp_mpi.Comm_remote_group, handle) : 0;
+	if (members->local && (members->remote || !inter))
+		return true;
+	release(*members);
+	return false;
+}
+
+struct rp_members_of
+rp_comm_same_members(const struct rp_map_comm *comm)
+{
+	rp_mpi_lock();
+	rp_group_retain(comm->local);
+	rp_group_retain(comm->remote);
+	rp_mpi_unlock();
+	return (struct rp_members_of){comm->local, comm->remote};
+}
+
+/* A sum, since the two sides of an intercommunicator see its groups the other way round. */
+static uint64_t
+hash_of(struct rp_members_of members)
+{
+	return rp_group_hash(members.local) + rp_group_hash(members.remote);
+}
+
+uint64_t
+rp_comm_child_key(const struct rp_map_comm *parent, uint64_t number, struct rp_members_of members)
+{
+	return rp_mix(rp_mix(parent->key, number), hash_of(members));
+}
+
+uint64_t
+rp_comm_next_key(struct rp_members_of members, uint64_t tag)
+{
+	uint64_t family = rp_mix(hash_of(members), tag) | 1, number = 0;
+	struct rp_word_slot *slot;
+
+	rp_mpi_lock();
+	if ((slot = rp_word_put(&comms.made, family)))
+		number = ++slot->value;
+	else
+		rp_probe_drop(RP_PART_COMMS);
+	rp_mpi_unlock();
+	return rp_mix(family, number);
+}
+
+static struct rp_map_comm *
+add_self(void)
+{
+	struct rp_members_of members;
+	struct rp_map_comm *comm;
+
+	if (!rp_mpi.has_world || atomic_flag_test_and_set(&comms.has_self) ||
+	    !rp_comm_members(rp_mpi.abi.self, &members))
 		return NULL;
-	local = group_of(model, false);
-	remote = inter ? group_of(model, true) : 0;
-	if (!local || (inter && !remote))
-		return NULL;
-	/* A sum, since the two sides of an intercommunicator see its groups the other way round. */
-	family = rp_mix(parent ? parent->key : 1, hash_of(local) + hash_of(remote));
-	pthread_mutex_lock(&rp_probe_lock);
-	births = rp_table_put(comms.births, RP_KEY(family), NULL);
-	comm = add_record(rp_mix(family, ++*births), local, remote, name);
-	pthread_mutex_unlock(&rp_probe_lock);
+	comm = rp_comm_create(hash_of(members), members, "MPI_COMM_SELF");
+	rp_comm_bind(rp_mpi.abi.self, comm);
 	return comm;
 }
 
-void
-rp_comm_attach(struct rp_map_comm *comm, MPI_Comm handle)
+struct rp_map_comm *
+rp_comm_look_up(rp_word handle)
 {
-	if (comm)
-		rp_mpi.Comm_set_attr(handle, comms.attribute, comm);
+	const struct rp_word_slot *slot;
+	struct rp_map_comm *comm;
+
+	rp_mpi_lock();
+	slot = rp_word_get(&comms.by_handle, handle);
+	comm = slot ? comm_at(slot->value) : NULL;
+	rp_mpi_unlock();
+	return !comm && handle == rp_mpi.abi.self ? add_self() : comm;
 }
 
-int32_t
-rp_comm_peer(const struct rp_map_comm *comm, int rank)
+/* A file's handle is a pointer in every family. */
+rp_word
+rp_call_object(const struct rp_call *call)
 {
-	const struct rp_map_group *group;
+	const struct rp_mpi_call *row = call->row;
+	int at = row->comm ? row->comm : row->window ? row->window : row->file;
+	rp_word argument = call->args[at];
 
-	if (!comm || rank < 0)
-		return comm && rank == MPI_ANY_SOURCE ? RP_MAP_ANY : RP_MAP_NO_PEER;
-	if (!comm->local)
-		return rank;
-	group = rp_probe_at(comm->remote ? comm->remote : comm->local);
-	return rank < group->size ? group->ranks[rank] : RP_MAP_NO_PEER;
-}
-
-void
-rp_comm_enter(struct rp_map_comm *comm, uint32_t call, struct rp_map_past past)
-{
-	struct rp_map_kind *kind = comm->kinds;
-
-	while (kind->count && kind->call != call && kind + 1 < comm->kinds + RP_MAP_KINDS)
-		kind++;
-	comm->past[comm->collectives % RP_MAP_PAST] = past;
-	*kind = (struct rp_map_kind){kind->count + 1, past.entered, past.node, call};
-	comm->collectives++;
+	if (!at || !argument)
+		return 0;
+	if (row->file)
+		return row->frees ? *(const rp_word *)argument : argument;
+	return row->frees ? rp_handle_at((const void *)argument, 0) : rp_handle(argument);
 }

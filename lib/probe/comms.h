@@ -1,29 +1,69 @@
 /*
- * Communicators, each with a key that is equal on all its members although no message is sent:
- * it follows from its parent's key, its members in order, and how many such there have been.
+ * The records of communicators, windows and files. Each has a key that is equal on all its members,
+ * although no message is sent: it follows from its parent's key, its members in order, and how many
+ * calls have made something from that parent.
  */
 #ifndef PROBE_COMMS_H
 #define PROBE_COMMS_H
 
-#include "probe/mpi_abi.h"
+#include "probe/current_call.h"
+#include "probe/groups.h"
+
+/* Groups. With neither, the members are those of the world. */
+struct rp_members_of {
+	rp_ref local, remote;
+};
+
+extern struct rp_map_comm *rp_world;
 
 void rp_comms_start(void);
 
-/* NULL for one that reaches outside the job, or is no communicator. */
-struct rp_map_comm *rp_comm_find(MPI_Comm handle);
+struct rp_map_comm *rp_comm_look_up(rp_word handle);
 
-/*
- * A record for a new communicator with the members of MODEL, made from PARENT, or NULL. It is
- * found by its handle only once it is attached, which MPI_Comm_idup must put off until it is done.
+/* The record for HANDLE; NULL if it reaches outside the job, or is not valid. */
+static inline struct rp_map_comm *
+rp_comm_find(rp_word handle)
+{
+	return handle == rp_mpi.abi.world ? rp_world : rp_comm_look_up(handle);
+}
+
+/* The handle of the communicator, window or file that CALL is on, or 0. */
+rp_word rp_call_object(const struct rp_call *call);
+
+/* Stores the groups of a communicator, for rp_comm_create. Returns false if it cannot be followed.
  */
-struct rp_map_comm *rp_comm_create(const struct rp_map_comm *parent, MPI_Comm model,
-                                   const char *name);
-void rp_comm_attach(struct rp_map_comm *comm, MPI_Comm handle);
+bool rp_comm_members(rp_word handle, struct rp_members_of *members);
+
+/* The members of COMM once more, for rp_comm_create. */
+struct rp_members_of rp_comm_same_members(const struct rp_map_comm *comm);
+
+/* The key of what the NUMBERth call on PARENT made. */
+uint64_t rp_comm_child_key(const struct rp_map_comm *parent, uint64_t number,
+                           struct rp_members_of members);
+
+/* The key of the next communicator without a common parent that has these MEMBERS and TAG. */
+uint64_t rp_comm_next_key(struct rp_members_of members, uint64_t tag);
+
+/* A new record, or NULL. It takes over the groups. */
+struct rp_map_comm *rp_comm_create(uint64_t key, struct rp_members_of members, const char *name);
+void rp_comm_name(struct rp_map_comm *comm, const char *name);
+
+/* Has HANDLE lead to COMM, or with NULL to nothing. */
+void rp_comm_bind(rp_word handle, struct rp_map_comm *comm);
+
+/* Marks it as freed. Its room is reused after a while. The caller holds rp_mpi_lock. */
+void rp_comm_retire(struct rp_map_comm *comm);
 
 /* The world rank of RANK as a call on COMM means it, RP_MAP_ANY, or RP_MAP_NO_PEER. */
-int32_t rp_comm_peer(const struct rp_map_comm *comm, int rank);
-
-/* Notes the entry into a collective. CALL tells its kind from others. */
-void rp_comm_enter(struct rp_map_comm *comm, uint32_t call, struct rp_map_past past);
+static inline int32_t
+rp_comm_peer(const struct rp_map_comm *comm, int rank)
+{
+	if (!comm)
+		return RP_MAP_NO_PEER;
+	if ((unsigned)rank >= (unsigned)comm->peers)
+		return rank == rp_mpi.abi.any_source ? RP_MAP_ANY : RP_MAP_NO_PEER;
+	return !comm->local ? rank
+	                    : rp_group_at(comm->remote ? comm->remote : comm->local)->ranks[rank];
+}
 
 #endif

@@ -125,12 +125,12 @@ rp_memory_allocate(const char *space, const char *label, const void *address, ui
 
 	if (!node || !map)
 		return;
-	pthread_mutex_lock(&rp_probe_lock);
+	rp_probe_lock();
 	if ((number = find_space(map, *space ? space : "?")) >= 0)
 		add(&map->spaces[number], &indices[number],
 		    (struct rp_map_allocation){(uint64_t)address, bytes, .died = UINT64_MAX,
 		                               .label = node});
-	pthread_mutex_unlock(&rp_probe_lock);
+	rp_probe_unlock();
 }
 
 static void
@@ -158,8 +158,8 @@ rp_memory_free(const char *space, const void *address)
 
 	if (!map)
 		return;
-	pthread_mutex_lock(&rp_probe_lock);
+	rp_probe_lock();
 	if ((number = find_space(map, *space ? space : "?")) >= 0)
 		remove_live(&map->spaces[number], &indices[number], (uint64_t)address);
-	pthread_mutex_unlock(&rp_probe_lock);
+	rp_probe_unlock();
 }

@@ -1,4 +1,6 @@
+/* Finds the definitions that the probe's own symbols hide. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +35,7 @@ is_ours(const void *address)
 void *
 rp_next_symbol(const char *name)
 {
+	int saved = errno;
 	void *found = dlsym(RTLD_NEXT, name);
 
 	for (size_t index = 1; !found; index++) {
@@ -48,5 +51,8 @@ rp_next_symbol(const char *name)
 		}
 		free(library.name);
 	}
+	if (!found)
+		dlerror();
+	errno = saved;
 	return found;
 }

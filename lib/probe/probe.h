@@ -14,14 +14,15 @@
 
 #define RP_EXPORT __attribute__((visibility("default")))
 
-/* The probe is loaded with the program, or is small enough for the room kept for latecomers. */
+/* Kokkos may load the probe with dlopen, and the loader has little such storage to spare. */
 #define RP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* The mapping, if this process owns it. */
 extern struct rp_map *rp_probe_map;
 
-/* Held while the mapping or a list that threads share is changed. */
-extern pthread_mutex_t rp_probe_lock;
+/* Held while the mapping grows or a list that threads share is changed. It defers cancellation. */
+void rp_probe_lock(void);
+void rp_probe_unlock(void);
 
 /* Tries, the first time, to become the mapping's owner. Returns whether this process is. */
 bool rp_probe_attach(void);
@@ -38,9 +39,21 @@ void rp_probe_warning(enum rp_map_warning warning);
 /* The next definition of NAME after the probe's, wherever its library was loaded; or NULL. */
 void *rp_next_symbol(const char *name);
 
-/* Zeroed memory in the mapping, or 0. The caller holds the lock. */
-rp_ref rp_probe_alloc(size_t size);
+/* Notes that some of PART could not be recorded. */
+void rp_probe_drop(enum rp_map_part part);
+
+/* Zeroed memory in the mapping, or 0 after rp_probe_drop. The caller holds the lock. */
+rp_ref rp_probe_alloc_for(enum rp_map_part part, size_t size);
 rp_ref rp_probe_copy(const char *text);
+
+static inline rp_ref
+rp_probe_alloc(size_t size)
+{
+	return rp_probe_alloc_for(RP_PART_PATHS, size);
+}
+
+/* The same for a caller that does not hold the lock. */
+rp_ref rp_probe_take(enum rp_map_part part, size_t size);
 
 /* Where the mapping is. Unlike rp_probe_map it stays, so that other threads' calls can end. */
 extern char *rp_probe_base;
@@ -55,6 +68,13 @@ static inline rp_ref
 rp_probe_ref(const void *object)
 {
 	return object ? (rp_ref)((const char *)object - rp_probe_base) : 0;
+}
+
+/* Notes that the counts of messages can no longer be trusted. */
+static inline void
+rp_probe_miscount(void)
+{
+	((struct rp_map *)rp_probe_at(0))->miscounted = true;
 }
 
 #endif

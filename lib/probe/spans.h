@@ -3,25 +3,36 @@
 #ifndef PROBE_SPANS_H
 #define PROBE_SPANS_H
 
-#include "probe/probe.h"
+#include "probe/current_call.h"
 
 #define RP_NO_MESSAGE ((struct rp_map_message){RP_MAP_NO_BYTES, RP_MAP_NO_PEER, RP_MAP_NO_TAG})
 #define RP_NO_MARK rp_map_mark(RP_MAP_PLAIN, 0, 0)
 
-/* SITE is the return address of an MPI call, or NULL. */
+/* For all but MPI calls. The call path ends at the return address SITE, or with NULL at the probe.
+ */
 void rp_span_enter(enum rp_map_type type, const char *name, const void *site);
 
 /* Leaves the innermost frame of TYPE, and marks those inside it as left open. */
 void rp_span_leave(enum rp_map_type type);
 
-/* The same for an MPI call that returned at the tick END. */
-void rp_span_leave_mpi(uint64_t end, struct rp_map_message message, struct rp_map_mark mark);
+/* Sets the thread, node and start of CALL. Returns false if there is no room for the thread. */
+bool rp_span_enter_call(struct rp_call *call);
+void rp_span_leave_call(struct rp_map_message message, struct rp_map_mark mark);
 
-/* Gives the present MPI call one more message, if that has a peer. */
+/* Ends the MPI call that the program has jumped out of. IS_LATE: that may have been long ago. */
+void rp_span_abandon_call(bool is_late);
+
+/* Gives the present MPI call one more message, if that has a number. */
 void rp_span_add_message(struct rp_map_message message, struct rp_map_mark mark);
 
-/* The calling thread, or NULL. Sets *NODE to its innermost frame, or to 0 if that has no node. */
-struct rp_map_thread *rp_span_thread(rp_ref *node);
+/* The same, but trace-run waits until thread->held has moved on. Returns the event from 1, or 0. */
+uint64_t rp_span_hold_message(struct rp_map_message message, struct rp_map_mark mark);
+
+/* Changes the number of such an EVENT. Returns false if it has been let go. */
+bool rp_span_renumber(const struct rp_map_thread *thread, uint64_t event, uint64_t number);
+
+/* The calling thread, or NULL. */
+struct rp_map_thread *rp_span_thread(void);
 
 /* The node for an allocation called LABEL that is made now, or 0. The caller must not hold the
  * lock. */

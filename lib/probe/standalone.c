@@ -1,3 +1,4 @@
+/* Without trace-run, as a Kokkos tool, the probe writes its own records at the end. */
 #include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -51,13 +52,30 @@ rp_standalone_begin(const struct rp_mapping *mapping)
 	put(NULL, RP_STR(RP_BEGIN_LINE "\n"));
 }
 
+/* The decoder ends the process if it runs out of memory, so it starts only if there is plenty. */
+static bool
+has_memory(const struct rp_mapping *mapping)
+{
+	enum { TIMES_USED = 8, MORE = 8 << 20 };
+	size_t size = (size_t)mapping->map->used * TIMES_USED + MORE;
+	void *room = rp_pages_alloc(size);
+
+	if (room)
+		rp_pages_free(room, size);
+	return room != NULL;
+}
+
 void
 rp_standalone_end(struct rp_mapping *mapping)
 {
-	struct rp_shm_decoder *decoder =
-	    rp_shm_decoder_create(mapping, (struct rp_shm_decoder_setup){.write = put});
+	struct rp_shm_decoder *decoder;
 	const char *gap;
 
+	if (!has_memory(mapping)) {
+		rp_error("rankpipe: there is not enough memory to write the records");
+		return;
+	}
+	decoder = rp_shm_decoder_create(mapping, (struct rp_shm_decoder_setup){.write = put});
 	rp_ticks_calibrate(&mapping->map->clock);
 	if ((gap = rp_shm_decoder_finish(decoder, mapping->map->ended, "exited", false)))
 		rp_error("rankpipe: %s", gap);

@@ -235,8 +235,8 @@ stream_spans(struct rp_recorder *self, int64_t pause)
 		rp_writer_flush(self->out);
 		rp_shm_decoder_release(self->decoder);
 	}
-	if (spans > RP_MAP_EVENTS / 16)
-		return spans > RP_MAP_EVENTS / 4 ? 0 : BUSY_PAUSE;
+	if (spans > rp_map_ring_events(self->map) / 16)
+		return spans > rp_map_ring_events(self->map) / 4 ? 0 : BUSY_PAUSE;
 	return RP_MIN(2 * pause + BUSY_PAUSE, LONGEST_TRACE_PAUSE);
 }
 

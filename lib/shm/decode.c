@@ -1,17 +1,11 @@
-/* The decoder: paths of nodes, the profile, peaks and the proc record. */
-#include <inttypes.h>
-
+/* The decoder: the profile, peaks and the proc record. */
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
-#include "base/demangle.h"
 #include "base/hashtable.h"
 #include "shm/death.h"
 #include "shm/decode_private.h"
 #include "shm/ticks.h"
-
-static const char *const type_names[] = {"region", "for",   "reduce", "scan",
-                                         "copy",   "fence", "mpi",    ""};
 
 struct rp_shm_decoder *
 rp_shm_decoder_create(const struct rp_mapping *mapping, struct rp_shm_decoder_setup setup)
@@ -50,197 +44,6 @@ rp_shm_decoder_destroy(struct rp_shm_decoder *decoder)
 	free(decoder);
 }
 
-static size_t
-extent(const struct rp_shm_decoder *decoder)
-{
-	return RP_MIN(decoder->mapping->map->backed, decoder->mapping->size);
-}
-
-void *
-rp_shm_decoder_follow(struct rp_shm_decoder *decoder, rp_ref ref, size_t size, size_t below)
-{
-	if (ref >= RP_MAP_HEADER_0_1 && ref < below && ref % 64 == 0 &&
-	    ref + size <= extent(decoder))
-		return decoder->mapping->base + ref;
-	decoder->damaged |= ref != 0;
-	return NULL;
-}
-
-static struct rp_str
-text_at(const struct rp_shm_decoder *decoder, const char *text)
-{
-	const char *end = decoder->mapping->base + extent(decoder);
-
-	return text ? (struct rp_str){text, strnlen(text, (size_t)(end - text))} : RP_STR("");
-}
-
-struct rp_str
-rp_shm_decoder_text(struct rp_shm_decoder *decoder, rp_ref ref)
-{
-	return text_at(decoder, rp_shm_decoder_follow(decoder, ref, 1, SIZE_MAX));
-}
-
-struct rp_id
-rp_map_id(const struct rp_map *map)
-{
-	struct rp_id id = {0};
-
-	rp_id_set_physical(&id, RP_NODE, RP_UNNUMBERED, map->host_id);
-	rp_id_set(&id, RP_RANK, map->rank & INT32_MAX);
-	return id;
-}
-
-/* A copy of the decoder's text, with room to read a STRIDE past its end. */
-static struct rp_str
-keep_text(struct rp_shm_decoder *decoder)
-{
-	struct rp_str text = rp_buf_str(&decoder->text);
-
-	return (struct rp_str){
-	    memcpy(rp_arena_alloc(&decoder->arena, text.n + STRIDE), text.p, text.n), text.n};
-}
-
-void
-rp_shm_decoder_learn_threads(struct rp_shm_decoder *decoder)
-{
-	rp_ref newest = decoder->mapping->map->threads;
-	struct rp_map_thread *mapped;
-	size_t below = SIZE_MAX;
-
-	for (rp_ref ref = newest;
-	     ref != decoder->newest_thread &&
-	     (mapped = rp_shm_decoder_follow(decoder, ref, sizeof(*mapped), below));
-	     below = ref, ref = mapped->older) {
-		int32_t number = mapped->number & INT32_MAX;
-		struct thread *thread = rp_table_put(decoder->threads, RP_KEY(number), NULL);
-		struct rp_id id = rp_map_id(decoder->mapping->map);
-
-		rp_id_set(&id, RP_THREAD, number);
-		decoder->text.n = 0;
-		rp_id_format(&decoder->text, &id);
-		thread->mapped = mapped;
-		thread->id = keep_text(decoder);
-	}
-	decoder->newest_thread = newest;
-}
-
-/* Kokkos names a kernel without a label by its functor's mangled type. */
-static struct rp_str
-name_of(struct rp_shm_decoder *decoder, const struct rp_map_node *mapped)
-{
-	struct rp_str name = text_at(decoder, mapped->name), tag = name,
-	              functor = rp_str_cut(&tag, '/');
-
-	decoder->name.n = 0;
-	if (mapped->type < RP_MAP_FOR || mapped->type > RP_MAP_SCAN ||
-	    !rp_demangle_type(&decoder->name, functor))
-		return name;
-	rp_buf_adds(&decoder->name, functor.n < name.n ? "/" : "");
-	if (!rp_demangle_type(&decoder->name, tag))
-		rp_buf_add(&decoder->name, tag);
-	return rp_buf_str(&decoder->name);
-}
-
-static struct rp_str
-place_of(struct rp_shm_decoder *decoder, const struct rp_map_node *mapped)
-{
-	struct rp_str module = rp_shm_decoder_text(decoder, mapped->module);
-
-	decoder->place.n = 0;
-	if (module.n && decoder->setup.locate)
-		decoder->setup.locate(decoder->setup.locator, &decoder->place, module,
-		                      mapped->offset);
-	else if (module.n)
-		rp_buf_printf(&decoder->place, "%.*s+0x%" PRIx32, RP_FMT(rp_str_basename(module)),
-		              mapped->offset);
-	return rp_buf_str(&decoder->place);
-}
-
-static void
-describe(struct rp_shm_decoder *decoder, struct node *node)
-{
-	const struct rp_map_node *mapped = node->mapped;
-
-	if (mapped->type == RP_MAP_ROOT)
-		return;
-	node->parent = mapped->parent < node->ref
-	                   ? rp_table_get(decoder->nodes, RP_KEY(mapped->parent))
-	                   : NULL;
-	decoder->damaged |= !node->parent || mapped->type > RP_MAP_ROOT;
-	node->place = rp_arena_copy(&decoder->arena, place_of(decoder, mapped));
-	node->functions =
-	    rp_shm_decoder_call_path(decoder, mapped->callers, mapped->type != RP_MAP_MPI);
-	decoder->text.n = 0;
-	if (node->parent) {
-		rp_buf_add(&decoder->text, node->parent->path);
-		rp_path_extend(&decoder->text,
-		               rp_path_beyond(node->functions, node->parent->functions));
-	}
-	rp_path_add_raw(&decoder->text,
-	                (struct rp_frame){name_of(decoder, mapped), node->place,
-	                                  rp_str(type_names[RP_MIN(mapped->type, RP_MAP_LABEL)])});
-	node->path = keep_text(decoder);
-}
-
-void
-rp_shm_decoder_learn_nodes(struct rp_shm_decoder *decoder, struct thread *thread)
-{
-	rp_ref newest = thread->mapped->nodes;
-	RP_ARRAY(struct node *) fresh = {0};
-	const struct rp_map_node *mapped;
-	size_t below = SIZE_MAX;
-
-	for (rp_ref ref = newest;
-	     ref != thread->newest &&
-	     (mapped = rp_shm_decoder_follow(decoder, ref, sizeof(*mapped) + 1, below));
-	     below = ref, ref = mapped->older) {
-		struct node *node = *RP_PUSH(fresh) =
-		    rp_table_put(decoder->nodes, RP_KEY(ref), NULL);
-
-		*node = (struct node){.mapped = mapped, .ref = ref};
-	}
-	while (fresh.n)
-		describe(decoder, *RP_PUSH(thread->nodes) = fresh.v[--fresh.n]);
-	thread->newest = newest;
-	free(fresh.v);
-}
-
-void
-rp_shm_decoder_prepare(struct rp_shm_decoder *decoder)
-{
-	rp_shm_decoder_learn_threads(decoder);
-	for (size_t i = 0; i < rp_table_count(decoder->threads); i++)
-		rp_shm_decoder_learn_nodes(decoder, rp_table_at(decoder->threads, i));
-}
-
-void
-rp_shm_decoder_hand_over(struct rp_shm_decoder *decoder, size_t from)
-{
-	if (decoder->lines.n < from)
-		return;
-	decoder->setup.write(decoder->setup.context, rp_buf_str(&decoder->lines));
-	decoder->lines.n = 0;
-}
-
-void
-rp_shm_decoder_write(struct rp_shm_decoder *decoder, struct rp_fields fields)
-{
-	fields.valued = fields.value >= 0;
-	fields.attrs = rp_buf_str(&decoder->text);
-	rp_fields_format(&decoder->lines, &fields);
-	decoder->text.n = 0;
-	rp_shm_decoder_hand_over(decoder, HAND_OVER_AT);
-}
-
-int64_t
-rp_shm_decoder_time(const struct rp_shm_decoder *decoder, const struct node *node, uint64_t end)
-{
-	uint64_t start = node->mapped->start;
-
-	return rp_ticks_to_ns(&decoder->mapping->map->clock,
-	                      node->mapped->ticks + (start && start < end ? end - start : 0));
-}
-
 static void
 add_up_children(struct rp_shm_decoder *decoder, uint64_t end)
 {
@@ -267,6 +70,8 @@ write_profile(struct rp_shm_decoder *decoder, struct thread *thread, uint64_t en
 		rp_attr_add_number(&decoder->text, "calls", mapped->calls & INT64_MAX);
 		if (mapped->bytes)
 			rp_attr_add_number(&decoder->text, "bytes", mapped->bytes & INT64_MAX);
+		if (mapped->sent && !decoder->mapping->old)
+			rp_attr_add_number(&decoder->text, "sent", mapped->sent & INT64_MAX);
 		if (mapped->start || mapped->left_open)
 			rp_attr_add_number(&decoder->text, "open", 1);
 		rp_shm_decoder_write(decoder, (struct rp_fields){.kind = RP_PROF,
@@ -389,6 +194,7 @@ rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *
 	struct rp_id process = rp_map_id(map);
 	struct rp_str id;
 
+	decoder->is_last = true;
 	if (spans)
 		rp_shm_decoder_spans(decoder);
 	rp_shm_decoder_prepare(decoder);
@@ -406,6 +212,7 @@ rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *
 	for (size_t i = 0; i < rp_table_count(decoder->threads); i++)
 		(spans ? write_open_spans : write_profile)(decoder,
 		                                           rp_table_at(decoder->threads, i), end);
+	rp_shm_decoder_traffic(decoder, id);
 	for (int i = 0; i < RP_MAP_SPACES && map->spaces[i].name[0]; i++)
 		write_space(decoder, id, &map->spaces[i]);
 	if (map->resident)
@@ -415,7 +222,8 @@ rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *
 		return "the probe's memory is damaged; the program may have overwritten it";
 	if (map->warnings[RP_MAP_NO_ROOM])
 		return "the probe ran out of room, so some calls are missing";
-	return spans && (decoder->overtaken || map->warnings[RP_MAP_UNWATCHED])
+	return spans && (decoder->overtaken || map->warnings[RP_MAP_UNWATCHED] ||
+	                 map->dropped[RP_PART_SPANS])
 	           ? "some spans were lost"
 	           : NULL;
 }
@@ -433,4 +241,10 @@ rp_map_warn(const struct rp_map *map)
 	for (int i = 0; i < RP_MAP_WARNINGS; i++)
 		if (texts[i] && map->warnings[i])
 			rp_warn("rank %d %s", map->rank, texts[i]);
+	if (map->missing_function)
+		rp_warn("rank %d called an MPI function that none of its libraries has", map->rank);
+	for (int i = RP_PART_REQUESTS; i < RP_MAP_PARTS; i++)
+		if (map->dropped[i])
+			rp_warn("rank %d had no room to record all its %s", map->rank,
+			        rp_map_part_name(i));
 }

@@ -1,4 +1,4 @@
-/* The decoder: the functions that led to a node, and what the sampler asks about nodes. */
+/* The decoder: the functions that led to a node. */
 #include <inttypes.h>
 
 #include "base/hashtable.h"
@@ -63,51 +63,4 @@ rp_shm_decoder_call_path(struct rp_shm_decoder *decoder, rp_ref ref, bool of_reg
 	*path = rp_arena_copy(&decoder->arena, rp_buf_str(&text));
 	rp_buf_free(&text);
 	return *path;
-}
-
-struct rp_shm_thread
-rp_shm_decoder_thread(struct rp_shm_decoder *decoder, int32_t tid)
-{
-	rp_shm_decoder_learn_threads(decoder);
-	for (size_t i = 0; i < rp_table_count(decoder->threads); i++) {
-		const struct rp_map_thread *mapped =
-		    ((struct thread *)rp_table_at(decoder->threads, i))->mapped;
-
-		if (mapped->in_use && mapped->tid == tid)
-			return (struct rp_shm_thread){
-			    mapped, rp_shm_decoder_follow(decoder, mapped->recent_frames,
-			                                  sizeof(struct rp_map_recent), SIZE_MAX)};
-	}
-	return (struct rp_shm_thread){0};
-}
-
-static struct rp_shm_node
-show_node(struct rp_shm_decoder *decoder, const struct node *node)
-{
-	if (!node || node->mapped->type == RP_MAP_ROOT)
-		return (struct rp_shm_node){.path = RP_STR(""), .functions = RP_STR("")};
-	return (struct rp_shm_node){node->ref,
-	                            node->mapped->parent,
-	                            node->mapped->type == RP_MAP_MPI,
-	                            node->path,
-	                            node->functions,
-	                            rp_shm_decoder_follow(decoder, node->mapped->callers,
-	                                                  sizeof(struct rp_map_frame), SIZE_MAX)};
-}
-
-struct rp_shm_node
-rp_shm_decoder_node(struct rp_shm_decoder *decoder, rp_ref ref)
-{
-	if (ref && !rp_table_get(decoder->nodes, RP_KEY(ref)))
-		rp_shm_decoder_prepare(decoder);
-	return show_node(decoder, rp_table_get(decoder->nodes, RP_KEY(ref)));
-}
-
-bool
-rp_shm_decoder_node_at(struct rp_shm_decoder *decoder, size_t index, struct rp_shm_node *node)
-{
-	if (index >= rp_table_count(decoder->nodes))
-		return false;
-	*node = show_node(decoder, rp_table_at(decoder->nodes, index));
-	return true;
 }

@@ -1,8 +1,5 @@
-/* What a rank has done and waits for in MPI, as records. */
-#include <inttypes.h>
-
-#include "base/hashtable.h"
-#include "shm/decode_private.h"
+/* The decoder: what a rank's threads wait for, and its unfinished operations. */
+#include "shm/decode_state.h"
 #include "shm/ticks.h"
 
 /* A thread that has not polled for this long is computing instead. */
@@ -11,29 +8,15 @@
 /* A standard send of this size that nobody waits for has long left. */
 enum { SMALL_SEND = 4096 };
 
-struct state_writer {
-	struct rp_shm_decoder *decoder;
-	const struct rp_map *map;
-	struct rp_snapshot snapshot;
-	struct rp_buf id, scratch;
-};
-
-static struct thread *
-thread_at(const struct rp_shm_decoder *decoder, size_t index)
-{
-	return index < rp_table_count(decoder->threads) ? rp_table_at(decoder->threads, index)
-	                                                : NULL;
-}
-
 uint64_t
 rp_shm_decoder_progress(struct rp_shm_decoder *decoder)
 {
-	const struct thread *thread;
+	const struct rp_map_thread *thread;
 	uint64_t sum = 0;
 
 	rp_shm_decoder_prepare(decoder);
-	for (size_t i = 0; (thread = thread_at(decoder, i)); i++)
-		sum += thread->mapped->activity.progress;
+	for (size_t i = 0; (thread = rp_shm_thread_at(decoder, i)); i++)
+		sum += thread->activity.progress;
 	return sum;
 }
 
@@ -56,23 +39,38 @@ wait_of(const struct rp_map *map, const struct rp_map_activity *activity,
 	           : RP_WAIT_NOT;
 }
 
-static const struct node *
-node_at(const struct rp_shm_decoder *decoder, rp_ref ref)
+const char *
+rp_map_part_name(enum rp_map_part part)
 {
-	return rp_table_get(decoder->nodes, RP_KEY(ref));
+	static const char *const names[RP_MAP_PARTS] = {"paths", "spans", "requests",
+	                                                "comms", "peers", "types"};
+
+	return names[part];
 }
 
-/* "Barrier", from the last frame of a path that ends "MPI_Barrier|a.c:3|mpi". */
-static struct rp_str
-call_name(const struct node *node)
+/* Says how far the rank's other records can be trusted. */
+static void
+add_coverage(const struct rp_mapping *mapping, struct rp_buf *attrs)
 {
-	struct rp_str path = node ? node->path : RP_STR(""), frame = RP_STR(RP_UNNAMED), name;
+	const struct rp_map *map = mapping->map;
+	bool counted = map->comms && !mapping->old && !map->miscounted && !map->bypassed;
+	struct rp_buf dropped = {0};
 
-	while (rp_path_next(&path, &frame))
-		continue;
-	name = rp_frame_split(frame).name;
-	rp_str_skip(&name, "MPI_");
-	return name;
+	for (int i = 0; i < RP_MAP_PARTS; i++)
+		if (map->dropped[i]) {
+			rp_buf_printf(&dropped, "%s%s", dropped.n ? "," : "", rp_map_part_name(i));
+			counted &=
+			    i != RP_PART_REQUESTS && i != RP_PART_COMMS && i != RP_PART_PEERS;
+		}
+	if (map->unknown_mpi || map->bypassed)
+		rp_attr_add(attrs, "unseen", rp_str(map->unknown_mpi ? "unknown_mpi" : "bypassed"));
+	if (dropped.n)
+		rp_attr_add_escaped(attrs, "dropped", rp_buf_str(&dropped));
+	if (counted)
+		rp_attr_add_number(attrs, "counted", 1);
+	if (map->strict)
+		rp_attr_add_number(attrs, "strict", 1);
+	rp_buf_free(&dropped);
 }
 
 void
@@ -81,218 +79,158 @@ rp_shm_decoder_add_condition(struct rp_shm_decoder *decoder, struct rp_buf *attr
 {
 	const struct rp_map *map = decoder->mapping->map;
 	int64_t unblocked = (int64_t)map->live_threads - map->mpi_threads;
+	const struct rp_map_thread *thread;
 	const struct node *call = NULL;
-	const struct thread *thread;
 
-	if (!map->comms || map->ended)
+	add_coverage(decoder->mapping, attrs);
+	if ((!map->comms && !map->unknown_mpi) || map->ended)
 		return;
-	for (size_t i = 0; (thread = thread_at(decoder, i)); i++)
-		if (wait_of(map, &thread->mapped->activity, snapshot) != RP_WAIT_NOT) {
-			call = node_at(decoder, thread->mapped->activity.node);
+	for (size_t i = 0; (thread = rp_shm_thread_at(decoder, i)); i++)
+		if (wait_of(map, &thread->activity, snapshot) != RP_WAIT_NOT) {
+			call = rp_shm_node_at(decoder, thread->activity.node);
 			unblocked--;
 		}
 	if (snapshot.moving)
 		rp_attr_add_number(attrs, "moving", 1);
 	if (call) {
-		rp_attr_add(attrs, "call", call_name(call));
+		rp_attr_add(attrs, "call", rp_shm_call_name(decoder, call));
 		rp_attr_add(attrs, "site", call->place);
 	}
 	if (map->multiple)
 		rp_attr_add_number(attrs, "unblocked", RP_MAX(unblocked, 0));
 }
 
-/* Ends the attrs that have been collected, and writes the record. THREAD may be -1. */
 static void
-write_record(struct state_writer *self, struct rp_fields fields, int32_t thread,
-             const struct rp_map_comm *comm, const struct node *node)
+add_number_or_any(struct state_writer *self, const char *key, int32_t number)
 {
-	struct rp_buf *attrs = &self->decoder->text;
-	struct rp_id id = rp_map_id(self->map);
-
-	rp_attr_add_escaped(attrs, "comm", rp_shm_decoder_comm(self->decoder, comm->key));
-	if (node && node->place.n)
-		rp_attr_add(attrs, "site", node->place);
-	if (self->snapshot.number)
-		rp_attr_add_number(attrs, "snap", self->snapshot.number);
-	if (thread >= 0)
-		rp_id_set(&id, RP_THREAD, thread);
-	self->id.n = 0;
-	rp_id_format(&self->id, &id);
-	fields.id = rp_buf_str(&self->id);
-	fields.time = rp_ticks_to_time(&self->map->clock, (uint64_t)fields.time);
-	rp_shm_decoder_write(self->decoder, fields);
-}
-
-static void
-add_group(struct rp_shm_decoder *decoder, struct rp_rankset *set, rp_ref ref)
-{
-	const struct rp_map_group *group =
-	    rp_shm_decoder_follow(decoder, ref, sizeof(*group), SIZE_MAX);
-
-	if (!group || group->size < 0 ||
-	    !rp_shm_decoder_follow(
-	        decoder, ref, sizeof(*group) + (size_t)group->size * sizeof(int32_t), SIZE_MAX))
-		return;
-	for (int32_t i = 0; i < group->size; i++)
-		rp_rankset_add(set, group->ranks[i] & INT32_MAX, group->ranks[i] & INT32_MAX);
-}
-
-/* Frees SET, and returns how many it held. */
-static int64_t
-add_set_attr(struct state_writer *self, const char *key, struct rp_rankset *set)
-{
-	int64_t count = rp_rankset_count(rp_rankset_tidy(set));
-
-	self->scratch.n = 0;
-	rp_rankset_format(&self->scratch, set, 0);
-	rp_attr_add_escaped(&self->decoder->text, key, rp_buf_str(&self->scratch));
-	rp_rankset_free(set);
-	return count;
-}
-
-static void
-write_members(struct state_writer *self, const struct rp_map_comm *comm)
-{
-	struct rp_rankset members = {0};
-	int64_t size;
-
-	if (!comm->local && self->map->mpi_size > 0)
-		rp_rankset_add(&members, 0, self->map->mpi_size - 1);
-	add_group(self->decoder, &members, comm->local);
-	add_group(self->decoder, &members, comm->remote);
-	size = add_set_attr(self, "members", &members);
-	self->scratch.n = 0;
-	rp_path_add_raw(
-	    &self->scratch,
-	    (struct rp_frame){.name = {comm->name, strnlen(comm->name, sizeof(comm->name))}});
-	write_record(
-	    self,
-	    (struct rp_fields){.kind = RP_COMM, .value = size, .path = rp_buf_str(&self->scratch)},
-	    -1, comm, NULL);
-}
-
-/* The number of the thread that is in a collective on the communicator at REF, or -1. */
-static int32_t
-thread_in(const struct state_writer *self, rp_ref ref)
-{
-	const struct thread *thread;
-
-	for (size_t i = 0; (thread = thread_at(self->decoder, i)); i++)
-		if (thread->mapped->activity.wait == RP_WAIT_COLLECTIVE &&
-		    thread->mapped->activity.comm == ref)
-			return thread->mapped->number & INT32_MAX;
-	return -1;
-}
-
-static void
-write_collectives(struct state_writer *self, const struct rp_map_comm *comm, int32_t inside)
-{
-	struct rp_buf *attrs = &self->decoder->text;
-	uint64_t total = comm->collectives & INT64_MAX;
-
-	for (const struct rp_map_kind *kind = comm->kinds;
-	     kind < comm->kinds + RP_MAP_KINDS && kind->count; kind++) {
-		const struct rp_map_past *last = &comm->past[(total - 1) % RP_MAP_PAST];
-		const struct node *node = node_at(self->decoder, kind->node);
-		bool active =
-		    inside >= 0 && kind->node == last->node && kind->entered == last->entered;
-
-		rp_attr_add_number(attrs, "active", active);
-		write_record(self,
-		             (struct rp_fields){.kind = RP_COLL,
-		                                .timed = true,
-		                                .time = (int64_t)kind->entered,
-		                                .value = kind->count & INT64_MAX,
-		                                .path = call_name(node)},
-		             active ? inside : -1, comm, node);
-	}
-	for (uint64_t number = total - RP_MIN(total, RP_MAP_PAST); number < total; number++) {
-		struct rp_map_past past = comm->past[number % RP_MAP_PAST];
-		const struct node *node = node_at(self->decoder, past.node);
-
-		if (!node || comm->collectives - number >
-		                 RP_MAP_PAST) /* A live rank may have overwritten it. */
-			continue;
-		if (past.root >= 0)
-			rp_attr_add_number(attrs, "root", past.root);
-		if (past.op[0])
-			rp_attr_add(attrs, "op",
-			            (struct rp_str){past.op, strnlen(past.op, sizeof(past.op))});
-		if (past.bytes >= 0)
-			rp_attr_add_number(attrs, "bytes", past.bytes);
-		write_record(self,
-		             (struct rp_fields){.kind = RP_PAST,
-		                                .timed = true,
-		                                .time = (int64_t)past.entered,
-		                                .value = number + 1,
-		                                .path = call_name(node)},
-		             -1, comm, node);
-	}
-}
-
-static void
-add_peer(struct state_writer *self, const struct rp_map_op *op, const struct rp_map_comm *comm)
-{
-	struct rp_buf *attrs = &self->decoder->text;
-	struct rp_rankset remote = {0};
-
-	if (op->message.peer >= 0)
-		rp_attr_add_number(attrs, "peer", op->message.peer);
+	if (number >= 0)
+		rp_attr_add_number(self->attrs, key, number);
 	else
-		rp_attr_add(attrs, "peer", RP_STR("any"));
-	if (op->message.peer < 0 && comm->remote) {
-		add_group(self->decoder, &remote, comm->remote);
-		add_set_attr(self, "from", &remote);
-	}
-	if (op->message.tag >= 0)
-		rp_attr_add_number(attrs, "tag", op->message.tag);
-	else
-		rp_attr_add(attrs, "tag", RP_STR("any"));
+		rp_attr_add(self->attrs, key, RP_STR("any"));
 }
 
-/* With ONLY_AWAITED, the operation is there only as long as its thread waits for it. */
 static void
-write_op(struct state_writer *self, struct rp_map_op op, bool only_awaited)
+add_flag(struct state_writer *self, const char *key, bool is_set)
 {
-	static const char *const names[] = {
-	    [RP_OP_SEND] = "pending_send", "pending_receive", "pending_collective", "sent"};
-	const struct rp_map_comm *comm =
-	    rp_shm_decoder_follow(self->decoder, op.comm, sizeof(*comm), SIZE_MAX);
-	const struct rp_map_thread *waiter =
-	    rp_shm_decoder_follow(self->decoder, op.waiter, sizeof(*waiter), SIZE_MAX);
-	enum rp_map_wait wait =
-	    waiter && op.kind != RP_OP_SENT && waiter->activity.progress == op.awaited
-	        ? wait_of(self->map, &waiter->activity, self->snapshot)
-	        : RP_WAIT_NOT;
-	bool awaited = wait == RP_WAIT_ALL || wait == RP_WAIT_ANY;
-	/* MPI_Waitall has crossed it off, but not yet returned. */
-	bool done = !waiter && op.awaited && !op.persistent;
+	if (is_set)
+		rp_attr_add_number(self->attrs, key, 1);
+}
 
-	if (!comm || !op.active || !op.kind || op.kind > RP_OP_SENT || (only_awaited && !awaited) ||
-	    (op.kind != RP_OP_COLLECTIVE && op.message.peer == RP_MAP_NO_PEER) ||
-	    (done && op.kind != RP_OP_SEND))
-		return;
-	if (op.kind == RP_OP_SEND && !awaited &&
-	    (done || (!op.synchronous && op.message.bytes <= SMALL_SEND)))
-		op.kind = RP_OP_SENT;
-	if (op.kind == RP_OP_COLLECTIVE) {
-		rp_attr_add(&self->decoder->text, "call",
-		            call_name(node_at(self->decoder, op.node)));
-		rp_attr_add_number(&self->decoder->text, "seq", op.number & INT64_MAX);
-	} else {
-		add_peer(self, &op, comm);
+/*
+ * How WAITER waits for OP: for all, for any, or not. If it also waits for something unknown, that
+ * may be what holds it up instead of a send that MPI can buffer, or what would end a wait for any.
+ */
+static enum rp_map_wait
+wait_for(const struct state_writer *self, const struct rp_map_op *op,
+         const struct rp_map_thread *waiter)
+{
+	enum rp_map_wait wait;
+
+	if (!waiter || waiter->activity.progress != op->awaited || op->kind == RP_OP_SENT ||
+	    op->kind == RP_OP_OTHER)
+		return RP_WAIT_NOT;
+	wait = wait_of(self->map, &waiter->activity, self->snapshot);
+	if (waiter->activity.opaque &&
+	    (wait == RP_WAIT_ANY || (op->kind == RP_OP_SEND && !op->synchronous)))
+		return RP_WAIT_NOT;
+	if (wait == RP_WAIT_COLLECTIVE)
+		return RP_WAIT_ALL;
+	return wait == RP_WAIT_ALL || wait == RP_WAIT_ANY ? wait : RP_WAIT_NOT;
+}
+
+static void
+add_message(struct state_writer *self, const struct rp_map_op *op, const struct rp_map_comm *comm)
+{
+	add_number_or_any(self, "peer", op->message.peer);
+	if (op->message.peer < 0 && comm->remote)
+		rp_state_add_group(self, "from", comm->remote);
+	add_number_or_any(self, "tag", op->message.tag);
+	add_flag(self, "sync", op->kind == RP_OP_SEND && op->synchronous);
+	add_flag(self, "buffered", op->flags & RP_OP_BUFFERED);
+	add_flag(self, "partitioned", op->flags & RP_OP_PARTITIONED);
+}
+
+/* Adds the attrs that its kind has. Returns the path of its record, or NULL if it gets none. */
+static const char *
+describe_op(struct state_writer *self, const struct rp_map_op *op, const struct rp_map_comm *comm,
+            bool awaited)
+{
+	switch (op->kind) {
+	case RP_OP_SEND:
+	case RP_OP_SENT:
+	case RP_OP_RECEIVE:
+		if (op->message.peer == RP_MAP_NO_PEER)
+			return NULL;
+		add_message(self, op, comm);
+		if (op->kind == RP_OP_RECEIVE)
+			return "pending_receive";
+		return op->kind == RP_OP_SEND &&
+		               (awaited || op->synchronous || op->message.bytes > SMALL_SEND)
+		           ? "pending_send"
+		           : "sent";
+	case RP_OP_COLLECTIVE:
+		rp_attr_add_number(self->attrs, "seq", op->number & INT64_MAX);
+		return "pending_collective";
+	case RP_OP_LOCK:
+		add_number_or_any(self, "peer", op->message.peer);
+		rp_attr_add_number(self->attrs, "exclusive", !!(op->flags & RP_OP_EXCLUSIVE));
+		return awaited ? "pending_lock" : "holds_lock";
+	case RP_OP_OTHER:
+		if (!self->map->finalized)
+			return NULL;
+		rp_attr_add(self->attrs, "what", RP_STR("unfinished_request"));
+		return "misuse";
+	case RP_OP_FREED_REQUEST:
+	case RP_OP_TYPE_DIFFERS:
+		rp_attr_add(
+		    self->attrs, "what",
+		    rp_str(op->kind == RP_OP_TYPE_DIFFERS ? "type_differs" : "freed_request"));
+		return "misuse";
+	default:
+		return NULL;
 	}
-	if (awaited)
-		rp_attr_add(&self->decoder->text, "wait",
-		            rp_str(wait == RP_WAIT_ALL ? "all" : "any"));
-	write_record(self,
-	             (struct rp_fields){.kind = RP_MSG,
-	                                .timed = true,
-	                                .time = (int64_t)op.posted,
-	                                .value = op.message.bytes,
-	                                .path = rp_str(names[op.kind])},
-	             awaited ? waiter->number & INT32_MAX : -1, comm,
-	             node_at(self->decoder, op.node));
+}
+
+/* For an epoch it is the call that the peer must make, and for a persistent collective its own. */
+static struct rp_str
+call_of(const struct state_writer *self, const struct rp_map_op *op)
+{
+	if (op->flags & RP_OP_EPOCH)
+		return rp_str(op->message.tag == RP_TAG_POST ? "Win_post" : "Win_complete");
+	return rp_shm_call_name(self->decoder, rp_shm_node_at(self->decoder, op->node));
+}
+
+/* FLAGS are added to those of OP. */
+static void
+write_op(struct state_writer *self, struct rp_map_op op, uint32_t flags)
+{
+	const struct rp_map_comm *comm = rp_shm_decoder_follow(
+	    self->decoder, op.comm, offsetof(struct rp_map_comm, name), SIZE_MAX);
+	const struct rp_map_thread *waiter = rp_shm_decoder_follow(
+	    self->decoder, op.waiter, offsetof(struct rp_map_thread, held), SIZE_MAX);
+	enum rp_map_wait wait = wait_for(self, &op, waiter);
+	const char *path;
+
+	op.flags = (self->old ? 0 : op.flags) | flags;
+	if (self->old && !waiter && op.awaited &&
+	    !op.persistent) /* Release 0.1 knew it was done. */
+		op.kind = op.kind == RP_OP_SEND ? RP_OP_SENT : RP_OP_NONE;
+	if (!op.active || (!comm && op.kind != RP_OP_OTHER) ||
+	    (op.flags & RP_OP_IF_AWAITED && !wait) || !(path = describe_op(self, &op, comm, wait)))
+		return;
+	rp_attr_add(self->attrs, "call", call_of(self, &op));
+	add_flag(self, "request", op.flags & RP_OP_HAS_REQUEST);
+	if (wait)
+		rp_attr_add(self->attrs, "wait", rp_str(wait == RP_WAIT_ALL ? "all" : "any"));
+	add_flag(self, "unsure", wait && waiter->activity.several);
+	rp_state_add_origin(self, comm ? comm->key : 0, rp_shm_node_at(self->decoder, op.node));
+	rp_state_write(self,
+	               (struct rp_fields){.kind = RP_MSG,
+	                                  .timed = true,
+	                                  .time = (int64_t)op.posted,
+	                                  .value = op.message.bytes,
+	                                  .path = rp_str(path)},
+	               wait ? waiter->number & INT32_MAX : -1);
 }
 
 /* Only the last message to each peer is of use as a hint. */
@@ -309,37 +247,35 @@ write_sent(struct state_writer *self, const struct rp_map_activity *activity)
 		       newer < age)
 			newer++;
 		if (newer == age)
-			write_op(self, *sent, false);
+			write_op(self, *sent, 0);
 	}
 }
 
 void
 rp_shm_decoder_state(struct rp_shm_decoder *decoder, struct rp_snapshot snapshot)
 {
-	struct state_writer self = {decoder, decoder->mapping->map, snapshot, {0}, {0}};
-	const struct rp_map_comm *comm;
+	struct state_writer self = {.decoder = decoder,
+	                            .map = decoder->mapping->map,
+	                            .old = decoder->mapping->old,
+	                            .snapshot = snapshot,
+	                            .attrs = &decoder->text};
+	const struct rp_map_thread *thread;
 	const struct rp_map_op *op;
-	const struct thread *thread;
-	size_t below = SIZE_MAX;
 
 	rp_shm_decoder_prepare(decoder);
 	decoder->text.n = 0;
-	for (rp_ref ref = self.map->comms;
-	     (comm = rp_shm_decoder_follow(decoder, ref, sizeof(*comm), below));
-	     below = ref, ref = comm->older) {
-		write_members(&self, comm);
-		write_collectives(&self, comm, thread_in(&self, ref));
-	}
-	below = SIZE_MAX;
-	for (rp_ref ref = self.map->ops;
+	rp_state_write_comms(&self);
+	for (size_t ref = self.map->ops, below = SIZE_MAX;
 	     (op = rp_shm_decoder_follow(decoder, ref, sizeof(*op), below));
 	     below = ref, ref = op->older)
-		write_op(&self, *op, false);
-	for (size_t i = 0; (thread = thread_at(decoder, i)); i++) {
+		if (op->active)
+			write_op(&self, *op, 0);
+	for (size_t i = 0; (thread = rp_shm_thread_at(decoder, i)); i++) {
 		for (int j = 0; j < RP_MAP_OWN_OPS; j++)
-			write_op(&self, thread->mapped->activity.own[j], true);
-		write_sent(&self, &thread->mapped->activity);
+			write_op(&self, thread->activity.own[j], RP_OP_IF_AWAITED);
+		write_sent(&self, &thread->activity);
 	}
+	rp_state_write_counts(&self);
 	rp_shm_decoder_hand_over(decoder, 1);
 	rp_buf_free(&self.id);
 	rp_buf_free(&self.scratch);

@@ -43,10 +43,14 @@ struct rp_shm_decoder {
 	uint64_t comm;
 	struct rp_buf comm_text; /* of that key */
 	bool damaged, overtaken;
+	bool is_last; /* no more records will be written after these */
 };
 
 /* The object at REF, which must lie before BELOW; or NULL. */
 void *rp_shm_decoder_follow(struct rp_shm_decoder *decoder, rp_ref ref, size_t size, size_t below);
+
+/* TEXT, which lies in the mapping or is NULL, as far as the mapping goes. */
+struct rp_str rp_shm_decoder_string(const struct rp_shm_decoder *decoder, const char *text);
 
 /* The text at REF, or none. */
 struct rp_str rp_shm_decoder_text(struct rp_shm_decoder *decoder, rp_ref ref);
@@ -75,6 +79,12 @@ void rp_shm_decoder_learn_nodes(struct rp_shm_decoder *decoder, struct thread *t
 
 void rp_shm_decoder_span(struct rp_shm_decoder *decoder, struct thread *thread,
                          const struct rp_map_event *event);
+
+/* Writes the traffic records of the process ID. */
+void rp_shm_decoder_traffic(struct rp_shm_decoder *decoder, struct rp_str id);
+
+/* The word for a PART in the attr dropped. */
+const char *rp_map_part_name(enum rp_map_part part);
 
 /* A communicator's KEY as attrs have it; valid until the next call. */
 struct rp_str rp_shm_decoder_comm(struct rp_shm_decoder *decoder, uint64_t key);

@@ -159,6 +159,8 @@ write_path(struct division *self, uint32_t index, uint64_t ns, uint64_t samples,
 		rp_attr_add_number(attrs, "calls", part_of(root, ns, node->mapped->calls));
 		if (node->mapped->bytes)
 			rp_attr_add_number(attrs, "bytes", part_of(root, ns, node->mapped->bytes));
+		if (node->mapped->sent)
+			rp_attr_add_number(attrs, "sent", part_of(root, ns, node->mapped->sent));
 		node = node->parent;
 	}
 	rp_buf_add(&self->path, node ? node->path : RP_STR(""));

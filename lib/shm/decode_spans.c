@@ -1,25 +1,10 @@
 /* Spans from the threads' rings. A traced program waits for this when it is quicker than we are. */
-#include <inttypes.h>
-
 #include "base/hashtable.h"
 #include "shm/decode_private.h"
 #include "shm/ticks.h"
 
 enum { EIGHT_DIGITS = 100000000 };
 enum { LOOK_AHEAD = 16, ROOM_FOR_NUMBERS = 12 * RP_DIGITS_ROOM, LONGEST_LIST = RP_MAX_LINE / 4 };
-
-struct rp_str
-rp_shm_decoder_comm(struct rp_shm_decoder *decoder, uint64_t key)
-{
-	if (!key)
-		return RP_STR("0");
-	if (key != decoder->comm) {
-		decoder->comm = key;
-		decoder->comm_text.n = 0;
-		rp_buf_printf(&decoder->comm_text, "%016" PRIx64, key);
-	}
-	return rp_buf_str(&decoder->comm_text);
-}
 
 static inline __attribute__((always_inline)) char *
 put_text(char *to, struct rp_str text, char after)
@@ -183,37 +168,48 @@ static uint64_t
 first_unwritten(struct rp_shm_decoder *decoder, const struct thread *thread,
                 const struct rp_map_event *ring, uint64_t head)
 {
-	uint64_t oldest = head - RP_MIN(head, RP_MAP_EVENTS), first = oldest;
+	uint64_t size = rp_map_ring_events(decoder->mapping->map),
+	         first = head - RP_MIN(head, size);
 
 	if (thread->written || !thread->skipped) {
-		decoder->overtaken |= head - thread->written > RP_MAP_EVENTS;
-		return head - RP_MIN(head - thread->written, RP_MAP_EVENTS);
+		decoder->overtaken |= head - thread->written > size;
+		return head - RP_MIN(head - thread->written, size);
 	}
-	while (first != head &&
-	       (int32_t)(ring[first % RP_MAP_EVENTS].spans_before - thread->skipped) < 0)
+	while (first != head && (int32_t)(ring[first % size].spans_before - thread->skipped) < 0)
 		first++;
 	decoder->overtaken |=
-	    first != head && ring[first % RP_MAP_EVENTS].spans_before != (uint32_t)thread->skipped;
+	    first != head && ring[first % size].spans_before != (uint32_t)thread->skipped;
 	return first;
+}
+
+/* The events before this one will not change. */
+static uint64_t
+end_of_events(const struct rp_shm_decoder *decoder, const struct thread *thread)
+{
+	uint64_t head = thread->mapped->head;
+	uint64_t held = decoder->is_last || decoder->mapping->old ? 0 : thread->mapped->held;
+
+	return held ? RP_MAX(RP_MIN(head, held - 1), thread->written) : head;
 }
 
 static uint64_t
 write_events(struct rp_shm_decoder *decoder, struct thread *thread)
 {
-	const struct rp_map_event *ring = rp_shm_decoder_follow(
-	    decoder, thread->mapped->events, RP_MAP_EVENTS * sizeof(*ring), SIZE_MAX);
-	uint64_t head = thread->mapped->head;
+	uint64_t size = rp_map_ring_events(decoder->mapping->map), mask = size - 1;
+	const struct rp_map_event *ring =
+	    rp_shm_decoder_follow(decoder, thread->mapped->events, size * sizeof(*ring), SIZE_MAX);
+	uint64_t head = end_of_events(decoder, thread);
 	uint64_t first = ring ? first_unwritten(decoder, thread, ring, head) : head;
 
 	rp_shm_decoder_learn_nodes(decoder, thread);
 	for (uint64_t next = first; next != head; next++) {
-		const struct rp_map_event *event = &ring[next % RP_MAP_EVENTS];
+		const struct rp_map_event *event = &ring[next & mask];
 
 		if (head - next > LOOK_AHEAD) /* They are in another core's cache. */
-			__builtin_prefetch(&ring[(next + LOOK_AHEAD) % RP_MAP_EVENTS]);
+			__builtin_prefetch(&ring[(next + LOOK_AHEAD) & mask]);
 		(event->node ? rp_shm_decoder_span : list_message)(decoder, thread, event);
 	}
-	decoder->overtaken |= thread->mapped->head - first > RP_MAP_EVENTS;
+	decoder->overtaken |= thread->mapped->head - first > size;
 	thread->written = head;
 	return head - first;
 }

@@ -4,8 +4,9 @@
  * ones, so offsets fall along them. The program may die between any two instructions, so an object
  * is linked only once it is filled in.
  *
- * Files of release 0.1 must stay readable. The header may grow at its end, and reads as zero there
- * in such a file. Other objects keep their fields where they are, and grow only into padding.
+ * Files of release 0.1 must stay readable, so fields keep their places and objects grow at their
+ * ends. What is marked "since 0.2" must not be read from such a file, except in the header, where
+ * it reads as zero. What is marked "private" is of use only to the probe.
  */
 #ifndef SHM_LAYOUT_H
 #define SHM_LAYOUT_H
@@ -14,6 +15,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "record/message_counts.h"
 
 #define RP_MAP_MAGIC "RANKPIPE-MAP 2\n"
 #define RP_MAP_MAGIC_0_1 "RANKPIPE-MAP 1\n"
@@ -25,10 +28,13 @@ enum {
 	RP_MAP_LARGEST = 1 << 30,
 	RP_MAP_FIRST_SIZE = 64 << 10,
 	RP_MAP_SPACES = 16,
-	RP_MAP_EVENTS = 1 << 16, /* in a thread's ring */
+	RP_MAP_EVENTS = 1 << 16, /* in a thread's ring, at most */
 	RP_MAP_DEEPEST = 2048,
-	RP_MAP_PAST = 64,  /* collectives that a communicator remembers */
-	RP_MAP_KINDS = 56, /* of collectives on one communicator; there are fewer */
+	RP_MAP_PAST = 64,    /* collectives that a communicator remembers */
+	RP_MAP_KINDS = 56,   /* of collectives that are counted for one communicator */
+	RP_MAP_PEERS = 4096, /* that a thread counts messages for */
+	RP_MAP_PEER_CHAINS = 256,
+	RP_MAP_SIZE_CLASSES = 64,
 	RP_MAP_OWN_OPS = 4,
 	RP_MAP_SENT = 8,
 	RP_MAP_RECENT = 4096, /* changes of a thread's current node that the sampler can look up */
@@ -105,10 +111,10 @@ struct rp_map_samples {
 struct rp_map_node {
 	uint64_t start; /* 0 unless it is open */
 	uint64_t ticks, calls, bytes;
-	uint64_t site;     /* of an MPI call: its return address */
-	uint32_t offset;   /* and that from the start of the module */
-	rp_ref callers;    /* the innermost rp_map_frame that led to it, if call paths are kept */
-	uint64_t constant; /* and where the probe keeps its name */
+	uint64_t site;   /* private: an MPI call's return address, mixed with its row */
+	uint32_t offset; /* of that return address from the start of the module */
+	rp_ref callers;  /* the innermost rp_map_frame that led to it, if call paths are kept */
+	uint64_t sent;   /* since 0.2: bytes of the messages that it started */
 	rp_ref parent, older, module;
 	rp_ref first_child, next_sibling; /* what was entered last time; the probe's guesses */
 	uint16_t depth;
@@ -168,7 +174,7 @@ struct rp_map_past {
 struct rp_map_kind {
 	uint64_t count, entered;
 	rp_ref node;
-	uint32_t call; /* which one, to the probe */
+	uint32_t call; /* private: its row */
 };
 
 /* The world ranks of a group, in its order. Equal groups share one. */
@@ -177,7 +183,10 @@ struct rp_map_group {
 	int32_t size, ranks[];
 };
 
-/* One that is freed stays for a while, since its collectives may show a mismatch. */
+/*
+ * A communicator, or another object with collective calls. One that is freed stays for a while,
+ * since its collectives may show a mismatch.
+ */
 struct rp_map_comm {
 	uint64_t key;         /* equal on all members */
 	uint64_t collectives; /* how many have been entered */
@@ -187,13 +196,61 @@ struct rp_map_comm {
 	char name[64];
 	struct rp_map_kind kinds[RP_MAP_KINDS];
 	struct rp_map_past past[RP_MAP_PAST];
+
+	/* Since 0.2. */
+	struct {
+		rp_ref callers, typed;
+	} past_details[RP_MAP_PAST];
+	uint64_t digest;        /* of the call, root and size of all its collectives */
+	rp_ref origin, callers; /* the node and the call path that made it */
+	uint8_t object;
+	rp_flag named, closing, freed; /* the second is set when a call to free it begins */
+	rp_ref open_epoch; /* of a window: the node that opened one that has not ended */
+
+	/* Private. */
+	int32_t peers;           /* how many ranks a call on it can address */
+	uint32_t requests;       /* that refer to it, so that it must not be reused */
+	uint64_t children;       /* how many calls on it have made objects */
+	intptr_t barrier_comm;   /* of a window or file, for --strict */
+	rp_ref access, exposure; /* lists of the calls that its open epochs need from other ranks */
+	uint32_t epochs;         /* open ones, other than those of fences */
 };
 
-enum rp_map_op_kind { RP_OP_NONE, RP_OP_SEND, RP_OP_RECEIVE, RP_OP_COLLECTIVE, RP_OP_SENT };
+enum rp_map_op_kind {
+	RP_OP_NONE,
+	RP_OP_SEND,
+	RP_OP_RECEIVE,
+	RP_OP_COLLECTIVE,
+	RP_OP_SENT,
+	RP_OP_LOCK,
+	RP_OP_OTHER,         /* a request of which nothing more is known */
+	RP_OP_FREED_REQUEST, /* this and the next are misuses of MPI */
+	RP_OP_TYPE_DIFFERS,
+	RP_OP_KINDS
+};
+
+enum rp_map_op_flag {
+	RP_OP_HAS_REQUEST = 1 << 0,
+	RP_OP_IF_AWAITED = 1 << 1, /* it matters only while a thread waits for it */
+	RP_OP_BUFFERED = 1 << 2,
+	RP_OP_PARTITIONED = 1 << 3,
+	RP_OP_EPOCH = 1 << 4, /* a receive that stands for a call of the peer; see its tag */
+	RP_OP_EXCLUSIVE = 1 << 5,
+
+	/* Private. */
+	RP_OP_CANCELLED = 1 << 8, /* the program has asked for that */
+	RP_OP_RELEASED = 1 << 9,  /* MPI has taken its handle back */
+	RP_OP_SHARED = 1 << 10,   /* MPI gives its handle to many sends that are complete */
+	RP_OP_REPLACED = 1 << 11, /* its handle leads to a newer operation */
+	RP_OP_QUEUED = 1 << 12,   /* a receive that waits for its number */
+	RP_OP_EXCHANGE = 1 << 13, /* the receive of MPI_Isendrecv */
+	RP_OP_ACQUIRED = 1 << 14
+};
 
 enum { RP_MAP_ANY = -2 }; /* as a peer or a tag */
+enum { RP_TAG_POST, RP_TAG_COMPLETE };
 
-/* A send, a receive or a non-blocking collective. */
+/* A send, a receive, a non-blocking collective, a lock or a misuse. */
 struct rp_map_op {
 	uint64_t posted, number; /* the second is a collective's on its communicator */
 	uint64_t awaited;        /* the waiter's progress when it last waited for this */
@@ -201,11 +258,33 @@ struct rp_map_op {
 	rp_ref comm, node, waiter;
 	uint8_t kind;
 	rp_flag active, synchronous, persistent;
+	rp_ref older;
+	uint32_t flags; /* since 0.2 */
 
-	/* For requests only, and only for the probe. */
+	/* Private. */
+	uint64_t barrier;      /* the request of the barrier that --strict adds */
+	uint64_t posts_before; /* of a receive: how many had been posted when its call began */
+	rp_ref next, partner;  /* the second is the other half of an exchange */
+};
+
+_Static_assert(sizeof(struct rp_map_op) == 88, "arrays of these are in files of release 0.1");
+
+/* The messages between a thread and another rank. Since 0.2. */
+struct rp_map_peer {
+	int32_t rank;
 	rp_ref older, next;
-	uint64_t request, new_comm;
-	rp_ref new_record;
+	uint64_t messages, bytes; /* sent */
+	uint64_t sent[RP_COUNT_WORDS], received[RP_COUNT_WORDS];
+};
+
+/* For --strict: how often a call site moved data of one type signature. Since 0.2. */
+struct rp_map_typed {
+	uint64_t comm, count;
+	uint64_t order, first; /* a sum over the numbers of these messages, and the first of them */
+	int32_t peer, tag;
+	rp_ref node, older;
+	uint8_t kind;
+	char type[32]; /* empty if it matches any */
 };
 
 /* How a thread is waiting for the operations that name it and its present progress. */
@@ -223,6 +302,8 @@ struct rp_map_activity {
 	uint64_t progress; /* rises with each call that is not a poll in vain */
 	uint64_t polled;
 	uint8_t wait;
+	rp_flag several;   /* it waits for more than one operation, so any may be complete */
+	rp_flag opaque;    /* it also waits for something that is not recorded */
 	rp_ref node, comm; /* of the call that it is in */
 	uint32_t owns, sends;
 	struct rp_map_op own[RP_MAP_OWN_OPS]; /* of blocking calls and probes */
@@ -242,6 +323,21 @@ struct rp_map_thread {
 	_Alignas(64) _Atomic uint64_t tail; /* events that trace-run has passed on */
 	int32_t tid;                        /* of its present user */
 	rp_ref recent_frames;               /* an rp_map_recent, if call paths are kept */
+
+	/* Since 0.2. */
+	_Alignas(64) _Atomic uint64_t held; /* from 1: the first event whose number may change */
+	_Atomic rp_ref peers;
+	struct rp_map_peer other_peers; /* those that there was no room for */
+	struct {
+		uint64_t messages, bytes;
+	} sizes[RP_MAP_SIZE_CLASSES]; /* of 0 bytes, and then up to 1, 2, 4, ... */
+
+	/* Private. */
+	uint64_t released; /* events before this one must not be changed */
+	char *scratch;
+	size_t scratch_size;
+	uint32_t peer_count;
+	rp_ref peer_chains[RP_MAP_PEER_CHAINS];
 };
 
 /* It was live at its space's peak if born <= peak_at < died. */
@@ -267,6 +363,17 @@ enum rp_map_warning {
 	RP_MAP_UNWATCHED,
 	RP_MAP_SECOND_MPI,
 	RP_MAP_WARNINGS
+};
+
+/* What the probe needs room for. Each part can run out by itself. */
+enum rp_map_part {
+	RP_PART_PATHS,
+	RP_PART_SPANS,
+	RP_PART_REQUESTS,
+	RP_PART_COMMS,
+	RP_PART_PEERS,
+	RP_PART_TYPES,
+	RP_MAP_PARTS
 };
 
 struct rp_map {
@@ -313,8 +420,25 @@ struct rp_map {
 	rp_flag unknown_mpi; /* its calls are timed, but their arguments are not understood */
 	rp_flag bypassed;    /* MPI was started by a call that did not go through the probe */
 	_Alignas(8) char death[2048]; /* see death.h */
+
+	uint32_t limit;       /* on the bytes of the file */
+	uint32_t ring_events; /* a power of two; 0 means RP_MAP_EVENTS */
+	_Atomic rp_ref typed;
+	_Atomic rp_flag dropped[RP_MAP_PARTS];
+	rp_flag miscounted; /* some messages are not in the counts, or may be there wrongly */
+	rp_flag unordered;  /* the numbers of received messages are not certain */
 	rp_flag strict;
+	rp_flag missing_function; /* the program called a wrapper that no library stands behind */
 };
+
+static inline uint64_t
+rp_map_ring_events(const struct rp_map *map)
+{
+	uint32_t events = map->ring_events;
+
+	return events && events < RP_MAP_EVENTS && !(events & (events - 1)) ? events
+	                                                                    : RP_MAP_EVENTS;
+}
 
 #define RP_MAP_HEADER_0_1 offsetof(struct rp_map, no_fences)
 

@@ -5,12 +5,49 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/host.h"
 #include "base/launcher.h"
 #include "shm/map.h"
 #include "shm/ticks.h"
+
+enum { LIMIT = 256 << 20, SMALLEST_LIMIT = 256 << 10, LEFT_FREE = 1 << 30, SMALL = 512 << 10 };
+enum { FEWEST_EVENTS = 1 << 10 };
+
+/* Half of it stays free, or a gigabyte. A small mapping only has to be small beside what is free.
+ */
+bool
+rp_mapping_leaves_room(int fd, size_t now, size_t size)
+{
+	struct statvfs fs;
+	uint64_t available;
+
+	if (fstatvfs(fd, &fs) != 0 || !fs.f_blocks)
+		return true;
+	available = (uint64_t)fs.f_bavail * fs.f_frsize;
+	return (size <= SMALL && available >= 32 * size) ||
+	       available >= size - now + RP_MIN((uint64_t)fs.f_blocks * fs.f_frsize / 2, LEFT_FREE);
+}
+
+/* A rank may have a third of the file system, and a thread's ring a sixty-fourth. */
+static void
+set_limits(const struct rp_mapping *mapping, int fd)
+{
+	struct rp_map *map = mapping->map;
+	uint64_t total = UINT64_MAX;
+	struct statvfs fs;
+
+	if (fd >= 0 && fstatvfs(fd, &fs) == 0 && fs.f_blocks)
+		total = (uint64_t)fs.f_blocks * fs.f_frsize;
+	map->limit =
+	    (uint32_t)RP_MIN(RP_MAX(RP_MIN(total / 3, LIMIT), SMALLEST_LIMIT), mapping->size);
+	map->ring_events = RP_MAP_EVENTS;
+	while (map->ring_events > FEWEST_EVENTS &&
+	       map->ring_events * sizeof(struct rp_map_event) > total / 64)
+		map->ring_events /= 2;
+}
 
 bool
 rp_mapping_back(int fd, size_t size)
@@ -99,6 +136,7 @@ rp_mapping_create(struct rp_mapping *mapping, int fd)
 	rp_buf_free(&environment);
 	map->host_id = rp_host_id();
 	snprintf(map->host, sizeof(map->host), "%s", rp_host_name());
+	set_limits(mapping, fd);
 	map->used = sizeof(*map);
 	map->backed = fd < 0 ? (uint32_t)mapping->size : RP_MAP_FIRST_SIZE;
 	rp_ticks_start(&map->clock);

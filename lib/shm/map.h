@@ -20,6 +20,9 @@ void rp_mapping_close(struct rp_mapping *mapping);
 /* Makes a mapping in the empty file FD, or with FD -1 in private memory, for this rank and host. */
 bool rp_mapping_create(struct rp_mapping *mapping, int fd);
 
+/* Whether the file can grow from NOW to SIZE bytes and leave MPI its share of the file system. */
+bool rp_mapping_leaves_room(int fd, size_t now, size_t size);
+
 /* Gives the file SIZE bytes that are really there, so that touching them cannot raise a signal. */
 bool rp_mapping_back(int fd, size_t size);
 
