@@ -1,16 +1,23 @@
+/* stack-grab: takes the stacks of a running job, which needs no preparation. */
 #include <rankpipe/cli.h>
 
 #include "base/number.h"
 #include "grab/grab.h"
 
-static struct rp_grab_options grabbing = {
-    .count = 1, .interval = 100 * RP_MILLISECOND, .timeout = RP_SECOND};
+static volatile sig_atomic_t interrupted;
+static struct rp_grab_options grabbing = {.count = 1,
+                                          .interrupted = &interrupted,
+                                          .interval = 100 * RP_MILLISECOND,
+                                          .timeout = RP_SECOND};
 static const char *job;
 
 static const struct rp_option options[] = {
     {"job", 'j', "ID", rp_set_text, &job,
      "the ranks under this launcher's pid, or of this Slurm job"},
-    {"count", 'n', "N", rp_set_count, &grabbing.count, "take N samples (default: 1)"},
+    {"count", 'n', "N", rp_set_number, &grabbing.count,
+     "take N samples (default: 1; 0: until interrupted)"},
+    {"vars", 0, NULL, rp_set_flag, &grabbing.vars,
+     "also read the arguments and locals of your functions"},
     {"interval", 0, "TIME", rp_set_duration, &grabbing.interval,
      "time from one sample to the next (default: 100ms)"},
     {"timeout", 0, "TIME", rp_set_duration, &grabbing.timeout,
@@ -36,6 +43,22 @@ parse_pid(const char *text)
 	return pid;
 }
 
+static void
+note_interrupt(int signal)
+{
+	interrupted = signal;
+}
+
+/* Lets the current snapshot and the output end properly. */
+static void
+finish_on_interrupt(void)
+{
+	const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -50,6 +73,8 @@ main(int argc, char **argv)
 	for (int i = 0; i < cli.operands.count; i++)
 		rp_members_add_pid(&members, parse_pid(cli.operands.names[i]));
 	out = rp_cli_output(&cli, RP_RECORDS);
+	if (grabbing.count == 0)
+		finish_on_interrupt();
 	ok = (members.n || rp_members_add_job(&members, job)) && rp_grab(&members, out, &grabbing);
 	free(members.v);
 	return rp_cli_finish(&cli, ok ? RP_EXIT_FINE : RP_EXIT_TROUBLE);

@@ -195,3 +195,17 @@ sleeper() {
 	has "$output" "host=$(uname -n)"
 	has "$output" 'main|hang.c:'
 }
+
+@test "--count 0 goes on until it is interrupted or the job ends, and its output is whole" {
+	start sleep 600
+	target=$JOB
+	start sh -c "exec stack-grab --count 0 --interval 5ms $target >stacks.rp"
+	eventually grep -qs snap=3 stacks.rp
+	kill -INT "$JOB"
+	wait "$JOB"
+	has "$(stack-merge stacks.rp)" 'stuck over'
+	start sh -c "stack-grab --count 0 --interval 5ms $target | stack-merge --follow >shown"
+	eventually grep -qs 'not moved for' shown
+	kill "$target"
+	wait "$JOB"
+}

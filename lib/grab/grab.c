@@ -13,9 +13,13 @@
 #include "shm/decode.h"
 #include "symbol/sites.h"
 
+/* A process that is no Python may become one, as a wrapper script does. */
+enum { ROUNDS_BETWEEN_ATTACHING = 16 };
+
 struct process {
 	struct rp_member member;
 	struct rp_probed *probed;
+	struct rp_python *python;
 	struct rp_table *threads; /* by tid; a thread's index is its number */
 	char state;               /* as ps showed it before this round */
 	size_t stacks;            /* taken in this round */
@@ -38,6 +42,7 @@ struct grabber {
 	int64_t period; /* what a sample stands for */
 
 	struct rp_capture captures[RP_CAPTURES_AT_ONCE];
+	struct rp_capture_extras extras[RP_CAPTURES_AT_ONCE];
 	struct process *owners[RP_CAPTURES_AT_ONCE];
 	size_t queued;
 
@@ -62,7 +67,7 @@ id_of(const struct process *process)
 static int32_t
 snap_of(const struct grabber *self)
 {
-	return self->options->count > 1 ? self->round : self->options->snap;
+	return self->options->count != 1 ? self->round : self->options->snap;
 }
 
 static void
@@ -91,6 +96,25 @@ sample_path(struct grabber *self, struct rp_str stack, bool is_main)
 		            (struct rp_frame){rp_frame_split(call).name,
 		                              rp_frame_split(caller).place, RP_STR("mpi")});
 	return rp_buf_str(&self->path);
+}
+
+struct var_output {
+	struct grabber *grabber;
+	struct rp_id id;
+};
+
+static void
+write_var(void *context, struct rp_str path, struct rp_str attrs)
+{
+	const struct var_output *output = context;
+	struct grabber *self = output->grabber;
+
+	self->attrs.n = 0;
+	rp_buf_add(&self->attrs, attrs);
+	add_snap(self);
+	rp_write_for(
+	    self->out, output->id, NULL,
+	    (struct rp_fields){.kind = RP_VAR, .path = path, .attrs = rp_buf_str(&self->attrs)});
 }
 
 static void
@@ -124,7 +148,9 @@ write_stack(struct grabber *self, struct process *process, const struct rp_captu
 	add_snap(self);
 	stack.attrs = rp_buf_str(&self->attrs);
 	rp_write_for(self->out, id, NULL, stack);
-	if (self->options->count > 1)
+	if (self->options->vars)
+		rp_unwind_vars(self->unwinder, capture, write_var, &(struct var_output){self, id});
+	if (self->options->count != 1)
 		rp_write_for(
 		    self->out, id, NULL,
 		    (struct rp_fields){.kind = RP_SAMPLE,
@@ -189,10 +215,14 @@ queue_threads(struct grabber *self, struct process *process)
 	rp_proc_status(&status, process->member.pid);
 	process->state = status.state;
 	process->stacks = 0;
+	if (!process->python && self->round % ROUNDS_BETWEEN_ATTACHING == 1)
+		process->python = rp_python_attach(process->member.pid, true);
 	rp_proc_list(&tids, process->member.pid);
 	for (size_t i = 0; i < tids.n; i++) {
 		rp_table_put(process->threads, RP_KEY(tids.v[i]), NULL);
 		self->captures[self->queued].tid = tids.v[i];
+		rp_capture_also(&self->captures[self->queued], &self->extras[self->queued],
+		                process->python, self->options->vars);
 		self->owners[self->queued++] = process;
 		if (self->queued == RP_CAPTURES_AT_ONCE)
 			take_queued(self);
@@ -259,8 +289,12 @@ take_round(struct grabber *self)
 		queue_threads(self, &self->processes[i]);
 	take_queued(self);
 	if (self->stops == before && self->round > 1) {
-		rp_warn("no rank could be read any more after %d of %d samples", self->round - 1,
-		        self->options->count);
+		if (self->options->count)
+			rp_warn("no rank could be read any more after %d of %d samples",
+			        self->round - 1, self->options->count);
+		else
+			rp_info(RP_NORMAL, "no rank could be read any more after %d samples",
+			        self->round - 1);
 		return false;
 	}
 	for (size_t i = 0; i < self->count; i++)
@@ -293,6 +327,12 @@ report(struct grabber *self)
 		    (double)self->longest_stop / 1e6);
 }
 
+static bool
+is_interrupted(const struct grabber *self)
+{
+	return self->options->interrupted && *self->options->interrupted;
+}
+
 static void
 sample(struct grabber *self)
 {
@@ -302,9 +342,12 @@ sample(struct grabber *self)
 	for (self->round = 1;; self->round++) {
 		int64_t start = rp_now();
 
-		if (!take_round(self) || self->round == self->options->count)
+		if (!take_round(self) || self->round == self->options->count ||
+		    self->round == INT32_MAX || is_interrupted(self))
 			return;
 		rp_sleep(interval - (rp_now() - start));
+		if (is_interrupted(self))
+			return;
 		if (self->round > 1) /* The first round also loads symbols, so it is no measure. */
 			self->period = rp_now() - start;
 	}
@@ -345,9 +388,12 @@ rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_o
 		rp_table_destroy(self.processes[i].threads);
 		free(self.processes[i].error);
 		rp_probed_close(self.processes[i].probed);
+		rp_python_close(self.processes[i].python);
 	}
-	for (size_t i = 0; i < RP_CAPTURES_AT_ONCE; i++)
+	for (size_t i = 0; i < RP_CAPTURES_AT_ONCE; i++) {
 		rp_buf_free(&self.captures[i].stack);
+		rp_python_stack_free(&self.extras[i].python_stack);
+	}
 	rp_sites_destroy(sites);
 	free(self.processes);
 	rp_table_destroy(self.failures);

@@ -1,18 +1,40 @@
 /* Unwinds captured threads and names their frames. Each library is read once for all processes. */
-#include <rankpipe/record.h>
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
 
 #include "grab/unwind.h"
-
-/* Inlined frames must still fit under the limit. */
-enum { MOST_FRAMES = RP_MAX_DEPTH / 2, MOST_TEXT = RP_MAX_LINE / 2 };
 
 struct rp_unwinder {
 	struct rp_symbols *symbols;
 	struct rp_stack_walker *walker;
 	struct rp_code_map code;
-	RP_ARRAY(struct rp_str) frames; /* innermost first */
-	struct rp_buf path;
+	struct rp_describer *describer;
 };
+
+/* The vector registers of a thread that is read without a stop stay unknown. */
+static void
+read_extras(struct rp_capture *capture)
+{
+	struct rp_capture_extras *extras = capture->context;
+
+	rp_python_read(extras->python, capture->tid, &extras->python_stack);
+	extras->has_vectors =
+	    extras->wants_vectors &&
+	    ptrace(PTRACE_GETREGSET, capture->tid, (void *)NT_PRFPREG,
+	           &(struct iovec){extras->vectors, sizeof(extras->vectors)}) == 0;
+}
+
+void
+rp_capture_also(struct rp_capture *capture, struct rp_capture_extras *extras,
+                struct rp_python *python, bool for_vars)
+{
+	extras->python = python;
+	extras->python_stack.thread_state = 0;
+	extras->wants_vectors = for_vars;
+	capture->while_still = read_extras;
+	capture->context = extras;
+}
 
 struct rp_unwinder *
 rp_unwinder_create(void)
@@ -21,6 +43,7 @@ rp_unwinder_create(void)
 
 	self->symbols = rp_symbols_create();
 	self->walker = rp_stack_walker_create(self->symbols);
+	self->describer = rp_describer_create(self->symbols);
 	return self;
 }
 
@@ -32,8 +55,7 @@ rp_unwinder_destroy(struct rp_unwinder *self)
 	rp_stack_walker_destroy(self->walker);
 	rp_symbols_destroy(self->symbols);
 	rp_code_map_clear(&self->code);
-	rp_buf_free(&self->path);
-	free(self->frames.v);
+	rp_describer_destroy(self->describer);
 	free(self);
 }
 
@@ -48,24 +70,22 @@ struct rp_str
 rp_unwind(struct rp_unwinder *self, const struct rp_capture *capture)
 {
 	struct rp_thread_state thread = rp_capture_state(capture);
-	const struct rp_stack *stack =
-	    rp_stack_walk(self->walker, &self->code, &thread, MOST_FRAMES);
-	size_t depth = 0, text = 0;
+	const struct rp_capture_extras *extras = capture->context;
 
-	self->frames.n = self->path.n = 0;
-	for (size_t i = 0; i < stack->frames.n && depth < MOST_FRAMES && text < MOST_TEXT; i++) {
-		const struct rp_stack_frame *frame = &stack->frames.v[i];
-		struct rp_str frames = *RP_PUSH(self->frames) =
-		    rp_symbols_frames(self->symbols, frame->address, frame->is_return_address);
+	return rp_describe_path(
+	    self->describer, rp_stack_walk(self->walker, &self->code, &thread, RP_MOST_WALKED),
+	    extras ? extras->python : NULL, extras ? &extras->python_stack : NULL);
+}
 
-		depth += rp_path_depth(frames);
-		text += frames.n;
-	}
-	if (self->frames.n < stack->frames.n || stack->end == RP_STACK_TOO_DEEP)
-		rp_buf_adds(&self->path, "<more frames>");
-	while (self->frames.n) {
-		rp_buf_adds(&self->path, self->path.n ? ";" : "");
-		rp_buf_add(&self->path, self->frames.v[--self->frames.n]);
-	}
-	return rp_buf_str(&self->path);
+void
+rp_unwind_vars(struct rp_unwinder *self, const struct rp_capture *capture, rp_var_writer *write,
+               void *context)
+{
+	struct rp_thread_state thread = rp_capture_state(capture);
+	const struct rp_capture_extras *extras = capture->context;
+
+	rp_describe_vars(self->describer, &self->code, &thread,
+	                 extras && extras->has_vectors ? extras->vectors + RP_FIRST_VECTOR_BYTE
+	                                               : NULL,
+	                 write, context);
 }

@@ -3,6 +3,19 @@
 #define GRAB_UNWIND_H
 
 #include "grab/ptrace_capture.h"
+#include "vars/thread_records.h"
+
+/* What is read besides the stack while a thread is still. Zeroed, it is empty. */
+struct rp_capture_extras {
+	struct rp_python *python; /* or NULL */
+	struct rp_python_stack python_stack;
+	bool wants_vectors, has_vectors;
+	unsigned char vectors[RP_VECTOR_BYTES];
+};
+
+/* Has CAPTURE fill EXTRAS, which must stay in place until it has been unwound. */
+void rp_capture_also(struct rp_capture *capture, struct rp_capture_extras *extras,
+                     struct rp_python *python, bool for_vars);
 
 struct rp_unwinder;
 
@@ -14,5 +27,9 @@ void rp_unwinder_visit(struct rp_unwinder *self, pid_t tid);
 
 /* The path of a thread of the process last visited, valid until the next call. Never empty. */
 struct rp_str rp_unwind(struct rp_unwinder *self, const struct rp_capture *capture);
+
+/* Calls WRITE for each variable of the thread that has just been unwound. */
+void rp_unwind_vars(struct rp_unwinder *self, const struct rp_capture *capture,
+                    rp_var_writer *write, void *context);
 
 #endif

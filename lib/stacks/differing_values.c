@@ -54,7 +54,7 @@ add_value(struct finder *self, size_t branch, const struct rp_value *value)
 	start_key(&self->key, rp_table_index(variable));
 	add_without_addresses(&self->key, value->value);
 	index = rp_table_put(self->indices, rp_buf_str(&self->key), &fresh);
-	if (fresh) {
+	if (fresh || !variable->values.n) {
 		*index = variable->values.n;
 		*RP_PUSH(variable->values) = (struct rp_distinct_value){.text = value->value};
 	} else if (!rp_str_equal(variable->values.v[*index].text, value->value)) {

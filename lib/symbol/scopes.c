@@ -150,8 +150,19 @@ descend(Dwarf_Die *scope, Dwarf_Addr pc)
 	return false;
 }
 
-static bool
-is_fortran(Dwarf_Die *unit)
+bool
+rp_scopes_function(struct rp_scopes *scopes, Dwarf_Addr address, Dwarf_Die *function,
+                   Dwarf_Addr *linked)
+{
+	Dwarf_Die unit;
+
+	*linked = scopes ? address - scopes->bias : 0;
+	return scopes && find_unit(scopes, *linked, &unit) &&
+	       find_function(scopes, &unit, *linked, function);
+}
+
+bool
+rp_unit_is_fortran(Dwarf_Die *unit)
 {
 	int language = dwarf_srclang(unit);
 
@@ -213,7 +224,8 @@ rp_scopes_add_frames(struct rp_scopes *scopes, struct rp_buf *path, Dwarf_Addr a
 		dwarf_lineno(line, &number);
 	}
 	set_name(&name, symbol,
-	         found && (!symbol || is_fortran(&unit)) ? string_of(&scope, DW_AT_name) : NULL);
+	         found && (!symbol || rp_unit_is_fortran(&unit)) ? string_of(&scope, DW_AT_name)
+	                                                         : NULL);
 	while (found && descend(&scope, pc)) {
 		add_frame(path, &name, call_file(&unit, &scope), number_of(&scope, DW_AT_call_line),
 		          place);

@@ -22,4 +22,10 @@ void rp_scopes_add_frames(struct rp_scopes *scopes, struct rp_buf *path, Dwarf_A
 /* Adds "file:line" for ADDRESS, if that is known. */
 bool rp_scopes_add_line(struct rp_scopes *scopes, struct rp_buf *out, Dwarf_Addr address);
 
+/* Finds the FUNCTION around ADDRESS, and sets *LINKED to that address as its entries have it. */
+bool rp_scopes_function(struct rp_scopes *scopes, Dwarf_Addr address, Dwarf_Die *function,
+                        Dwarf_Addr *linked);
+
+bool rp_unit_is_fortran(Dwarf_Die *unit);
+
 #endif

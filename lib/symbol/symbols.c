@@ -234,6 +234,14 @@ scopes_of(struct module *module)
 	return module ? module->scopes : NULL;
 }
 
+struct rp_scopes *
+rp_symbols_user_scopes(struct rp_symbols *symbols, uint64_t address)
+{
+	struct module *module = readable_at(symbols, address);
+
+	return module && !module->is_system ? scopes_of(module) : NULL;
+}
+
 uint64_t
 rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, uint64_t address)
 {

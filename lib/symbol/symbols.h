@@ -56,6 +56,9 @@ struct Dwarf_Frame_s *rp_symbols_unwind_row(struct rp_symbols *symbols, uint64_t
 /* Adds, as raw text, just the place of the call that returns to ADDRESS. That is much quicker. */
 void rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address);
 
+/* The debugging information of the module at ADDRESS; NULL if it has none, or is the system's. */
+struct rp_scopes *rp_symbols_user_scopes(struct rp_symbols *symbols, uint64_t address);
+
 /* libdw's view of the space. */
 struct Dwfl *rp_symbols_dwfl(struct rp_symbols *symbols);
 
