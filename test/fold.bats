@@ -138,3 +138,14 @@ load common
 	try -2 "sed 's/samples=1/-/' in.rp | trace-fold"
 	try -1 "sed 's/samples=1/-/' in.rp | trace-stat --check"
 }
+
+@test "a long trace adds up to the sums of awk, on any number of cores" {
+	make-trace 150000 3 2 | sed '1000~1000s/\t-$/\tbytes=5000000000/' >in.rp
+	awk -F'\t' '$1 == "span" { key = $2 "\t" $5; calls[key]++; sum[key] += $4; bytes[key] += substr($6, 7)
+		if (sub(/;[^;]*$/, "", key)) sum[key] -= $4 }
+		END { for (key in calls) printf "%s\t%.0f\tcalls=%d bytes=%.0f\n", key, sum[key], calls[key], bytes[key] }' in.rp |
+		sed 's/ bytes=0$//' | sort >expected
+	for threads in 1 3; do
+		trace-fold --threads $threads in.rp | awk -F'\t' -v OFS='\t' '$1 == "prof" { print $2, $5, $4, $6 }' | sort | same expected -
+	done
+}

@@ -12,6 +12,10 @@ load common
 	"$BUILD/test/unit/digits"
 }
 
+@test "the quick test of a span's attrs agrees with the decoder" {
+	"$BUILD/test/unit/span_attrs"
+}
+
 @test "the sort's inner loop agrees with qsort" {
 	"$BUILD/test/unit/items"
 }

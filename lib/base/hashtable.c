@@ -136,6 +136,31 @@ rp_table_get(const struct rp_table *table, struct rp_str key)
 	return find_slot(table, key, rp_hash(key))->value;
 }
 
+void
+rp_table_get_many(const struct rp_table *table, const struct rp_str *keys, void **values,
+                  size_t count)
+{
+	uint64_t hashes[RP_TABLE_MANY];
+
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = rp_hash(keys[i]);
+		__builtin_prefetch(&table->slots[hashes[i] & table->mask]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct slot *slot = &table->slots[hashes[i] & table->mask];
+		const char *likely =
+		    table->slots[(hashes[i] + (slot->hash != hashes[i])) & table->mask].value;
+
+		if (likely) {
+			__builtin_prefetch(likely - sizeof(struct header));
+			__builtin_prefetch(likely + 48);
+			__builtin_prefetch(likely + table->value_size + keys[i].n);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		values[i] = find_slot(table, keys[i], hashes[i])->value;
+}
+
 size_t
 rp_table_count(const struct rp_table *table)
 {

@@ -25,6 +25,11 @@ void *rp_table_put(struct rp_table *table, struct rp_str key, bool *fresh)
 /* The value of KEY, or NULL. */
 void *rp_table_get(const struct rp_table *table, struct rp_str key);
 
+/* rp_table_get for up to RP_TABLE_MANY keys. It is quicker, since their cache misses overlap. */
+enum { RP_TABLE_MANY = 32 };
+void rp_table_get_many(const struct rp_table *table, const struct rp_str *keys, void **values,
+                       size_t count);
+
 size_t rp_table_count(const struct rp_table *table);
 void *rp_table_at(const struct rp_table *table, size_t index) __attribute__((returns_nonnull));
 

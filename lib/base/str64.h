@@ -5,6 +5,11 @@
 #ifndef BASE_STR64_H
 #define BASE_STR64_H
 
+#include <endian.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include "base/hash.h"
 
 enum { RP_STR64_SIZE = 64 };
@@ -44,10 +49,33 @@ rp_str64_hash(const struct rp_str64 *x, int bits)
 	return (sum[0] * odd + (sum[1] ^ sum[1] >> 32)) * odd >> (64 - bits);
 }
 
+typedef signed char rp_chars16 __attribute__((vector_size(16)));
+
+static inline rp_chars16
+rp_load_chars(const char *p)
+{
+	return (rp_chars16)rp_load128(p);
+}
+
+/* The result of comparing two rp_chars16, as one bit for each byte. */
+static inline uint64_t
+rp_bits_of(rp_chars16 truths)
+{
+#ifdef __x86_64__
+	return (uint32_t)_mm_movemask_epi8((__m128i)truths);
+#else
+	const uint64_t ones = UINT64_C(0x0101010101010101), gather = UINT64_C(0x0102040810204080);
+	rp_bytes16 words = (rp_bytes16)truths;
+
+	return (le64toh(words[0]) & ones) * gather >> 56 |
+	       ((le64toh(words[1]) & ones) * gather >> 56) << 8;
+#endif
+}
+
 static inline size_t
 rp_str64_count(const struct rp_str64 *x, char c)
 {
-	typedef signed char bytes __attribute__((vector_size(16)));
+	typedef rp_chars16 bytes;
 	signed char byte = (signed char)c;
 	rp_bytes16 counts = (rp_bytes16) - (((bytes)x->a == byte) + ((bytes)x->b == byte) +
 	                                    ((bytes)x->c == byte) + ((bytes)x->d == byte));

@@ -2,9 +2,9 @@
 #include "check/trace_check.h"
 #include "base/workers.h"
 #include "check/rank_coverage.h"
+#include "check/span_overlap.h"
 #include "io/fastpath.h"
 #include "job/message_ends.h"
-#include "job/span_overlap.h"
 #include "record/attrs.h"
 #include "record/thread_index.h"
 #include "sort/key.h"
@@ -39,7 +39,7 @@ struct worker {
 
 struct thread {
 	struct rp_overlaps seen;
-	int64_t latest;         /* start */
+	int64_t latest[2];      /* start; counted samples come in an order of their own */
 	uint16_t kinds, faults; /* bits */
 };
 
@@ -267,7 +267,7 @@ take_event(struct checker *self, const struct event *event, struct rp_block *blo
 	struct thread *thread;
 
 	while (self->threads.n <= event->thread)
-		*RP_PUSH(self->threads) = (struct thread){.latest = INT64_MIN};
+		*RP_PUSH(self->threads) = (struct thread){.latest = {INT64_MIN, INT64_MIN}};
 	thread = &self->threads.v[event->thread];
 	if (event->is_time && is_second_kind(thread, event))
 		add_fault(self, RP_TWO_KINDS, event, block);
@@ -275,9 +275,11 @@ take_event(struct checker *self, const struct event *event, struct rp_block *blo
 		add_fault(self, RP_OPEN_SPANS, event, block);
 	if (event->kind == RP_PROF)
 		return;
-	if ((event->kind == RP_SPAN ? event->when.end : event->when.start) < thread->latest)
+	if ((event->kind == RP_SPAN ? event->when.end : event->when.start) <
+	    thread->latest[event->is_counted])
 		add_fault(self, RP_DISORDER, event, block);
-	thread->latest = RP_MAX(thread->latest, event->when.start);
+	thread->latest[event->is_counted] =
+	    RP_MAX(thread->latest[event->is_counted], event->when.start);
 	if (event->kind == RP_SPAN && rp_overlaps_see(&thread->seen, event->when, event->depth))
 		add_fault(self, RP_OVERLAP, event, block);
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A scanner may read this far past its text, and write that many offsets more than it returns. */
-enum { RP_SCAN_SLACK = 64, RP_SCAN_SPARE = 72 };
+enum { RP_SCAN_SLACK = 128, RP_SCAN_SPARE = 72 };
 
 /* Stores the offset of each control, DEL and backslash in the N < 65000 bytes; returns how many. */
 typedef size_t rp_scanner(const char *text, size_t n, uint16_t *offsets);

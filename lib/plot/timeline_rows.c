@@ -68,6 +68,9 @@ add_up(struct chooser *self, const struct rp_thread *thread)
 		    (cell->key.kind == RP_SPAN || cell->key.kind == RP_SAMPLE))
 			rp_totals_put(&self->totals, self->profile->paths, cell->key.node)->self +=
 			    cell->amount;
+	for (size_t i = 0; i < thread->logged.n; i++)
+		rp_totals_put(&self->totals, self->profile->paths, thread->logged.v[i].key.node)
+		    ->self += thread->logged.v[i].amount;
 	return self->totals.n > 0;
 }
 

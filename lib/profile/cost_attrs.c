@@ -20,7 +20,7 @@ rp_cost_attrs_decode(struct rp_cost_attrs *cost, enum rp_kind kind, struct rp_st
 	                               .calls = kind == RP_SPAN,
 	                               .open = rp_attrs_are_open(&attrs)};
 	/* Release 0.1 left these two keys to users, so any other text is no error. */
-	if (!take_count(attrs.sent, &cost->sent))
+	if (kind != RP_PROF || !take_count(attrs.sent, &cost->sent))
 		cost->sent = 0;
 	if (!take_count(attrs.samples, &cost->samples))
 		cost->samples = 0;

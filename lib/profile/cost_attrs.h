@@ -5,6 +5,7 @@
 #include <rankpipe/record.h>
 
 #include "base/atoi.h"
+#include "base/str64.h"
 
 struct rp_cost_attrs {
 	struct rp_str metric, unit, send;
@@ -18,21 +19,54 @@ bool rp_cost_attrs_decode(struct rp_cost_attrs *cost, enum rp_kind kind, struct 
 /* The same, where such a count makes REC a bad line. */
 bool rp_cost_attrs_read(struct rp_cost_attrs *cost, const struct rp_record *rec);
 
-/* For inner loops. Sets only the counts and `open`, and also fails if the metric is not time. */
-static inline bool
-rp_cost_attrs_of_time(struct rp_cost_attrs *cost, enum rp_kind kind, struct rp_str text)
+/* Bit I is set if byte I of the 16 at P equals C. */
+static inline uint64_t
+rp_bits_equal(const char *p, char c)
 {
-	struct rp_str bytes = text;
-	struct rp_cost_attrs all;
+	return rp_bits_of(rp_load_chars(p) == c);
+}
 
-	cost->calls = kind == RP_SPAN;
-	cost->bytes = cost->sent = cost->samples = cost->open = 0;
-	if (!text.n || (rp_str_skip(&bytes, "bytes=") && rp_usual_number(bytes, &cost->bytes)))
-		return true;
-	if (!rp_cost_attrs_decode(&all, kind, text))
+/* Bit I is set if byte I of the 16 at P ends a key that may be one of a cost's. */
+static inline uint64_t
+rp_bits_ending_keys(const char *p)
+{
+	rp_chars16 chars = rp_load_chars(p);
+
+	/* bytes, calls and samples; metric; open */
+	return rp_bits_of((rp_load_chars(p + 1) == '=') &
+	                  ((chars == 's') | (chars == 'c') | (chars == 'n')));
+}
+
+/*
+ * For inner loops: whether the attrs of a span, which come from the reader, say nothing of its
+ * cost but *BYTES. May be false even so. Which attrs there are is hard to predict, so there are no
+ * branches on that.
+ */
+static inline bool
+rp_span_has_only_bytes(struct rp_str text, uint32_t *bytes)
+{
+	uint64_t keys = 0, ends = UINT64_C(1) << text.n % 64, bad = 0;
+	size_t at, digits;
+	bool has_key, is_bytes;
+
+	if (text.n >= 64)
 		return false;
-	*cost = all;
-	return rp_str_is(all.metric, "time");
+	for (size_t i = 0; i <= text.n; i += 32) {
+		keys |=
+		    (rp_bits_ending_keys(text.p + i) | rp_bits_ending_keys(text.p + i + 16) << 16)
+		    << i;
+		ends |= (rp_bits_equal(text.p + i, ' ') | rp_bits_equal(text.p + i + 16, ' ') << 16)
+		        << i;
+	}
+	keys &= (UINT64_C(1) << text.n) - 1;
+	has_key = keys != 0;
+	at = (size_t)__builtin_ctzll(keys | !has_key) + 2; /* where its value starts */
+	digits = (size_t)__builtin_ctzll(ends >> at % 64 | UINT64_C(1) << 63);
+	is_bytes = ((memcmp(text.p + at - 7, " bytes=", 7) == 0) |
+	            (memcmp(text.p + at - 7, "\tbytes=", 7) == 0)) &
+	           (digits - 1 < 8);
+	*bytes = (uint32_t)rp_eight_digits(text.p + at, (digits - 1) % 8 + 1, &bad) * has_key;
+	return (!has_key) | (is_bytes & !bad & !(keys & (keys - 1)));
 }
 
 /* The bytes sent: by the attr `sent` of a prof, or by the messages of a span. */

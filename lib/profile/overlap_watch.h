@@ -1,42 +1,43 @@
 /*
- * Notices overlapping spans while costs are read. Each worker sees only its own blocks, and keeps
- * a bounded number of threads, so it can miss an overlap; trace-stat makes the whole check.
+ * Notices, while costs are read, the overlaps of spans that make a total too high. It is far
+ * cheaper than trace-stat's check, and finds less: each worker sees only its own blocks.
  */
 #ifndef PROFILE_OVERLAP_WATCH_H
 #define PROFILE_OVERLAP_WATCH_H
 
-#include "job/span_overlap.h"
+#include "job/time_range.h"
 
-enum { RP_WATCHED_THREADS = 4096 };
-
-/* Zeroed, it has seen nothing. */
+/* The last span of one thread at each depth. Zeroed, it has seen nothing; free(last) ends it. */
 struct rp_overlap_watch {
-	struct rp_watched_thread {
-		struct rp_overlaps seen;
-		uint32_t number;
-	} threads[RP_WATCHED_THREADS];
-	uint32_t line_in_block; /* of the block's first span that overlaps, or 0 */
+	struct rp_time_range *last;
+	uint32_t count;
 };
 
-static inline void
-rp_overlap_watch_see(struct rp_overlap_watch *watch, uint32_t number, struct rp_time_range span,
-                     uint32_t depth, uint32_t line_in_block)
+static inline bool
+rp_ends_inside(struct rp_time_range a, struct rp_time_range b)
 {
-	struct rp_watched_thread *thread = &watch->threads[number % RP_WATCHED_THREADS];
-
-	if (thread->number != number) {
-		thread->number = number;
-		thread->seen.count = 0;
-	}
-	if (rp_overlaps_see(&thread->seen, span, depth) && !watch->line_in_block)
-		watch->line_in_block = line_in_block;
+	return (a.end > b.start) & (a.end < b.end);
 }
 
-static inline void
-rp_overlap_watch_free(struct rp_overlap_watch *watch)
+/* Whether SPAN meets the last at its DEPTH, which is at least 1, or a child outlasts its parent. */
+static inline bool
+rp_overlap_watch_see(struct rp_overlap_watch *watch, struct rp_time_range span, uint32_t depth)
 {
-	for (size_t i = 0; i < RP_WATCHED_THREADS; i++)
-		free(watch->threads[i].seen.levels);
+	struct rp_time_range *last;
+	bool overlaps;
+
+	if (depth + 2 > watch->count) {
+		watch->last = rp_resize(watch->last, depth + 2, sizeof(*watch->last));
+		while (watch->count < depth + 2)
+			watch->last[watch->count++] = (struct rp_time_range){INT64_MIN, INT64_MIN};
+	}
+	last = &watch->last[depth];
+	if (span.end == span.start)
+		return false;
+	overlaps = ((span.start < last->end) & (last->start < span.end)) |
+	           rp_ends_inside(last[-1], span) | rp_ends_inside(span, last[1]);
+	*last = span;
+	return overlaps;
 }
 
 #endif

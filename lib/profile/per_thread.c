@@ -129,6 +129,9 @@ add_ranges(struct folder *self, const struct rp_thread *thread)
 {
 	const struct rp_cell *cells = self->profile->cells.v + thread->first_cell;
 
+	if (thread->logged.n)
+		*RP_PUSH(self->ranges) =
+		    (struct cell_range){thread, thread->logged.v, thread->logged.n};
 	for (size_t first = 0, end = 0; first < thread->cells; first = end) {
 		while (end < thread->cells && rp_cells_belong_together(&cells[first], &cells[end]))
 			end++;

@@ -26,10 +26,17 @@ rp_profile_create(void)
 void
 rp_profile_destroy(struct rp_profile *profile)
 {
+	const struct rp_table *threads;
+
 	if (!profile)
 		return;
-	for (size_t i = 0; i < profile->threads.n; i++)
-		rp_rankset_free(&profile->threads.v[i]->ranks);
+	threads = rp_thread_index_table(profile->thread_index);
+	for (size_t i = 0; i < rp_table_count(threads); i++) {
+		struct rp_thread *thread = rp_table_at(threads, i);
+
+		rp_rankset_free(&thread->ranks);
+		free(thread->logged.v);
+	}
 	free(profile->threads.v);
 	free(profile->cells.v);
 	free(profile->blocks.v);
@@ -51,8 +58,13 @@ rp_profile_free_cells(struct rp_profile *profile)
 {
 	free(profile->cells.v);
 	profile->cells = (rp_cells){0};
-	for (size_t i = 0; i < profile->threads.n; i++)
-		profile->threads.v[i]->cells = 0;
+	for (size_t i = 0; i < profile->threads.n; i++) {
+		struct rp_thread *thread = profile->threads.v[i];
+
+		free(thread->logged.v);
+		thread->logged = (rp_cells){0};
+		thread->cells = 0;
+	}
 	malloc_trim(0);
 }
 

@@ -24,6 +24,7 @@ struct rp_thread {
 	struct rp_id id; /* the first of the ways it is written, with a core only if all agree */
 	struct rp_rankset ranks;
 	size_t first_cell, cells;
+	rp_cells logged; /* more cells of time, if it has any; see span_log.h */
 };
 
 struct rp_profile {

@@ -9,9 +9,10 @@
 #include "base/workers.h"
 #include "io/fastpath.h"
 #include "profile/cost_attrs.h"
-#include "profile/overlap_watch.h"
+#include "profile/deep_paths.h"
 #include "profile/read_costs.h"
 #include "profile/sample_durations.h"
+#include "profile/span_log.h"
 
 /* A worker forgets the paths that it has met when they take more than this. */
 enum { KNOWN_PATH_BYTES = 48 << 20 };
@@ -19,14 +20,16 @@ enum { KNOWN_PATH_BYTES = 48 << 20 };
 const char rp_default_metric[] = "time";
 
 struct known_path {
-	uint32_t node, depth;
+	uint32_t nodes[2]; /* for other kinds and for spans; RP_NO_NODE until needed */
+	uint32_t depth;
 };
 
 struct worker {
 	int index;
 	struct rp_table *threads, *metrics; /* from text to a uint32_t */
-	struct rp_table *paths[2];          /* from text to a struct known_path */
-	struct rp_overlap_watch overlaps;
+	struct rp_table *paths;             /* from text to a struct known_path */
+	uint32_t overlap_line; /* in the block, of the first span that overlaps another; or 0 */
+	struct rp_span_logs logs;
 	struct rp_adder adder;
 	size_t placed_cells;
 	RP_ARRAY(struct rp_sample_time) samples;
@@ -90,29 +93,22 @@ thread_of(struct collector *self, struct worker *worker, const struct rp_record 
 	return (uint32_t)*rec->memo - 1;
 }
 
-/* A span's unnamed last frame must stay as it is in its children's paths. */
-static inline bool
-merges_leaf(const struct rp_record *rec)
-{
-	return rec->kind != RP_SPAN;
-}
-
 static const struct known_path *
-path_of(struct collector *self, struct worker *worker, const struct rp_record *rec)
+path_of(struct collector *self, struct worker *worker, struct rp_str path, bool is_span)
 {
-	struct rp_table *paths = worker->paths[merges_leaf(rec)];
-	struct known_path *known;
 	bool fresh;
+	struct known_path *known = rp_table_put(worker->paths, path, &fresh);
 
-	if (rp_table_bytes(paths) > KNOWN_PATH_BYTES)
-		rp_table_clear(paths);
-	known = rp_table_put(paths, rec->path, &fresh);
-	if (fresh) {
-		rp_path_reduce(&worker->scratch, rec->path, self->options->places,
-		               merges_leaf(rec));
+	if (fresh)
+		known->nodes[0] = known->nodes[1] = RP_NO_NODE;
+	if (known->nodes[is_span] == RP_NO_NODE) {
+		/* A span's unnamed last frame must stay as it is in its children's paths. */
+		rp_path_reduce(&worker->scratch, path, self->options->places, !is_span);
 		pthread_mutex_lock(&self->lock);
-		known->node = rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
-		known->depth = RP_MAX(rp_tree_depth(self->profile->paths, known->node), 1);
+		known->nodes[is_span] =
+		    rp_tree_add(self->profile->paths, rp_buf_str(&worker->scratch));
+		known->depth =
+		    RP_MAX(rp_tree_depth(self->profile->paths, known->nodes[is_span]), 1);
 		pthread_mutex_unlock(&self->lock);
 	}
 	return known;
@@ -179,16 +175,8 @@ note_sample(struct worker *worker, const struct rp_record *rec, struct rp_cell_k
 	                                                    rec->valued || !wanted, !rec->path.n};
 }
 
-static RP_ALWAYS_INLINE void
-watch_span(struct worker *worker, const struct rp_record *rec, const struct known_path *path)
-{
-	rp_overlap_watch_see(&worker->overlaps, (uint32_t)*rec->memo,
-	                     (struct rp_time_range){rec->time, rp_end_of(rec->time, rec->value)},
-	                     path->depth, rec->line_in_block);
-}
-
 /* Adds COST, whose counts are still to be set. */
-static RP_ALWAYS_INLINE void
+static void
 add_cells(struct worker *worker, struct rp_cell cost, const struct rp_cost_attrs *attrs)
 {
 	bool has_rare_counts = attrs->samples || attrs->sent;
@@ -207,6 +195,34 @@ add_cells(struct worker *worker, struct rp_cell cost, const struct rp_cost_attrs
 	}
 }
 
+static inline void
+watch_span(struct worker *worker, struct rp_span_log *log, struct rp_time_range span,
+           uint32_t depth, uint32_t line_in_block)
+{
+	if (rp_overlap_watch_see(&log->watch, span, depth) && !worker->overlap_line)
+		worker->overlap_line = line_in_block;
+}
+
+/* REC is a span or sample of time. */
+static void
+note_event(struct collector *self, struct worker *worker, const struct rp_record *rec,
+           uint32_t depth)
+{
+	bool is_sample = rec->kind == RP_SAMPLE;
+	size_t number = *rec->memo - 1;
+
+	if (rec->id->ranks.n || number >= RP_MOST_LOGGED_THREADS)
+		return;
+	if (!rp_span_log_of(&worker->logs, number, is_sample))
+		rp_span_logs_allow(&worker->logs,
+		                   rp_thread_index_at(self->profile->thread_index, number),
+		                   is_sample);
+	if (!is_sample)
+		watch_span(worker, &worker->logs.by_thread.v[number],
+		           (struct rp_time_range){rec->time, rp_end_of(rec->time, rec->value)},
+		           depth, rec->line_in_block);
+}
+
 static void
 add_cost(struct collector *self, struct worker *worker, const struct rp_record *rec)
 {
@@ -215,6 +231,7 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 	int64_t value = rec->value;
 	uint32_t metric = RP_TIME;
 	bool idle = kind == RP_SAMPLE && !rec->path.n, wanted = true;
+	bool is_span = kind == RP_SPAN;
 	const struct known_path *path;
 	struct rp_cell_key key;
 
@@ -226,11 +243,12 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 		return;
 	if (!self->takes_time || !rp_str_is(attrs.metric, "time"))
 		wanted = choose_metric(self, worker, &attrs, &metric, &kind, &value);
-	path = wanted ? path_of(self, worker, rec) : NULL;
-	key = (struct rp_cell_key){thread_of(self, worker, rec), path ? path->node : RP_ROOT,
-	                           metric, kind, .open = attrs.open};
-	if (path && kind == RP_SPAN && metric == RP_TIME)
-		watch_span(worker, rec, path);
+	path = wanted ? path_of(self, worker, rec->path, is_span) : NULL;
+	key = (struct rp_cell_key){thread_of(self, worker, rec),
+	                           path ? path->nodes[is_span] : RP_ROOT, metric, kind,
+	                           .open = attrs.open};
+	if (path && metric == RP_TIME && kind != RP_PROF)
+		note_event(self, worker, rec, path->depth);
 	if (wanted)
 		add_cells(
 		    worker,
@@ -240,36 +258,97 @@ add_cost(struct collector *self, struct worker *worker, const struct rp_record *
 		note_sample(worker, rec, key, wanted);
 }
 
-/* Does what add_cost would for a span or sample of time, if its thread and path are known. */
-static RP_ALWAYS_INLINE bool
-add_known_cost(struct worker *worker, const struct rp_record *rec)
-{
-	struct rp_cost_attrs attrs;
-	struct rp_cell_key key;
-	const struct known_path *path;
+/* Spans or samples that the fast path has taken for logs. Their paths are still to be looked up. */
+struct batch {
+	struct rp_str paths[RP_TABLE_MANY];
+	struct usual_cost {
+		struct rp_span_log *log;
+		int64_t time, value;
+		uint32_t bytes, line_in_block;
+	} costs[RP_TABLE_MANY];
+};
 
-	if (!rp_kind_is(rec->kind, RP_KIND_EVENT) || !*rec->memo || !rec->path.n ||
-	    !(path = rp_table_get(worker->paths[merges_leaf(rec)], rec->path)) ||
-	    !rp_cost_attrs_of_time(&attrs, rec->kind, rec->attrs))
-		return false;
-	key = (struct rp_cell_key){(uint32_t)*rec->memo - 1, path->node, RP_TIME, rec->kind,
-	                           .open = attrs.open};
-	add_cells(worker, (struct rp_cell){key, (uint64_t)rec->value, .line = rec->line_in_block},
-	          &attrs);
-	if (rec->kind == RP_SAMPLE)
-		note_sample(worker, rec, key, true);
+static RP_ALWAYS_INLINE size_t
+take_batch(struct batch *batch, struct rp_span_logs *logs, struct rp_block *block,
+           enum rp_kind kind)
+{
+	struct usual_cost *cost = batch->costs;
+	struct rp_record rec;
+
+	for (; cost < batch->costs + RP_TABLE_MANY && rp_fastpath_peek(block, &rec); cost++) {
+		uint32_t bytes = 0;
+		struct rp_span_log *log = rp_span_log_of(logs, *rec.memo - 1, kind == RP_SAMPLE);
+
+		if (rec.kind != kind || !log || !rec.path.n ||
+		    !(kind == RP_SPAN ? rp_span_has_only_bytes(rec.column[RP_COLUMN_ATTRS], &bytes)
+		                      : rp_str_is(rec.attrs, "samples=1")))
+			break;
+		rp_span_log_prefetch(log);
+		batch->paths[cost - batch->costs] = rec.path;
+		*cost = (struct usual_cost){log, rec.time, rec.value, bytes, rec.line_in_block};
+		rp_fastpath_take(block, &rec);
+	}
+	return (size_t)(cost - batch->costs);
+}
+
+static RP_ALWAYS_INLINE void
+add_usual_cost(struct worker *worker, const struct usual_cost *cost, const struct known_path *path,
+               enum rp_kind kind)
+{
+	bool is_span = kind == RP_SPAN;
+	struct rp_cell_key key = {(uint32_t)(cost->log - worker->logs.by_thread.v),
+	                          path->nodes[is_span], RP_TIME, .kind = kind};
+
+	if (path->depth <= RP_DEEPEST_REPORTED)
+		rp_span_log_add(&worker->logs, cost->log,
+		                (struct rp_logged_cost){2 * key.node + !is_span, cost->bytes,
+		                                        (uint64_t)cost->value});
 	else
-		watch_span(worker, rec, path);
-	return true;
+		add_cells(worker,
+		          (struct rp_cell){key, (uint64_t)cost->value, .line = cost->line_in_block},
+		          &(struct rp_cost_attrs){
+		              .calls = is_span, .bytes = cost->bytes, .samples = !is_span});
+	if (is_span)
+		watch_span(worker, cost->log,
+		           (struct rp_time_range){cost->time, rp_end_of(cost->time, cost->value)},
+		           path->depth, cost->line_in_block);
+	else
+		*RP_PUSH(worker->samples) =
+		    (struct rp_sample_time){key, cost->time, cost->line_in_block, .valued = true};
+}
+
+/* Does what add_cost would for the lines that come next, as long as they are usual ones of KIND. */
+static RP_ALWAYS_INLINE void
+add_usual_costs(struct collector *self, struct worker *worker, struct rp_block *block,
+                enum rp_kind kind)
+{
+	void *known[RP_TABLE_MANY];
+	struct batch batch;
+	size_t count;
+
+	do {
+		count = take_batch(&batch, &worker->logs, block, kind);
+		rp_table_get_many(worker->paths, batch.paths, known, count);
+		for (size_t i = 0; i < count; i++) {
+			const struct known_path *path = known[i];
+
+			if (!path || path->nodes[kind == RP_SPAN] == RP_NO_NODE)
+				path = path_of(self, worker, batch.paths[i], kind == RP_SPAN);
+			add_usual_cost(worker, &batch.costs[i], path, kind);
+		}
+	} while (count == RP_TABLE_MANY);
 }
 
 static __attribute__((noinline)) void
-add_known_costs(struct worker *worker, struct rp_block *block)
+add_usual_spans(struct collector *self, struct worker *worker, struct rp_block *block)
 {
-	struct rp_record rec;
+	add_usual_costs(self, worker, block, RP_SPAN);
+}
 
-	while (rp_fastpath_peek(block, &rec) && add_known_cost(worker, &rec))
-		rp_fastpath_take(block, &rec);
+static __attribute__((noinline)) void
+add_usual_samples(struct collector *self, struct worker *worker, struct rp_block *block)
+{
+	add_usual_costs(self, worker, block, RP_SAMPLE);
 }
 
 static void
@@ -346,8 +425,7 @@ start_worker(struct worker *worker, int index)
 	worker->index = index;
 	worker->threads = rp_table_create(sizeof(uint32_t));
 	worker->metrics = rp_table_create(sizeof(uint32_t));
-	worker->paths[0] = rp_table_create(sizeof(struct known_path));
-	worker->paths[1] = rp_table_create(sizeof(struct known_path));
+	worker->paths = rp_table_create(sizeof(struct known_path));
 	rp_adder_start(&worker->adder);
 }
 
@@ -381,12 +459,18 @@ add_block(void *context, int index, struct rp_block *block)
 
 	if (!worker->threads)
 		start_worker(worker, index);
+	if (rp_table_bytes(worker->paths) > KNOWN_PATH_BYTES)
+		rp_table_clear(worker->paths);
 	worker->samples.n = worker->others.n = 0;
 	while (rp_next(block, &rec)) {
 		if (!options->observe || options->observe(options->observer, index, &rec))
 			add_record(self, worker, &rec);
-		if (!options->observe && self->takes_time && rp_kind_is(rec.kind, RP_KIND_EVENT))
-			add_known_costs(worker, block);
+		if (options->observe || !self->takes_time)
+			continue;
+		if (rec.kind == RP_SPAN)
+			add_usual_spans(self, worker, block);
+		else if (rec.kind == RP_SAMPLE && rp_str_is(rec.attrs, "samples=1"))
+			add_usual_samples(self, worker, block);
 	}
 	rp_adder_flush(&worker->adder);
 }
@@ -407,7 +491,7 @@ place_cells(struct rp_profile *profile, struct worker *worker, struct rp_block *
 static void
 warn_of_overlap(struct collector *self, const struct worker *worker, struct rp_block *block)
 {
-	struct rp_place place = rp_block_place(block, worker->overlaps.line_in_block);
+	struct rp_place place = rp_block_place(block, worker->overlap_line);
 
 	self->has_overlap = true;
 	rp_warn("%s:%" PRIu64 ": spans of one thread overlap without nesting, so that time counts "
@@ -423,7 +507,7 @@ commit_block(void *context, int index, struct rp_block *block)
 	struct rp_writer *out = self->options->pass_others;
 
 	place_cells(self->profile, worker, block);
-	if (worker->overlaps.line_in_block && !self->has_overlap)
+	if (worker->overlap_line && !self->has_overlap)
 		warn_of_overlap(self, worker, block);
 	if (!rp_durations_take(&self->durations, worker->samples.v, worker->samples.n, block))
 		return false;
@@ -434,15 +518,28 @@ commit_block(void *context, int index, struct rp_block *block)
 }
 
 static void
+finish_logs(void *context, size_t index, int unused)
+{
+	struct worker *worker = ((struct collector *)context)->workers.v[index];
+
+	(void)unused;
+	if (worker)
+		rp_span_logs_finish(&worker->logs);
+}
+
+static void
 finish_workers(struct collector *self)
 {
+	int count = 0;
+
+	RP_EACH_WORKER (worker, self->workers)
+		count = worker->index + 1;
+	rp_parallel_for(count, (size_t)count, finish_logs, self);
 	RP_EACH_WORKER (worker, self->workers) {
 		rp_table_destroy(worker->threads);
 		rp_table_destroy(worker->metrics);
-		rp_table_destroy(worker->paths[0]);
-		rp_table_destroy(worker->paths[1]);
+		rp_table_destroy(worker->paths);
 		rp_adder_finish(&worker->adder, &self->profile->cells);
-		rp_overlap_watch_free(&worker->overlaps);
 		rp_buf_free(&worker->others);
 		rp_buf_free(&worker->scratch);
 		free(worker->samples.v);

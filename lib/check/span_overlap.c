@@ -1,5 +1,5 @@
 /* Makes room for deeper spans in the search for overlaps. */
-#include "job/span_overlap.h"
+#include "check/span_overlap.h"
 
 void
 rp_overlaps_deepen(struct rp_overlaps *seen, size_t count)

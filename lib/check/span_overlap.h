@@ -3,8 +3,8 @@
  * each depth, so it sees spans as they end or as they begin. What it reports is always an overlap;
  * in sorted input it misses none between siblings, or between a parent and its children.
  */
-#ifndef JOB_SPAN_OVERLAP_H
-#define JOB_SPAN_OVERLAP_H
+#ifndef CHECK_SPAN_OVERLAP_H
+#define CHECK_SPAN_OVERLAP_H
 
 #include "job/time_range.h"
 
