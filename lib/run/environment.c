@@ -65,6 +65,4 @@ rp_preload_probe(const char *probe, const char *map_path)
 	/* AddressSanitizer refuses to start behind a preloaded library. The probe passes on every
 	 * call. */
 	append_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
-	setenv("KOKKOS_PROFILE_LIBRARY", probe, 1);
-	setenv("KOKKOS_TOOLS_LIBS", probe, 1);
 }

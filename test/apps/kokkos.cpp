@@ -1,8 +1,10 @@
 /* kokkos MODE: programs for the probe's Kokkos side. */
 #include <Kokkos_Core.hpp>
+#include <Kokkos_Profiling_ProfileSection.hpp>
 #include <mpi.h>
 #include <string>
 #include <unistd.h>
+#include <vector>
 
 using Kokkos::Profiling::popRegion;
 using Kokkos::Profiling::pushRegion;
@@ -38,6 +40,21 @@ work(int rank)
 	popRegion();
 }
 
+/* The section outlasts the region in which it starts, and ends inside another. */
+static void
+overlap()
+{
+	Kokkos::Profiling::ProfilingSection section("section");
+
+	pushRegion("a");
+	section.start();
+	popRegion();
+	pushRegion("b");
+	section.stop();
+	Kokkos::parallel_for("kernel", 1, [](int) {});
+	popRegion();
+}
+
 /* Prints the nanoseconds that each of TIMES steps takes. */
 template <class Step>
 static void
@@ -68,6 +85,8 @@ main(int argc, char **argv)
 		measure(10000000, [&] { pushRegion(name), popRegion(); });
 	} else if (mode == "allocate") {
 		measure(std::stoi(argv[2]), [&] { views.emplace_back("view", 8); });
+	} else if (mode == "sections") {
+		overlap();
 	} else if (mode == "sloppy") {
 		popRegion();
 		pushRegion("forgotten");
