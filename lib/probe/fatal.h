@@ -19,7 +19,7 @@ struct rp_map *rp_fatal_map(void);
 /* Whether this process is watched. A child that it has forked is not. */
 bool rp_fatal_is_watching(void);
 
-/* Starts a note for the calling thread, which is in whatever MPI call it is in now. */
+/* Starts a note for the calling thread. */
 void rp_fatal_begin_note(struct rp_death_note *note, enum rp_cause cause);
 
 /* Gives NOTE to the recorder without waiting, in case the program ends with no further word. */
@@ -28,6 +28,10 @@ void rp_fatal_leave_note(const struct rp_death_note *note);
 /* Gives it NOTE and waits. With ABORTS_JOB the recorder first lets the other ranks save their
  * state. */
 void rp_fatal_tell(const struct rp_death_note *note, bool aborts_job);
+
+/* From fatal_arguments.c: adds the MPI call that the thread is in, and returns whether there is
+ * one. */
+bool rp_fatal_name_call(struct rp_death_note *note);
 
 /* From fatal_signals.c: puts the probe's handler before the program's. */
 void rp_fatal_catch_signals(void);

@@ -61,6 +61,8 @@ rp_probe_on_abort(enum rp_cause cause, int code)
 	note.status = code;
 	if (cause == RP_CAUSE_ERROR && !signal)
 		describe_error(&note, map, code);
+	if (cause == RP_CAUSE_ERROR)
+		rp_fatal_name_call(&note);
 	rp_fatal_tell(signal ? signal : &note, true);
 }
 
@@ -69,7 +71,7 @@ abort_job(const char *name, intptr_t comm, int code, const void *site)
 {
 	int (*next)(intptr_t, int);
 
-	if (!has_aborted && rp_probe_attach())
+	if (!has_aborted && !rp_fatal_signal_in_hand() && rp_probe_attach())
 		rp_span_enter(RP_MAP_MPI, "MPI_Abort", site);
 	rp_probe_on_abort(RP_CAUSE_ABORT, code);
 	*(void **)&next = rp_next_symbol(name);
@@ -142,7 +144,42 @@ write(int fd, const void *bytes, size_t count)
 	return next(fd, bytes, count);
 }
 
-/* An exit is a death only between MPI_Init and MPI_Finalize. */
+/* MPI is running, or has been, although the probe has seen no call. */
+static bool
+was_bypassed(const struct rp_map *map)
+{
+	int (*initialized)(int *), flag = 0;
+
+	if (map->mpi_size || map->unknown_mpi || map->left_out || map->leaving_out_since)
+		return false;
+	*(void **)&initialized = dlsym(RTLD_DEFAULT, "PMPI_Initialized");
+	return initialized && initialized(&flag) == 0 && flag;
+}
+
+/* Before MPI_Init and after MPI_Finalize, MPICH answers a call by exiting. */
+static bool
+exits_in_mpi(struct rp_death_note *note, const struct rp_map *map)
+{
+	if (!note->status || (map->mpi_size && !map->finalized) || map->leaving_out_since ||
+	    !rp_fatal_name_call(note))
+		return false;
+	note->cause = RP_CAUSE_ERROR;
+	describe_error(note, map, note->status);
+	return true;
+}
+
+static void
+note_bypass_at_exit(int status, void *unused)
+{
+	struct rp_map *map = rp_fatal_map();
+
+	(void)status;
+	(void)unused;
+	if (map && was_bypassed(map))
+		map->bypassed = true;
+}
+
+/* Otherwise an exit is a death only between MPI_Init and MPI_Finalize. */
 __attribute__((noinline)) void
 rp_probe_on_exit(int status, void *unused)
 {
@@ -157,7 +194,7 @@ rp_probe_on_exit(int status, void *unused)
 	note.status = status & 0xff;
 	if (signal && (note.status || signal->signal != SIGTERM))
 		rp_fatal_tell(signal, false);
-	else if (map->owner && map->mpi_size && !map->finalized)
+	else if (exits_in_mpi(&note, map) || (map->owner && map->mpi_size && !map->finalized))
 		rp_fatal_tell(&note, false);
 	else
 		rp_fatal_leave_note(&note);
@@ -187,6 +224,7 @@ __attribute__((constructor)) static void
 hook_exit(void)
 {
 	on_exit(rp_probe_on_exit, NULL);
+	on_exit(note_bypass_at_exit, NULL);
 }
 
 void

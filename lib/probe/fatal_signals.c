@@ -234,6 +234,7 @@ rp_probe_on_signal(int signal, siginfo_t *info, void *context)
 	note.signal_code = info->si_code;
 	note.address = (uintptr_t)info->si_addr;
 	read_context(&note, context);
+	rp_fatal_name_call(&note);
 	if (!function) {
 		rp_fatal_tell(first_cause(&note, in_hand), false);
 		die(signal, info, context);

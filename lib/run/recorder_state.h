@@ -85,7 +85,7 @@ rp_recorder_program(const struct rp_recorder *self)
 static inline bool
 rp_recorder_uses_mpi(const struct rp_recorder *self)
 {
-	return self->map->mpi_size || self->map->leaving_out_since || self->map->finalized;
+	return self->map->mpi_size || self->map->leaving_out_since || self->map->left_out;
 }
 
 /* How long the rank has made no progress in MPI. */

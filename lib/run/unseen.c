@@ -5,12 +5,11 @@
 #include "base/procfs.h"
 #include "run/snapshot.h"
 #include "run/unseen.h"
-#include "shm/ticks.h"
+#include "shm/rundir.h"
 
 enum { MOST_PROCESSES = 64 };
 
-/* The loader maps the probe before any other library, so a process with libc but no probe lacks it
- * for good. */
+/* The loader maps the probe before libc, so it cannot be on its way. Leaves the maps in TEXT. */
 static const char *
 why_no_probe(pid_t pid, struct rp_buf *text)
 {
@@ -26,6 +25,23 @@ why_no_probe(pid_t pid, struct rp_buf *text)
 	                                                                              : NULL;
 }
 
+/* An MPI library that has been started shares memory with its launcher or with other ranks. */
+static bool
+has_started_mpi(struct rp_str maps)
+{
+	bool has_library = rp_str_find(maps, "/libmpi");
+
+	while (maps.n) {
+		struct rp_str line = rp_str_cut(&maps, '\n'), name = rp_str_basename(line);
+
+		if (rp_str_find(line, " rw-s ") && !rp_str_starts(name, RP_MAP_PREFIX) &&
+		    (has_library ||
+		     rp_str_among(name, "vader_segment* sm_segment* mpich_shar* mpich_shm*")))
+			return true;
+	}
+	return false;
+}
+
 /* A wrapper script has the probe, but what it starts may not. */
 static const char *
 search_descendants(pid_t root)
@@ -35,10 +51,14 @@ search_descendants(pid_t root)
 	rp_pids pids = {0};
 
 	*RP_PUSH(pids) = root;
-	for (size_t i = 0;
-	     i < pids.n && i < MOST_PROCESSES && !(reason = why_no_probe(pids.v[i], &text)); i++) {
+	for (size_t i = 0; i < pids.n && i < MOST_PROCESSES && !reason; i++) {
 		char *name = rp_format("task/%d/children", pids.v[i]);
 		int32_t pid;
+
+		text.n = 0;
+		if (!(reason = why_no_probe(pids.v[i], &text)) &&
+		    has_started_mpi(rp_buf_str(&text)))
+			reason = "bypassed";
 
 		if (rp_proc_read(&text, pids.v[i], name))
 			for (struct rp_str rest = rp_buf_str(&text);
@@ -107,18 +127,20 @@ rp_unseen_watch(struct rp_recorder *self)
 	const char *before = self->unseen, *reason;
 	bool ended = self->child->ended;
 
-	if (map->owner) {
-		self->unseen = NULL;
-	} else if (ended) {
-		if (!self->unseen && !shared->preloaded && !self->child->exec_failed)
-			self->unseen = "no_probe";
-	} else if (!self->unseen && rp_now() >= self->next_search) {
-		self->unseen = search_descendants(self->child->pid);
+	if (!self->unseen && !ended && !rp_recorder_uses_mpi(self) &&
+	    rp_now() >= self->next_search) {
+		self->unseen = search_descendants(rp_recorder_program(self));
 		self->next_search = rp_now() + RP_MIN(age / 4, 5 * RP_SECOND);
 	}
+	if (!self->unseen && ended && !map->owner && !shared->preloaded &&
+	    !self->child->exec_failed)
+		self->unseen = "no_probe";
+	if (rp_recorder_uses_mpi(self) ||
+	    (map->owner && self->unseen && strcmp(self->unseen, "bypassed") != 0))
+		self->unseen = NULL;
 	if (self->unseen != before)
 		rp_snapshot_update_attrs(self);
-	if ((reason = rp_unseen_reason(self)) && (ended || map->owner || age > 30 * RP_SECOND))
+	if ((reason = rp_unseen_reason(self)) && (ended || !self->unseen || age > 30 * RP_SECOND))
 		warn(self, reason);
 	if (ended && shared->kokkos_started && !shared->kokkos_connected &&
 	    rp_job_mark(self->job, RP_MARK_WARNED_KOKKOS))
