@@ -85,6 +85,12 @@ rp_perf_ring_close(struct rp_perf_ring *ring)
 	free(ring);
 }
 
+bool
+rp_perf_ring_is_large(const struct rp_perf_ring *ring)
+{
+	return ring->size == LARGEST_RING;
+}
+
 static uint64_t
 take_word(struct rp_str *body)
 {

@@ -13,6 +13,9 @@ struct rp_perf_ring;
 struct rp_perf_ring *rp_perf_ring_open(pid_t tid, int64_t period);
 void rp_perf_ring_close(struct rp_perf_ring *ring);
 
+/* A smaller one, as is given when locked memory runs short, must be read more often. */
+bool rp_perf_ring_is_large(const struct rp_perf_ring *ring);
+
 enum rp_perf_kind { RP_PERF_SAMPLE, RP_PERF_RUNS, RP_PERF_PREEMPTED, RP_PERF_BLOCKS, RP_PERF_LOST };
 
 struct rp_perf_event {

@@ -23,12 +23,24 @@ enum { COPIED = 16 << 10, NO_NUMBER = -1 };
 /* Locked memory is scarce, so a thread other than the main one must be seen running this often. */
 enum { RUNS_BEFORE_PERF = 2 };
 
-/* Time in the kernel is worth stops once it makes up this many of the last 128 periods. */
-enum { KERNEL_PERIODS = 4 };
+/*
+ * Time in the kernel is worth stops once it makes up this many of the last 128 periods. Each such
+ * period allows some, since most may find the thread in its own code.
+ */
+enum { KERNEL_PERIODS = 5, STOPS_FOR_A_PERIOD = 6, MOST_STOPS_ALLOWED = 32 };
 
-#define HURRY_FOR RP_SECOND
+/* How long rounds stay frequent: for the next one, or while what we saw may come again. */
+enum { BRIEFLY = 2, FOR_A_WHILE = 200 }; /* periods */
+
+/* Python's frames are sought in this many samples of a thread, and then in one of as many. */
+enum { PYTHON_TRIES = 16 };
 
 enum state { UNKNOWN, RUNNING, PREEMPTED, BLOCKED };
+
+/* Time that no sample stands for yet. */
+struct owed {
+	int64_t preempted, blocked, kernel;
+};
 
 /* A capture, with what else must be read while the thread is still. */
 struct look {
@@ -46,7 +58,8 @@ struct rp_sampled_thread {
 	pid_t tid, own_tid; /* the second is as the program knows it */
 	int32_t number;     /* ours, for a thread that has not called the probe */
 	struct rp_shm_thread probed;
-	int runs;
+	int runs, stops_allowed;
+	uint64_t samples;
 	bool runs_python; /* Many programs only have the interpreter linked in. */
 
 	struct rp_perf_ring *ring;
@@ -54,9 +67,7 @@ struct rp_sampled_thread {
 	int64_t since;           /* all time before that is recorded, owed or left out */
 	int64_t unsampled;       /* processor time since the last sample was due */
 	__uint128_t kernel_hits; /* a bit for each period of processor time, the last one lowest */
-	struct {
-		int64_t preempted, blocked, kernel;
-	} owed;
+	struct owed owed;
 
 	struct rp_tracer *tracer;
 	bool is_asked;
@@ -125,6 +136,15 @@ rp_sampled_thread_destroy(struct rp_sampled_thread *self)
 	free(self);
 }
 
+static void
+hurry(const struct rp_sampled_thread *self, int periods)
+{
+	struct rp_sampled_process *process = self->process;
+
+	process->hurry_until =
+	    RP_MAX(process->hurry_until, process->now + periods * process->period);
+}
+
 /* The probe's node at TIME. If the thread has changed nodes too often since, it is a later one. */
 static rp_ref
 node_at(const struct rp_sampled_thread *self, int64_t time)
@@ -144,7 +164,7 @@ node_at(const struct rp_sampled_thread *self, int64_t time)
 		else
 			high = (low + high) / 2;
 	if (low == oldest && oldest)
-		self->process->hurry_until = self->process->now + HURRY_FOR;
+		hurry(self, FOR_A_WHILE);
 	return low ? recent->changes[(low - 1) % RP_MAP_RECENT].node : 0;
 }
 
@@ -196,7 +216,7 @@ locate(struct rp_sampled_thread *self, struct rp_sample_place *place, const stru
 	                      process->map->mpi_size ? RP_PATH_MPI_MEASURED : 0);
 	self->runs_python |= look->python_stack.frames.n > 0;
 	if (stack.left_copy)
-		process->hurry_until = process->now + HURRY_FOR;
+		hurry(self, FOR_A_WHILE);
 	rp_sample_locate(process->recorder, place, look->node, stack, look->reason, is_main);
 	if (!is_main && look->reason &&
 	    rp_stack_namer_is_idle_python(process->namer, &look->python_stack))
@@ -250,6 +270,8 @@ add_processor_time(struct rp_sampled_thread *self, int64_t ns)
 		if (is_left_out(self, node_at(self, self->since - RP_MIN(self->unsampled, ns))))
 			continue;
 		self->owed.kernel += period;
+		self->stops_allowed =
+		    RP_MIN(self->stops_allowed + STOPS_FOR_A_PERIOD, MOST_STOPS_ALLOWED);
 		note_period(self, true);
 	}
 }
@@ -280,7 +302,10 @@ take_sample(struct rp_sampled_thread *self, const struct rp_perf_event *event)
 	look->reason = RP_NOT_WAITING;
 	if (is_left_out(self, look->node))
 		return;
-	rp_python_read(rp_stack_namer_python(process->namer), self->tid, &look->python_stack);
+	if (self->runs_python || ++self->samples < PYTHON_TRIES ||
+	    self->samples % PYTHON_TRIES == 0)
+		rp_python_read(rp_stack_namer_python(process->namer), self->tid,
+		               &look->python_stack);
 	locate(self, &self->place, look, &event->thread);
 	ns += take(&self->owed.preempted) + (process->ptrace_error ? take(&self->owed.kernel) : 0);
 	record(self, &self->place, event->time, ns);
@@ -307,6 +332,8 @@ read_ring(struct rp_sampled_thread *self)
 			take_sample(self, &event);
 		self->state = next_state[event.kind];
 		self->is_still_blocked = false;
+		if (self->state == UNKNOWN || !rp_perf_ring_is_large(self->ring))
+			hurry(self, FOR_A_WHILE);
 	}
 }
 
@@ -350,9 +377,9 @@ take_stop(struct rp_sampled_thread *self, int64_t newly_blocked)
 static void
 ask_for_stop(struct rp_sampled_thread *self)
 {
-	self->process->hurry_until = self->process->now + HURRY_FOR;
 	if (self->process->ptrace_error)
 		return;
+	hurry(self, BRIEFLY);
 	self->ran_since_stop = 0;
 	prepare_look(self, &self->stop);
 	if (self->tracer || (self->tracer = rp_tracer_create(&self->stop.capture)))
@@ -373,7 +400,7 @@ record_blocked(struct rp_sampled_thread *self)
 	record(self, &self->blocked_place, self->process->now,
 	       take(&self->owed.blocked) + take_until(self, self->process->now));
 	if (self->blocked_place.path.n)
-		self->process->hurry_until = self->process->now + HURRY_FOR;
+		hurry(self, FOR_A_WHILE);
 	return true;
 }
 
@@ -412,9 +439,11 @@ open_ring(struct rp_sampled_thread *self)
 static void
 look_at_unknown(struct rp_sampled_thread *self)
 {
+	if (self->is_still_blocked && !self->blocked_place.path.n && !self->process->is_thorough)
+		return;
 	self->is_still_blocked &= !has_run(self);
 	if (is_left_out(self, self->probed.mapped ? self->probed.mapped->current : 0)) {
-		self->process->hurry_until = self->process->now + HURRY_FOR;
+		hurry(self, BRIEFLY);
 		take_until(self, self->process->now);
 	} else if (!record_blocked(self)) {
 		if (!self->ring && wants_perf(self))
@@ -431,20 +460,30 @@ count_bits(__uint128_t bits)
 }
 
 static void
+look_for_kernel_time(struct rp_sampled_thread *self)
+{
+	hurry(self, BRIEFLY);
+	if (self->ran_since_stop > self->process->period / 3) {
+		self->stops_allowed--;
+		ask_for_stop(self);
+	}
+}
+
+static void
 look_at_known(struct rp_sampled_thread *self, int64_t newly_blocked)
 {
 	struct rp_sampled_process *process = self->process;
 
 	advance(self, process->now);
-	if (newly_blocked > process->period / 20)
-		process->hurry_until = process->now + HURRY_FOR;
+	if (newly_blocked > process->period / 20 || process->is_paused)
+		hurry(self, process->is_paused ? BRIEFLY : FOR_A_WHILE);
 	if (is_left_out(self, self->probed.mapped ? self->probed.mapped->current : 0))
 		return;
 	if (self->state == BLOCKED)
 		record_blocked(self);
-	else if (self->owed.kernel && count_bits(self->kernel_hits) >= KERNEL_PERIODS &&
-	         self->ran_since_stop > process->period / 3)
-		ask_for_stop(self);
+	else if (self->owed.kernel && self->stops_allowed &&
+	         count_bits(self->kernel_hits) >= KERNEL_PERIODS)
+		look_for_kernel_time(self);
 }
 
 void
@@ -467,7 +506,7 @@ rp_sampled_thread_round(struct rp_sampled_thread *self)
 		self->state = UNKNOWN;
 	}
 	if (self->process->is_paused)
-		memset(&self->owed, 0, sizeof(self->owed));
+		self->owed = (struct owed){0};
 	if (self->state == UNKNOWN)
 		look_at_unknown(self);
 	else

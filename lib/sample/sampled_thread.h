@@ -17,6 +17,8 @@ struct rp_sampled_process {
 	struct rp_map_clock clock; /* with now as its origin */
 	bool is_paused;            /* MPI is starting or ending, which is not the program's time */
 
+	bool is_thorough; /* so it also looks at threads that were idle */
+
 	/* From the threads. */
 	int64_t hurry_until;          /* until then, rounds should come once a period */
 	int perf_error, ptrace_error; /* why that way is closed, or 0 */

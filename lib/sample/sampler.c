@@ -20,10 +20,13 @@
 enum { AREA_SIZE = 1 << 20, ALIGNMENT = 64 };
 
 /* While the kernel takes all samples, a round reads this many. Waking up is most of the cost. */
-enum { PERIODS_AT_EASE = 6 };
+enum { PERIODS_AT_EASE = 8 };
+
+/* Idle threads, and new ones, are looked at this seldom at most. */
+enum { PERIODS_UNTIL_THOROUGH = 3 };
 
 #define LONGEST_PAUSE (100 * RP_MILLISECOND)
-#define SEARCH_EVERY (100 * RP_MILLISECOND)
+#define SEARCH_EVERY (200 * RP_MILLISECOND)
 
 /* Programs that only start the one to be sampled. */
 static const char wrappers[] = "sh bash dash zsh ksh csh tcsh busybox time timeout";
@@ -44,7 +47,7 @@ struct rp_sampler {
 	int tasks; /* the descriptor of the process's directory of threads */
 	nlink_t links;
 	struct rp_buf exe, own_exe, text, lines;
-	int64_t last_round, next_search;
+	int64_t last_thorough, next_search;
 	uint64_t left_out;
 };
 
@@ -192,7 +195,7 @@ list_threads(struct rp_sampler *self)
 	for (self->members.n = kept; next < tids.n; next++) {
 		*RP_PUSH(self->members) = (struct member){
 		    tids.v[next],
-		    rp_sampled_thread_create(&self->process, tids.v[next], self->last_round)};
+		    rp_sampled_thread_create(&self->process, tids.v[next], self->last_thorough)};
 		self->process.hurry_until = self->process.now + SEARCH_EVERY;
 	}
 	free(tids.v);
@@ -228,10 +231,15 @@ take_round(struct rp_sampler *self)
 	read_clocks(process);
 	process->is_paused = map->leaving_out_since || map->left_out != self->left_out;
 	self->left_out = map->left_out;
-	searches = process->now >= self->next_search;
-	if (searches || !map->owner || map->owner != process->pid)
+	process->is_thorough =
+	    process->now - self->last_thorough >= PERIODS_UNTIL_THOROUGH * process->period;
+	searches = process->is_thorough && process->now >= self->next_search;
+	if (searches || !process->pid ||
+	    (map->owner ? map->owner != process->pid || !self->has_had_owner
+	                : process->is_thorough))
 		follow_process(self);
-	if (process->pid && (has_other_thread_count(self) || searches))
+	if (process->pid && (process->is_thorough || !self->links) &&
+	    (has_other_thread_count(self) || searches))
 		list_threads(self);
 	for (size_t i = 0; i < self->members.n; i++)
 		rp_sampled_thread_round(self->members.v[i].thread);
@@ -239,7 +247,8 @@ take_round(struct rp_sampler *self)
 		rp_sample_recorder_name_nodes(process->recorder);
 		self->next_search = process->now + SEARCH_EVERY;
 	}
-	self->last_round = process->now;
+	if (process->is_thorough)
+		self->last_thorough = process->now;
 }
 
 /* The pause varies, so that rounds do not keep step with a loop of the program. */
@@ -260,7 +269,7 @@ sample(void *context)
 	struct rp_sampler *self = context;
 	struct timespec until;
 
-	self->last_round = rp_now();
+	self->last_thorough = rp_now();
 	do {
 		take_round(self);
 		until =

@@ -10,7 +10,7 @@ enum { MOST_FRAMES = 2048, MOST_KEPT_BYTES = 2 << 20, MOST_PYTHON_SEARCHES = 8 }
 /* A module's first bytes hold its size and its build id. */
 enum { FINGERPRINTED = 1024 };
 
-#define CHECK_EVERY (50 * RP_MILLISECOND)
+#define CHECK_EVERY (100 * RP_MILLISECOND)
 
 /* Reading the list of a process's mappings may take up to this fraction of the time. */
 enum { READING_PART = 500, FREE_READS = 32 };
