@@ -120,7 +120,8 @@ note_system_frame(struct builder *self, struct rp_frame frame, enum rp_code_owne
 static void
 add_mpi_call(struct builder *self, struct rp_frame call, struct rp_str site)
 {
-	rp_str_skip(&call.name, "P");
+	if (!(self->options & RP_PATH_KEEPS_PMPI))
+		rp_str_skip(&call.name, "P");
 	if (!(self->options & RP_PATH_OF_CALLERS))
 		rp_path_add(self->out, self->options & RP_PATH_MPI_MEASURED
 		                           ? (struct rp_frame){call.name, {0}, RP_STR("lib")}

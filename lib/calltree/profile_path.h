@@ -16,6 +16,7 @@ enum rp_path_option {
 	RP_PATH_IS_CUT = 1,       /* it lacks outer frames, so it starts with RP_UNKNOWN_CALLERS */
 	RP_PATH_MPI_MEASURED = 2, /* so an MPI call in the stack is only a library's function */
 	RP_PATH_OF_CALLERS = 4,   /* it ends with the user's last function */
+	RP_PATH_KEEPS_PMPI = 8,   /* an MPI call is named as in the stack, not as by the probe */
 };
 
 struct rp_path_facts {

@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/hashtable.h"
 #include "base/host.h"
-#include "calltree/frame_names.h"
 #include "grab/grab.h"
 #include "grab/probe_state.h"
+#include "grab/sample_path.h"
 #include "grab/unwind.h"
 #include "shm/decode.h"
 #include "symbol/sites.h"
@@ -48,7 +48,7 @@ struct grabber {
 
 	struct rp_table *failures;
 	int64_t longest_stop, all_stops, stops;
-	struct rp_buf attrs, tidy, path;
+	struct rp_buf attrs, path;
 };
 
 static struct rp_id
@@ -75,27 +75,6 @@ add_snap(struct grabber *self)
 {
 	if (snap_of(self))
 		rp_attr_add_number(&self->attrs, "snap", snap_of(self));
-}
-
-/* A profile wants an MPI call as the probe gives it: a leaf, at the place it was called from. */
-static struct rp_str
-sample_path(struct grabber *self, struct rp_str stack, bool is_main)
-{
-	struct rp_str above, call, caller = {0};
-
-	rp_stack_tidy(&self->tidy, stack);
-	if (!is_main && rp_stack_is_idle(rp_buf_str(&self->tidy)))
-		return RP_STR("");
-	above = rp_stack_above_mpi(rp_buf_str(&self->tidy), &call);
-	self->path.n = 0;
-	rp_buf_add(&self->path, above);
-	while (rp_path_next(&above, &caller))
-		continue;
-	if (call.n)
-		rp_path_add(&self->path,
-		            (struct rp_frame){rp_frame_split(call).name,
-		                              rp_frame_split(caller).place, RP_STR("mpi")});
-	return rp_buf_str(&self->path);
 }
 
 struct var_output {
@@ -132,6 +111,20 @@ add_activity(struct grabber *self, const struct process *process, const struct r
 }
 
 static void
+write_sample(struct grabber *self, struct rp_id id, const struct rp_capture *capture, bool is_main)
+{
+	rp_write_for(
+	    self->out, id, NULL,
+	    (struct rp_fields){.kind = RP_SAMPLE,
+	                       .timed = true,
+	                       .valued = true,
+	                       .time = capture->time,
+	                       .value = self->period,
+	                       .path = rp_unwind_for_profile(self->unwinder, capture, is_main),
+	                       .attrs = RP_STR("samples=1")});
+}
+
+static void
 write_stack(struct grabber *self, struct process *process, const struct rp_capture *capture)
 {
 	int32_t number =
@@ -151,14 +144,7 @@ write_stack(struct grabber *self, struct process *process, const struct rp_captu
 	if (self->options->vars)
 		rp_unwind_vars(self->unwinder, capture, write_var, &(struct var_output){self, id});
 	if (self->options->count != 1)
-		rp_write_for(
-		    self->out, id, NULL,
-		    (struct rp_fields){.kind = RP_SAMPLE,
-		                       .timed = true,
-		                       .valued = true,
-		                       .time = capture->time,
-		                       .value = self->period,
-		                       .path = sample_path(self, stack.path, number == 0)});
+		write_sample(self, id, capture, number == 0);
 	process->stacks++;
 	self->longest_stop = RP_MAX(self->longest_stop, capture->stopped_for);
 	self->all_stops += capture->stopped_for;
@@ -266,6 +252,10 @@ write_proc(struct grabber *self, struct process *process)
 	if (rp_proc_link(&self->path, process->member.pid, "exe"))
 		rp_attr_add(attrs, "exe", rp_buf_str(&self->path));
 	rp_attr_add(attrs, "state", rp_str(state_of(process, why)));
+	if (self->options->count != 1)
+		rp_attr_add_number(
+		    attrs, "sampled",
+		    RP_MAX(RP_SECOND / RP_MAX(self->options->interval, RP_MILLISECOND), 1));
 	if (process->probed)
 		rp_probed_write(process->probed, snap_of(self), attrs);
 	if (why) {
@@ -345,7 +335,7 @@ sample(struct grabber *self)
 		if (!take_round(self) || self->round == self->options->count ||
 		    self->round == INT32_MAX || is_interrupted(self))
 			return;
-		rp_sleep(interval - (rp_now() - start));
+		rp_sleep(rp_varied_pause(interval) - (rp_now() - start));
 		if (is_interrupted(self))
 			return;
 		if (self->round > 1) /* The first round also loads symbols, so it is no measure. */
@@ -399,7 +389,6 @@ rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_o
 	rp_table_destroy(self.failures);
 	rp_unwinder_destroy(self.unwinder);
 	rp_buf_free(&self.attrs);
-	rp_buf_free(&self.tidy);
 	rp_buf_free(&self.path);
 	return self.stops > 0;
 }

@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "grab/sample_path.h"
 #include "grab/unwind.h"
 
 struct rp_unwinder {
@@ -10,6 +11,9 @@ struct rp_unwinder {
 	struct rp_stack_walker *walker;
 	struct rp_code_map code;
 	struct rp_describer *describer;
+	struct rp_sample_namer *namer;
+	const struct rp_stack *last;
+	struct rp_buf path;
 };
 
 /* The vector registers of a thread that is read without a stop stay unknown. */
@@ -44,6 +48,7 @@ rp_unwinder_create(void)
 	self->symbols = rp_symbols_create();
 	self->walker = rp_stack_walker_create(self->symbols);
 	self->describer = rp_describer_create(self->symbols);
+	self->namer = rp_sample_namer_create();
 	return self;
 }
 
@@ -56,6 +61,8 @@ rp_unwinder_destroy(struct rp_unwinder *self)
 	rp_symbols_destroy(self->symbols);
 	rp_code_map_clear(&self->code);
 	rp_describer_destroy(self->describer);
+	rp_sample_namer_destroy(self->namer);
+	rp_buf_free(&self->path);
 	free(self);
 }
 
@@ -72,9 +79,30 @@ rp_unwind(struct rp_unwinder *self, const struct rp_capture *capture)
 	struct rp_thread_state thread = rp_capture_state(capture);
 	const struct rp_capture_extras *extras = capture->context;
 
-	return rp_describe_path(
-	    self->describer, rp_stack_walk(self->walker, &self->code, &thread, RP_MOST_WALKED),
-	    extras ? extras->python : NULL, extras ? &extras->python_stack : NULL);
+	self->last = rp_stack_walk(self->walker, &self->code, &thread, RP_MOST_WALKED);
+	return rp_describe_path(self->describer, self->last, extras ? extras->python : NULL,
+	                        extras ? &extras->python_stack : NULL);
+}
+
+struct rp_str
+rp_unwind_for_profile(struct rp_unwinder *self, const struct rp_capture *capture, bool is_main)
+{
+	const struct rp_capture_extras *extras = capture->context;
+	struct rp_sampled_stack stack = {
+	    .native = self->last,
+	    .python = extras->python,
+	    .python_stack = &extras->python_stack,
+	    .reason = rp_wait_reason_of(capture->tid, &capture->call, capture->was_blocked),
+	    .is_main = is_main,
+	    .options = RP_PATH_KEEPS_PMPI};
+	struct rp_sample_path sample = rp_name_sample(self->namer, self->symbols, &stack);
+
+	self->path.n = 0;
+	if (!sample.is_idle) {
+		rp_buf_add(&self->path, sample.path);
+		rp_path_extend(&self->path, sample.wait);
+	}
+	return rp_buf_str(&self->path);
 }
 
 void

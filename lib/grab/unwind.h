@@ -28,6 +28,10 @@ void rp_unwinder_visit(struct rp_unwinder *self, pid_t tid);
 /* The path of a thread of the process last visited, valid until the next call. Never empty. */
 struct rp_str rp_unwind(struct rp_unwinder *self, const struct rp_capture *capture);
 
+/* The path in a profile of the thread that has just been unwound; empty if the thread is idle. */
+struct rp_str rp_unwind_for_profile(struct rp_unwinder *self, const struct rp_capture *capture,
+                                    bool is_main);
+
 /* Calls WRITE for each variable of the thread that has just been unwound. */
 void rp_unwind_vars(struct rp_unwinder *self, const struct rp_capture *capture,
                     rp_var_writer *write, void *context);

@@ -126,7 +126,17 @@ refine(enum rp_wait_reason reason, struct rp_str path)
 }
 
 enum rp_wait_reason
-rp_path_add_wait(struct rp_buf *path, enum rp_path_end end, enum rp_wait_reason reason)
+rp_wait_reason_at(struct rp_str path, enum rp_path_end end, enum rp_wait_reason reason)
+{
+	return end == RP_ENDS_IN_MPI        ? RP_NOT_WAITING
+	       : reason == RP_WAITS_STOPPED ? reason
+	       : end == RP_ENDS_IN_BARRIER  ? RP_WAITS_FOR_THREADS
+	       : end == RP_ENDS_IN_CRITICAL ? RP_WAITS_FOR_LOCK
+	                                    : refine(reason, path);
+}
+
+struct rp_str
+rp_wait_frame(enum rp_wait_reason reason)
 {
 	static const char *const frames[] = {
 	    [RP_NOT_WAITING] = "",
@@ -140,11 +150,5 @@ rp_path_add_wait(struct rp_buf *path, enum rp_path_end end, enum rp_wait_reason 
 	    [RP_WAITS_OTHERWISE] = "other||wait",
 	};
 
-	reason = end == RP_ENDS_IN_MPI        ? RP_NOT_WAITING
-	         : reason == RP_WAITS_STOPPED ? reason
-	         : end == RP_ENDS_IN_BARRIER  ? RP_WAITS_FOR_THREADS
-	         : end == RP_ENDS_IN_CRITICAL ? RP_WAITS_FOR_LOCK
-	                                      : refine(reason, rp_buf_str(path));
-	rp_path_extend(path, rp_str(frames[reason]));
-	return reason;
+	return rp_str(frames[reason]);
 }

@@ -23,11 +23,12 @@ enum rp_wait_reason {
 enum rp_wait_reason rp_wait_reason_of(pid_t tid, const struct rp_system_call *call,
                                       bool is_blocked);
 
-/*
- * Adds the last frame for REASON, if any, to a PATH from rp_profile_path that has that END. The
- * function that waits may tell more than the system call. Returns the reason that it took.
+/* The function that waits may tell more than the system call. PATH and END are of rp_profile_path.
  */
-enum rp_wait_reason rp_path_add_wait(struct rp_buf *path, enum rp_path_end end,
-                                     enum rp_wait_reason reason);
+enum rp_wait_reason rp_wait_reason_at(struct rp_str path, enum rp_path_end end,
+                                      enum rp_wait_reason reason);
+
+/* The last frame of a sample that waits for that reason; empty if it does not wait. */
+struct rp_str rp_wait_frame(enum rp_wait_reason reason);
 
 #endif

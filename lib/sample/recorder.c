@@ -1,7 +1,6 @@
 /* Decides which samples count, and joins their functions to the probe's measured paths. */
 #include <pthread.h>
 
-#include "base/hashtable.h"
 #include "sample/recorder.h"
 #include "sample/sample_tree.h"
 
@@ -10,7 +9,6 @@ struct rp_sample_recorder {
 	struct rp_shm_decoder *decoder;
 	struct rp_sample_tree *tree;
 	size_t named_nodes;
-	struct rp_table *parallel_callers; /* an rp_buf, by the function of an OpenMP region */
 	struct rp_sample_counts counts;
 	struct rp_buf path, id;
 
@@ -27,7 +25,6 @@ rp_sample_recorder_create(const struct rp_mapping *mapping, struct rp_map_sample
 	self->map = mapping->map;
 	self->decoder = rp_shm_decoder_create(mapping, rp_sites_decoding(sites, NULL, NULL));
 	self->tree = rp_sample_tree_create(area);
-	self->parallel_callers = rp_table_create(sizeof(struct rp_buf));
 	pthread_mutex_init(&self->lock, NULL);
 	return self;
 }
@@ -35,9 +32,7 @@ rp_sample_recorder_create(const struct rp_mapping *mapping, struct rp_map_sample
 void
 rp_sample_recorder_destroy(struct rp_sample_recorder *self)
 {
-	for (size_t i = 0; i < rp_table_count(self->parallel_callers); i++)
-		rp_buf_free(rp_table_at(self->parallel_callers, i));
-	rp_table_destroy(self->parallel_callers);
+
 	rp_shm_decoder_destroy(self->decoder);
 	rp_sample_tree_destroy(self->tree);
 	rp_buf_free(&self->path);
@@ -52,39 +47,6 @@ last_frame(struct rp_str path)
 	const char *before = rp_str_find_last(path, ";");
 
 	return before ? rp_str_between(before + 1, path.p + path.n) : path;
-}
-
-/*
- * A worker's stack starts at the parallel region. It gets the callers with which the thread that
- * started the region was last seen there.
- */
-static void
-add_with_callers(struct rp_sample_recorder *self, struct rp_named_stack stack)
-{
-	size_t start = stack.facts.parallel_part - 1;
-
-	self->path.n = 0;
-	if (stack.facts.parallel_part && stack.is_whole) {
-		struct rp_str inner = rp_str_from(stack.path, start);
-		struct rp_buf *callers = rp_table_put(
-		    self->parallel_callers, rp_frame_split(rp_str_cut(&inner, ';')).name, NULL);
-
-		if (stack.facts.is_worker) {
-			rp_buf_add(&self->path, rp_buf_str(callers));
-		} else {
-			callers->n = 0;
-			rp_buf_add(callers, rp_str_head(stack.path, start));
-		}
-	}
-	rp_buf_add(&self->path, stack.path);
-}
-
-static bool
-is_idle(struct rp_path_facts facts, enum rp_wait_reason reason, struct rp_str path)
-{
-	return !facts.has_user_code || facts.is_mpi_thread ||
-	       (facts.may_be_idle &&
-	        (reason > RP_WAITS_FOR_FILE || rp_str_ends(path, "sched_yield||lib")));
 }
 
 /* Only the callers are sampled. The call is as the probe has it. */
@@ -102,30 +64,23 @@ locate_in_mpi(struct rp_sample_recorder *self, struct rp_sample_place *place,
 
 void
 rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place, rp_ref ref,
-                 struct rp_named_stack stack, enum rp_wait_reason reason, bool is_main)
+                 struct rp_sample_path sample)
 {
 	struct rp_shm_node node = rp_shm_decoder_node(self->decoder, ref);
 	struct rp_str inner;
 
 	place->node = node.ref;
 	place->path.n = 0;
-	place->is_whole = stack.is_whole;
-	place->is_loading = stack.is_loading;
-	if (node.is_mpi && stack.facts.end == RP_ENDS_IN_MPI && stack.is_whole &&
-	    !self->map->traces)
-		locate_in_mpi(self, place, node, stack.path);
-	if (node.is_mpi || stack.is_in_probe || !stack.path.n ||
-	    (!is_main && is_idle(stack.facts, reason, stack.path)))
+	place->is_whole = sample.is_whole;
+	place->is_loading = sample.is_loading;
+	if (node.is_mpi && sample.is_in_mpi && sample.is_whole && !self->map->traces)
+		locate_in_mpi(self, place, node, sample.path);
+	if (node.is_mpi || sample.is_in_probe || !sample.path.n || sample.is_idle)
 		return;
-	add_with_callers(self, stack);
-	/* The function that began a region stands in it again, for the time that it spends itself.
-	 */
-	inner = rp_path_beyond(rp_buf_str(&self->path), node.functions);
-	rp_buf_add(&place->path, inner.n ? inner : last_frame(rp_buf_str(&self->path)));
-	/* A worker that waits at a barrier or for a condition has nothing to do. */
-	if (rp_path_add_wait(&place->path, stack.facts.end, reason) == RP_WAITS_FOR_THREADS &&
-	    !is_main)
-		place->path.n = 0;
+	/* The function that began a region stands in it again, for its own time there. */
+	inner = rp_path_beyond(sample.path, node.functions);
+	rp_buf_add(&place->path, inner.n ? inner : last_frame(sample.path));
+	rp_path_extend(&place->path, sample.wait);
 }
 
 static void

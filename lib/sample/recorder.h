@@ -2,7 +2,6 @@
 #ifndef SAMPLE_RECORDER_H
 #define SAMPLE_RECORDER_H
 
-#include "grab/wait_reason.h"
 #include "sample/stack_namer.h"
 #include "shm/sampling.h"
 
@@ -21,9 +20,9 @@ struct rp_sample_place {
 	bool is_whole, is_loading;
 };
 
-/* Fills PLACE for a STACK of a thread that was in the probe's NODE. */
-void rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place, rp_ref node,
-                      struct rp_named_stack stack, enum rp_wait_reason reason, bool is_main);
+/* Fills PLACE for a SAMPLE of a thread that was in the probe's node at REF. */
+void rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place, rp_ref ref,
+                      struct rp_sample_path sample);
 
 /* Records NS at a PLACE that is not empty, for the thread with that NUMBER. TIME is of rp_now. */
 void rp_sample_record(struct rp_sample_recorder *self, const struct rp_sample_place *place,

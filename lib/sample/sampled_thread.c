@@ -206,21 +206,20 @@ locate(struct rp_sampled_thread *self, struct rp_sample_place *place, const stru
        const struct rp_thread_state *thread)
 {
 	struct rp_sampled_process *process = self->process;
-	bool is_main = self->tid == process->pid;
-	struct rp_named_stack stack;
+	struct rp_sampled_stack stack = {.python_stack = &look->python_stack,
+	                                 .reason = look->reason,
+	                                 .is_main = self->tid == process->pid,
+	                                 .options =
+	                                     process->map->mpi_size ? RP_PATH_MPI_MEASURED : 0};
 
 	place->path.n = 0;
 	if (is_left_out(self, look->node))
 		return;
-	stack = rp_name_stack(process->namer, self->tid, thread, &look->python_stack,
-	                      process->map->mpi_size ? RP_PATH_MPI_MEASURED : 0);
+	rp_sample_locate(process->recorder, place, look->node,
+	                 rp_name_stack(process->namer, self->tid, thread, &stack));
 	self->runs_python |= look->python_stack.frames.n > 0;
-	if (stack.left_copy)
+	if (stack.native->left_copy) /* Its outer frames were read later, so do not lag. */
 		hurry(self, FOR_A_WHILE);
-	rp_sample_locate(process->recorder, place, look->node, stack, look->reason, is_main);
-	if (!is_main && look->reason &&
-	    rp_stack_namer_is_idle_python(process->namer, &look->python_stack))
-		place->path.n = 0;
 }
 
 static void

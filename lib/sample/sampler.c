@@ -10,7 +10,6 @@
 
 #include <rankpipe/diag.h>
 
-#include "base/hash.h"
 #include "base/procfs.h"
 #include "sample/sample_tree.h"
 #include "sample/sampled_thread.h"
@@ -251,7 +250,6 @@ take_round(struct rp_sampler *self)
 		self->last_thorough = process->now;
 }
 
-/* The pause varies, so that rounds do not keep step with a loop of the program. */
 static int64_t
 next_round(const struct rp_sampled_process *process)
 {
@@ -259,8 +257,7 @@ next_round(const struct rp_sampled_process *process)
 
 	if (process->pid && process->now >= process->hurry_until)
 		pause = RP_MAX(pause, RP_MIN(pause * PERIODS_AT_EASE, LONGEST_PAUSE));
-	return process->now + pause / 2 +
-	       (int64_t)(rp_mix((uint64_t)process->now, 0) % (uint64_t)pause);
+	return process->now + rp_varied_pause(pause);
 }
 
 static void *
