@@ -190,7 +190,7 @@ is_node(rp_ref ref, const struct key *key)
 
 	if (node->callers != key->callers)
 		return false;
-	if (key->type == RP_MAP_MPI)
+	if (key->site)
 		return node->site == key->site;
 	return node->type == key->type && strncmp(node->name, key->name, LONGEST_NAME) == 0;
 }
@@ -468,8 +468,8 @@ void
 rp_span_enter(enum rp_map_type type, const char *name, const void *site)
 {
 	if (is_ready())
-		enter((struct key){.type = type, .name = name ? name : ""}, site,
-		      __builtin_frame_address(0));
+		enter((struct key){.type = type, .name = name ? name : "", .site = (uint64_t)site},
+		      site, __builtin_frame_address(0));
 }
 
 void

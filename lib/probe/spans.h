@@ -8,8 +8,7 @@
 #define RP_NO_MESSAGE ((struct rp_map_message){RP_MAP_NO_BYTES, RP_MAP_NO_PEER, RP_MAP_NO_TAG})
 #define RP_NO_MARK rp_map_mark(RP_MAP_PLAIN, 0, 0)
 
-/* For all but MPI calls. The call path ends at the return address SITE, or with NULL at the probe.
- */
+/* SITE is NULL, except for an MPI call that is not in the table: then it is its return address. */
 void rp_span_enter(enum rp_map_type type, const char *name, const void *site);
 
 /* Leaves the innermost frame of TYPE, and marks those inside it as left open. */
