@@ -57,8 +57,9 @@ say_what_is_missing(struct rp_intake *intake, bool has_stacks)
 		    intake, seen[RP_STACK] ? "current stack" : "stack",
 		    seen[RP_SPAN] || seen[RP_SAMPLE] ? "--at 50% shows a moment of a trace" : NULL);
 	else if (style.vars && !seen[RP_VAR])
-		rp_warn("the input has no variables; they come from stack-grab --vars or gdb's bt "
-		        "full, for code that was compiled with -g");
+		rp_warn(
+		    "the input has no variables; they come from stack-grab --vars, trace-cat --vars "
+		    "or gdb's bt full, for code that was compiled with -g");
 }
 
 static void
@@ -67,7 +68,7 @@ print_trees(const struct rp_merged_records *groups, struct rp_cli *cli)
 	struct rp_forest forest;
 
 	rp_forest_build(&forest, groups, &style);
-	if (forest.ranks.n || forest.census.has_procs)
+	if (forest.ranks.n || forest.status.has_procs)
 		(dot ? rp_print_stack_graph : rp_print_stack_trees)(cli->out, &forest, &style);
 	say_what_is_missing(&cli->intake, forest.ranks.n > 0);
 	rp_forest_free(&forest);

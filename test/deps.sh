@@ -24,7 +24,7 @@ packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev lib
 ! wants lint format || packages+=(clang-format clang-tidy shellcheck mandoc)
 ! wants bench peers || packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc chromium)
 ! wants fuzz || packages+=(clang libclang-rt-dev llvm)
-! wants peers || packages+=(clang linux-perf python3 libdevel-nytprof-perl)
+! wants peers || packages+=(clang linux-perf python3 python3-mpi4py libdevel-nytprof-perl)
 ! wants bench peers lint || command -v npm >/dev/null || packages+=(nodejs npm)
 
 from_debian() {
@@ -52,17 +52,25 @@ from_npm() {
 	echo "$*" >build/node/wanted
 }
 
-duckdb_from_conda() {
-	if command -v duckdb >/dev/null || [ -x build/conda/bin/duckdb ]; then
+# from_conda FOLDER PROGRAM PACKAGE: unless PROGRAM is there, installs PACKAGE into build/FOLDER.
+from_conda() {
+	if [ -x "build/$1/bin/$2" ]; then
 		return
 	elif command -v micromamba >/dev/null; then
-		echo 'Installing duckdb-cli into build/conda'
-		micromamba create -q -y -p "$PWD/build/conda" -c conda-forge duckdb-cli
+		echo "Installing $3 into build/$1"
+		micromamba create -q -y -p "$PWD/build/$1" -c conda-forge "$3"
 	else
-		echo "There is neither duckdb nor a micromamba to install it with; what needs it will be left out."
+		echo "There is no micromamba to install $3 with; what needs it will be left out."
 	fi
 }
 
 from_debian
 ! wants bench peers lint || from_npm playwright-core@1.66.1 speedscope@1.25.0 typescript@7.1.2
-! wants bench peers || duckdb_from_conda
+! wants bench peers || command -v duckdb >/dev/null || from_conda conda duckdb duckdb-cli
+if wants peers; then
+	for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.14; do
+		from_conda "conda/envs/python$version" python "python=$version"
+	done
+	from_conda conda/envs/py-spy py-spy py-spy
+fi
+! wants check-torch || from_conda conda/envs/torch torchrun pytorch-cpu

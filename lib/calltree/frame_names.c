@@ -15,7 +15,10 @@ static const char runtime_functions[] =
     "progress_engine pmix_progress* gomp_thread_start gomp_barrier_wait* gomp_team_barrier_wait* "
     "gomp_simple_barrier_wait __kmp_launch_* __kmp_fork_barrier __kmp_hyper_barrier_release "
     "__kmp_suspend* __kmp_wait_* __kmp_yield kmp_flag* blas_thread_server ucs_async_thread_func "
-    "ucs_event_set_wait ips_ptl_pollintr listen_thread";
+    "ucs_event_set_wait ips_ptl_pollintr listen_thread gloo::transport::tcp::Loop::run "
+    "c10d::ProcessGroupGloo::runLoop c10d::detail::LibUVStoreDaemon::run uv_run uv__io_poll "
+    "torch::autograd::Engine::thread_* torch::autograd::python::PythonEngine::thread_init "
+    "torch::autograd::ReadyQueue::pop";
 
 static const char runtime_modules[] =
     "libgomp* libomp.* libomp-* libiomp* libevent* libpmix* libopen-pal* libopen-rte* mca_* libucs* "
@@ -25,7 +28,8 @@ static const char waiting_functions[] =
     "start_thread poll ppoll epoll_wait epoll_pwait select pselect syscall sched_yield nanosleep "
     "clock_nanosleep usleep futex_wait do_wait do_spin cpu_relax pthread_cond_wait* "
     "pthread_cond_timedwait* pthread_cond_clockwait* __pthread_cond_wait* __futex_abstimed_wait* "
-    "futex_wait_cancelable __syscall_cancel* __internal_syscall_cancel";
+    "futex_wait_cancelable __syscall_cancel* __internal_syscall_cancel "
+    "execute_native_thread_routine std::condition_variable::wait";
 
 /* glibc's names for these have underscores or a prefix before them. */
 static const char libc_functions[] =
@@ -187,7 +191,7 @@ rp_frame_is_mpi(struct rp_frame frame)
 struct tidying {
 	struct rp_buf name, call; /* of the current frame, and of the outermost MPI call */
 	size_t call_at;
-	bool past_start_up;
+	bool past_start_up, in_python;
 };
 
 static void
@@ -225,6 +229,16 @@ add_interpreter(struct rp_buf *out, struct rp_frame frame, bool is_last)
 		rp_path_add(out, frame);
 }
 
+/* The generated code between Python and a library: mpi4py's, pybind11's or nanobind's. */
+static bool
+is_python_binding(struct rp_frame frame)
+{
+	return rp_str_among(frame.name,
+	                    "pybind11::* nanobind::* __pyx_pw_6mpi4py* __pyx_pf_6mpi4py* "
+	                    "__pyx_f_6mpi4py* __Pyx_*") ||
+	       (rp_str_starts(frame.place, "MPI.") && rp_str_find(frame.place, ".so+"));
+}
+
 void
 rp_stack_tidy(struct rp_buf *out, struct rp_str path)
 {
@@ -235,12 +249,13 @@ rp_stack_tidy(struct rp_buf *out, struct rp_str path)
 	while (rp_path_next(&path, &text)) {
 		struct rp_frame frame = rp_frame_split(text);
 
-		state.past_start_up |= rp_str_among(frame.type, "python pylib");
+		state.in_python |= rp_str_among(frame.type, "python pylib");
+		state.past_start_up |= state.in_python;
 		if (rp_str_is(frame.type, "interp"))
 			add_interpreter(out, frame, !path.n);
 		else if (frame.type.n)
 			rp_path_add(out, frame);
-		else
+		else if (!state.in_python || !is_python_binding(frame))
 			add_function(out, &state, frame, !path.n);
 	}
 	rp_buf_free(&state.name);
@@ -301,7 +316,8 @@ rp_stack_is_idle(struct rp_str path)
 			in_runtime = true;
 		else if (unnamed && !module.n)
 			has_stranger = true;
-		else if (!(unnamed ? rp_str_among(module, "libc.* libc-* libpthread* [vdso]")
+		else if (!(unnamed ? rp_str_among(module,
+		                                  "libc.* libc-* libpthread* libstdc++.* [vdso]")
 		                   : rp_str_among(frame.name, waiting_functions)))
 			return false;
 	}

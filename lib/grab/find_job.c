@@ -1,3 +1,4 @@
+/* Groups the processes of this host into jobs, and picks the program of each rank. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@ struct process {
 	struct process *parent;
 	struct job *job; /* if it has a rank */
 	bool forbidden;
-	int merit; /* as its rank's program, rather than a wrapper or a helper */
+	int score; /* the higher, the likelier it is its rank's program and no wrapper or helper */
 };
 
 struct job {
@@ -43,13 +44,11 @@ rp_members_add_pid(rp_members *members, pid_t pid)
 	rp_buf_free(&environment);
 }
 
-/* Slurm also gives a rank to batch scripts and login shells, which are no numbered step. */
 static void
 read_process(struct host *host, pid_t pid)
 {
 	struct process *process = rp_table_put(host->processes, RP_KEY(pid), NULL);
 	struct rp_launch *launch = &process->launch;
-	int32_t step;
 
 	process->pid = pid;
 	rp_proc_status(&process->status, pid);
@@ -58,11 +57,6 @@ read_process(struct host *host, pid_t pid)
 	launch->job = rp_arena_copy(&host->arena, launch->job);
 	launch->slurm_job = rp_arena_copy(&host->arena, launch->slurm_job);
 	launch->slurm_step = rp_arena_copy(&host->arena, launch->slurm_step);
-	if (launch->by_slurm && launch->slurm_step.n && !rp_parse_index(launch->slurm_step, &step))
-		launch->rank = -1;
-	if (launch->by_slurm && !launch->slurm_step.n &&
-	    rp_environment_get(rp_buf_str(&host->text), "ENVIRONMENT").n)
-		launch->rank = -1;
 }
 
 static bool
@@ -94,7 +88,7 @@ join_job(struct host *host, struct process *process)
 }
 
 static void
-survey(struct host *host)
+read_host(struct host *host)
 {
 	rp_pids pids = {0};
 	pid_t self = getpid();
@@ -117,11 +111,12 @@ survey(struct host *host)
 	     up = up->parent)
 		if (up->job)
 			up->job->is_ours = true;
-	/* Under Slurm, mpirun's daemons are the ranks of a step. */
+	/* Under Slurm, mpirun's daemons are the ranks of a step. torchrun may be any launcher's. */
 	for (size_t i = 0; i < rp_table_count(host->jobs); i++) {
 		const struct job *job = rp_table_at(host->jobs, i);
 
-		if (job->launcher && job->launcher->job && job->launcher->launch.by_slurm)
+		if (job->launcher && job->launcher->job && job->launcher->job != job &&
+		    (job->launcher->launch.by_slurm || job->processes.v[0]->launch.by_pytorch))
 			job->launcher->job->starts_others = true;
 	}
 	free(pids.v);
@@ -136,38 +131,38 @@ descends_from(const struct process *process, pid_t ancestor)
 }
 
 /* What to look for: a launcher, a Slurm job, or neither. */
-struct wish {
+struct wanted {
 	pid_t launcher;
 	struct rp_str slurm_job, slurm_step;
 };
 
 static bool
-grants(const struct job *job, struct wish wish)
+is_wanted(const struct job *job, struct wanted wanted)
 {
 	const struct process *first = job->processes.v[0];
 
 	if (job->starts_others)
 		return false;
-	for (size_t i = 0; wish.launcher && i < job->processes.n; i++)
-		if (descends_from(job->processes.v[i], wish.launcher))
+	for (size_t i = 0; wanted.launcher && i < job->processes.n; i++)
+		if (descends_from(job->processes.v[i], wanted.launcher))
 			return true;
-	if (wish.launcher || job->is_ours)
+	if (wanted.launcher || job->is_ours)
 		return false;
-	if (!wish.slurm_job.n)
+	if (!wanted.slurm_job.n)
 		return first->status.user == getuid();
-	return rp_str_equal(first->launch.slurm_job, wish.slurm_job) &&
-	       (!wish.slurm_step.n || rp_str_equal(first->launch.slurm_step, wish.slurm_step));
+	return rp_str_equal(first->launch.slurm_job, wanted.slurm_job) &&
+	       (!wanted.slurm_step.n || rp_str_equal(first->launch.slurm_step, wanted.slurm_step));
 }
 
 static size_t
-choose(struct host *host, struct wish wish)
+choose(struct host *host, struct wanted wanted)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < rp_table_count(host->jobs); i++) {
 		struct job *job = rp_table_at(host->jobs, i);
 
-		count += job->chosen = grants(job, wish);
+		count += job->chosen = is_wanted(job, wanted);
 	}
 	return count;
 }
@@ -186,26 +181,30 @@ choose_named(struct host *host, const char *name)
 	pid_t pid = 0;
 
 	if (number.n)
-		count = choose(host, (struct wish){.slurm_job = number, .slurm_step = step});
+		count = choose(host, (struct wanted){.slurm_job = number, .slurm_step = step});
 	if (own_job && rp_str_is(number, own_job))
 		return count;
 	if (!count && !step.n && rp_parse_index(number, &pid) && pid)
-		count = choose(host, (struct wish){.launcher = pid});
+		count = choose(host, (struct wanted){.launcher = pid});
 	launcher = rp_table_get(host->processes, RP_KEY(pid));
 	if (!count && launcher && launcher->launch.slurm_job.n &&
 	    strcmp(launcher->status.name, "srun") == 0)
-		count = choose(host, (struct wish){.slurm_job = launcher->launch.slurm_job});
+		count = choose(host, (struct wanted){.slurm_job = launcher->launch.slurm_job});
 	return count;
 }
 
-/* The program is the topmost process that has MPI loaded, or else threads; failing both, the
- * deepest. */
+/*
+ * The program is the topmost process that has loaded MPI; else the topmost with threads, as a
+ * PyTorch worker above its data loaders; else the deepest.
+ */
 static int
-merit_of(struct host *host, const struct process *process)
+score_of(struct host *host, const struct process *process)
 {
 	enum { ANY_DEPTH = 1 << 16 };
 	int depth = 0;
 
+	if (process->pid == getpid() || strcmp(process->status.name, "trace-run") == 0)
+		return -1;
 	for (const struct process *up = process; up; up = up->parent)
 		depth++;
 	rp_proc_read(&host->text, process->pid, "maps");
@@ -222,7 +221,7 @@ compare_candidates(const void *a, const void *b, void *unused)
 	(void)unused;
 	if (x->launch.rank != y->launch.rank)
 		return RP_COMPARE(x->launch.rank, y->launch.rank);
-	return x->merit != y->merit ? RP_COMPARE(y->merit, x->merit) : RP_COMPARE(x->pid, y->pid);
+	return x->score != y->score ? RP_COMPARE(y->score, x->score) : RP_COMPARE(x->pid, y->pid);
 }
 
 static void
@@ -234,9 +233,8 @@ add_members(struct host *host, struct job *job, rp_members *members)
 	for (size_t i = 1; i < job->processes.n; i++)
 		for (size_t j = i - 1; j <= i && all[i - 1]->launch.rank == all[i]->launch.rank;
 		     j++)
-			if (!all[j]->merit)
-				all[j]->merit =
-				    all[j]->pid == getpid() ? -1 : merit_of(host, all[j]);
+			if (!all[j]->score)
+				all[j]->score = score_of(host, all[j]);
 	rp_sort(all, job->processes.n, sizeof(struct process *), compare_candidates, NULL);
 	for (size_t i = 0; i < job->processes.n; i++)
 		if (i == 0 || all[i - 1]->launch.rank != all[i]->launch.rank)
@@ -247,7 +245,7 @@ add_members(struct host *host, struct job *job, rp_members *members)
 static bool
 list_jobs(struct host *host, size_t count)
 {
-	rp_error("there are %zu MPI jobs to choose from on this host:", count);
+	rp_error("there are %zu jobs on this host; choose one:", count);
 	for (size_t i = 0; i < rp_table_count(host->jobs); i++) {
 		struct job *job = rp_table_at(host->jobs, i);
 		const struct rp_launch *launch = &job->processes.v[0]->launch;
@@ -278,7 +276,7 @@ explain_absence(const struct host *host, const char *name)
 	pid_t pid = 0;
 
 	if (!name)
-		return rp_error("you have no MPI job on this host; name processes, or use --job");
+		return rp_error("you have no MPI job on this host; give process ids, or --job");
 	rp_parse_index(rp_str(name), &pid);
 	for (size_t i = 0; i < rp_table_count(host->processes); i++) {
 		const struct process *process = rp_table_at(host->processes, i);
@@ -307,8 +305,8 @@ rp_members_add_job(rp_members *members, const char *name)
 	size_t count;
 	bool ok;
 
-	survey(&host);
-	count = name ? choose_named(&host, name) : choose(&host, (struct wish){0});
+	read_host(&host);
+	count = name ? choose_named(&host, name) : choose(&host, (struct wanted){0});
 	ok = count == 1 || (count ? list_jobs(&host, count) : explain_absence(&host, name));
 	for (size_t i = 0; i < rp_table_count(host.jobs); i++) {
 		struct job *job = rp_table_at(host.jobs, i);

@@ -191,6 +191,10 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 		for (size_t i = 0; i < RP_COUNT(always); i++)
 			keep_attr(attrs, rec->attrs, always[i]);
 		keep_death(attrs, rec->attrs);
+		if (rp_attr(rec->attrs, "numbered").n) {
+			keep_attr(attrs, rec->attrs, "numbered");
+			keep_attr(attrs, rec->attrs, "pid");
+		}
 		if (records->keeps_condition)
 			for (size_t i = 0; i < RP_COUNT(condition); i++)
 				keep_attr(attrs, rec->attrs, condition[i]);

@@ -25,7 +25,8 @@ rp_show_stack_frame(struct rp_buf *out, struct rp_frame frame,
                     const struct rp_stack_options *options)
 {
 	rp_show(out, frame.name);
-	if (rp_str_is(frame.name, RP_IDLE_FRAME))
+	if (rp_str_is(frame.name, RP_IDLE_FRAME) || rp_str_is(frame.name, "<unknown callers>") ||
+	    rp_str_is(frame.name, "<missing frames>"))
 		return;
 	if (rp_str_is(frame.type, "pycall")) { /* Its place is that of the frame above. */
 		rp_buf_adds(out, "()");
@@ -46,7 +47,7 @@ add_ranks_line(struct rp_buf *out, const struct rp_forest *forest, const char *w
 	if (!ranks->n)
 		return;
 	rp_buf_printf(out, "%s: ", what);
-	rp_rank_status_phrase(out, &forest->census, ranks, ranges);
+	rp_rank_status_phrase(out, &forest->status, ranks, ranges);
 	rp_buf_addc(out, '\n');
 }
 
@@ -55,13 +56,13 @@ rp_show_absent_ranks(struct rp_buf *out, const struct rp_forest *forest, int ran
 {
 	struct rp_rankset unexplained = {0}, silent = {0};
 
-	add_ranks_line(out, forest, "Stopped", &forest->census.in_state[RP_STOPPED], ranges);
+	add_ranks_line(out, forest, "Stopped", &forest->status.in_state[RP_STOPPED], ranges);
 	rp_rankset_add_set(&unexplained, &forest->silent);
 	for (int state = RP_FINALIZED; state < RP_STATES; state++) {
 		char *what = rp_format("No stack (%s)", rp_state_names[state]);
 
 		rp_rankset_add_set(&silent, &forest->silent);
-		rp_rankset_intersect(&silent, &forest->census.in_state[state]);
+		rp_rankset_intersect(&silent, &forest->status.in_state[state]);
 		rp_rankset_subtract(&unexplained, &silent);
 		add_ranks_line(out, forest, what, &silent, ranges);
 		rp_rankset_free(&silent);
@@ -154,7 +155,7 @@ group_endings(struct rp_merged_record_list procs)
 static void
 add_endings(struct rp_buf *out, const struct rp_forest *forest, int ranges)
 {
-	struct rp_table *endings = group_endings(forest->census.procs);
+	struct rp_table *endings = group_endings(forest->status.procs);
 	void **sorted = rp_table_sorted(endings, compare_endings);
 	struct rp_rankset others = {0};
 
@@ -170,7 +171,7 @@ add_endings(struct rp_buf *out, const struct rp_forest *forest, int ranges)
 		rp_buf_adds(out, ending->address.n ? " at address " : "");
 		rp_show(out, ending->address);
 		rp_buf_adds(out, ": ");
-		rp_rank_status_phrase(out, &forest->census, &ending->ranks, ranges);
+		rp_rank_status_phrase(out, &forest->status, &ending->ranks, ranges);
 		rp_buf_printf(out, "%.*s\n", RP_FMT(message));
 		rp_rankset_free(&ending->ranks);
 	}
@@ -181,6 +182,43 @@ add_endings(struct rp_buf *out, const struct rp_forest *forest, int ranges)
 	rp_table_destroy(endings);
 }
 
+static int
+by_rank(const void *a, const void *b, void *unused)
+{
+	(void)unused;
+	return rp_rankset_compare(&(*(struct rp_merged_record *const *)a)->ranks,
+	                          &(*(struct rp_merged_record *const *)b)->ranks);
+}
+
+static void
+add_made_up_ranks(struct rp_buf *out, struct rp_merged_record_list procs, int ranges)
+{
+	RP_ARRAY(struct rp_merged_record *) known = {0};
+	struct rp_rankset ranks = {0};
+
+	for (size_t i = 0; i < procs.n; i++) {
+		if (!rp_attr(procs.v[i]->says.attrs, "numbered").n)
+			continue;
+		rp_rankset_add_set(&ranks, &procs.v[i]->ranks);
+		if (rp_attr(procs.v[i]->says.attrs, "pid").n)
+			*RP_PUSH(known) = procs.v[i];
+	}
+	if (rp_rankset_tidy(&ranks)->n) {
+		rp_buf_adds(out, "Made-up ranks: [");
+		rp_rankset_format(out, &ranks, ranges);
+		rp_buf_adds(out, "], since the input does not say which ranks these are\n");
+	}
+	rp_sort(known.v, known.n, sizeof(struct rp_merged_record *), by_rank, NULL);
+	for (size_t i = 0; i < known.n && (!ranges || known.n <= MOST_ENDINGS); i++) {
+		rp_buf_printf(out, "  [%" PRId32 "]", known.v[i]->ranks.v[0].first);
+		add_attr(out, " is process ", known.v[i]->says.attrs, "pid");
+		add_attr(out, " on ", known.v[i]->says.attrs, "host");
+		rp_buf_addc(out, '\n');
+	}
+	rp_rankset_free(&ranks);
+	free(known.v);
+}
+
 void
 rp_show_absentees(struct rp_buf *out, const struct rp_forest *forest, int ranges)
 {
@@ -189,4 +227,5 @@ rp_show_absentees(struct rp_buf *out, const struct rp_forest *forest, int ranges
 		              forest->idle_threads, forest->idle_threads == 1 ? "" : "s");
 	add_endings(out, forest, ranges);
 	rp_show_absent_ranks(out, forest, ranges);
+	add_made_up_ranks(out, forest->status.procs, ranges);
 }

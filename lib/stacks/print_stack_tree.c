@@ -206,7 +206,7 @@ add_odd_group(struct printer *self, const struct rp_branch *branches, size_t ind
 		}
 	shown = shown ? shown : end;
 	rp_buf_adds(&self->text, "Odd group: ");
-	rp_rank_status_phrase(&self->text, &self->forest->census, &end->here,
+	rp_rank_status_phrase(&self->text, &self->forest->status, &end->here,
 	                      self->options->ranges);
 	rp_buf_adds(&self->text, ", in ");
 	rp_show(&self->text, shown->frame.name);
@@ -249,7 +249,7 @@ print_tree(struct printer *self, const struct rp_stack_tree *tree)
 		}
 		add_branch(self, &branches[i], &branches[branches[i].parent]);
 	}
-	for (size_t i = 0; self->forest->census.has_procs && i < tree->odd_count; i++)
+	for (size_t i = 0; self->forest->status.has_procs && i < tree->odd_count; i++)
 		add_odd_group(self, branches, tree->odd[i]);
 }
 
@@ -258,7 +258,7 @@ print_forest(struct printer *self)
 {
 	const struct rp_forest *forest = self->forest;
 
-	if (forest->census.has_procs)
+	if (forest->status.has_procs)
 		rp_show_differing_values(&self->text, forest, self->options->ranges);
 	for (size_t i = 0; i < forest->trees.n; i++)
 		print_tree(self, &forest->trees.v[i]);
@@ -295,7 +295,7 @@ rp_print_stack_trees(struct rp_writer *out, const struct rp_forest *forest,
 	print_forest(&self);
 	rp_write_buf(out, &self.text);
 	rp_show_absentees(&self.text, forest, options->ranges);
-	if (forest->census.has_procs)
+	if (forest->status.has_procs)
 		rp_write_buf(out, &self.text);
 	else if (self.text.n) /* Then the output is padb's and nothing else. */
 		rp_info(RP_NORMAL, "%.*s", (int)self.text.n - 1, self.text.p);

@@ -494,10 +494,10 @@ rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups
 		rp_warn(
 		    "some ranks stand in two branches, because the input has several snapshots of them "
 		    "without snap numbers");
-	rp_rank_status_take(&forest->census, groups);
-	rp_rankset_add_set(&forest->silent, &forest->census.ranks);
+	rp_rank_status_take(&forest->status, groups);
+	rp_rankset_add_set(&forest->silent, &forest->status.ranks);
 	rp_rankset_subtract(&forest->silent, rp_rankset_tidy(&forest->ranks));
-	rp_rank_status_missing(&forest->census, &forest->ranks, &forest->missing);
+	rp_rank_status_missing(&forest->status, &forest->ranks, &forest->missing);
 	free_pile(stacks);
 	free_pile(vars);
 	free(self.nodes.v);
@@ -512,7 +512,7 @@ rp_forest_free(struct rp_forest *forest)
 	for (size_t i = 0; i < forest->trees.n; i++)
 		free_tree(&forest->trees.v[i]);
 	free(forest->trees.v);
-	rp_rank_status_free(&forest->census);
+	rp_rank_status_free(&forest->status);
 	rp_rankset_free(&forest->ranks);
 	rp_rankset_free(&forest->silent);
 	rp_rankset_free(&forest->missing);

@@ -64,7 +64,7 @@ struct rp_stack_tree {
 
 struct rp_forest {
 	RP_ARRAY(struct rp_stack_tree) trees;
-	struct rp_rank_status census;
+	struct rp_rank_status status;
 	struct rp_rankset ranks;   /* with a stack */
 	struct rp_rankset silent;  /* with a proc record but no stack */
 	struct rp_rankset missing; /* with neither */
