@@ -1,80 +1,44 @@
-/* Reads MPI's state from records, and sorts the ranks into classes that are in the same state. */
+/* Turns the current records into operations, and sorts the ranks into classes by those. */
 #include "deadlock/mpi_state.h"
 #include "base/hashtable.h"
 #include "base/number.h"
 #include "calltree/frame_names.h"
 
 /* Sets of ranks that split classes, as operations and peer sets also do. */
-enum { EVERYONE, WITH_DATA, STOPPED, FINALIZED, EXITED, MOVING, WITH_FREE_THREAD, FLAGS };
+enum {
+	EVERYONE,
+	WITH_DATA,
+	WITH_GAPS,
+	STOPPED,
+	FINALIZED,
+	EXITED,
+	KILLED,
+	MOVING,
+	WITH_FREE_THREAD,
+	FLAGS
+};
 
 struct loader {
 	struct rp_mpi_state *state;
 	struct rp_rankset flagged[FLAGS];
-	RP_ARRAY(const struct rp_mpi_op *) class_ops; /* the operations that split classes */
-	bool has_state;
+	struct rp_table *ranks_by_snapshot; /* each rank is in its current one */
+	struct rp_table *stack_ops;         /* their indices, by what they show */
+	struct rp_rankset with_stacks, with_free_thread;
+	rp_mpi_ops class_ops; /* the operations that split classes */
+	struct rp_buf text;
 };
 
-static const char *const message_kinds[] = {[RP_SEND_OP] = "pending_send",
+static const char *const message_paths[] = {[RP_SEND_OP] = "pending_send",
                                             [RP_RECEIVE_OP] = "pending_receive",
                                             [RP_UNEXPECTED_OP] = "unexpected_message",
                                             [RP_NONBLOCKING_COLL_OP] = "pending_collective",
-                                            [RP_SENT_OP] = "sent"};
-
-/* The kind that a msg record's PATH names, or -1. */
-static int
-message_kind(struct rp_str path)
-{
-	int kind = RP_COUNT(message_kinds) - 1;
-
-	while (kind >= 0 && !rp_str_is(path, message_kinds[kind]))
-		kind--;
-	return kind;
-}
-
-static bool
-check_any_or_rank(const struct rp_record *rec, const char *key, int64_t most)
-{
-	int64_t number;
-
-	return rp_str_among(rp_attr(rec->attrs, key), "any -1") ||
-	       rp_attr_number(rec, key, most, &number);
-}
-
-static bool
-check_set(const struct rp_record *rec, const char *key, bool needed)
-{
-	struct rp_str text = rp_attr(rec->attrs, key);
-
-	return (!text.p && !needed) || (text.n && rp_rankset_add_text(NULL, text)) ||
-	       rp_reject(rec, "%s= needs a rank set like 0-16,20", key);
-}
-
-static bool
-check(const struct rp_record *rec)
-{
-	struct rp_str wait = rp_attr(rec->attrs, "wait");
-	int64_t number;
-
-	if (!rp_attr(rec->attrs, "comm").n)
-		return rp_reject(rec, "a %s needs a comm attr", rp_kind_names[rec->kind]);
-	if (rec->kind == RP_COMM)
-		return check_set(rec, "members", true);
-	if (rec->kind != RP_MSG)
-		return rec->valued && rec->value >= 0 && rec->value < INT64_C(1) << 56
-		           ? rp_attr_number(rec, "active", 1, &number) &&
-		                 check_any_or_rank(rec, "root", INT32_MAX)
-		           : rp_reject(rec, "a %s needs a count as its value",
-		                       rp_kind_names[rec->kind]);
-	if (message_kind(rec->path) < 0)
-		return rp_reject(
-		    rec,
-		    "a msg is a pending_send, pending_receive, pending_collective, unexpected_message or sent");
-	if (wait.p && !rp_str_among(wait, "all any"))
-		return rp_reject(rec, "wait is all or any");
-	return check_any_or_rank(rec, "peer", INT32_MAX) &&
-	       check_any_or_rank(rec, "tag", INT64_MAX) && check_set(rec, "from", false) &&
-	       rp_attr_number(rec, "seq", INT64_MAX, &number);
-}
+                                            [RP_SENT_OP] = "sent",
+                                            [RP_HELD_LOCK_OP] = "holds_lock",
+                                            [RP_LOCK_OP] = "pending_lock",
+                                            [RP_MISUSE_OP] = "misuse",
+                                            [RP_TYPED_SEND_OP] = "typed_send",
+                                            [RP_TYPED_RECEIVE_OP] = "typed_receive",
+                                            [RP_TYPED_COLL_OP] = "typed_collective"};
 
 static struct rp_peer_set *
 peer_set_of(struct rp_mpi_state *state, struct rp_str text)
@@ -89,6 +53,14 @@ peer_set_of(struct rp_mpi_state *state, struct rp_str text)
 	return set;
 }
 
+static struct rp_peer_set *
+single_rank(struct loader *self, int64_t rank)
+{
+	self->text.n = 0;
+	rp_buf_add_number(&self->text, rank);
+	return peer_set_of(self->state, rp_buf_str(&self->text));
+}
+
 static int64_t
 number_attr(struct rp_str attrs, const char *key)
 {
@@ -97,184 +69,352 @@ number_attr(struct rp_str attrs, const char *key)
 	return rp_parse_int64(rp_attr(attrs, key), &number) && number >= 0 ? number : RP_ANY;
 }
 
-static void
-read_message(struct rp_mpi_state *state, struct rp_mpi_op *op, const struct rp_statement *says)
+static struct rp_mpi_op *
+add_op(struct loader *self, enum rp_mpi_op_kind kind, const struct rp_merged_record *merged,
+       const struct rp_rankset *ranks)
 {
-	struct rp_str wait = rp_attr(says->attrs, "wait"),
-	              peers = rp_attr(says->attrs, op->peer == RP_ANY ? "from" : "peer");
+	struct rp_str attrs = merged->says.attrs, comm = rp_attr(attrs, "comm");
+	struct rp_mpi_op *op = RP_PUSH(self->state->ops);
 
-	op->kind = message_kind(says->path);
-	op->wait = !wait.p || op->kind == RP_UNEXPECTED_OP || op->kind == RP_SENT_OP ? RP_NOT_WAITED
-	           : rp_str_is(wait, "all")                                          ? RP_FOR_ALL
-	                                                                             : RP_FOR_ANY;
-	op->is_message = true;
-	op->call = rp_attr(says->attrs, "call");
-	op->number = number_attr(says->attrs, "seq");
-	op->peers = peers.n ? peer_set_of(state, peers) : NULL;
+	*op = (struct rp_mpi_op){
+	    .kind = kind,
+	    .comm = comm.n ? rp_table_put(self->state->comms, comm, NULL) : NULL,
+	    .call = kind == RP_COLL_OP || kind == RP_PAST_OP ? merged->says.path
+	                                                     : rp_attr(attrs, "call"),
+	    .site = rp_attr(attrs, "site"),
+	    .attrs = attrs,
+	    .number = number_attr(attrs, kind == RP_NONBLOCKING_COLL_OP ? "seq" : "value"),
+	    .peer = number_attr(attrs, "peer"),
+	    .tag = number_attr(attrs, "tag"),
+	    .root = number_attr(attrs, "root"),
+	    .thread = merged->thread.part[RP_THREAD].logical,
+	    .is_repeated = merged->ranks.has_repeated || rp_attr(attrs, "repeated").n};
+	rp_str_skip(&op->call, "MPI_");
+	rp_rankset_add_set(&op->ranks, ranks);
+	return op;
 }
 
-/* Takes over RANKS. */
 static void
-add_op(struct loader *self, const struct rp_merged_record *merged, struct rp_rankset *ranks)
+add_message(struct loader *self, const struct rp_merged_record *merged,
+            const struct rp_rankset *ranks)
+{
+	struct rp_str wait = rp_attr(merged->says.attrs, "wait"),
+	              senders = rp_attr(merged->says.attrs, "from");
+	enum rp_mpi_op_kind kind = RP_COUNT(message_paths) - 1;
+	struct rp_mpi_op *op;
+
+	while (kind > 0 && !rp_str_is(merged->says.path, message_paths[kind]))
+		kind--;
+	op = add_op(self, kind, merged, ranks);
+	self->state->has_unexpected |= kind == RP_UNEXPECTED_OP;
+	if (wait.p && (kind == RP_SEND_OP || kind == RP_RECEIVE_OP ||
+	               kind == RP_NONBLOCKING_COLL_OP || kind == RP_LOCK_OP))
+		op->wait = rp_str_is(wait, "all") ? RP_FOR_ALL : RP_FOR_ANY;
+	if (kind < RP_MISUSE_OP)
+		op->peers = op->peer != RP_ANY ? single_rank(self, op->peer)
+		            : senders.n        ? peer_set_of(self->state, senders)
+		                               : NULL;
+}
+
+static void
+add_mpi_state(struct loader *self, const struct rp_merged_record *merged,
+              const struct rp_rankset *ranks)
 {
 	struct rp_mpi_state *state = self->state;
 	const struct rp_statement *says = &merged->says;
-	struct rp_mpi_op op = {RP_COLL_OP,
-	                       *ranks,
-	                       rp_table_put(state->comms, rp_attr(says->attrs, "comm"), NULL),
-	                       says->path,
-	                       rp_attr(says->attrs, "site"),
-	                       rp_attr(says->attrs, "op"),
-	                       number_attr(says->attrs, "value"),
-	                       number_attr(says->attrs, "peer"),
-	                       number_attr(says->attrs, "tag"),
-	                       number_attr(says->attrs, "root"),
-	                       .thread = merged->thread.part[RP_THREAD].logical};
+	struct rp_mpi_op *op;
 
-	*ranks = (struct rp_rankset){0};
-	rp_rankset_add_set(&self->flagged[WITH_DATA], &op.ranks);
-	rp_str_skip(&op.call, "MPI_");
-	if (says->kind == RP_COMM) {
-		op.kind = RP_MEMBER_OP;
-		op.comm->name = op.comm->name.n ? op.comm->name : says->path;
-		op.comm->members = peer_set_of(state, rp_attr(says->attrs, "members"));
+	state->has_mpi_state = true;
+	rp_rankset_add_set(&self->flagged[WITH_DATA], ranks);
+	if (says->kind == RP_MSG) {
+		add_message(self, merged, ranks);
+	} else if (says->kind == RP_COMM) {
+		op = add_op(self, RP_MEMBER_OP, merged, ranks);
+		op->where = rp_locate(state->locations, rp_attr(says->attrs, "made"));
+		op->comm->name = op->comm->name.n ? op->comm->name : says->path;
+		op->comm->members = peer_set_of(state, rp_attr(says->attrs, "members"));
 	} else if (says->kind == RP_PAST) {
-		op.kind = RP_PAST_OP;
-	} else if (says->kind == RP_MSG) {
-		read_message(state, &op, says);
-	} else if (number_attr(says->attrs, "active") == 1) {
-		op.wait = RP_FOR_ALL;
+		op = add_op(self, RP_PAST_OP, merged, ranks);
+		op->where = rp_locate(state->locations, rp_attr(says->attrs, "from"));
+	} else {
+		op = add_op(self, RP_COLL_OP, merged, ranks);
+		op->wait = number_attr(says->attrs, "active") == 1 ? RP_FOR_ALL : RP_NOT_WAITED;
 	}
-	*RP_PUSH(state->ops) = op;
-	self->has_state = true;
+}
+
+static bool
+has_gaps(struct rp_str attrs)
+{
+	for (struct rp_str dropped = rp_attr(attrs, "dropped"); dropped.n;)
+		if (rp_str_among(rp_str_cut(&dropped, ','), "requests comms"))
+			return true;
+	return rp_attr(attrs, "unseen").n;
 }
 
 static void
-add_proc(struct loader *self, const struct rp_merged_record *merged, struct rp_rankset *ranks,
-         const struct rp_rankset *with_stacks)
+add_proc(struct loader *self, const struct rp_merged_record *merged, const struct rp_rankset *ranks)
 {
-	struct rp_str attrs = merged->says.attrs, call = rp_attr(attrs, "call");
+	struct rp_mpi_state *state = self->state;
+	struct rp_str attrs = merged->says.attrs, cause = rp_attr(attrs, "cause");
 
 	if (number_attr(attrs, "moving") == 1)
 		rp_rankset_add_set(&self->flagged[MOVING], ranks);
-	if (call.n) {
-		*RP_PUSH(self->state->ops) = (struct rp_mpi_op){
-		    .kind = RP_UNFOLLOWED_OP, .call = call, .site = rp_attr(attrs, "site")};
-		rp_rankset_add_set(&self->state->ops.v[self->state->ops.n - 1].ranks, ranks);
-	}
-	if (number_attr(attrs, "unblocked") > 0) {
-		rp_rankset_subtract(ranks, with_stacks);
+	if (number_attr(attrs, "unblocked") > 0)
 		rp_rankset_add_set(&self->flagged[WITH_FREE_THREAD], ranks);
-	}
+	if (number_attr(attrs, "counted") == 1)
+		rp_rankset_add_set(&state->balance.counted, ranks);
+	if (has_gaps(attrs))
+		rp_rankset_add_set(&self->flagged[WITH_GAPS], ranks);
+	if (rp_attr(attrs, "call").n)
+		add_op(self, RP_CURRENT_CALL_OP, merged, ranks);
+	if (rp_attr(attrs, "unseen").n || rp_attr(attrs, "dropped").n)
+		add_op(self, RP_UNSEEN_OP, merged, ranks);
+	if (cause.n)
+		add_op(self, RP_DEATH_OP, merged, ranks);
+	state->has_deaths |= cause.n > 0;
+	state->has_unseen |= rp_attr(attrs, "unseen").n > 0;
+	state->is_strict |= number_attr(attrs, "strict") == 1;
 }
 
 /* A thread that waits for the program's other threads cannot send before they do. */
 static bool
-could_call_mpi(struct rp_buf *tidy, const struct rp_merged_record *stack)
+could_call_mpi(const struct rp_location *where)
 {
-	struct rp_str path, frame;
+	struct rp_str path = where->path, frame;
 
-	rp_stack_tidy(tidy, stack->says.path);
-	rp_stack_above_mpi(path = rp_buf_str(tidy), &frame);
-	if (frame.n || rp_stack_is_idle(path))
-		return false;
 	while (rp_path_next(&path, &frame))
-		if (rp_str_among(
-		        rp_frame_split(frame).name,
-		        "pthread_join __pthread_clockjoin_ex __pthread_timedjoin_ex std::thread::join"))
+		if (rp_str_among(rp_frame_split(frame).name,
+		                 "pthread_join __pthread_clockjoin_ex __pthread_timedjoin_ex "
+		                 "std::thread::join _wait_for_tstate_lock"))
 			return false;
-	return true;
+	return !where->call.n && !rp_stack_is_idle(where->path);
 }
 
-/* Finds the ranks whose stacks show no thread that could call MPI, whatever the probe counted. */
+/* Stacks that differ only inside MPI are one. */
 static void
-find_without_free_thread(struct rp_merged_record_list stacks, const struct rp_rankset *current,
-                         struct rp_rankset *without)
+add_stack(struct loader *self, const struct rp_merged_record *merged,
+          const struct rp_rankset *ranks)
 {
-	struct rp_rankset with = {0};
-	struct rp_buf tidy = {0};
+	const struct rp_location *where = rp_locate(self->state->locations, merged->says.path);
+	int32_t thread = merged->thread.part[RP_THREAD].logical;
+	size_t *index;
+	bool fresh;
 
-	for (size_t i = 0; i < stacks.n; i++)
-		if (current[i].n)
-			rp_rankset_add_set(could_call_mpi(&tidy, stacks.v[i]) ? &with : without,
-			                   &current[i]);
-	rp_rankset_subtract(rp_rankset_tidy(without), rp_rankset_tidy(&with));
-	rp_rankset_free(&with);
-	rp_buf_free(&tidy);
+	self->state->has_stacks = true;
+	rp_rankset_add_set(&self->with_stacks, ranks);
+	if (!where)
+		return;
+	if (could_call_mpi(where))
+		rp_rankset_add_set(&self->with_free_thread, ranks);
+	if (thread && !rp_attr(merged->says.attrs, "fault").n && rp_stack_is_idle(where->path))
+		return;
+	self->text.n = 0;
+	rp_buf_add(&self->text, RP_KEY(((int64_t[]){rp_table_index(where), thread})));
+	rp_buf_add(&self->text, merged->says.attrs);
+	index = rp_table_put(self->stack_ops, rp_buf_str(&self->text), &fresh);
+	if (fresh) {
+		*index = self->state->ops.n;
+		add_op(self, RP_STACK_OP, merged, ranks)->where = where;
+	} else {
+		rp_rankset_add_set(&self->state->ops.v[*index].ranks, ranks);
+	}
 }
 
 static void
 load_ops(struct loader *self)
 {
-	struct rp_merged_record_list all = rp_merged_records_all(self->state->records),
-	                             stacks = rp_merged_records_of(self->state->records, RP_STACK);
-	struct rp_rankset *current = rp_alloc(all.n, sizeof(*current)), without = {0};
+	struct rp_merged_record_list all = rp_merged_records_all(self->state->records);
+	struct rp_rankset *current = rp_alloc(all.n, sizeof(*current));
+	struct rp_merged_record_list new_stacks = rp_merged_records_all(self->state->new_stacks);
+	struct rp_rankset renewed = {0};
 
+	for (size_t i = 0; i < new_stacks.n; i++)
+		add_stack(self, new_stacks.v[i], &new_stacks.v[i]->ranks);
+	rp_rankset_add_set(&renewed, rp_rankset_tidy(&self->with_stacks));
 	rp_current_ranks(current, all, (struct rp_merged_record_list){0});
-	find_without_free_thread(stacks, current + (stacks.v - all.v), &without);
 	for (size_t i = 0; i < all.n; i++) {
 		enum rp_kind kind = all.v[i]->says.kind;
 
 		rp_rankset_add_set(&self->flagged[EVERYONE], &current[i]);
-		if (current[i].n && kind == RP_PROC)
-			add_proc(self, all.v[i], &current[i], &without);
-		else if (current[i].n && kind != RP_STACK)
-			add_op(self, all.v[i], &current[i]);
+		if (kind == RP_STACK)
+			rp_rankset_subtract(&current[i], &renewed);
+		if (current[i].n && kind == RP_PROC) {
+			add_proc(self, all.v[i], &current[i]);
+			rp_rankset_add_set(rp_table_put(self->ranks_by_snapshot,
+			                                RP_KEY(all.v[i]->says.snap), NULL),
+			                   &current[i]);
+		} else if (current[i].n) {
+			(kind == RP_STACK ? add_stack : add_mpi_state)(self, all.v[i], &current[i]);
+		}
 		rp_rankset_free(&current[i]);
 	}
-	rp_rankset_free(&without);
 	free(current);
+	rp_rankset_free(&renewed);
+	/* Stacks know better than the probe's count whether a thread could call MPI. */
+	rp_rankset_subtract(rp_rankset_tidy(&self->with_stacks),
+	                    rp_rankset_tidy(&self->with_free_thread));
+	rp_rankset_subtract(rp_rankset_tidy(&self->flagged[WITH_FREE_THREAD]), &self->with_stacks);
+}
+
+/* The ranks between which a message is under way each become a class. */
+static void
+load_counts(struct loader *self)
+{
+	struct rp_message_balance *balance = &self->state->balance;
+	rp_count_words *words = &self->state->input.counts;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < words->n; i++) {
+		struct rp_count_word word = words->v[i];
+		struct rp_rankset *ranks = rp_table_get(self->ranks_by_snapshot, RP_KEY(word.snap));
+
+		if (ranks &&
+		    rp_rankset_has(rp_rankset_tidy(ranks), word.is_received ? word.to : word.from))
+			words->v[kept++] = word;
+	}
+	words->n = kept;
+	rp_rankset_tidy(&balance->counted);
+	rp_message_balance_settle(balance, words);
+	for (size_t i = 0; i < balance->under_way.n; i++) {
+		single_rank(self, balance->under_way.v[i].from);
+		single_rank(self, balance->under_way.v[i].to);
+	}
 }
 
 /* The probe names a communicator after the call that made it, which may have made many. */
 static void
 label_comm(struct rp_comm *comm)
 {
+	const struct rp_mpi_op *member = comm->memberships.n ? comm->memberships.v[0] : NULL;
+	bool is_unnamed =
+	    rp_str_starts(comm->name, "MPI_") && !rp_str_starts(comm->name, "MPI_COMM_");
+
+	comm->number = strtoull(rp_table_key(comm).p, NULL, 16);
+	if (member && rp_str_is(rp_attr(member->attrs, "object"), "file"))
+		rp_buf_adds(&comm->label, "the file ");
 	rp_show(&comm->label, comm->name.n ? comm->name : rp_table_key(comm));
-	if (rp_str_starts(comm->name, "MPI_") && !rp_str_starts(comm->name, "MPI_COMM_")) {
+	if (is_unnamed) {
 		rp_buf_addc(&comm->label, ' ');
 		rp_show(&comm->label, rp_str_head(rp_table_key(comm), 4));
+		comm->origin = member;
 	}
+}
+
+static int
+compare_messages(const struct rp_mpi_op *x, const struct rp_mpi_op *y, int fields)
+{
+	if (x->peer != y->peer || fields == 1)
+		return RP_COMPARE(x->peer, y->peer);
+	if (x->kind != y->kind || fields == 2)
+		return RP_COMPARE(x->kind, y->kind);
+	if (x->comm != y->comm || fields == 3)
+		return RP_COMPARE(rp_table_index(x->comm), rp_table_index(y->comm));
+	return RP_COMPARE(x->tag, y->tag);
+}
+
+static int
+by_message(const void *a, const void *b, void *unused)
+{
+	const struct rp_mpi_op *x = *(const struct rp_mpi_op *const *)a,
+	                       *y = *(const struct rp_mpi_op *const *)b;
+	int order = compare_messages(x, y, 4);
+
+	(void)unused;
+	return order ? order : RP_COMPARE(x, y);
+}
+
+static void
+sort_messages(rp_mpi_ops *messages)
+{
+	rp_sort(messages->v, messages->n, sizeof(struct rp_mpi_op *), by_message, NULL);
+}
+
+static void
+link_op(struct loader *self, struct rp_mpi_op *op)
+{
+	rp_rankset_tidy(&op->ranks);
+	if (op->kind == RP_MEMBER_OP)
+		*RP_PUSH(op->comm->memberships) = op;
+	if (op->kind == RP_COLL_OP)
+		*RP_PUSH(op->comm->colls) = op;
+	if (op->kind == RP_PAST_OP)
+		*RP_PUSH(op->comm->pasts) = op;
+	if (op->kind == RP_HELD_LOCK_OP)
+		*RP_PUSH(op->comm->locks) = op;
+	if (op->kind == RP_HELD_LOCK_OP && rp_op_has_flag(op, "exclusive"))
+		*RP_PUSH(op->comm->exclusive_locks) = op;
+	if (op->peers && op->peer != RP_ANY)
+		*RP_PUSH(op->peers->named_in) = op;
+	if (!op->peers && (op->kind == RP_RECEIVE_OP || op->kind == RP_SEND_OP))
+		op->peers = op->comm->members;
+	if (op->kind <= RP_MISUSE_OP || op->kind == RP_COLL_OP || op->kind >= RP_CURRENT_CALL_OP)
+		*RP_PUSH(self->class_ops) = op;
 }
 
 static void
 link_ops(struct loader *self)
 {
-	for (size_t i = 0; i < self->state->ops.n; i++) {
-		struct rp_mpi_op *op = &self->state->ops.v[i];
+	struct rp_mpi_state *state = self->state;
 
-		if (op->comm && !op->comm->label.n)
-			label_comm(op->comm);
-		if (op->kind == RP_COLL_OP)
-			*RP_PUSH(op->comm->colls) = op;
-		if (op->kind == RP_PAST_OP)
-			*RP_PUSH(op->comm->pasts) = op;
-		if (op->peers && op->peer != RP_ANY)
-			*RP_PUSH(op->peers->named_in) = op;
-		if (!op->peers && (op->kind == RP_RECEIVE_OP || op->kind == RP_SEND_OP))
-			op->peers = op->comm->members;
-		if (op->kind != RP_PAST_OP && op->kind != RP_MEMBER_OP)
-			*RP_PUSH(self->class_ops) = op;
-	}
+	for (size_t i = 0; i < state->ops.n; i++)
+		link_op(self, &state->ops.v[i]);
+	for (size_t i = 0; i < rp_table_count(state->comms); i++)
+		label_comm(rp_table_at(state->comms, i));
+	for (size_t i = 0; i < rp_table_count(state->peer_sets); i++)
+		sort_messages(&((struct rp_peer_set *)rp_table_at(state->peer_sets, i))->named_in);
 }
 
 static void
 add_to_class(struct rp_rank_class *class, const struct rp_mpi_op *op)
 {
-	*RP_PUSH(class->ops) = op;
+	if (op->kind == RP_CURRENT_CALL_OP)
+		class->current_call = op;
+	else if (op->kind == RP_DEATH_OP)
+		class->death = op;
+	else if (op->kind == RP_STACK_OP)
+		*RP_PUSH(class->stacks) = op;
+	else
+		*RP_PUSH(class->ops) = op;
 	class->waits |= op->wait != RP_NOT_WAITED;
-	if (op->is_message)
+	if (op->kind < RP_MISUSE_OP)
 		*RP_PUSH(class->messages) = op;
+	if (op->kind == RP_COLL_OP)
+		*RP_PUSH(class->collectives) = (struct rp_collective_count){op->comm, op->number};
 }
 
 static int
-by_peer(const void *a, const void *b, void *unused)
+by_comm(const void *a, const void *b)
 {
-	const struct rp_mpi_op *x = *(const struct rp_mpi_op *const *)a,
-	                       *y = *(const struct rp_mpi_op *const *)b;
+	return RP_COMPARE(rp_table_index(((const struct rp_collective_count *)a)->comm),
+	                  rp_table_index(((const struct rp_collective_count *)b)->comm));
+}
 
-	(void)unused;
-	return x->peer != y->peer ? RP_COMPARE(x->peer, y->peer) : RP_COMPARE(x, y);
+static void
+sum_collectives(struct rp_rank_class *class)
+{
+	struct rp_collective_count *v = class->collectives.v;
+	size_t n = 0;
+
+	if (class->collectives.n)
+		qsort(v, class->collectives.n, sizeof(*v), by_comm);
+	for (size_t i = 0; i < class->collectives.n; i++)
+		if (n && v[n - 1].comm == v[i].comm)
+			v[n - 1].count = rp_end_of(v[n - 1].count, v[i].count);
+		else
+			v[n++] = v[i];
+	class->collectives.n = n;
+}
+
+static enum rp_liveness
+liveness_of(const struct rp_rank_class *class, const bool *has)
+{
+	if (class->death && !rp_cause_is_outside(rp_attr(class->death->attrs, "cause")))
+		return RP_DEAD;
+	if (has[STOPPED])
+		return RP_HALTED;
+	if (has[FINALIZED] || (has[EXITED] && !class->death))
+		return RP_DONE;
+	return has[MOVING] ? RP_MOVING : has[WITH_DATA] || has[WITH_GAPS] ? RP_LIVE : RP_NO_DATA;
 }
 
 /* MEMBERS index the flagged sets, then class_ops, then the peer sets. */
@@ -300,13 +440,14 @@ add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members
 			*RP_PUSH(set->classes) = (uint32_t)self->state->classes.n;
 		}
 	}
-	class.liveness = has[STOPPED]                    ? RP_HALTED
-	                 : has[FINALIZED] || has[EXITED] ? RP_DONE
-	                 : has[MOVING]                   ? RP_MOVING
-	                 : has[WITH_DATA]                ? RP_LIVE
-	                                                 : RP_NO_DATA;
+	class.liveness = liveness_of(&class, has);
+	class.is_in_job = has[EVERYONE] || !self->state->status.size;
+	class.has_data = has[WITH_DATA];
+	class.has_gaps = has[WITH_GAPS];
+	class.was_killed = has[KILLED] || class.death;
 	class.has_free_thread = has[WITH_FREE_THREAD];
-	rp_sort(class.messages.v, class.messages.n, sizeof(struct rp_mpi_op *), by_peer, NULL);
+	sort_messages(&class.messages);
+	sum_collectives(&class);
 	*RP_PUSH(self->state->classes) = class;
 }
 
@@ -319,6 +460,7 @@ find_classes(struct loader *self)
 	rp_rankset_add_set(&self->flagged[STOPPED], &state->status.in_state[RP_STOPPED]);
 	rp_rankset_add_set(&self->flagged[FINALIZED], &state->status.in_state[RP_FINALIZED]);
 	rp_rankset_add_set(&self->flagged[EXITED], &state->status.in_state[RP_EXITED]);
+	rp_rankset_add_set(&self->flagged[KILLED], &state->status.in_state[RP_KILLED]);
 	if (state->status.size)
 		rp_rankset_add(&self->flagged[EVERYONE], 0, (int32_t)(state->status.size - 1));
 	for (int i = 0; i < FLAGS; i++)
@@ -335,34 +477,57 @@ void
 rp_mpi_state_start(struct rp_mpi_state *state)
 {
 	*state = (struct rp_mpi_state){.records = rp_merged_records_create(),
+	                               .new_stacks = rp_merged_records_create(),
 	                               .comms = rp_table_create(sizeof(struct rp_comm)),
-	                               .peer_sets = rp_table_create(sizeof(struct rp_peer_set))};
-	rp_merged_records_keep_condition(state->records);
+	                               .peer_sets = rp_table_create(sizeof(struct rp_peer_set)),
+	                               .locations = rp_table_create(sizeof(struct rp_location))};
+	state->input.merged = state->records;
 }
 
 bool
 rp_mpi_state_add(struct rp_mpi_state *state, int worker, const struct rp_record *rec)
 {
-	if (rec->kind >= RP_COMM && rec->kind <= RP_MSG)
-		return check(rec) && rp_merged_records_add_record(state->records, worker, rec);
-	return (rec->kind != RP_PROC && rec->kind != RP_STACK) ||
-	       rp_merged_records_add_record(state->records, worker, rec);
+	return rp_state_records_add(&state->input, worker, rec);
+}
+
+bool
+rp_mpi_state_add_new_stack(struct rp_mpi_state *state, int worker, const struct rp_record *rec)
+{
+	return rec->kind != RP_STACK ||
+	       rp_merged_records_add_record(state->new_stacks, worker, rec);
+}
+
+static void
+free_loader(struct loader *self)
+{
+	for (int i = 0; i < FLAGS; i++)
+		rp_rankset_free(&self->flagged[i]);
+	for (size_t i = 0; i < rp_table_count(self->ranks_by_snapshot); i++)
+		rp_rankset_free(rp_table_at(self->ranks_by_snapshot, i));
+	rp_table_destroy(self->ranks_by_snapshot);
+	rp_table_destroy(self->stack_ops);
+	rp_rankset_free(&self->with_stacks);
+	rp_rankset_free(&self->with_free_thread);
+	rp_buf_free(&self->text);
+	free(self->class_ops.v);
 }
 
 bool
 rp_mpi_state_finish(struct rp_mpi_state *state)
 {
-	struct loader self = {.state = state};
+	struct loader self = {.state = state,
+	                      .ranks_by_snapshot = rp_table_create(sizeof(struct rp_rankset)),
+	                      .stack_ops = rp_table_create(sizeof(size_t))};
 
-	rp_merged_records_finish(state->records);
+	rp_state_records_finish(&state->input);
+	rp_merged_records_finish(state->new_stacks);
 	rp_rank_status_take(&state->status, state->records);
 	load_ops(&self);
+	load_counts(&self);
 	link_ops(&self);
 	find_classes(&self);
-	for (int i = 0; i < FLAGS; i++)
-		rp_rankset_free(&self.flagged[i]);
-	free(self.class_ops.v);
-	return self.has_state;
+	free_loader(&self);
+	return state->has_mpi_state || state->has_deaths || state->has_unseen;
 }
 
 static void
@@ -375,32 +540,42 @@ collect(void *state, int worker, struct rp_block *block)
 }
 
 bool
-rp_mpi_state_read(struct rp_mpi_state *state, struct rp_reader *in, struct rp_intake *intake)
+rp_mpi_state_read(struct rp_mpi_state *state, struct rp_reader *in)
 {
 	rp_mpi_state_start(state);
-	return rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = state}) &&
-	       (rp_mpi_state_finish(state) ||
-	        rp_intake_lacks(intake, "current comm, coll or msg",
-	                        "MPI's state is kept only under trace-run"));
+	if (!rp_read_blocks(in, &(struct rp_pass){.work = collect, .context = state}))
+		return false;
+	rp_mpi_state_finish(state);
+	return true;
+}
+
+static void
+free_comm(struct rp_comm *comm)
+{
+	rp_buf_free(&comm->label);
+	free(comm->memberships.v);
+	free(comm->colls.v);
+	free(comm->pasts.v);
+	free(comm->locks.v);
+	free(comm->exclusive_locks.v);
 }
 
 void
 rp_mpi_state_free(struct rp_mpi_state *state)
 {
 	for (size_t i = 0; i < state->classes.n; i++) {
-		rp_rankset_free(&state->classes.v[i].ranks);
-		free(state->classes.v[i].ops.v);
-		free(state->classes.v[i].messages.v);
+		struct rp_rank_class *class = &state->classes.v[i];
+
+		rp_rankset_free(&class->ranks);
+		free(class->ops.v);
+		free(class->stacks.v);
+		free(class->messages.v);
+		free(class->collectives.v);
 	}
 	for (size_t i = 0; i < state->ops.n; i++)
 		rp_rankset_free(&state->ops.v[i].ranks);
-	for (size_t i = 0; i < rp_table_count(state->comms); i++) {
-		struct rp_comm *comm = rp_table_at(state->comms, i);
-
-		rp_buf_free(&comm->label);
-		free(comm->colls.v);
-		free(comm->pasts.v);
-	}
+	for (size_t i = 0; i < rp_table_count(state->comms); i++)
+		free_comm(rp_table_at(state->comms, i));
 	for (size_t i = 0; i < rp_table_count(state->peer_sets); i++) {
 		struct rp_peer_set *set = rp_table_at(state->peer_sets, i);
 
@@ -412,19 +587,23 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 	free(state->ops.v);
 	rp_table_destroy(state->comms);
 	rp_table_destroy(state->peer_sets);
+	rp_table_destroy(state->locations);
+	rp_message_balance_free(&state->balance);
 	rp_rank_status_free(&state->status);
-	rp_merged_records_destroy(state->records);
+	rp_state_records_free(&state->input);
+	rp_merged_records_destroy(state->new_stacks);
 }
 
+/* How many of MESSAGES compare below LIMIT with WANTED. */
 static size_t
-messages_before(const struct rp_rank_class *class, int64_t peer)
+messages_below(const rp_mpi_ops *messages, const struct rp_mpi_op *wanted, int fields, int limit)
 {
-	size_t low = 0, high = class->messages.n;
+	size_t low = 0, high = messages->n;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (class->messages.v[middle]->peer < peer)
+		if (compare_messages(messages->v[middle], wanted, fields) < limit)
 			low = middle + 1;
 		else
 			high = middle;
@@ -433,20 +612,30 @@ messages_before(const struct rp_rank_class *class, int64_t peer)
 }
 
 struct rp_mpi_op_list
-rp_class_messages(const struct rp_rank_class *class, int64_t peer)
+rp_messages_like(const rp_mpi_ops *messages, struct rp_mpi_op wanted, int fields)
 {
-	size_t first = messages_before(class, peer), n = messages_before(class, peer + 1) - first;
+	size_t first = messages_below(messages, &wanted, fields, 0),
+	       n = messages_below(messages, &wanted, fields, 1) - first;
 
-	return (struct rp_mpi_op_list){n ? class->messages.v + first : NULL, n};
+	return (struct rp_mpi_op_list){n ? messages->v + first : NULL, n};
 }
 
 int64_t
 rp_class_collectives(const struct rp_rank_class *class, const struct rp_comm *comm)
 {
-	int64_t total = 0;
+	const struct rp_collective_count wanted = {comm, 0}, *found = NULL;
 
-	for (size_t i = 0; i < class->ops.n; i++)
-		if (class->ops.v[i]->kind == RP_COLL_OP && class->ops.v[i]->comm == comm)
-			total = rp_end_of(total, class->ops.v[i]->number);
-	return total;
+	if (class->collectives.n)
+		found = bsearch(&wanted, class->collectives.v, class->collectives.n, sizeof(wanted),
+		                by_comm);
+	return found ? found->count : 0;
+}
+
+const struct rp_mpi_op *
+rp_class_stack(const struct rp_rank_class *class, int32_t thread)
+{
+	for (size_t i = 0; i < class->stacks.n; i++)
+		if (class->stacks.v[i]->thread == thread)
+			return class->stacks.v[i];
+	return NULL;
 }

@@ -6,7 +6,7 @@
 #include "deadlock/print_verdict.h"
 #include "deadlock/sentences.h"
 
-enum { MOST_LINES = 8, MOST_COMMS = 4 };
+enum { MOST_LINES = 8, MOST_COMMS = 4, MOST_FRAMES = 12 };
 
 struct printer {
 	const struct rp_mpi_state *state;
@@ -15,18 +15,19 @@ struct printer {
 };
 
 /* Which findings a section shows. */
-enum choice { CULPRITS, OTHERS, ALL };
+enum choice { CULPRITS, OTHERS, ALL, ALL_WITH_AWAITED };
 
 static void
-add_findings(struct printer *self, const char *title, const struct rp_sentences *all,
+add_findings(struct printer *self, const char *title, const struct rp_table *table,
              enum choice choice)
 {
+	struct rp_sentences all = rp_describe_findings(table);
 	size_t shown = 0, hidden = 0;
 
-	for (size_t i = 0; i < all->n; i++) {
-		const struct rp_finding *finding = all->v[i].finding;
+	for (size_t i = 0; i < all.n; i++) {
+		const struct rp_finding *finding = all.v[i].finding;
 
-		if (choice != ALL && finding->is_culprit != (choice == CULPRITS))
+		if (choice < ALL && finding->is_culprit != (choice == CULPRITS))
 			continue;
 		if (self->ranges && shown == MOST_LINES) {
 			hidden++;
@@ -38,8 +39,8 @@ add_findings(struct printer *self, const char *title, const struct rp_sentences 
 			                      self->ranges);
 		else
 			rp_rankset_phrase(self->text, &finding->ranks, self->ranges);
-		rp_buf_printf(self->text, ": %s", all->v[i].what.p);
-		if (finding->awaited.n && choice == ALL) {
+		rp_buf_printf(self->text, ": %s", all.v[i].what.p);
+		if (finding->awaited.n && choice == ALL_WITH_AWAITED) {
 			rp_buf_adds(self->text, ", waiting for ");
 			rp_rankset_phrase(self->text, &finding->awaited, self->ranges);
 		}
@@ -47,6 +48,7 @@ add_findings(struct printer *self, const char *title, const struct rp_sentences 
 	}
 	if (hidden)
 		rp_buf_printf(self->text, "  and %zu more (--ranges 0 shows all)\n", hidden);
+	rp_sentences_free(&all);
 }
 
 static void
@@ -110,51 +112,103 @@ add_listing(struct printer *self)
 	free(comms);
 }
 
-static void
-add_report(struct rp_buf *out, const struct rp_verdict *verdict, int ranges, bool whole)
+static bool
+shows_places_first(const struct rp_verdict *verdict)
 {
-	struct printer self = {verdict->state, ranges, out};
-	struct rp_sentences sides = rp_describe_findings(verdict->mismatches),
-	                    waits = rp_describe_findings(verdict->waits),
-	                    misses = rp_describe_findings(verdict->near_misses);
+	return verdict->doubt && rp_table_count(verdict->places);
+}
+
+static void
+add_ranks_line(struct printer *self, const char *before, const struct rp_rankset *ranks)
+{
+	if (!ranks->n)
+		return;
+	rp_buf_adds(self->text, before);
+	rp_rank_status_phrase(self->text, &self->state->status, ranks, self->ranges);
+	rp_buf_adds(self->text, ".\n");
+}
+
+static void
+add_summary(struct printer *self, const struct rp_verdict *verdict)
+{
+	const char *advice = rp_verdict_advice(verdict);
+	struct rp_buf *out = self->text;
 
 	rp_buf_printf(out, "Verdict: %s: %s.\n", rp_verdict_names[verdict->kind],
 	              rp_verdict_meaning(verdict));
 	if (verdict->culprits.n) {
 		rp_buf_adds(out, "Culprits: ");
-		rp_rankset_phrase(out, &verdict->culprits, ranges);
+		rp_rankset_phrase(out, &verdict->culprits, self->ranges);
 		rp_buf_addc(out, '\n');
 	}
-	add_findings(&self, "", &sides, CULPRITS);
-	add_findings(&self, "", &waits, CULPRITS);
-	add_findings(&self, "The other members:\n", &sides, OTHERS);
-	if (verdict->without_data.n) {
-		rp_buf_adds(out, "No data from ");
-		rp_rank_status_phrase(out, &self.state->status, &verdict->without_data, ranges);
+	add_findings(self, "", verdict->deaths, CULPRITS);
+	add_findings(self, "", verdict->mismatches, CULPRITS);
+	add_findings(self, "", verdict->waits, CULPRITS);
+	add_findings(self, "", verdict->misuse, CULPRITS);
+	if (verdict->kind == RP_MISMATCH)
+		add_findings(self, "The other members:\n", verdict->mismatches, OTHERS);
+	if (verdict->kind == RP_MISUSE)
+		add_findings(self, "The other members:\n", verdict->misuse, OTHERS);
+	if (verdict->signal.n && verdict->kind != RP_CRASH) {
+		rp_buf_adds(out, "The job was ended from outside by ");
+		rp_show(out, verdict->signal);
 		rp_buf_adds(out, ".\n");
 	}
-	if (whole) {
-		add_findings(&self, "\nChain of waits:\n", &waits, ALL);
-		add_findings(&self, "\nNear misses:\n", &misses, ALL);
-		add_listing(&self);
+	if (shows_places_first(verdict))
+		add_findings(self, "Where the ranks are:\n", verdict->places, ALL);
+	if (verdict->odd_place)
+		add_ranks_line(self, "The odd one out is ", &verdict->odd_place->ranks);
+	add_ranks_line(self, "No data from ", &verdict->without_data);
+	add_findings(self, "What the probe could not see:\n", verdict->unseen, ALL);
+	if (advice)
+		rp_buf_printf(out, "%s\n", advice);
+}
+
+static void
+add_crash(struct printer *self, const struct rp_verdict *verdict)
+{
+	if (verdict->fault) {
+		rp_buf_printf(self->text, "\nStack of rank [%d], innermost first:\n",
+		              verdict->first_dead);
+		rp_add_fault_stack(self->text, verdict, "  ",
+		                   self->ranges ? MOST_FRAMES : SIZE_MAX);
 	}
-	rp_sentences_free(&sides);
-	rp_sentences_free(&waits);
-	rp_sentences_free(&misses);
+	add_findings(self, "\nRanks that died later:\n", verdict->deaths, OTHERS);
+	add_findings(self, "\nWhere the other ranks were:\n", verdict->places, ALL);
+	add_findings(self, "\nChain of waits:\n", verdict->waits, ALL_WITH_AWAITED);
+	add_findings(self, "\nCollectives that did not match:\n", verdict->mismatches, ALL);
+}
+
+static void
+add_hang(struct printer *self, const struct rp_verdict *verdict)
+{
+	if (!verdict->rests_on_stacks)
+		add_findings(self, "\nChain of waits:\n", verdict->waits, ALL_WITH_AWAITED);
+	add_findings(self, "\nNear misses:\n", verdict->near_misses, ALL);
+	if (self->state->has_mpi_state && verdict->kind != RP_MISUSE)
+		add_listing(self);
+	if (self->state->has_stacks && !shows_places_first(verdict))
+		add_findings(self, "\nWhere the ranks are:\n", verdict->places, ALL);
+	add_findings(self, "\nRanks that died as a result:\n", verdict->deaths, ALL);
 }
 
 void
 rp_add_verdict_summary(struct rp_buf *out, const struct rp_verdict *verdict, int ranges)
 {
-	add_report(out, verdict, ranges, false);
+	add_summary(&(struct printer){verdict->state, ranges, out}, verdict);
 }
 
 void
-rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict, int ranges)
+rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict, int ranges, bool brief)
 {
 	struct rp_buf text = {0};
+	struct printer self = {verdict->state, ranges, &text};
 
-	add_report(&text, verdict, ranges, true);
+	add_summary(&self, verdict);
+	if (!brief)
+		(verdict->kind == RP_CRASH ? add_crash : add_hang)(&self, verdict);
+	if (!brief && verdict->kind != RP_MISUSE)
+		add_findings(&self, "\nNotes on the use of MPI:\n", verdict->misuse, ALL);
 	rp_write_buf(out, &text);
 	rp_buf_free(&text);
 }

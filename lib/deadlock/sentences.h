@@ -4,9 +4,24 @@
 
 #include "deadlock/findings.h"
 
-/* "none", "stalled", "deadlock" or "mismatch"; and what that means, as a clause. */
+/* "none", "stalled", "deadlock" and so on; the same as a heading; and what it means, as a clause.
+ */
 extern const char *const rp_verdict_names[];
+const char *rp_verdict_title(const struct rp_verdict *verdict);
 const char *rp_verdict_meaning(const struct rp_verdict *verdict);
+
+/* A sentence on what the verdict rests on and how to learn more, or NULL. */
+const char *rp_verdict_advice(const struct rp_verdict *verdict);
+
+/* Adds "main at solve.c:12, in VecNorm, in MPI_Allreduce". */
+void rp_add_location(struct rp_buf *out, const struct rp_location *where);
+
+/* Adds " on MPI_COMM_WORLD"; for a communicator without a name, also where it was made. */
+void rp_add_on_comm(struct rp_buf *out, const struct rp_comm *comm);
+
+/* Adds the stack of the thread that died, innermost first: up to MOST lines, each after INDENT. */
+void rp_add_fault_stack(struct rp_buf *out, const struct rp_verdict *verdict, const char *indent,
+                        size_t most);
 
 struct rp_sentences {
 	struct rp_sentence {

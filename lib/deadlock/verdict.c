@@ -1,57 +1,191 @@
-/* Runs the analyses of a stuck job, and owns their findings. */
+/* Runs the analyses of a job, chooses the verdict among their findings, and owns those. */
 #include "deadlock/verdict.h"
 #include "base/hashtable.h"
 #include "deadlock/collective_mismatch.h"
-#include "deadlock/wait_for.h"
+#include "deadlock/deaths.h"
+#include "deadlock/misuse.h"
+#include "deadlock/stacks_alone.h"
+#include "deadlock/wait_findings.h"
 
-static void
-tidy_findings(struct rp_table *findings)
+enum { TABLES = 7 };
+
+static struct rp_table **
+table_at(struct rp_verdict *verdict, int index)
 {
+	return (struct rp_table * *[TABLES]){
+	    &verdict->deaths, &verdict->mismatches, &verdict->waits, &verdict->near_misses,
+	    &verdict->misuse, &verdict->unseen,     &verdict->places}[index];
+}
+
+/* If there is no verdict yet and FINDINGS have culprits, KIND becomes it. If not, they have none.
+ */
+static void
+propose(struct rp_verdict *verdict, enum rp_verdict_kind kind, struct rp_table *findings,
+        bool counts)
+{
+	counts &= verdict->kind == RP_NO_FINDING;
 	for (size_t i = 0; i < rp_table_count(findings); i++) {
 		struct rp_finding *finding = rp_table_at(findings, i);
 
-		rp_rankset_tidy(&finding->ranks);
-		rp_rankset_tidy(&finding->awaited);
+		if (!(finding->is_culprit &= counts))
+			continue;
+		verdict->kind = kind;
+		rp_rankset_add_set(&verdict->culprits, &finding->ranks);
+		rp_rankset_add_set(&verdict->culprits, &finding->awaited);
 	}
+}
+
+/* The most specific reason not to say that all is well. */
+static enum rp_doubt
+find_doubt(const struct rp_verdict *verdict)
+{
+	const struct rp_mpi_state *state = verdict->state;
+	bool moves = false, is_blocked = false, timed_out = false, ended = false, has_gaps = false;
+
+	for (size_t i = 0; i < state->classes.n; i++) {
+		const struct rp_rank_class *class = &state->classes.v[i];
+
+		moves |= class->liveness == RP_MOVING;
+		is_blocked |= class->liveness == RP_LIVE && !class->has_gaps &&
+		              (class->current_call || (class->waits && class->was_killed));
+		has_gaps |= class->has_gaps && class->liveness != RP_DONE;
+		timed_out |=
+		    class->death && rp_str_is(rp_attr(class->death->attrs, "cause"), "hang");
+		ended |= class->was_killed ||
+		         (class->has_data &&
+		          rp_rankset_meets(&class->ranks, &state->status.in_state[RP_EXITED]));
+	}
+	if (verdict->rests_on_stacks)
+		return RP_DOUBT_ONLY_STACKS;
+	if (state->has_unseen || has_gaps)
+		return RP_DOUBT_UNSEEN;
+	if (is_blocked && (!moves || timed_out))
+		return RP_DOUBT_BLOCKED;
+	if (timed_out || ended)
+		return timed_out ? RP_DOUBT_TIMED_OUT : RP_DOUBT_ENDED;
+	return verdict->without_data.n ? RP_DOUBT_MISSING : RP_NO_DOUBT;
+}
+
+static void
+add_place(struct rp_verdict *verdict, const struct rp_rank_class *class)
+{
+	const struct rp_rankset *stopped = &verdict->state->status.in_state[RP_STOPPED];
+	struct rp_finding what = {rp_rankset_meets(&class->ranks, stopped) ? RP_WAS_STOPPED
+	                                                                   : RP_IS_AT,
+	                          .op = class->current_call};
+
+	for (size_t i = 0; i < class->stacks.n; i++) {
+		what.op = class->stacks.v[i];
+		rp_add_finding(verdict, verdict->places, what, &class->ranks);
+	}
+	if (class->stacks.n)
+		return;
+	if (what.op && class->liveness != RP_DONE)
+		rp_add_finding(verdict, verdict->places, what, &class->ranks);
+	else if (class->liveness != RP_NO_DATA && !class->waits &&
+	         (class->has_data || class->liveness == RP_DONE) && !class->has_gaps)
+		rp_add_activity(verdict, verdict->places, class, false);
+}
+
+static void
+add_unseen(struct rp_verdict *verdict)
+{
+	for (size_t i = 0; i < verdict->state->ops.n; i++) {
+		const struct rp_mpi_op *op = &verdict->state->ops.v[i];
+
+		if (op->kind == RP_UNSEEN_OP)
+			rp_add_finding(verdict, verdict->unseen,
+			               (struct rp_finding){RP_NOT_SEEN, .op = op}, &op->ranks);
+	}
+}
+
+static void
+describe_ranks(struct rp_verdict *verdict)
+{
+	const struct rp_mpi_state *state = verdict->state;
+
+	for (size_t i = 0; i < state->classes.n; i++) {
+		const struct rp_rank_class *class = &state->classes.v[i];
+
+		if (class->liveness == RP_NO_DATA && class->is_in_job &&
+		    (state->has_mpi_state || (!class->stacks.n && !class->death)))
+			rp_rankset_add_set(&verdict->without_data, &class->ranks);
+		if (class->liveness != RP_DEAD)
+			add_place(verdict, class);
+		if (class->death && !verdict->signal.n &&
+		    rp_str_is(rp_attr(class->death->attrs, "cause"), "terminated"))
+			verdict->signal = rp_attr(class->death->attrs, "signal");
+	}
+	add_unseen(verdict);
+}
+
+/* A cause outranks what follows from it: a death or a mismatch, then a deadlock, then a stall. */
+static void
+judge(struct rp_verdict *verdict)
+{
+	const struct rp_mpi_state *state = verdict->state;
+	struct rp_waits waits;
+	bool crashed;
+
+	rp_waits_find(&waits, state);
+	rp_find_first_death(verdict);
+	rp_find_mismatches(verdict, &waits);
+	crashed = verdict->first_death &&
+	          !(rp_table_count(verdict->mismatches) && rp_died_in_collective(verdict));
+	rp_add_deaths(verdict, crashed);
+	propose(verdict, RP_CRASH, verdict->deaths, true);
+	propose(verdict, RP_MISMATCH, verdict->mismatches, true);
+	verdict->is_stuck |= waits.has_deadlock;
+	verdict->rests_on_stacks = !state->has_mpi_state && state->has_stacks && !crashed;
+	if (verdict->rests_on_stacks)
+		rp_judge_stacks(verdict);
+	else if (state->has_mpi_state)
+		rp_add_wait_findings(verdict, &waits);
+	rp_find_misuse(verdict);
+	propose(verdict, RP_MISUSE, verdict->misuse, state->is_strict);
+	rp_waits_free(&waits);
 }
 
 void
 rp_judge(struct rp_verdict *verdict, const struct rp_mpi_state *state)
 {
-	*verdict = (struct rp_verdict){.state = state,
-	                               .mismatches = rp_table_create(sizeof(struct rp_finding)),
-	                               .waits = rp_table_create(sizeof(struct rp_finding)),
-	                               .near_misses = rp_table_create(sizeof(struct rp_finding))};
-	for (size_t i = 0; i < state->classes.n; i++)
-		if (state->classes.v[i].liveness == RP_NO_DATA)
-			rp_rankset_add_set(&verdict->without_data, &state->classes.v[i].ranks);
-	rp_find_mismatches(verdict);
-	rp_find_waits(verdict);
+	*verdict = (struct rp_verdict){.state = state};
+	for (int i = 0; i < TABLES; i++)
+		*table_at(verdict, i) = rp_table_create(sizeof(struct rp_finding));
+	describe_ranks(verdict);
+	judge(verdict);
 	rp_rankset_tidy(&verdict->culprits);
 	rp_rankset_tidy(&verdict->without_data);
-	tidy_findings(verdict->mismatches);
-	tidy_findings(verdict->waits);
-	tidy_findings(verdict->near_misses);
-}
+	if (!verdict->culprits.n && (verdict->doubt = find_doubt(verdict)))
+		verdict->kind =
+		    verdict->doubt == RP_DOUBT_BLOCKED || verdict->doubt == RP_DOUBT_TIMED_OUT
+		        ? RP_STALLED
+		        : RP_UNKNOWN_CAUSE;
+	for (int i = 0; i < TABLES; i++)
+		for (size_t j = 0; j < rp_table_count(*table_at(verdict, i)); j++) {
+			struct rp_finding *finding = rp_table_at(*table_at(verdict, i), j);
 
-static void
-free_findings(struct rp_table *findings)
-{
-	for (size_t i = 0; i < rp_table_count(findings); i++) {
-		struct rp_finding *finding = rp_table_at(findings, i);
-
-		rp_rankset_free(&finding->ranks);
-		rp_rankset_free(&finding->awaited);
-	}
-	rp_table_destroy(findings);
+			rp_rankset_tidy(&finding->ranks);
+			rp_rankset_tidy(&finding->awaited);
+		}
+	if (verdict->rests_on_stacks && !verdict->culprits.n)
+		verdict->odd_place = rp_find_odd_place(verdict->places);
 }
 
 void
 rp_verdict_free(struct rp_verdict *verdict)
 {
-	free_findings(verdict->mismatches);
-	free_findings(verdict->waits);
-	free_findings(verdict->near_misses);
+	for (int i = 0; i < TABLES; i++) {
+		struct rp_table *findings = *table_at(verdict, i);
+
+		for (size_t j = 0; j < rp_table_count(findings); j++) {
+			struct rp_finding *finding = rp_table_at(findings, j);
+
+			rp_rankset_free(&finding->ranks);
+			rp_rankset_free(&finding->awaited);
+		}
+		rp_table_destroy(findings);
+	}
 	rp_buf_free(&verdict->key);
 	rp_rankset_free(&verdict->culprits);
 	rp_rankset_free(&verdict->without_data);

@@ -1,4 +1,4 @@
-/* Decides why a job is stuck. See deadlock-report(1). */
+/* Decides why a job hung or died. See deadlock-report(1). */
 #ifndef DEADLOCK_VERDICT_H
 #define DEADLOCK_VERDICT_H
 

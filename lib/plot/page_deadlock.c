@@ -17,11 +17,10 @@ draw_ranks_line(struct rp_markup *doc, const char *before, const struct rp_ranks
 void
 rp_draw_verdict(struct rp_markup *doc)
 {
-	static const char *const names[] = {"No hang", "Stalled", "Deadlock", "Mismatch"};
 	const struct rp_verdict *verdict = &doc->data->verdict;
 
 	rp_put(doc, "<div class=\"verdict %s\"><h2>%s: %s</h2>\n", rp_verdict_names[verdict->kind],
-	       names[verdict->kind], rp_verdict_meaning(verdict));
+	       rp_verdict_title(verdict), rp_verdict_meaning(verdict));
 	draw_ranks_line(doc, "<p>Culprits: <b>", &verdict->culprits);
 	draw_ranks_line(doc, "<p>No data from <b>", &verdict->without_data);
 	rp_put(doc, "</div>\n");

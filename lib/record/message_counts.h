@@ -36,8 +36,10 @@ rp_count_words_parse(struct rp_str text, uint64_t words[RP_COUNT_WORDS])
 		char c = text.p[i];
 		bool decimal = c >= '0' && c <= '9';
 
-		if (c == ',' && ++word < RP_COUNT_WORDS)
+		if (c == ',' && word + 1 < RP_COUNT_WORDS) {
+			word++;
 			continue;
+		}
 		if ((!decimal && (c < 'a' || c > 'f')) || words[word] >> 60)
 			return false;
 		words[word] = words[word] << 4 | (uint64_t)(decimal ? c - '0' : c - 'a' + 10);

@@ -123,6 +123,10 @@ rp_rankset_take(struct rp_rankset *set, struct rp_rankset *more)
 		*set = *more;
 		*more = smaller;
 	}
+	if (more->has_repeated && (!set->has_repeated || more->repeated < set->repeated)) {
+		set->repeated = more->repeated;
+		set->has_repeated = true;
+	}
 	rp_rankset_add_set(set, more);
 	rp_rankset_free(more);
 }
