@@ -21,7 +21,7 @@ main(int argc, char **argv)
 	rp_cli_start(&cli, &command, RP_CLI_FILTER, argc, argv);
 	rp_cli_output(&cli, RP_RECORDS);
 	rp_reader_expect_rewind(rp_cli_input(&cli));
-	status = rp_find_clocks(cli.in, &cli.intake, &maps);
+	status = rp_find_clocks(cli.in, &cli.intake, &maps, RP_SMALLEST_ERROR);
 	if (status != RP_EXIT_TROUBLE) {
 		rp_reader_rewind(cli.in);
 		rp_align(cli.in, cli.out, &maps);

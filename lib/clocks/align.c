@@ -10,6 +10,7 @@
 #include "clocks/first_pass.h"
 #include "clocks/fix_causality.h"
 #include "clocks/offset_bounds.h"
+#include "clocks/tighten.h"
 #include "text/units.h"
 
 /* Well below the time that any real message takes. */
@@ -17,6 +18,7 @@ enum { MAX_MARGIN = 30 };
 
 struct solver {
 	rp_clock_maps *maps;
+	enum rp_offset_choice choice;
 	struct rp_clock_pairs pairs;
 	bool violated; /* whether the input's own times put an effect before its cause */
 	uint32_t *component_of, *order;
@@ -264,16 +266,20 @@ solve(struct solver *self, struct rp_matcher *matcher)
 		return RP_EXIT_TROUBLE;
 	if (!left)
 		bound_errors(self);
+	if (!left && self->choice == RP_FASTEST_TRANSFERS &&
+	    !rp_tighten_clocks(self->maps, matcher))
+		return RP_EXIT_TROUBLE;
 	start_at_zero(self->maps);
 	print_result(self, left);
 	return left ? RP_EXIT_FINDING : RP_EXIT_FINE;
 }
 
 enum rp_exit
-rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_clock_maps *maps)
+rp_find_clocks(struct rp_reader *in, struct rp_intake *intake, rp_clock_maps *maps,
+               enum rp_offset_choice choice)
 {
 	struct rp_matcher *matcher = rp_matcher_create(RP_USUAL_MATCHER_MEMORY);
-	struct solver self = {.maps = maps};
+	struct solver self = {.maps = maps, .choice = choice};
 	enum rp_exit status = RP_EXIT_TROUBLE;
 
 	if (rp_clocks_first_pass(in, maps, matcher) &&
