@@ -1,3 +1,4 @@
+/* trace-plot: draws a run as a picture or as a page. */
 #include <unistd.h>
 
 #include <rankpipe/cli.h>
@@ -18,7 +19,7 @@ static const struct rp_option options[] = {
     {"metric", 0, "NAME", rp_set_text, &wishes.metric,
      "draw this metric, or calls or bytes (default: time)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &wishes.places,
-     "where a place parts two calls (default: mpi)"},
+     "which calls to tell apart by source location (default: mpi)"},
     {"title", 0, "TEXT", rp_set_text, &wishes.title, "the heading (default: the program's name)"},
     {0},
 };
@@ -45,6 +46,8 @@ take_picture(struct rp_cli *cli)
 		rp_usage_error("a terminal cannot show this; name a file with -o");
 	cli->operands.names++;
 	cli->operands.count--;
+	if (cli->operands.count == 1)
+		wishes.input = cli->operands.names[0];
 }
 
 int

@@ -24,7 +24,7 @@ packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev lib
 ! wants lint format || packages+=(clang-format clang-tidy shellcheck mandoc)
 ! wants bench peers || packages+=(lammps lammps-examples libtrilinos-kokkos-dev hpcc chromium)
 ! wants fuzz || packages+=(clang libclang-rt-dev llvm)
-! wants peers || packages+=(clang linux-perf python3 python3-mpi4py libdevel-nytprof-perl)
+! wants peers || packages+=(firefox-esr clang linux-perf python3 python3-mpi4py libdevel-nytprof-perl)
 ! wants bench peers lint || command -v npm >/dev/null || packages+=(nodejs npm)
 
 from_debian() {

@@ -1,4 +1,4 @@
-# The page in headless Chromium. Every scenario also fails on an error, a dialog or a request.
+# The page in headless Chromium and Firefox. Every scenario also fails on an error, a dialog or a request.
 load common
 
 export NODE_PATH=$ROOT/build/node/node_modules
@@ -18,7 +18,22 @@ browse() {
 @test "pointing, clicking, dragging, searching and the keyboard do what they say" {
 	need_browser
 	make-job 2000 10 1234 1234 | trace-plot page -o page.html
-	browse pointer,keyboard page.html
+	browse pointer,keyboard,search,ranks,buttons,narrow page.html
+}
+
+@test "the same in Firefox" {
+	need_browser
+	need firefox-esr
+	make-job 2000 10 1234 1234 | trace-plot page -o page.html
+	PAGE_BROWSER=firefox browse pointer,keyboard,search,ranks,buttons,narrow page.html
+}
+
+@test "a timeline opens where the activity is, and says when spans are merged" {
+	need_browser
+	awk 'BEGIN { print "span\trank=0\t0\t1000\tstray\t-"
+		for (i = 0; i < 20000; i++) printf "span\trank=%d\t%.0f\t5000\t%s\t-\n", i % 2, 5e10 + i * 5000, i % 4 < 2 ? "MPI_Send|a.c:1|mpi" : "MPI_Sendrecv" }' >in.rp
+	trace-plot page in.rp -o page.html
+	browse strays page.html
 }
 
 @test "the timeline shows what the records say, and a mark leads to its span" {

@@ -21,6 +21,11 @@ sections() {
 	grep -oP '(?<=<section id=")\w+' | xargs
 }
 
+# The rows of a page's tables, as text.
+rows() {
+	grep '^<tr><th scope' | sed -E 's/(<[^>]*>)+/ /g; s/^ | $//g'
+}
+
 uneven() {
 	records <<-'EOF'
 		span  rank=0/thread=0  0  4000000  solve||region  -
@@ -35,7 +40,7 @@ uneven() {
 	try 'tips <flame.svg'
 	output_is <<-'EOF'
 		whole run; average 4 ms; maximum 4 ms on rank 0, 0% above the average; 2 ranks
-		solve; average 4 ms, 100% of the run; maximum 4 ms on rank 0, 0% above the average; 2 ranks, up to 1 call
+		solve; average 4 ms, 100% of the run, with what it calls; own average 2 ms; maximum 4 ms on rank 0, 0% above the average; 2 ranks, up to 1 call
 		axpy; average 2 ms, 50% of the run; maximum 3 ms on rank 1, 50% above the average; 2 ranks, up to 1 call
 	EOF
 	[ "$(box_of solve <flame.svg)" = '1231 #e3e9f0' ]
@@ -76,8 +81,11 @@ uneven() {
 		faster; now 850 ms, was 1 s: −15%
 		old; now 0 s, was 1 s: gone
 	EOF
-	[ "$(for name in faster same slower young; do box_of "$name" <flame.svg; done | cut -d' ' -f2 | xargs)" = '#82b8de #ececea #df6a33 #a52a16' ]
+	[ "$(for name in faster same slower young; do box_of "$name" <flame.svg; done | cut -d' ' -f2 | xargs)" = '#82b8de #ececea #df6a33 #fcd9b6' ]
 	[ "$(trace-plot page diff.rp | sections)" = change ]
+	[ "$(trace-plot page diff.rp | rows)" = $'slower worse 1 s 1.3 s +30% 0\nfaster better 1 s 850 ms −15% 0' ]
+	has "$(trace-plot page diff.rp)" 'One run a side is too few to tell a change from noise.'
+	lacks "$(trace-diff -r --metric calls <(uneven) <(uneven) | trace-plot page)" 'too few'
 	try -2 'trace-plot flame diff.rp diff.rp'
 	says 'diff.rp:2: these diff records are of two comparisons'
 	try -2 "records 'diff  -  -  5  a  was=x' | trace-plot flame"
@@ -148,6 +156,37 @@ uneven() {
 	has "$output" 'rank 777: lock took 30 ns, usually 10 ns'
 	awk 'BEGIN { for (i = 0; i < 4000; i++) printf "span\trank=%d\t%d\t1000\twork\t-\n", i, i == 1235 ? 1000 : 0 }' >late.rp
 	has "$(trace-plot timeline late.rp)" 'd="M256 308.5h256"'
+}
+
+@test "only outliers that cost the run time are numbered" {
+	awk 'BEGIN { for (rank = 0; rank < 2; rank++) for (i = t = 0; i < 50; i++) {
+		log_ = i == 7 && rank ? 90 : 10; work = i == 20 && rank ? 90000 : 10000; wait = i == 20 && !rank ? 80100 : 100
+		printf "span\trank=%d\t%d\t%d\tlog\t-\n", rank, t, log_
+		printf "span\trank=%d\t%d\t%d\twork\t-\n", rank, t += log_, work
+		printf "span\trank=%d\t%d\t%d\tMPI_Wait||mpi\t-\n", rank, t += work, wait; t += wait } }' >in.rp
+	trace-plot timeline in.rp >timeline.svg
+	[ "$(texts <timeline.svg | grep took)" = 'rank 1: work took 90 µs, usually 10 µs' ]
+	[ "$(tips <timeline.svg | grep -c took)" = 3 ]
+}
+
+@test "timeline: a sample that reaches over a span does not hide it" {
+	records >in.rp <<-'EOF'
+		proc  rank=0  0  1024  -  sampled=200
+		sample  rank=0  0  1024  main;work  samples=1
+		span  rank=0  256  256  main;halo;MPI_Send||mpi  -
+	EOF
+	has "$(trace-plot timeline --depth 3 in.rp)" $'<title>MPI_Send</title>\n<path stroke-width="34" d="M256 17h256"/>'
+}
+
+@test "the page's table of imbalance has a second loss beside a long call chain, and own time is named" {
+	records "prof  rank="{0'  -  9000',1'  -  1000'}"  $(printf 'f%d;' {1..12})deep  -" \
+		"prof  rank="{0'  -  1000',1'  -  3000'}'  f1  -' >in.rp
+	try 'trace-plot page in.rp | rows | grep -v outside'
+	output_is <<-'EOF'
+		deep in … › f9 › f10 › f11 › f12 5 µs 4 µs 9 µs 0 2
+		f1 (own) 2 µs 1 µs 3 µs 1 2
+	EOF
+	has "$(trace-plot heatmap in.rp | texts)" $'f1 (own)\n2 µs'
 }
 
 @test "heatmap: a slow node stands out, also from sets of ranks that are never expanded" {
@@ -223,10 +262,10 @@ uneven() {
 	make-trace 30000 700 3 | grep -v '^#' >in.rp
 	shuf --random-source=in.rp in.rp | gzip -1 >shuffled.rp.gz
 	for picture in "${PICTURES[@]}"; do
-		trace-plot "$picture" --threads 1 in.rp >expected
-		zcat shuffled.rp.gz | trace-plot "$picture" --threads 4 | cmp - expected
+		trace-plot "$picture" --title a --threads 1 in.rp >expected
+		zcat shuffled.rp.gz | trace-plot "$picture" --title a --threads 4 | cmp - expected
 	done
-	trace-plot page shuffled.rp.gz | cmp - expected
+	trace-plot page --title a shuffled.rp.gz | cmp - expected
 }
 
 @test "no file reaches 5 MB, however crowded the trace" {

@@ -1,5 +1,4 @@
 /* Reads the diff records that trace-diff -r writes. */
-/* Reads diff records. */
 #include "diff/read_records.h"
 #include "base/number.h"
 
@@ -9,6 +8,15 @@ keep_attr(struct rp_changes *changes, const struct rp_record *rec, const char *k
 	struct rp_str value = rp_attr(rec->attrs, key);
 
 	return value.n ? rp_arena_copy(&changes->text, value) : RP_STR("");
+}
+
+/* Returns FALLBACK unless the attr is a number from 0. */
+static int64_t
+count_attr(const struct rp_record *rec, const char *key, int64_t fallback)
+{
+	int64_t count;
+
+	return rp_parse_int64(rp_attr(rec->attrs, key), &count) && count >= 0 ? count : fallback;
 }
 
 const char *
@@ -36,10 +44,17 @@ rp_changes_add(struct rp_changes *changes, const struct rp_record *rec)
 		return "these diff records are of two comparisons; give one at a time";
 	change.now = rp_record_sum(rec);
 	change.verdict = keep_attr(changes, rec, "verdict");
+	change.is_own = count_attr(rec, "own", 0);
+	change.own_now = count_attr(rec, "self", 0);
+	change.own_was = count_attr(rec, "selfwas", 0);
+	change.own_rank = (int32_t)RP_MIN(count_attr(rec, "selfrank", change.rank), INT32_MAX);
 	changes->by_node.v[node] = change;
 	if (node == RP_ROOT) {
 		changes->result = keep_attr(changes, rec, "result");
 		changes->by = keep_attr(changes, rec, "by");
+		changes->runs_now = count_attr(rec, "runs", 0);
+		changes->runs_before = count_attr(rec, "wasruns", 0);
+		changes->is_tested = count_attr(rec, "tested", 0);
 	}
 	return NULL;
 }

@@ -111,7 +111,7 @@ break_down(struct rp_plot_data *data)
 }
 
 static bool
-sample(struct rp_plot_data *data, struct rp_reader *in, const struct rp_extent *extent)
+read_timeline(struct rp_plot_data *data, struct rp_reader *in, const struct rp_extent *extent)
 {
 	const struct rp_plot_data_options *options = data->options;
 	struct rp_timeline *timeline = &data->timeline;
@@ -119,9 +119,10 @@ sample(struct rp_plot_data *data, struct rp_reader *in, const struct rp_extent *
 	rp_timeline_start(timeline, data->profile, extent, options->with_idle);
 	if (!timeline->lines.all.n)
 		return true;
-	rp_reader_rewind(in);
-	if (!rp_timeline_read(timeline, data->profile, in, options->places,
-	                      options->timeline_columns(timeline->lines.all.n)))
+	if (!rp_timeline_read(timeline, data->profile, in,
+	                      &(struct rp_timeline_options){
+	                          options->places, options->timeline_columns(timeline->lines.all.n),
+	                          .is_zoomable = options->picture == RP_PAGE}))
 		return false;
 	data->has_timeline = true;
 	data->timeline_depth = options->rule.depth ? (uint32_t)options->rule.depth
@@ -195,7 +196,7 @@ rp_plot_data_read(struct rp_plot_data *data, struct rp_reader *in, struct rp_int
 	if (ok && wants(data, RP_PAGE) &&
 	    (seen[RP_STACK] || seen[RP_COMM] || seen[RP_COLL] || seen[RP_MSG]))
 		examine(data);
-	ok = ok && (!extent.known || sample(data, in, &extent)) &&
+	ok = ok && (!extent.known || read_timeline(data, in, &extent)) &&
 	     check_support(data, intake, has_costs);
 	rp_extent_free(&extent);
 	return ok;

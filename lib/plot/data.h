@@ -17,6 +17,7 @@ struct rp_plot_data_options {
 	int picture; /* enum rp_picture */
 	int places;  /* enum rp_places */
 	const char *metric, *title;
+	const char *input; /* its name, if it is one file or directory */
 	struct rp_breakdown_options rule;
 	bool with_idle;
 

@@ -10,6 +10,7 @@ EMBED(rp_page_html, INCLUDE("page.html"));
 EMBED(rp_page_css, INCLUDE("page.css"));
 
 /* One script, in which each file may use what those before it define. */
-#define PICTURES                                                                                   \
-	INCLUDE("flame.js") INCLUDE("timeline.js") INCLUDE("heatmap.js") INCLUDE("waits.js")
-EMBED(rp_page_script, INCLUDE("common.js") INCLUDE("chart.js") PICTURES INCLUDE("page.js"));
+#define SHARED INCLUDE("common.js") INCLUDE("search.js") INCLUDE("chart.js")
+#define TIMELINE INCLUDE("timeline_data.js") INCLUDE("timeline.js")
+#define PICTURES INCLUDE("flame.js") TIMELINE INCLUDE("heatmap.js") INCLUDE("verdict.js")
+EMBED(rp_page_script, SHARED PICTURES INCLUDE("page.js"));

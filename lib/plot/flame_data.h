@@ -16,6 +16,7 @@ struct rp_box {
 	double most;  /* the maximum; in a comparison, the larger of now and before */
 	int32_t rank; /* that has the maximum, or -1 */
 
+	double own;       /* the average without the path's children */
 	double imbalance; /* percent */
 	int64_t ranks;    /* that have the path, or 0 if only its children have records */
 	rp_sum calls;
@@ -28,7 +29,9 @@ struct rp_flame {
 	RP_ARRAY(struct rp_box) boxes; /* each before its children; the first is the whole run */
 	size_t left_out;               /* the smallest, for lack of room */
 	uint32_t depth;
+	const struct rp_tree *paths;
 	bool is_comparison, is_time;
+	bool has_verdicts; /* trace-diff judged the comparison */
 	struct rp_str metric, unit;
 };
 

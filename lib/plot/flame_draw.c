@@ -6,6 +6,9 @@
 
 enum { BOX_HEIGHT = 22, PADDING = 4, LEAST_LABEL = 3 };
 
+/* The strongest step of colour for a change without a verdict. */
+enum { PALE = 1 };
+
 /* A colour's step begins at each of these percentages. */
 static const double imbalance_steps[] = {5, 10, 25, 50, 100}, change_steps[] = {2, 10, 25, 50};
 
@@ -13,6 +16,8 @@ static const char *const imbalance_labels[] = {"under 5%", "5–10%",   "10–25
                                                "25–50%",   "50–100%", "100% or more"};
 static const char *const change_labels[] = {"−50%", "−25%", "−10%", "−2%",        "same",
                                             "+2%",  "+10%", "+25%", "+50% or new"};
+static const char *const verdict_labels[] = {"better by 50%", "by 25%", "by less", "down, no verdict", "same",
+                                            "up, no verdict",  "worse", "by 25%", "by 50% or new"};
 
 static const struct rp_scale *
 scale_of(const struct rp_flame *flame)
@@ -23,13 +28,13 @@ scale_of(const struct rp_flame *flame)
 static const char *
 legend_title(const struct rp_flame *flame)
 {
-	return flame->is_comparison ? "Change, at least:" : "Slowest rank above the average by:";
+	return flame->has_verdicts ? "Verdict:" : flame->is_comparison ? "Change, at least:" : "Slowest rank above the average by:";
 }
 
 static const char *
 legend_label(const struct rp_flame *flame, int colour)
 {
-	return flame->is_comparison ? change_labels[colour] : imbalance_labels[colour];
+	return (flame->has_verdicts ? verdict_labels : flame->is_comparison ? change_labels : imbalance_labels)[colour];
 }
 
 /* The margin keeps a figure that is exactly at a step in it, however the division rounds. */
@@ -57,6 +62,11 @@ colour_of(const struct rp_flame *flame, const struct rp_box *box)
 	if (!flame->is_comparison)
 		return step_of(box->imbalance, imbalance_steps, RP_COUNT(imbalance_steps));
 	step = step_of(fabs(change_of(box)), change_steps, RP_COUNT(change_steps));
+	if (flame->has_verdicts && rp_str_is(box->verdict, "better"))
+		return RP_NEUTRAL - RP_MAX(step, PALE + 1);
+	if (flame->has_verdicts && rp_verdict_is_regression(box->verdict))
+		return RP_NEUTRAL + RP_MAX(step, PALE + 1);
+	step = flame->has_verdicts ? RP_MIN(step, PALE) : step;
 	return change_of(box) < 0 ? RP_NEUTRAL - step : RP_NEUTRAL + step;
 }
 
@@ -73,15 +83,10 @@ label_box(struct rp_markup *doc, const struct rp_box *box)
 static void
 label_figure(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_box *box)
 {
-	if (!flame->is_comparison)
-		rp_label_amount(doc, flame, box->amount);
-	else if (fabs(change_of(box)) < 0.05)
-		rp_words(doc, "same");
-	else if (box->was > 0 && box->amount > 0)
-		rp_words(doc, "%s%.*f%%", change_of(box) < 0 ? "−" : "+", fabs(change_of(box)) < 10,
-		         fabs(change_of(box)));
+	if (flame->is_comparison)
+		rp_label_change(doc, box->was, box->amount);
 	else
-		rp_buf_adds(&doc->text, box->amount > 0 ? "new" : "gone");
+		rp_label_amount(doc, flame, box->amount);
 }
 
 static void
@@ -112,6 +117,10 @@ label_cost(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_
 	rp_label_amount(doc, flame, box->amount);
 	if (box->depth && flame->boxes.v->amount > 0)
 		rp_words(doc, ", %.3g%% of the run", 100 * box->amount / flame->boxes.v->amount);
+	if (box->depth && box->own < box->amount * (1 - 1e-9)) {
+		rp_words(doc, ", with what it calls\nown average ");
+		rp_label_amount(doc, flame, box->own);
+	}
 	if (!box->ranks)
 		return;
 	rp_words(doc, "\nmaximum ");
@@ -140,11 +149,11 @@ rp_label_flame(struct rp_markup *doc, const struct rp_flame *flame)
 		rp_words(doc, "the average ");
 	rp_label_name(doc, flame->metric);
 	if (flame->is_comparison) {
-		rp_words(doc, " now, and colour is its change.");
+		rp_words(doc, flame->has_verdicts ? " now. Only paths with a verdict have a strong colour." : " now, and colour is its change.");
 	} else {
 		rp_words(doc, " of ");
 		rp_label_counted(doc, doc->data->breakdown.ranks, "rank");
-		rp_words(doc, ", and colour is imbalance.");
+		rp_words(doc, ", callees included, and colour is imbalance.");
 	}
 	if (flame->left_out) {
 		rp_words(doc, " Left out as too small: ");

@@ -18,7 +18,7 @@ enum role { OWN, CALL, CUT, INSIDE }; /* of a node: an outermost MPI call, or at
 
 struct node {
 	enum role role;
-	bool in_mpi, is_call;
+	bool in_mpi, is_call, has_callees;
 	uint32_t row; /* or 0 */
 };
 
@@ -53,9 +53,9 @@ assign_roles(struct builder *self, uint32_t depth)
 	const struct rp_tree *tree = self->profile->paths;
 
 	for (uint32_t i = 1; i < rp_tree_size(tree); i++) {
-		const struct node *parent = &self->nodes[rp_tree_parent(tree, i)];
-		struct node *node = &self->nodes[i];
+		struct node *parent = &self->nodes[rp_tree_parent(tree, i)], *node = &self->nodes[i];
 
+		parent->has_callees = true;
 		node->is_call =
 		    !parent->in_mpi && rp_frame_is_mpi(rp_frame_split(rp_tree_frame(tree, i)));
 		node->in_mpi = parent->in_mpi || node->is_call;
@@ -107,7 +107,7 @@ choose_rows(struct builder *self, double run, double threshold)
 		node->row = (uint32_t)map->rows.n;
 		*RP_PUSH(map->rows) =
 		    (struct rp_heat_row){.kind = node->role == OWN ? RP_OWN_COST : RP_WITH_CALLEES,
-		                         .node = candidates.v[i].node};
+		                         .node = candidates.v[i].node, .has_callees = node->has_callees};
 	}
 	free(candidates.v);
 	free(walk);

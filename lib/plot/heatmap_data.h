@@ -18,6 +18,7 @@ struct rp_heat_cell {
 struct rp_heat_row {
 	enum { RP_WHOLE_RUN, RP_OUTSIDE_MPI, RP_OWN_COST, RP_WITH_CALLEES } kind;
 	uint32_t node;
+	bool has_callees;
 	double average, median;
 	struct rp_heat_cell farthest; /* from the median */
 	struct rp_heat_cell *cells;   /* for each column, its rank that is farthest */

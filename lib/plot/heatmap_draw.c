@@ -53,6 +53,8 @@ label_row(struct rp_markup *doc, const struct rp_heat_row *row)
 		rp_words(doc, "in no region");
 	else
 		rp_label_path(doc, doc->data->heatmap.tree, row->node);
+	if (row->kind == RP_OWN_COST && row->has_callees && row->node != RP_ROOT)
+		rp_words(doc, " (own)");
 }
 
 /* Says nothing where all ranks share a host. */
@@ -76,17 +78,17 @@ label_rank(struct rp_markup *doc, int32_t rank)
 	}
 }
 
-/* "+1.2 s rank 5 on nid001", if that rank has a colour or takes twice the median. */
-static void
-label_farthest(struct rp_markup *doc, const struct rp_heat_row *row)
+/* "+1.2 s, ", if the farthest rank has a colour or takes twice the median. Returns whether so. */
+static bool
+label_distance(struct rp_markup *doc, const struct rp_heat_row *row)
 {
 	if (!step_of(&doc->data->heatmap, row, row->farthest) &&
 	    row->farthest.amount <= 2 * row->median)
-		return;
+		return false;
 	rp_buf_adds(&doc->text, row->farthest.amount < row->median ? "−" : "+");
 	rp_label_amount(doc, &doc->data->flame, fabs(row->farthest.amount - row->median));
 	rp_words(doc, ", ");
-	label_rank(doc, row->farthest.rank);
+	return true;
 }
 
 void
@@ -97,7 +99,7 @@ rp_label_heatmap(struct rp_markup *doc)
 	rp_label_counted(doc, data->heatmap.ranks, "rank");
 	rp_words(doc, " against the paths with most ");
 	rp_label_name(doc, data->flame.metric);
-	rp_words(doc, " of their own.");
+	rp_words(doc, " of their own. A row marked (own) leaves out what the path calls, which the call tree includes.");
 	if (data->heatmap.per_column > 1) {
 		rp_words(doc, " Each column shows the slowest of ");
 		rp_label_counted(doc, data->heatmap.per_column, "rank");
@@ -139,7 +141,8 @@ draw_row(struct rp_markup *doc, const struct rp_heat_row *row, int y)
 	rp_label_amount(doc, &doc->data->flame, row->median);
 	rp_keep_start(doc, 9);
 	rp_svg_text(doc, LEFT + WIDTH + 60, y + ROW / 2.0 - 1, RP_UP_TO, RP_MUTED);
-	label_farthest(doc, row);
+	if (label_distance(doc, row))
+		label_rank(doc, row->farthest.rank);
 	rp_keep_start(doc, (RP_SVG_WIDTH - LEFT - WIDTH - 72) / RP_SVG_CHAR);
 	rp_svg_text(doc, LEFT + WIDTH + 72, y + ROW / 2.0 - 1, RP_FROM, RP_INK);
 }
@@ -227,8 +230,11 @@ put_row(struct rp_markup *doc, const struct rp_heat_row *row)
 	rp_json_real(json, "median", "%.6g", row->median);
 	label_row(doc, row);
 	rp_put_json(doc, "name");
-	label_farthest(doc, row);
+	if (label_distance(doc, row))
+		rp_words(doc, "rank %d", row->farthest.rank);
 	rp_put_json(doc, "farthest");
+	label_host(doc, row->farthest.rank);
+	rp_put_json(doc, "host");
 	for (size_t i = 0; i < map->columns.n; i++)
 		rp_buf_addc(&doc->text,
 		            (char)('0' + RP_NEUTRAL + step_of(map, row, row->cells[i])));

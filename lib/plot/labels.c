@@ -1,7 +1,9 @@
 /* The wording that all pictures share. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "plot/markup.h"
+#include "profile/read_costs.h"
 #include "text/units.h"
 
 enum { NAME_BYTES = 200, PLACE_BYTES = 80, UNIT_BYTES = 24, TITLE_BYTES = 600, PATH_FRAMES = 4 };
@@ -94,6 +96,19 @@ rp_label_amount(struct rp_markup *doc, const struct rp_flame *flame, double amou
 }
 
 void
+rp_label_change(struct rp_markup *doc, double was, double now)
+{
+	double percent = was > 0 ? fabs(100 * (now / was - 1)) : 0;
+
+	if (now == was || (was > 0 && percent < 0.05))
+		rp_words(doc, "same");
+	else if (was > 0 && now > 0)
+		rp_words(doc, "%s%.*f%%", now < was ? "−" : "+", percent < 10, percent);
+	else
+		rp_buf_adds(&doc->text, now > 0 ? "new" : "gone");
+}
+
+void
 rp_label_title(struct rp_markup *doc, const char *fallback)
 {
 	const struct rp_plot_data *data = doc->data;
@@ -121,6 +136,18 @@ label_ranks_line(struct rp_markup *doc, const char *what, const struct rp_rankse
 	rp_words(doc, ".\n");
 }
 
+static void
+label_too_few_runs(struct rp_markup *doc, const struct rp_changes *changes)
+{
+	if (!changes->runs_now || changes->is_tested || rp_metric_is_count(changes->metric.p))
+		return;
+	if (changes->runs_now + changes->runs_before == 2)
+		rp_words(doc, "One run a side is too few to tell a change from noise.\n");
+	else
+		rp_words(doc, "Medians of %" PRId64 " and %" PRId64 " runs: too few to tell a change from noise.\n",
+		         changes->runs_before, changes->runs_now);
+}
+
 void
 rp_label_gaps(struct rp_markup *doc)
 {
@@ -134,6 +161,7 @@ rp_label_gaps(struct rp_markup *doc)
 		rp_label_counted(doc, intake->skipped, "bad line");
 		rp_words(doc, ".\n");
 	}
+	label_too_few_runs(doc, &doc->data->changes);
 	label_ranks_line(doc, "Killed", &breakdown->rank_status.in_state[RP_KILLED]);
 	label_ranks_line(doc, "Unreadable", &breakdown->rank_status.in_state[RP_UNREADABLE]);
 	label_ranks_line(doc, "Missing, so in none of the figures", &breakdown->missing);

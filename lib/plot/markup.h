@@ -50,10 +50,13 @@ void rp_label_seconds(struct rp_markup *doc, double seconds);
 void rp_label_amount(struct rp_markup *doc, const struct rp_flame *flame, double amount);
 void rp_label_unit(struct rp_markup *doc, const struct rp_flame *flame);
 
+/* "+25%", "same", "new" or "gone". */
+void rp_label_change(struct rp_markup *doc, double was, double now);
+
 /* The title that was given, or the program's name, or else FALLBACK. */
 void rp_label_title(struct rp_markup *doc, const char *fallback);
 
-/* What keeps the picture from being whole, if anything does: a line each. */
+/* What is missing from the picture, or makes it uncertain: a line each. */
 void rp_label_gaps(struct rp_markup *doc);
 
 #endif

@@ -8,7 +8,7 @@
 #include "plot/pictures.h"
 
 /* The timeline comes last, and is as fine as these leave room for. */
-enum { PAGE_BYTES = 4900000, TIMELINE_BYTES = 2500000 };
+enum { PAGE_BYTES = 4900000, TIMELINE_BYTES = 3600000 };
 
 static bool
 has_section(const struct rp_plot_data *data, struct rp_str name)
@@ -32,11 +32,7 @@ has_section(const struct rp_plot_data *data, struct rp_str name)
 	return false;
 }
 
-static void
-label_title(struct rp_markup *doc)
-{
-	rp_label_title(doc, doc->data->has_changes ? "A comparison" : "A run");
-}
+
 
 static void
 label_flame(struct rp_markup *doc)
@@ -88,7 +84,7 @@ static const struct part {
 	const char *name;
 	void (*fill)(struct rp_markup *doc);
 } parts[] = {
-    {"title", label_title},
+    {"title", rp_label_page_title},
     {"style", put_style},
     {"gaps", rp_label_gaps},
     {"summary", rp_draw_summary},
@@ -96,6 +92,7 @@ static const struct part {
     {"waits", rp_draw_waits},
     {"stacks", rp_draw_stacks},
     {"imbalance", rp_draw_imbalance},
+    {"changes", rp_draw_changes},
     {"about-change", label_change},
     {"about-flame", label_flame},
     {"about-timeline", rp_label_timeline},

@@ -1,20 +1,73 @@
-/* The page's figures at a glance, and its table of imbalance. */
+/* Draws the page's title, its figures at a glance, and its table of imbalance. */
 #include <math.h>
 
 #include "plot/pictures.h"
+#include "profile/print_profile.h"
 
 enum { CALLERS_WIDTH = 70 };
 
-/* The doc's words are the figure. What is put next is the note under it. */
+static int64_t
+count_ranks(const struct rp_plot_data *data)
+{
+	struct rp_rankset all = {0};
+	int64_t count;
+
+	if (data->has_cost)
+		return data->breakdown.ranks;
+	rp_rankset_add_set(&all, &data->forest.ranks);
+	rp_rankset_add_set(&all, &data->state.status.ranks);
+	count = rp_rankset_count(rp_rankset_tidy(&all));
+	rp_rankset_free(&all);
+	return count;
+}
+
+/* Such as "step on 64 ranks". */
 static void
-begin_tile(struct rp_markup *doc, const char *name)
+label_contents(struct rp_markup *doc)
+{
+	const struct rp_plot_data *data = doc->data;
+	const struct rp_flame *flame = data->has_changes ? &data->change_flame : &data->flame;
+	int64_t ranks = count_ranks(data);
+
+	rp_buf_adds(&doc->text, data->has_changes ? "Comparison of " : "");
+	if (flame->boxes.n > 1)
+		rp_label_name(doc, flame->boxes.v[1].frame.name);
+	else
+		rp_buf_adds(&doc->text, data->has_changes ? "two runs"
+		                        : data->has_cost  ? "Profile"
+		                                          : "Snapshot");
+	if (ranks) {
+		rp_words(doc, " on ");
+		rp_label_counted(doc, ranks, "rank");
+	}
+}
+
+void
+rp_label_page_title(struct rp_markup *doc)
+{
+	struct rp_str input = rp_str(doc->data->options->input ? doc->data->options->input : "");
+
+	rp_label_title(doc, "");
+	if (doc->text.n)
+		return;
+	while (rp_str_ends(input, "/"))
+		input.n--;
+	if (input.n && !rp_str_among(input, "- . ..") && !rp_str_starts(input, "/dev/")) {
+		rp_buf_add_visible(&doc->text, rp_str_basename(input));
+		rp_words(doc, ": ");
+	}
+	label_contents(doc);
+}
+
+void
+rp_begin_tile(struct rp_markup *doc, const char *name)
 {
 	rp_put(doc, "<div><dt>%s</dt>", name);
 	rp_put_between(doc, "<dd>", "</dd>");
 }
 
-static void
-end_tile(struct rp_markup *doc)
+void
+rp_end_tile(struct rp_markup *doc)
 {
 	rp_put_between(doc, "<dd class=\"note\">", "</dd></div>\n");
 }
@@ -23,22 +76,85 @@ static void
 draw_ranks(struct rp_markup *doc)
 {
 	const struct rp_plot_data *data = doc->data;
-	struct rp_rankset all = {0};
+	int64_t ranks = count_ranks(data);
 
-	rp_rankset_add_set(&all, &data->forest.ranks);
-	rp_rankset_add_set(&all, &data->state.status.ranks);
-	rp_label_count(doc, data->has_cost ? data->breakdown.ranks
-	                                   : rp_rankset_count(rp_rankset_tidy(&all)));
-	if (data->has_cost || all.n) {
-		begin_tile(doc, "Ranks");
-		if (data->has_timeline)
-			rp_label_counted(doc,
-			                 data->timeline.lines.threads + data->timeline.lines.idle,
-			                 "thread");
-		end_tile(doc);
+	if (!ranks)
+		return;
+	rp_label_count(doc, ranks);
+	rp_begin_tile(doc, "Ranks");
+	if (data->has_timeline)
+		rp_label_counted(doc, data->timeline.lines.threads + data->timeline.lines.idle,
+		                 "thread");
+	rp_end_tile(doc);
+}
+
+static void
+draw_total(struct rp_markup *doc)
+{
+	const struct rp_breakdown *breakdown = &doc->data->breakdown;
+
+	rp_label_amount(doc, &doc->data->flame, breakdown->total);
+	rp_begin_tile(doc, breakdown->has_summary ? "Run time" : "Most on a rank");
+	if (!breakdown->has_summary)
+		rp_label_name(doc, breakdown->metric);
+	else if (breakdown->rank_status.procs.n)
+		rp_words(doc, "of the longest process or thread");
+	else
+		rp_words(doc, "measured on the busiest thread, without its gaps");
+	rp_end_tile(doc);
+}
+
+static void
+label_least_and_most(struct rp_markup *doc, const struct rp_time_summary *summary)
+{
+	rp_words(doc, "; least ");
+	rp_label_seconds(doc, summary->least);
+	rp_words(doc, " on rank %d, most ", summary->least_rank);
+	rp_label_seconds(doc, summary->most);
+	rp_words(doc, " on rank %d", summary->most_rank);
+}
+
+/* A run that is all outside MPI, as far as is known, has no split to show. */
+static void
+draw_activities(struct rp_markup *doc)
+{
+	static const char *const names[] = {"Computing", "In MPI", "File I/O", "Other waiting"};
+	const struct rp_breakdown *breakdown = &doc->data->breakdown;
+	const struct rp_time_summary *summary = &breakdown->summary;
+
+	for (int i = 0; i < RP_ACTIVITIES && summary->share[RP_COMPUTING] < 100; i++) {
+		if (!rp_activity_name(summary, i) || (i > RP_IN_MPI && summary->share[i] < 0.5))
+			continue;
+		rp_words(doc, "%.0f%%", summary->share[i]);
+		rp_begin_tile(doc, i == RP_COMPUTING && !summary->sample_rate ? "Outside MPI" : names[i]);
+		rp_label_seconds(doc, summary->average[i]);
+		rp_words(doc, " on average");
+		if (i == RP_COMPUTING && summary->most_rank >= 0 && breakdown->ranks > 1)
+			label_least_and_most(doc, summary);
+		rp_end_tile(doc);
 	}
-	doc->text.n = 0;
-	rp_rankset_free(&all);
+}
+
+/* Only work outside MPI is named: an MPI call with imbalance is where the others wait for it. */
+static void
+draw_largest_imbalance(struct rp_markup *doc)
+{
+	const struct rp_breakdown *breakdown = &doc->data->breakdown;
+	const struct rp_row *row = breakdown->imbalances.n ? &breakdown->imbalances.v->row : NULL;
+
+	if (!row || breakdown->imbalances.v->in_mpi ||
+	    row->max - row->average < 0.01 * breakdown->total)
+		return;
+	rp_label_amount(doc, &doc->data->flame, row->max - row->average);
+	rp_begin_tile(doc, "Most uneven work");
+	if (row->node == RP_ROOT)
+		rp_buf_adds(&doc->text, rp_root_name(breakdown->imbalances.v->is_own));
+	else
+		rp_label_name(doc, row->frame.name);
+	if (row->maxrank >= 0)
+		rp_words(doc, " on rank %d", row->maxrank);
+	rp_words(doc, ", above the average");
+	rp_end_tile(doc);
 }
 
 static void
@@ -49,44 +165,11 @@ draw_memory(struct rp_markup *doc)
 	for (struct rp_space **space = spaces; *space; space++)
 		if (rp_str_is((*space)->mark.space, RP_PROCESS_SPACE)) {
 			rp_words(doc, "%.0f MiB", (double)(*space)->mark.bytes / (1 << 20));
-			begin_tile(doc, "Peak memory");
+			rp_begin_tile(doc, "Peak memory");
 			rp_words(doc, "on rank %d", (*space)->mark.rank);
-			end_tile(doc);
+			rp_end_tile(doc);
 		}
 	free(spaces);
-}
-
-static void
-draw_cost(struct rp_markup *doc)
-{
-	const struct rp_plot_data *data = doc->data;
-	const struct rp_breakdown *breakdown = &data->breakdown;
-	const struct rp_heatmap *map = &data->heatmap;
-	double whole = data->flame.boxes.v->amount;
-
-	rp_label_amount(doc, &data->flame, breakdown->total);
-	begin_tile(doc, rp_str_is(breakdown->metric, "time") ? "Run time" : "Most on a rank");
-	if (!rp_str_is(breakdown->metric, "time"))
-		rp_label_name(doc, breakdown->metric);
-	end_tile(doc);
-	if (map->ranks == breakdown->ranks && map->rows.v->kind == RP_OUTSIDE_MPI && whole > 0) {
-		rp_words(doc, "%.0f%%", fmax(100 * (1 - map->rows.v->average / whole), 0));
-		begin_tile(doc, "In MPI");
-		rp_words(doc, "on average");
-		end_tile(doc);
-	}
-	if (breakdown->imbalances.n && !breakdown->imbalances.v->in_mpi) {
-		const struct rp_row *row = &breakdown->imbalances.v->row;
-
-		rp_label_amount(doc, &data->flame, row->max - row->average);
-		begin_tile(doc, "Largest imbalance");
-		if (row->maxrank >= 0)
-			rp_words(doc, "rank %d ", row->maxrank);
-		rp_words(doc, "in ");
-		rp_label_name(doc, row->frame.name);
-		end_tile(doc);
-	}
-	draw_memory(doc);
 }
 
 static void
@@ -94,49 +177,75 @@ draw_change(struct rp_markup *doc)
 {
 	const struct rp_flame *flame = &doc->data->change_flame;
 
-	rp_label_amount(doc, flame, flame->boxes.v->amount);
-	begin_tile(doc, "Now");
-	rp_words(doc, "was ");
-	rp_label_amount(doc, flame, flame->boxes.v->was);
-	end_tile(doc);
 	if (doc->data->changes.result.n) {
 		rp_label_name(doc, doc->data->changes.result);
-		begin_tile(doc, "Result");
-		end_tile(doc);
+		rp_begin_tile(doc, "Result");
+		rp_end_tile(doc);
 	}
+	rp_label_amount(doc, flame, flame->boxes.v->amount);
+	rp_begin_tile(doc, "Now");
+	rp_words(doc, "was ");
+	rp_label_amount(doc, flame, flame->boxes.v->was);
+	rp_end_tile(doc);
+	rp_label_change(doc, flame->boxes.v->was, flame->boxes.v->amount);
+	rp_begin_tile(doc, "Change");
+	rp_label_name(doc, flame->metric);
+	rp_end_tile(doc);
 }
 
 void
 rp_draw_summary(struct rp_markup *doc)
 {
 	draw_ranks(doc);
-	if (doc->data->has_cost)
-		draw_cost(doc);
+	if (doc->data->has_cost) {
+		draw_total(doc);
+		if (doc->data->breakdown.has_summary)
+			draw_activities(doc);
+		draw_largest_imbalance(doc);
+		draw_memory(doc);
+	}
 	if (doc->data->has_changes)
 		draw_change(doc);
 }
 
-static void
-draw_amount(struct rp_markup *doc, double amount)
+void
+rp_draw_amount_cell(struct rp_markup *doc, const struct rp_flame *flame, double amount)
 {
-	rp_label_amount(doc, &doc->data->flame, amount);
+	rp_label_amount(doc, flame, amount);
 	rp_put_between(doc, "<td>", "</td>");
 }
 
-/* The button shows the path's box, or the whole run if it has none. */
-static void
-draw_path(struct rp_markup *doc, const struct rp_row *row)
+void
+rp_draw_rank_cell(struct rp_markup *doc, int32_t rank)
 {
-	const struct rp_flame *flame = &doc->data->flame;
-	const struct rp_tree *tree = doc->data->breakdown.paths;
-	size_t box = flame->boxes.n - 1;
+	rp_put(doc, rank < 0 ? "<td>?</td>" : "<td>%d</td>", rank);
+}
 
-	while (box > 0 && flame->boxes.v[box].node != row->node)
-		box--;
-	rp_put(doc, "<th scope=\"row\"><button class=\"name\" data-box=\"%zu\">", box);
-	rp_label_frame(doc, row->frame);
-	rp_put_between(doc, "", "</button>");
-	rp_label_path(doc, tree, rp_tree_parent(tree, row->node));
+/* The box of NODE, or else that of its nearest caller that has one. */
+static size_t
+find_box(const struct rp_flame *flame, uint32_t node)
+{
+	size_t box = 0;
+
+	for (; node != RP_ROOT && !box; node = rp_tree_parent(flame->paths, node))
+		for (box = flame->boxes.n - 1; box > 0 && flame->boxes.v[box].node != node;)
+			box--;
+	return box;
+}
+
+void
+rp_draw_path_cell(struct rp_markup *doc, const struct rp_flame *flame, uint32_t node, bool is_own)
+{
+	rp_put(doc, "<th scope=\"row\"><button class=\"name\" data-box=\"%zu\">",
+	       find_box(flame, node));
+	if (node == RP_ROOT) {
+		rp_buf_adds(&doc->text, rp_root_name(is_own));
+		rp_put_between(doc, "", "</button></th>");
+		return;
+	}
+	rp_label_frame(doc, rp_frame_split(rp_tree_frame(flame->paths, node)));
+	rp_put_between(doc, "", is_own ? " (own)</button>" : "</button>");
+	rp_label_path(doc, flame->paths, rp_tree_parent(flame->paths, node));
 	rp_keep_end(doc, CALLERS_WIDTH);
 	rp_put_between(doc, doc->text.n ? "<small>in " : "<small>", "</small></th>");
 }
@@ -145,26 +254,29 @@ void
 rp_draw_imbalance(struct rp_markup *doc)
 {
 	const struct rp_breakdown *breakdown = &doc->data->breakdown;
+	const struct rp_flame *flame = &doc->data->flame;
 	double longest = 0;
 
 	for (size_t i = 0; i < breakdown->imbalances.n; i++)
 		longest = fmax(longest, breakdown->imbalances.v[i].row.max);
 	for (size_t i = 0; i < breakdown->imbalances.n; i++) {
-		const struct rp_row *row = &breakdown->imbalances.v[i].row;
+		const struct rp_imbalance *loss = &breakdown->imbalances.v[i];
+		const struct rp_row *row = &loss->row;
 
+		if (loss->in_mpi && (!i || !loss[-1].in_mpi))
+			rp_put(doc, "<tr class=\"group\"><th colspan=\"7\">MPI calls, where ranks "
+			            "mostly wait for work elsewhere</th></tr>\n");
 		rp_put(doc, "<tr>");
-		draw_path(doc, row);
+		rp_draw_path_cell(doc, flame, row->node, loss->is_own);
 		rp_put(doc,
 		       "<td class=\"bar\"><i class=\"region0\" style=\"width:%.1f%%\"></i>"
 		       "<i class=\"region1\" style=\"width:%.1f%%\"></i></td>",
-		       100 * row->average / longest, 100 * (row->max - row->average) / longest);
-		draw_amount(doc, row->average);
-		draw_amount(doc, row->max - row->average);
-		draw_amount(doc, row->max);
-		if (row->maxrank < 0)
-			rp_put(doc, "<td>?</td>");
-		else
-			rp_put(doc, "<td>%d</td>", row->maxrank);
+		       floor(1000 * row->average / longest) / 10,
+		       floor(1000 * (row->max - row->average) / longest) / 10);
+		rp_draw_amount_cell(doc, flame, row->average);
+		rp_draw_amount_cell(doc, flame, row->max - row->average);
+		rp_draw_amount_cell(doc, flame, row->max);
+		rp_draw_rank_cell(doc, row->maxrank);
 		rp_label_count(doc, row->ranks);
 		rp_put_between(doc, "<td>", "</td></tr>\n");
 	}

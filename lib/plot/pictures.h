@@ -24,11 +24,23 @@ void rp_label_timeline(struct rp_markup *doc);
 void rp_label_heatmap(struct rp_markup *doc);
 
 /* Parts of the page, as HTML. */
+void rp_label_page_title(struct rp_markup *doc);
 void rp_draw_summary(struct rp_markup *doc);
+void rp_draw_changes(struct rp_markup *doc);
 void rp_draw_imbalance(struct rp_markup *doc);
 void rp_draw_verdict(struct rp_markup *doc);
 void rp_draw_waits(struct rp_markup *doc);
 void rp_draw_stacks(struct rp_markup *doc);
+
+/* A table's cell that names the path of NODE, and is a button that shows it in FLAME. */
+void rp_draw_path_cell(struct rp_markup *doc, const struct rp_flame *flame, uint32_t node,
+                       bool is_own);
+void rp_draw_amount_cell(struct rp_markup *doc, const struct rp_flame *flame, double amount);
+void rp_draw_rank_cell(struct rp_markup *doc, int32_t rank);
+
+/* One figure of the summary. The doc's words are first the figure, and then the note under it. */
+void rp_begin_tile(struct rp_markup *doc, const char *name);
+void rp_end_tile(struct rp_markup *doc);
 
 /* The page's files. */
 extern const char rp_page_html[], rp_page_css[], rp_page_script[];

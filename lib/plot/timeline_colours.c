@@ -53,8 +53,8 @@ keep_heaviest(struct rp_timeline *timeline, struct presence *nodes)
 {
 	RP_ARRAY(uint32_t) present = {0};
 
-	for (size_t i = 0; i < timeline->marks.n; i++)
-		nodes[timeline->marks.v[i].node].weight += timeline->columns;
+	for (size_t i = 0; i < timeline->outliers.n; i++)
+		nodes[timeline->outliers.v[i].node].weight += timeline->columns;
 	for (uint32_t i = rp_tree_size(timeline->tree); i-- > 1;) {
 		nodes[i].weight += nodes[i].peak;
 		nodes[rp_tree_parent(timeline->tree, i)].weight += nodes[i].weight;
@@ -79,13 +79,30 @@ add_path(struct rp_timeline *timeline, struct presence *nodes, uint32_t index)
 
 	if (node->kept) {
 		node->path = (uint32_t)timeline->paths.n;
-		*RP_PUSH(timeline->paths) = (struct rp_timeline_path){index, depth, parent, 0, 0};
+		*RP_PUSH(timeline->paths) = (struct rp_timeline_path){index, depth, .parent = parent};
 		timeline->depth = RP_MAX(timeline->depth, depth);
 	} else {
 		node->path = parent == RP_IDLE_PATH ? RP_OTHER_PATH : parent;
 	}
 	timeline->paths.v[node->path].cells += node->cells;
 	timeline->paths.v[node->path].peak += node->peak;
+}
+
+static void
+name_longest_spans(struct rp_longest_spans *spans, const struct presence *nodes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < spans->all.n; i++) {
+		struct rp_exact_span span = spans->all.v[i];
+
+		if (!nodes[span.path].kept)
+			continue;
+		span.path = nodes[span.path].path;
+		spans->all.v[kept++] = span;
+	}
+	spans->all.n = kept;
+	rp_longest_spans_sort(spans);
 }
 
 void
@@ -105,8 +122,9 @@ rp_timeline_name_paths(struct rp_timeline *timeline, const struct rp_step *walk)
 		add_path(timeline, nodes, walk[i].node);
 	for (size_t i = 0; i < timeline->lines.all.n * timeline->columns; i++)
 		timeline->cells[i] = nodes[walk[timeline->cells[i]].node].path;
-	for (size_t i = 0; i < timeline->marks.n; i++)
-		timeline->marks.v[i].path = nodes[timeline->marks.v[i].node].path;
+	for (size_t i = 0; i < timeline->outliers.n; i++)
+		timeline->outliers.v[i].path = nodes[timeline->outliers.v[i].node].path;
+	name_longest_spans(&timeline->longest, nodes);
 	free(nodes);
 }
 
@@ -183,9 +201,9 @@ rp_timeline_colour(const struct rp_timeline *timeline, uint32_t depth)
 		of_path[i]->cells += path->cells;
 		of_path[i]->peak += path->peak;
 	}
-	for (size_t i = 0; i < timeline->marks.n; i++)
-		if (timeline->marks.v[i].path >= RP_FIRST_PATH)
-			of_path[timeline->marks.v[i].path]->peak++;
+	for (size_t i = 0; i < timeline->outliers.n; i++)
+		if (timeline->outliers.v[i].path >= RP_FIRST_PATH)
+			of_path[timeline->outliers.v[i].path]->peak++;
 	deal_colours(&colouring, regions);
 	colouring.others += timeline->paths.v[RP_OTHER_PATH].cells ? timeline->folded_paths : 0;
 	colouring.of_path[RP_IDLE_PATH] = RP_NO_COLOUR;

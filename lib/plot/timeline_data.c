@@ -1,115 +1,128 @@
 /*
- * Sampling a trace. A cell ends up with the highest place, in a walk of the call tree, of the
- * records that cover its instant. That is the innermost one, in whatever order they come.
+ * Fills the cells of a timeline from a trace. Of the records that cover a cell's instant, it keeps
+ * the one that comes last in a walk of the call tree. That is the innermost, in any order of input.
  */
 #include <math.h>
 #include <stdatomic.h>
 
 #include "base/hashtable.h"
 #include "base/parallel.h"
-#include "plot/timeline_data.h"
-
-/*
- * Among enough spans of a path, the longest is marked if it takes MEAN_RATIO times the mean of the
- * others or NEXT_RATIO times the next. A path is rare if it has at most one in RARE_RATIO of all
- * spans, and a span is short if SHORT_RATIO of them would fit the trace.
- */
-enum {
-	ENOUGH_SPANS = 9,
-	MEAN_RATIO = 5,
-	NEXT_RATIO = 2,
-	RARE_RATIO = 100,
-	SHORT_RATIO = 250,
-	MOST_MARKS = 5 /* of either sort */
-};
-
-/* What is known of the spans of one path. */
-struct spans {
-	struct rp_mark longest;
-	int64_t next; /* the length of the second longest */
-	rp_sum sum;
-	uint64_t count;
-};
+#include "plot/timeline_outliers.h"
 
 /* A sample, whose length may only be known from the next one. */
 struct tick {
 	int64_t time;
-	uint32_t line, place; /* the place is 0 if nothing is left to do for it */
+	uint32_t line, order; /* the order is 0 if nothing is left to do for it */
 };
 
 struct known_path {
-	uint32_t node, place;
-	struct spans spans;
+	uint32_t node, order;
+	struct rp_span_summary spans;
 };
 
 struct worker {
 	struct rp_table *paths[2]; /* for spans and for samples */
-	RP_ARRAY(struct tick) ticks;
+	struct rp_activity_bins activity;
+	RP_ARRAY(struct tick) ticks;           /* of the current block */
+	RP_ARRAY(struct rp_exact_span) longest; /* likewise, with a node for a path */
 	struct rp_buf scratch;
 };
 
-struct sampler {
+/* A part of the trace whose columns are equally wide. */
+struct stretch {
+	uint64_t from, length;
+	size_t first, columns;
+	double columns_per_ns;
+};
+
+enum { BEFORE, BUSY, AFTER, STRETCHES };
+
+struct painter {
 	struct rp_timeline *timeline;
 	const struct rp_profile *profile;
 	enum rp_places places;
-	uint32_t *place_of; /* by node */
+	uint32_t *order_of; /* by node: its index in the walk */
+	uint32_t *cells[2]; /* for spans and for samples */
+	struct stretch stretches[STRETCHES];
 	uint64_t *instants; /* by column, from the start */
-	double columns_per_ns;
-	struct tick *latest; /* by line */
+	double bins_per_ns;
+	_Atomic uint64_t shortest; /* that of the timeline's longest spans */
+	struct tick *latest;       /* by line */
 	struct worker *workers[RP_MAX_THREADS];
+
+	struct rp_span_summary *spans; /* by node */
+	struct rp_activity_bins activity;
+	bool has_samples;
 };
 
 void
 rp_timeline_start(struct rp_timeline *timeline, const struct rp_profile *profile,
                   const struct rp_extent *extent, bool with_idle)
 {
+	uint64_t length = RP_MAX((uint64_t)extent->last.time - (uint64_t)extent->first.time, 1);
+
 	*timeline = (struct rp_timeline){
-	    .tree = profile->paths,
-	    .start = extent->first.time,
-	    .length = RP_MAX((uint64_t)extent->last.time - (uint64_t)extent->first.time, 1)};
+	    .tree = profile->paths, .start = extent->first.time, .length = length, .busy_to = length};
 	rp_lines_choose(&timeline->lines, profile, extent, RP_MOST_LINES, with_idle);
 }
 
-/* Steps of the golden ratio move each instant within its column, so no loop keeps time with them.
- */
-static uint64_t *
-choose_instants(const struct rp_timeline *timeline)
+/* Each instant lies elsewhere in its column, so that no loop in the program keeps step with them. */
+static void
+choose_instants(struct painter *self)
 {
-	uint64_t *instants = rp_alloc(timeline->columns, sizeof(*instants));
+	const struct rp_timeline *timeline = self->timeline;
+	size_t margin = timeline->strays ? timeline->columns / RP_STRAY_RATIO : 0;
+	const uint64_t times[] = {0, timeline->busy_from, timeline->busy_to, timeline->length};
+	const size_t columns[] = {0, margin, timeline->columns - margin, timeline->columns};
 
-	for (size_t i = 0; i < timeline->columns; i++) {
-		uint64_t position = (uint64_t)i << 16 | ((i + 1) * 40503 & 0xffff);
+	for (int part = 0; part < STRETCHES; part++) {
+		struct stretch *s = &self->stretches[part];
 
-		instants[i] = (uint64_t)((rp_sum)position * timeline->length /
-		                         ((rp_sum)timeline->columns << 16));
+		*s = (struct stretch){times[part], times[part + 1] - times[part], columns[part],
+		                      .columns = columns[part + 1] - columns[part]};
+		s->columns_per_ns = s->length ? (double)s->columns / (double)s->length : 0;
+		for (size_t i = 0; i < s->columns; i++) {
+			uint64_t position = (uint64_t)i << 16 | ((i + 1) * 40503 & 0xffff);
+
+			self->instants[s->first + i] =
+			    s->from +
+			    (uint64_t)((rp_sum)position * s->length / ((rp_sum)s->columns << 16));
+		}
 	}
-	return instants;
+}
+
+static inline uint64_t
+since_start(const struct painter *self, int64_t time)
+{
+	return (uint64_t)time - (uint64_t)self->timeline->start;
 }
 
 static inline void
-paint(const struct sampler *self, uint32_t line, uint32_t place, int64_t start, int64_t end)
+paint(const struct painter *self, bool is_sample, struct tick tick, int64_t end)
 {
-	const struct rp_timeline *timeline = self->timeline;
-	_Atomic uint32_t *cells = (_Atomic uint32_t *)timeline->cells + line * timeline->columns;
-	uint64_t from = (uint64_t)start - (uint64_t)timeline->start,
-	         to = (uint64_t)end - (uint64_t)timeline->start;
-	double column = fmin((double)from * self->columns_per_ns, (double)timeline->columns);
+	size_t columns = self->timeline->columns;
+	_Atomic uint32_t *cells = (_Atomic uint32_t *)self->cells[is_sample] + tick.line * columns;
+	uint64_t from = since_start(self, tick.time), to = since_start(self, end);
+	const struct stretch *s = &self->stretches[(from >= self->stretches[BUSY].from) +
+	                                           (from >= self->stretches[AFTER].from)];
+	double column = (double)s->first +
+	                fmin((double)(from - s->from) * s->columns_per_ns, (double)s->columns);
 
-	for (size_t i = column < 1 ? 0 : (size_t)column - 1;
-	     i < timeline->columns && self->instants[i] < to; i++) {
+	for (size_t i = column < 1 ? 0 : (size_t)column - 1; i < columns && self->instants[i] < to;
+	     i++) {
 		uint32_t old;
 
 		if (self->instants[i] < from)
 			continue;
 		old = atomic_load_explicit(&cells[i], memory_order_relaxed);
-		while (old < place && !atomic_compare_exchange_weak(&cells[i], &old, place))
+		while (old < tick.order && !atomic_compare_exchange_weak(&cells[i], &old, tick.order))
 			continue;
 	}
 }
 
 /* The memo holds the thread, or 1 for one that has no line. */
 static inline const struct rp_thread *
-thread_of(const struct sampler *self, const struct rp_record *rec)
+thread_of(const struct painter *self, const struct rp_record *rec)
 {
 	if (!*rec->memo) {
 		const struct rp_thread *thread =
@@ -123,7 +136,7 @@ thread_of(const struct sampler *self, const struct rp_record *rec)
 }
 
 static inline struct known_path *
-path_of(const struct sampler *self, struct worker *worker, const struct rp_record *rec)
+path_of(const struct painter *self, struct worker *worker, const struct rp_record *rec)
 {
 	bool is_sample = rec->kind == RP_SAMPLE, fresh;
 	struct known_path *path = rp_table_put(worker->paths[is_sample], rec->path, &fresh);
@@ -131,72 +144,56 @@ path_of(const struct sampler *self, struct worker *worker, const struct rp_recor
 	if (fresh) {
 		rp_path_reduce(&worker->scratch, rec->path, self->places, is_sample);
 		path->node = rp_tree_find(self->profile->paths, rp_buf_str(&worker->scratch));
-		path->place = path->node == RP_NO_NODE ? 0 : self->place_of[path->node];
+		path->order = path->node == RP_NO_NODE ? 0 : self->order_of[path->node];
 	}
 	return path;
 }
 
-static inline bool
-outlasts(const struct rp_mark *a, const struct rp_mark *b)
+static inline void
+note_activity(const struct painter *self, struct worker *worker, const struct rp_record *rec)
 {
-	if (!b->thread || a->length != b->length)
-		return !b->thread || a->length > b->length;
-	return a->time != b->time ? a->time < b->time
-	                          : rp_id_compare(&a->thread->id, &b->thread->id) < 0;
+	uint64_t from = since_start(self, rec->time), length = rec->valued ? rec->value : 0;
+	size_t bin = (size_t)fmin((double)from * self->bins_per_ns, RP_ACTIVITY_BINS - 1);
+
+	rp_activity_bin_merge(&worker->activity.bin[bin],
+	                      (struct rp_activity_bin){1, from, from + length, length});
 }
 
 static inline void
-add_spans(struct spans *spans, const struct spans *more)
-{
-	int64_t shorter = RP_MIN(spans->longest.length, more->longest.length),
-	        next = RP_MAX(spans->next, more->next);
-
-	spans->next = RP_MAX(next, shorter);
-	if (outlasts(&more->longest, &spans->longest))
-		spans->longest = more->longest;
-	spans->sum += more->sum;
-	spans->count += more->count;
-}
-
-static inline void
-add_span(struct spans *spans, struct rp_mark span)
-{
-	if (span.length >= spans->next) {
-		add_spans(spans, &(struct spans){span, 0, span.length, 1});
-	} else {
-		spans->sum += span.length;
-		spans->count++;
-	}
-}
-
-static inline void
-add_record(const struct sampler *self, struct worker *worker, const struct rp_record *rec)
+add_record(struct painter *self, struct worker *worker, const struct rp_record *rec)
 {
 	const struct rp_lines *lines = &self->timeline->lines;
 	const struct rp_thread *thread = thread_of(self, rec);
 	struct known_path *path;
-	uint32_t line;
+	struct tick tick;
 
 	if (!thread)
 		return;
-	line = lines->line_of[rp_table_index(thread)];
 	path = path_of(self, worker, rec);
+	tick = (struct tick){rec->time, lines->line_of[rp_table_index(thread)], path->order};
+	if (path->order)
+		note_activity(self, worker, rec);
 	if (rec->kind == RP_SPAN)
-		add_span(&path->spans,
-		         (struct rp_mark){thread, line, path->node, 0, rec->time, rec->value, -1});
-	if (thread != lines->all.v[line].thread)
+		rp_span_summary_add(&path->spans,
+		                    (struct rp_outlier){thread, tick.line, path->node, 0, rec->time,
+		                                        rec->value, .usual = -1});
+	if (thread != lines->all.v[tick.line].thread)
 		return;
 	if (rec->valued)
-		paint(self, line, path->place, rec->time, rp_end_of(rec->time, rec->value));
+		paint(self, rec->kind == RP_SAMPLE, tick, rp_end_of(rec->time, rec->value));
 	if (rec->kind == RP_SAMPLE)
 		*RP_PUSH(worker->ticks) =
-		    (struct tick){rec->time, line, rec->valued ? 0 : path->place};
+		    (struct tick){rec->time, tick.line, rec->valued ? 0 : path->order};
+	else if (path->order &&
+	         (uint64_t)rec->value >= atomic_load_explicit(&self->shortest, memory_order_relaxed))
+		*RP_PUSH(worker->longest) = (struct rp_exact_span){
+		    since_start(self, rec->time), (uint64_t)rec->value, tick.line, path->node};
 }
 
 static void
 add_block(void *context, int index, struct rp_block *block)
 {
-	struct sampler *self = context;
+	struct painter *self = context;
 	struct worker *worker = self->workers[index];
 	struct rp_record rec;
 
@@ -205,7 +202,7 @@ add_block(void *context, int index, struct rp_block *block)
 		worker->paths[0] = rp_table_create(sizeof(struct known_path));
 		worker->paths[1] = rp_table_create(sizeof(struct known_path));
 	}
-	worker->ticks.n = 0;
+	worker->ticks.n = worker->longest.n = 0;
 	while (rp_next(block, &rec))
 		if (rp_record_is_in_time(&rec))
 			add_record(self, worker, &rec);
@@ -215,156 +212,140 @@ add_block(void *context, int index, struct rp_block *block)
 static bool
 commit_block(void *context, int index, struct rp_block *block)
 {
-	struct sampler *self = context;
+	struct painter *self = context;
 	const struct worker *worker = self->workers[index];
 
 	(void)block;
+	self->has_samples |= worker->ticks.n > 0;
 	for (size_t i = 0; i < worker->ticks.n; i++) {
 		const struct tick *tick = &worker->ticks.v[i];
 		struct tick *latest = &self->latest[tick->line];
 
-		if (latest->place)
-			paint(self, tick->line, latest->place, latest->time, tick->time);
+		if (latest->order)
+			paint(self, true, *latest, tick->time);
 		*latest = *tick;
 	}
+	for (size_t i = 0; i < worker->longest.n; i++)
+		rp_longest_spans_add(&self->timeline->longest, worker->longest.v[i]);
+	self->shortest = self->timeline->longest.shortest;
 	return true;
 }
 
-/* Returns their spans by node. */
-static struct spans *
-dismiss_workers(struct sampler *self)
+static void
+merge_worker(struct painter *self, struct worker *worker)
 {
-	struct spans *spans = rp_alloc(rp_tree_size(self->profile->paths), sizeof(*spans));
+	for (size_t i = 0; i < rp_table_count(worker->paths[0]); i++) {
+		const struct known_path *path = rp_table_at(worker->paths[0], i);
 
-	for (int i = 0; i < RP_MAX_THREADS; i++) {
-		struct worker *worker = self->workers[i];
-
-		if (!worker)
-			continue;
-		for (size_t j = 0; j < rp_table_count(worker->paths[0]); j++) {
-			const struct known_path *path = rp_table_at(worker->paths[0], j);
-
-			if (path->place)
-				add_spans(&spans[path->node], &path->spans);
-		}
-		rp_table_destroy(worker->paths[0]);
-		rp_table_destroy(worker->paths[1]);
-		rp_buf_free(&worker->scratch);
-		free(worker->ticks.v);
-		free(worker);
+		if (path->order)
+			rp_span_summary_merge(&self->spans[path->node], &path->spans);
 	}
-	return spans;
+	for (size_t i = 0; i < RP_ACTIVITY_BINS; i++)
+		rp_activity_bin_merge(&self->activity.bin[i], worker->activity.bin[i]);
+	rp_table_destroy(worker->paths[0]);
+	rp_table_destroy(worker->paths[1]);
+	rp_buf_free(&worker->scratch);
+	free(worker->ticks.v);
+	free(worker->longest.v);
+	free(worker);
 }
 
-static double
-excess(const struct rp_mark *mark)
+/* A sample may reach over short spans. There it shows only if it was taken inside the span. */
+static void
+merge_samples(struct painter *self, const struct rp_step *walk)
 {
-	return (double)mark->length - fmax(mark->usual, 0);
+	const struct rp_timeline *timeline = self->timeline;
+	uint32_t nodes = rp_tree_size(timeline->tree), *below = rp_alloc(nodes, sizeof(*below));
+
+	for (uint32_t i = nodes; i-- > 1;)
+		below[rp_tree_parent(timeline->tree, i)] += below[i] + 1;
+	for (size_t i = 0; i < timeline->lines.all.n * timeline->columns; i++) {
+		uint32_t span = self->cells[0][i], sample = self->cells[1][i];
+
+		if (sample > span && sample <= span + below[walk[span].node])
+			self->cells[0][i] = sample;
+	}
+	free(below);
 }
 
-/* Those that are marked for their length first. */
-static int
-compare_marks(const void *a, const void *b, void *context)
-{
-	const uint32_t *place_of = context;
-	const struct rp_mark *x = a, *y = b;
-
-	if ((x->usual < 0) != (y->usual < 0))
-		return x->usual < 0 ? 1 : -1;
-	return excess(x) != excess(y) ? RP_COMPARE(excess(y), excess(x))
-	                              : RP_COMPARE(place_of[x->node], place_of[y->node]);
-}
-
-/* Sets the mark's `usual` if it is for its length. */
+/* Starts afresh, so it may be called again. */
 static bool
-deserves_mark(const struct rp_timeline *timeline, struct spans *spans, uint64_t all_spans)
-{
-	struct rp_mark *mark = &spans->longest;
-
-	if (spans->count >= ENOUGH_SPANS) {
-		double usual = (double)(spans->sum - mark->length) / (double)(spans->count - 1);
-
-		if (mark->length && ((double)mark->length >= MEAN_RATIO * usual ||
-		                     mark->length / NEXT_RATIO >= spans->next)) {
-			mark->usual = usual;
-			return true;
-		}
-	}
-	return spans->count && timeline->lines.holders[mark->node] == 1 &&
-	       spans->count <= all_spans / RARE_RATIO &&
-	       ((uint64_t)mark->length < timeline->length / SHORT_RATIO ||
-	        mark->thread != timeline->lines.all.v[mark->line].thread);
-}
-
-/* A span that is long because of one inside it gives way to that one. */
-static void
-drop_explained(const struct rp_tree *tree, struct spans *spans, const struct rp_mark *inner)
-{
-	for (uint32_t up = rp_tree_parent(tree, inner->node); up != RP_ROOT;
-	     up = rp_tree_parent(tree, up)) {
-		const struct rp_mark *outer = &spans[up].longest;
-
-		if (outer->thread == inner->thread && outer->time <= inner->time &&
-		    inner->time <= rp_end_of(outer->time, outer->length) &&
-		    2 * excess(inner) >= excess(outer))
-			spans[up].count = 0;
-	}
-}
-
-static void
-choose_marks(struct sampler *self, struct spans *spans)
+read_trace(struct painter *self, struct rp_reader *in, const struct rp_step *walk)
 {
 	struct rp_timeline *timeline = self->timeline;
-	uint32_t nodes = rp_tree_size(timeline->tree);
-	size_t kept = 0, of_sort[2] = {0};
-	uint64_t all = 0;
+	size_t lines = timeline->lines.all.n;
+	bool ok;
 
-	for (uint32_t i = 0; i < nodes; i++)
-		all += spans[i].count;
-	for (uint32_t i = 0; i < nodes; i++)
-		if (deserves_mark(timeline, &spans[i], all))
-			*RP_PUSH(timeline->marks) = spans[i].longest;
-	for (size_t i = 0; i < timeline->marks.n; i++)
-		drop_explained(timeline->tree, spans, &timeline->marks.v[i]);
-	rp_sort(timeline->marks.v, timeline->marks.n, sizeof(struct rp_mark), compare_marks,
-	        self->place_of);
-	for (size_t i = 0; i < timeline->marks.n; i++) {
-		struct rp_mark mark = timeline->marks.v[i];
-
-		if (spans[mark.node].count && of_sort[mark.usual < 0]++ < MOST_MARKS)
-			timeline->marks.v[kept++] = mark;
+	free(timeline->cells);
+	free(self->spans);
+	timeline->cells = self->cells[0] = rp_alloc(lines * timeline->columns, sizeof(uint32_t));
+	self->cells[1] = rp_alloc(lines * timeline->columns, sizeof(uint32_t));
+	self->spans = rp_alloc(rp_tree_size(timeline->tree), sizeof(*self->spans));
+	self->latest = rp_alloc(lines, sizeof(*self->latest));
+	timeline->longest.all.n = 0;
+	choose_instants(self);
+	rp_reader_rewind(in);
+	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, self});
+	for (int i = 0; i < RP_MAX_THREADS; i++) {
+		if (self->workers[i])
+			merge_worker(self, self->workers[i]);
+		self->workers[i] = NULL;
 	}
-	timeline->marks.n = kept;
+	if (self->has_samples)
+		merge_samples(self, walk);
+	free(self->cells[1]);
+	free(self->latest);
+	return ok;
+}
+
+/* Returns whether stray records take up more than half of the trace. */
+static bool
+find_busy_time(struct painter *self)
+{
+	struct rp_timeline *timeline = self->timeline;
+	struct rp_activity_bin busy = rp_activity_without_strays(&self->activity, timeline->length);
+
+	if (busy.to <= busy.from || busy.to - busy.from > timeline->length / 2 ||
+	    busy.to > timeline->length)
+		return false;
+	for (size_t i = 0; i < RP_ACTIVITY_BINS; i++)
+		timeline->strays += self->activity.bin[i].count;
+	if (!(timeline->strays -= busy.count))
+		return false;
+	timeline->busy_from = busy.from;
+	timeline->busy_to = busy.to;
+	return true;
 }
 
 bool
 rp_timeline_read(struct rp_timeline *timeline, const struct rp_profile *profile,
-                 struct rp_reader *in, enum rp_places places, size_t columns)
+                 struct rp_reader *in, const struct rp_timeline_options *options)
 {
 	uint32_t nodes = rp_tree_size(profile->paths);
 	struct rp_step *walk = rp_tree_walk(profile->paths, NULL, NULL);
-	struct sampler self = {.timeline = timeline,
+	struct painter self = {.timeline = timeline,
 	                       .profile = profile,
-	                       .places = places,
-	                       .place_of = rp_alloc(nodes, sizeof(uint32_t)),
-	                       .columns_per_ns = (double)columns / (double)timeline->length,
-	                       .latest = rp_alloc(timeline->lines.all.n, sizeof(struct tick))};
-	struct spans *spans;
+	                       .places = options->places,
+	                       .order_of = rp_alloc(nodes, sizeof(uint32_t)),
+	                       .instants = rp_alloc(options->columns, sizeof(uint64_t)),
+	                       .bins_per_ns = RP_ACTIVITY_BINS / (double)timeline->length};
 	bool ok;
 
-	timeline->columns = columns;
-	timeline->cells = rp_alloc(timeline->lines.all.n * columns, sizeof(uint32_t));
-	self.instants = choose_instants(timeline);
+	timeline->columns = options->columns;
+	if (!options->is_zoomable)
+		self.shortest = timeline->longest.shortest = UINT64_MAX;
 	for (uint32_t i = 0; i < nodes; i++)
-		self.place_of[walk[i].node] = i;
-	ok = rp_read_blocks(in, &(struct rp_pass){add_block, commit_block, &self});
-	spans = dismiss_workers(&self);
-	choose_marks(&self, spans);
+		self.order_of[walk[i].node] = i;
+	ok = read_trace(&self, in, walk);
+	if (ok && options->is_zoomable && find_busy_time(&self))
+		ok = read_trace(&self, in, walk);
+	rp_timeline_find_outliers(timeline, self.spans, self.order_of);
 	rp_timeline_name_paths(timeline, walk);
-	free(spans);
-	free(self.latest);
+	for (size_t i = RP_FIRST_PATH; i < timeline->paths.n; i++)
+		timeline->paths.v[i].has_spans = self.spans[timeline->paths.v[i].node].longest.thread;
+	free(self.spans);
 	free(self.instants);
-	free(self.place_of);
+	free(self.order_of);
 	free(walk);
 	return ok;
 }
@@ -375,5 +356,6 @@ rp_timeline_free(struct rp_timeline *timeline)
 	rp_lines_free(&timeline->lines);
 	free(timeline->cells);
 	free(timeline->paths.v);
-	free(timeline->marks.v);
+	free(timeline->outliers.v);
+	free(timeline->longest.all.v);
 }

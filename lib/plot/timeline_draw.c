@@ -182,20 +182,21 @@ draw_pin(struct rp_markup *doc, double x, double y, size_t number)
 
 /* The span itself is drawn too, unless its line shows it well enough. */
 static void
-draw_mark(struct rp_markup *doc, const struct rp_colouring *colouring, struct layout layout,
+draw_outlier(struct rp_markup *doc, const struct rp_colouring *colouring, struct layout layout,
           size_t index)
 {
 	const struct rp_timeline *timeline = &doc->data->timeline;
-	const struct rp_mark *mark = &timeline->marks.v[index];
-	double scale = WIDTH / (double)timeline->length, width = (double)mark->length * scale,
-	       x = LEFT + (double)((uint64_t)mark->time - (uint64_t)timeline->start) * scale,
-	       y = middle_of(layout, mark->line);
+	const struct rp_outlier *outlier = &timeline->outliers.v[index];
+	double scale = WIDTH / (double)timeline->length, width = (double)outlier->length * scale,
+	       x = LEFT + (double)((uint64_t)outlier->time - (uint64_t)timeline->start) * scale,
+	       y = middle_of(layout, outlier->line);
 
-	rp_label_mark(doc, mark);
+	rp_label_outlier(doc, outlier);
 	rp_put_between(doc, "<g><title>", "</title>");
-	if (width < 2 || mark->thread != timeline->lines.all.v[mark->line].thread)
+	if (width < 2 || outlier->thread != timeline->lines.all.v[outlier->line].thread)
 		rp_svg_rect(doc, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
-		            rp_region_scale.light[colouring->of_path[mark->path]]);
+		            rp_region_scale.light[colouring->of_path[outlier->path]]);
+	if (outlier->is_costly)
 	draw_pin(doc,
 	         width > 4 * PIN      ? x + width / 2
 	         : x - 2 * PIN > LEFT ? x - PIN
@@ -223,11 +224,11 @@ draw_legend(struct rp_markup *doc, const struct rp_colouring *colouring, int y)
 		rp_words(doc, "in no region");
 		rp_svg_legend_entry(doc, &legend, RP_PAPER);
 	}
-	y = legend.y + (timeline->marks.n ? 8 : 0);
-	for (size_t i = 0; i < timeline->marks.n; i++) {
+	y = legend.y + (timeline->outliers.n && timeline->outliers.v->is_costly ? 8 : 0);
+	for (size_t i = 0; i < timeline->outliers.n && timeline->outliers.v[i].is_costly; i++) {
 		y += RP_SVG_LINE + 2;
 		draw_pin(doc, RP_SVG_MARGIN + PIN, y, i + 1);
-		rp_label_mark(doc, &timeline->marks.v[i]);
+		rp_label_outlier(doc, &timeline->outliers.v[i]);
 		rp_keep_start(doc, (RP_SVG_WIDTH - 3 * RP_SVG_MARGIN) / RP_SVG_CHAR);
 		rp_svg_text(doc, RP_SVG_MARGIN + 2 * PIN + 6, y, RP_FROM, RP_INK);
 	}
@@ -248,8 +249,8 @@ rp_draw_timeline(struct rp_markup *doc)
 	draw_lines(doc, &colouring, layout);
 	draw_labels(doc, layout);
 	draw_axis(doc, bottom);
-	for (size_t i = timeline->marks.n; i-- > 0;)
-		draw_mark(doc, &colouring, layout, i);
+	for (size_t i = timeline->outliers.n; i-- > 0;)
+		draw_outlier(doc, &colouring, layout, i);
 	rp_svg_end(doc, draw_legend(doc, &colouring, bottom + 46));
 	free(colouring.of_path);
 }

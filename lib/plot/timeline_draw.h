@@ -9,7 +9,7 @@ enum { RP_TIMELINE_HEIGHT = 512 };
 
 /* "rank 3 thread 1" or "rank 3 gpu 0.1.7"; without "thread 0". */
 void rp_label_thread(struct rp_markup *doc, const struct rp_thread *thread);
-void rp_label_mark(struct rp_markup *doc, const struct rp_mark *mark);
+void rp_label_outlier(struct rp_markup *doc, const struct rp_outlier *outlier);
 
 /* The time that the axis calls 0. */
 int64_t rp_axis_origin(const struct rp_timeline *timeline);

@@ -1,4 +1,4 @@
-/* A timeline for timeline.js. */
+/* Writes a timeline as JSON for timeline.js. */
 #include "plot/raster.h"
 #include "plot/timeline_draw.h"
 
@@ -12,6 +12,52 @@ add_digits(struct rp_buf *out, size_t number)
 {
 	rp_buf_addc(out, RP_BASE64_DIGITS[number / BASE]);
 	rp_buf_addc(out, RP_BASE64_DIGITS[number % BASE]);
+}
+
+/* Any number, five bits a digit from the lowest. The sixth bit says that more follow. */
+static void
+add_long_number(struct rp_buf *out, uint64_t number)
+{
+	for (; number >= BASE / 2; number /= BASE / 2)
+		rp_buf_addc(out, RP_BASE64_DIGITS[BASE / 2 + number % (BASE / 2)]);
+	rp_buf_addc(out, RP_BASE64_DIGITS[number]);
+}
+
+/* A string for each line. Each span is its path, its start after the one before, and its length. */
+static void
+add_spans(struct rp_markup *doc, const struct rp_timeline *timeline, uint64_t shortest)
+{
+	const struct rp_exact_span *spans = timeline->longest.all.v;
+
+	for (size_t line = 0, i = 0; line < timeline->lines.all.n; line++) {
+		rp_buf_addc(rp_json_item(&doc->json, NULL), '"');
+		for (uint64_t start = 0; i < timeline->longest.all.n && spans[i].line == line; i++) {
+			if (spans[i].length < shortest)
+				continue;
+			add_long_number(&doc->out, spans[i].path);
+			add_long_number(&doc->out, spans[i].start - start);
+			add_long_number(&doc->out, spans[i].length);
+			start = spans[i].start;
+		}
+		rp_buf_addc(&doc->out, '"');
+	}
+}
+
+/* Leaves out the shorter ones until the rest fit ROOM. */
+static void
+put_spans(struct rp_markup *doc, const struct rp_timeline *timeline, size_t room)
+{
+	size_t start = doc->out.n;
+
+	for (uint64_t shortest = timeline->longest.shortest;; shortest = 2 * shortest + 1) {
+		doc->out.n = start;
+		doc->json.space = "\n";
+		rp_json_open(&doc->json, "spans", '[');
+		add_spans(doc, timeline, shortest);
+		rp_json_close(&doc->json, ']');
+		if (doc->out.n - start <= room || shortest > INT64_MAX)
+			return;
+	}
 }
 
 /* Each run is twice its path, plus one if its length follows. Gives up once past LIMIT bytes. */
@@ -83,6 +129,17 @@ put_lines(struct rp_markup *doc, const struct rp_lines *lines)
 		rp_json_close(json, ']');
 	}
 	rp_json_close(json, ']');
+	open_on_new_line(json, "ranks", '[');
+	for (size_t i = 0; i < lines->all.n; i++) {
+		const struct rp_rankset *first = &lines->all.v[i].first->ranks,
+		                        *last = &lines->all.v[i].last->ranks;
+
+		rp_json_open(json, NULL, '[');
+		rp_json_integer(json, NULL, first->n ? first->v->first : -1);
+		rp_json_integer(json, NULL, last->n ? last->v[last->n - 1].last : -1);
+		rp_json_close(json, ']');
+	}
+	rp_json_close(json, ']');
 	open_on_new_line(json, "odd", '[');
 	for (uint32_t i = 0; i < lines->odd_count; i++)
 		rp_json_integer(json, NULL, lines->odd[i]);
@@ -105,6 +162,7 @@ put_paths(struct rp_markup *doc, const struct rp_timeline *timeline)
 			rp_label_frame(doc, rp_frame_split(rp_tree_frame(
 			                        timeline->tree, timeline->paths.v[i].node)));
 		rp_put_json(doc, NULL);
+		rp_json_integer(json, NULL, i >= RP_FIRST_PATH && timeline->paths.v[i].has_spans);
 		rp_json_close(json, ']');
 	}
 	rp_json_close(json, ']');
@@ -148,24 +206,25 @@ put_colourings(struct rp_markup *doc, const struct rp_timeline *timeline)
 }
 
 static void
-put_marks(struct rp_markup *doc, const struct rp_timeline *timeline)
+put_outliers(struct rp_markup *doc, const struct rp_timeline *timeline)
 {
 	struct rp_json *json = &doc->json;
 	double length = (double)timeline->length;
 
-	open_on_new_line(json, "marks", '[');
-	for (size_t i = 0; i < timeline->marks.n; i++) {
-		const struct rp_mark *mark = &timeline->marks.v[i];
+	open_on_new_line(json, "outliers", '[');
+	for (size_t i = 0; i < timeline->outliers.n; i++) {
+		const struct rp_outlier *outlier = &timeline->outliers.v[i];
 
 		open_on_new_line(json, NULL, '{');
-		rp_json_integer(json, "line", mark->line);
-		rp_json_integer(json, "path", mark->path);
+		rp_json_integer(json, "line", outlier->line);
+		rp_json_integer(json, "path", outlier->path);
 		rp_json_real(json, "x", "%.12g",
-		             (double)((uint64_t)mark->time - (uint64_t)timeline->start) / length);
-		rp_json_real(json, "width", "%.12g", (double)mark->length / length);
+		             (double)((uint64_t)outlier->time - (uint64_t)timeline->start) / length);
+		rp_json_real(json, "width", "%.12g", (double)outlier->length / length);
 		rp_json_bool(json, "onLine",
-		             mark->thread == timeline->lines.all.v[mark->line].thread);
-		rp_label_mark(doc, mark);
+		             outlier->thread == timeline->lines.all.v[outlier->line].thread);
+		rp_json_bool(json, "isCostly", outlier->is_costly);
+		rp_label_outlier(doc, outlier);
 		rp_put_json(doc, "text");
 		rp_json_close(json, '}');
 	}
@@ -182,10 +241,14 @@ rp_timeline_json(struct rp_markup *doc, size_t room)
 	rp_json_real(json, "start", "%.17g", (double)(timeline->start - rp_axis_origin(timeline)));
 	rp_json_real(json, "length", "%.17g", (double)timeline->length);
 	rp_json_bool(json, "hasGaps", timeline->paths.v[RP_IDLE_PATH].cells);
+	rp_json_real(json, "busyFrom", "%.17g", (double)timeline->busy_from / (double)timeline->length);
+	rp_json_real(json, "busyTo", "%.17g", (double)timeline->busy_to / (double)timeline->length);
+	rp_json_real(json, "strayShare", "%g", timeline->strays ? 1.0 / RP_STRAY_RATIO : 0);
 	put_lines(doc, &timeline->lines);
 	put_paths(doc, timeline);
 	put_colourings(doc, timeline);
-	put_marks(doc, timeline);
+	put_outliers(doc, timeline);
+	put_spans(doc, timeline, (limit - RP_MIN(doc->out.n, limit)) / 3);
 	put_cells(doc, timeline, limit);
 	rp_json_close(json, '}');
 }

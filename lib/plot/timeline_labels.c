@@ -25,20 +25,20 @@ rp_label_thread(struct rp_markup *doc, const struct rp_thread *thread)
 }
 
 void
-rp_label_mark(struct rp_markup *doc, const struct rp_mark *mark)
+rp_label_outlier(struct rp_markup *doc, const struct rp_outlier *outlier)
 {
 	const struct rp_timeline *timeline = &doc->data->timeline;
 
-	rp_label_thread(doc, mark->thread);
+	rp_label_thread(doc, outlier->thread);
 	rp_words(doc, ": ");
-	rp_label_frame(doc, rp_frame_split(rp_tree_frame(timeline->tree, mark->node)));
+	rp_label_frame(doc, rp_frame_split(rp_tree_frame(timeline->tree, outlier->node)));
 	rp_words(doc, " took ");
-	rp_label_seconds(doc, (double)mark->length / 1e9);
-	if (mark->usual < 0) {
+	rp_label_seconds(doc, (double)outlier->length / 1e9);
+	if (outlier->usual < 0) {
 		rp_words(doc, ", and no other thread has it");
 	} else {
 		rp_words(doc, ", usually ");
-		rp_label_seconds(doc, mark->usual / 1e9);
+		rp_label_seconds(doc, outlier->usual / 1e9);
 	}
 }
 
@@ -60,12 +60,20 @@ rp_label_timeline(struct rp_markup *doc)
 	rp_label_counted(doc, lines->threads, "thread");
 	rp_words(doc, " over ");
 	rp_label_seconds(doc, (double)timeline->length / 1e9);
+	rp_words(doc, ", from the first span's start to the last one's end");
 	if (lines->per_line > 1)
 		rp_words(doc, ". Each line shows the most unusual of %zu neighbours",
 		         lines->per_line);
 	else if (lines->all.n <= RP_TIMELINE_HEIGHT / 2)
 		rp_words(doc, ". Regions that share a pixel are stacked");
 	rp_words(doc, ".\n");
+	if (timeline->strays) {
+		rp_words(doc, "The view opens on the ");
+		rp_label_seconds(doc, (double)(timeline->busy_to - timeline->busy_from) / 1e9);
+		rp_words(doc, " in which all but ");
+		rp_label_counted(doc, timeline->strays, "stray span");
+		rp_words(doc, " lie; zoom out to see all.\n");
+	}
 	if (lines->idle) {
 		rp_words(doc, "Left out: ");
 		rp_label_counted(doc, lines->idle, "idle thread");

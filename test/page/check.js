@@ -4,6 +4,7 @@ const {launch, open} = require('./browser.js');
 
 const scenarios = {
     ...require('./pictures.js'),
+    ...require('./finding.js'),
     ...require('./looks.js')
 };
 

@@ -114,6 +114,28 @@ exports.colours = async (page, {browser}) => {
     await page.waitForFunction(() => document.documentElement.scrollWidth <= 500);
 };
 
+/** At 800 pixels nothing is cut, and no control moves while it is used. */
+exports.narrow = async page => {
+    const controls = () => page.locator('#search, header button, .heading button, .heading input')
+        .evaluateAll(all => all.map(control => {
+            const {left, top} = control.getBoundingClientRect();
+            return [left, top - control.closest('header, section').getBoundingClientRect().top];
+        }));
+    await page.setViewportSize({width: 800, height: 900});
+    await page.waitForFunction(() => !document.querySelector('#heatmap .right').textContent.includes(' on '));
+    const cut = await page.locator('#summary dd, td, th, #heatmap .right > *').evaluateAll(
+        all => all.filter(element => element.scrollWidth > element.clientWidth + 1 ||
+                element.getBoundingClientRect().right > element.closest('section, #summary').getBoundingClientRect().right)
+                   .map(element => element.textContent));
+    assert.deepEqual(cut, []);
+    assert.match(await page.textContent('#heatmap .right'), /rank 1234/);
+    const before = await controls();
+    await page.fill('#search', 'solve');
+    for (const id of ['timeline', 'timeline', 'timeline', 'timeline', 'timeline', 'heatmap'])
+        await page.click(`#${id} .in`);
+    assert.deepEqual(await controls(), before);
+};
+
 /** Four regions that are equally likely. */
 exports.image = async page => {
     const shares = await page.evaluate(async () => {

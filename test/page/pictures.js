@@ -14,6 +14,8 @@ async function press(page, ...keys) {
         await page.keyboard.press(key);
 }
 
+exports.helpers = {texts, tip, box, boxes, shown, press, chartOf, drag};
+
 /** Turns shares of a chart's width and height into a point of the window. */
 async function chartOf(page, id) {
     await page.locator(`#${id} .plot`).evaluate(plot => plot.scrollIntoView({block: 'center'}));
@@ -71,7 +73,7 @@ async function useTimeline(page) {
     await page.mouse.move(...at(0.5, 0.43));
     assert.match(
         await tip(page),
-        /^spmv\nin step › solve\nrank 1234 at 5[45]\.\d\d ms\nthe most unusual from rank 1234 to rank 1235$/);
+        /^spmv\nin step › solve\nrank 1234 at 5[45]\.\d\d ms\n5\d\.\d\d ms to 5\d\.\d\d ms, 5(\.\d+)? ms long\nsolve: .* long\nthe most unusual from rank 1234 to rank 1235$/);
     await page.click('#timeline .reset');
     assert.equal(await shown(page, 'timeline'), '0.0 ms to 100.0 ms');
     await page.click('#timeline .in');
@@ -103,12 +105,12 @@ async function useSearch(page) {
     await page.fill('#search', 'mpi_');
     assert.deepEqual(
         await boxes(page, '.match'), ['MPI_Wait at halo.c:41', 'MPI_Allreduce at cg.c:88']);
-    assert.equal(await page.textContent('#found'), '2 names match');
+    assert.equal(await page.textContent('#found'), '1 of 8');
     assert.equal((await texts(page, '#heatmap .left > :not(.dim)')).length, 2);
     assert.deepEqual(await pixel(page, 'timeline', 0.08, 0.1), ORANGE);
     assert.ok((await pixel(page, 'timeline', 0.05, 0.1))[3] < 64);
     await page.fill('#search', '.*');
-    assert.equal(await page.textContent('#found'), 'no names match');
+    assert.equal(await page.textContent('#found'), 'no matches');
     await page.locator('#timeline .legend button', {hasText: 'assemble'}).click();
     assert.deepEqual(await boxes(page, '.match'), ['assemble']);
 }
@@ -150,6 +152,16 @@ exports.keyboard = async page => {
     assert.match(await tip(page), /^step › solve › spmv\nrank [01] on nid0000/);
 };
 
+/** The tooltip gives the span's start, end and length, to the digits that it shows. */
+function checkTimes(text, {from, to}) {
+    const [, ...shown] = /^([\d.]+ \S+) to ([\d.]+ \S+), ([\d.]+ \S+) long$/m.exec(text) ?? assert.fail(text);
+    [from, to, to - from].forEach((truth, i) => {
+        const [number, unit] = shown[i].split(' ');
+        const time = number * 1000 ** ['ns', 'µs', 'ms', 's'].indexOf(unit);
+        assert.ok(Math.abs(time - truth) <= (to - from) / 100, `${truth}: ${text}`);
+    });
+}
+
 /** Away from the edges of spans, a tooltip names the innermost span of the records there. */
 exports.truth = async (page, {rest: [file]}) => {
     const spans = fs.readFileSync(file, 'utf8')
@@ -179,11 +191,13 @@ exports.truth = async (page, {rest: [file]}) => {
             near.map(span => span.path).sort((a, b) => b.length - a.length)[0] ?? 'in no region';
         await page.mouse.move(...at(share, (rank + 0.5) / ranks));
         assert.equal((await tip(page)).split(/\n| at /)[0], path.split(';').pop().split('|')[0]);
+        if (near.length)
+            checkTimes(await tip(page), near.find(span => span.path === path));
         compared++;
     }
     assert.ok(compared >= 15);
-    await page.locator('#timeline .marks button', {hasText: 'blip'}).click();
-    await page.locator('#timeline .plot').focus();
+    await page.click('#timeline .minor summary');
+    await page.locator('#timeline .minor button', {hasText: 'blip'}).click();
     await press(page, 'ArrowRight', 'ArrowLeft');
     assert.match(await shown(page, 'timeline'), /^99\.\d+ µs to 100\.\d+ µs/);
 };

@@ -45,7 +45,16 @@ class Extent {
     follow(at) {
         const from = this.isWhole ? Math.floor(at) : at, to = this.isWhole ? from + 1 : at;
         const shift = Math.min(from - this.low, 0) + Math.max(to - this.high, 0);
-        this.show(this.low + shift, this.high + shift);
+        this.pan(shift);
+    }
+
+    /** @param {number} distance */
+    pan(distance) {
+        this.show(this.low + distance, this.high + distance);
+    }
+
+    get isAll() {
+        return this.length >= this.size * (1 - 1e-9);
     }
 
     /** @param {number} at */
@@ -69,7 +78,10 @@ const roomFor = labels => Math.max(0, ...labels.map(label => label.length)) * 7.
  * @typedef {object} Picture
  * @property {(context: CanvasRenderingContext2D) => void} draw
  * @property {(x: number, row: number) => [string, string]} describe a tooltip's title and details
+ * @property {(rank: number) => {x?: number, y?: number} | undefined} locate where a rank is
  */
+
+const SLIDER_STEPS = 10000;
 
 class Chart {
     /**
@@ -92,6 +104,10 @@ class Chart {
         this.point = {x: across.size / 2, y: 0.5};
         /** @type {{x: number, y: number} | undefined} */
         this.anchor = undefined;
+        this.isPanning = false;
+        this.home = {low: 0, high: across.size};  // what Reset shows
+        /** @type {[HTMLInputElement, Extent][]} */
+        this.sliders = [];
     }
 
     /** @param {string} selector */
@@ -105,24 +121,110 @@ class Chart {
         plot.addEventListener('pointermove', event => this.move(event));
         plot.addEventListener('pointerup', () => this.release());
         plot.addEventListener('wheel', event => this.scroll(event), {passive: false});
-        plot.addEventListener('keydown', event => this.press(event));
+        listenToKeys(this.section, event => this.press(event));
         plot.addEventListener('focus', () => plot.matches(':focus-visible') && this.showCursor());
         for (const name of ['pointerleave', 'pointercancel', 'blur'])
             plot.addEventListener(name, () => this.leave());
         this.part('.in').addEventListener('click', () => this.zoom(2, this.middle()));
         this.part('.out').addEventListener('click', () => this.zoom(0.5, this.middle()));
-        this.part('.reset').addEventListener('click', () => this.zoom(0, this.middle()));
+        this.part('.reset').addEventListener('click', () => this.reset());
+        this.startSlider('.pan-across', this.across);
+        this.startSlider('.pan-down', this.down);
+        this.startRankField();
+        this.across.show(this.home.low, this.home.high);
+        this.point.x = this.middle().x;
         keepDrawn(plot, () => this.draw());
     }
 
+    /**
+     * @param {string} selector
+     * @param {Extent} extent
+     */
+    startSlider(selector, extent) {
+        const slider = this.section.querySelector(selector);
+        if (!(slider instanceof HTMLInputElement))
+            return;
+        slider.max = String(SLIDER_STEPS);
+        slider.addEventListener('input', () => {
+            extent.pan(
+                slider.valueAsNumber / SLIDER_STEPS * (extent.size - extent.length) - extent.low);
+            this.leave();
+            this.draw();
+        });
+        this.sliders.push([slider, extent]);
+    }
+
+    startRankField() {
+        const field = pick(this.section, '.rank', HTMLInputElement);
+        const go = () => {
+            const text = field.value.trim();
+            const isFound = /^\d+$/.test(text) && this.goToRank(Number(text));
+            field.ariaInvalid = String(text !== '' && !isFound);
+            field.title = isFound ? '' : 'This picture has no such rank';
+        };
+        field.addEventListener('input', go);
+        field.addEventListener('keydown', event => event.key === 'Enter' && go());
+    }
+
+    /**
+     * What the search finds here, if it is for a rank.
+     * @returns {Match[]}
+     */
+    rankMatches() {
+        const {rank} = search;
+        return rank >= 0 && this.picture.locate(rank) ? [() => this.goToRank(rank, true)] : [];
+    }
+
+    /**
+     * @param {number} rank
+     * @param {boolean} scrolls whether the page may scroll to it
+     */
+    goToRank(rank, scrolls = false) {
+        const {x, y} = this.picture.locate(rank) ?? {};
+        if (x !== undefined)
+            this.across.show(x - 8, x + 8);
+        if (y !== undefined)
+            this.down.show(y - 8, y + 8);
+        if (x !== undefined || y !== undefined)
+            this.pointAt(x ?? this.point.x, y ?? this.point.y, scrolls);
+        return x !== undefined || y !== undefined;
+    }
+
+    /**
+     * Draws the view, with the cursor and its tooltip at a point in it.
+     * @param {number} x
+     * @param {number} y
+     * @param {boolean} scrolls
+     */
+    pointAt(x, y, scrolls = true) {
+        this.point = {x, y};
+        this.draw();
+        if (scrolls)
+            this.plot.scrollIntoView({block: 'nearest'});
+        this.showCursor(scrolls);
+    }
+
+    reset() {
+        this.across.show(this.home.low, this.home.high);
+        this.down.show(0, this.down.size);
+        this.leave();
+        this.draw();
+    }
+
     draw() {
-        const {canvas, across, down} = this, context = canvas.getContext('2d');
-        const isWhole = across.length === across.size && down.length === down.size;
+        const {canvas, across, down, home} = this, context = canvas.getContext('2d');
+        const distanceFromHome = Math.abs(across.low - home.low) + Math.abs(across.high - home.high);
         canvas.width = this.width = Math.max(this.plot.clientWidth, 1);
         canvas.height = this.height;
         if (context)
             this.picture.draw(context);
-        this.part('.out').ariaDisabled = this.part('.reset').ariaDisabled = String(isWhole);
+        for (const [slider, extent] of this.sliders) {
+            slider.disabled = extent.isAll;
+            slider.value = String(SLIDER_STEPS * extent.low / (extent.size - extent.length || 1));
+        }
+        this.part('.out').ariaDisabled = String(across.isAll && down.isAll);
+        this.part('.reset').ariaDisabled =
+            String(distanceFromHome < across.length / 1e6 && down.isAll);
         this.part('.in').ariaDisabled =
             String(across.length <= across.least * 1.001 && down.length === down.least);
     }
@@ -142,12 +244,13 @@ class Chart {
     }
 
     /**
-     * @param {number} factor 0 for all
+     * @param {number} factor
      * @param {{x: number, y: number}} fixed
      */
     zoom(factor, fixed) {
         this.across.zoom(factor, fixed.x);
         this.down.zoom(factor, fixed.y);
+        this.cursor.hidden = true;
         this.draw();
     }
 
@@ -157,6 +260,7 @@ class Chart {
             return;
         this.move(event);
         this.anchor = this.point;
+        this.isPanning = event.shiftKey;
         this.plot.setPointerCapture(event.pointerId);
     }
 
@@ -167,7 +271,13 @@ class Chart {
             x: this.across.at((event.clientX - left) / this.width),
             y: this.down.at((event.clientY - top) / this.height),
         };
-        tip.show(event.clientX, event.clientY, ...this.picture.describe(x, Math.floor(y)));
+        if (anchor && this.isPanning) {
+            this.across.pan(anchor.x - x);
+            this.down.pan(anchor.y - y);
+            tip.hide();
+            return this.draw();
+        }
+        tip.show(this.plot, event.clientX, event.clientY, ...this.picture.describe(x, Math.floor(y)));
         this.cursor.hidden = !anchor;
         if (anchor)
             this.frame('cursor range', [anchor.x, x], this.draggedRows(anchor));
@@ -190,6 +300,8 @@ class Chart {
         if (!anchor)
             return;
         this.leave();
+        if (this.isPanning)
+            return;
         if (Math.abs(this.left(point.x) - this.left(anchor.x)) < 5)
             return this.zoom(4, point);
         this.down.show(...this.draggedRows(anchor));
@@ -213,7 +325,7 @@ class Chart {
             return;
         event.preventDefault();
         this.move(event);
-        across.show(across.low + shift, across.high + shift);
+        across.pan(shift);
         this.zoom(event.ctrlKey ? 2 ** clamp(-event.deltaY / 50, -1, 1) : 1, this.point);
     }
 
@@ -231,10 +343,14 @@ class Chart {
             End: [across.size, 0],
         };
         /** @type {Record<string, number>} */
-        const zooms = {'+': 2, '=': 2, 'Enter': 2, '-': 0.5, 'Escape': 0};
-        if (isBrowsersKey(event) || !(event.key in moves || event.key in zooms))
+        const zooms = {'+': 2, '=': 2, 'Enter': 2, '-': 0.5};
+        if (event.key === 'Escape')
+            return this.reset();
+        if (!(event.key in moves || event.key in zooms))
             return;
         event.preventDefault();
+        point.x = across.at(across.shareOf(point.x));
+        point.y = down.at(down.shareOf(point.y));
         const [right, below] = moves[event.key] ?? [0, 0];
         point.x = clamp(point.x + right, 0, across.size * (1 - 1e-9));
         point.y = clamp(point.y + below, 0.5, down.size - 0.5);
@@ -244,7 +360,7 @@ class Chart {
         this.showCursor();
     }
 
-    showCursor() {
+    showCursor(scrolls = true) {
         const {across, down} = this;
         this.point = {
             x: across.at(across.shareOf(this.point.x)),
@@ -252,9 +368,10 @@ class Chart {
         };
         const {x} = this.point, row = Math.floor(this.point.y), column = Math.floor(x);
         this.frame('cursor', across.isWhole ? [column, column + 1] : [x, x], [row, row + 1]);
-        this.cursor.scrollIntoView({block: 'nearest'});
+        if (scrolls)
+            this.cursor.scrollIntoView({block: 'nearest'});
         const {left, bottom} = this.cursor.getBoundingClientRect();
-        tip.show(left, bottom - 10, ...this.picture.describe(x, row));
+        tip.show(this.plot, left, bottom - 10, ...this.picture.describe(x, row));
     }
 
     /**

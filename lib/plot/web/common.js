@@ -48,7 +48,7 @@ const rounded = number =>
     number >= 999.5 ? number.toFixed(0) : String(Number(number.toPrecision(3)));
 
 /**
- * As rp_say_amount words it.
+ * As rp_label_amount writes it.
  * @param {number} amount
  * @param {string} unit empty for seconds
  * @returns {string}
@@ -67,16 +67,22 @@ function formatAmount(amount, unit) {
 
 const tip = {
     element: pick(document, '#tip', HTMLElement),
+    /** @type {Element} */
+    owner: document.body,
+    ownersTop: 0,
 
     /**
-     * Shows the tooltip beside a point of the window.
+     * Shows the tooltip beside a point of the window, until its OWNER scrolls away from there.
+     * @param {Element} owner
      * @param {number} x
      * @param {number} y
      * @param {string} title
      * @param {string} details
      */
-    show(x, y, title, details) {
+    show(owner, x, y, title, details) {
         const {element} = this, {clientWidth, clientHeight} = document.documentElement;
+        this.owner = owner;
+        this.ownersTop = owner.getBoundingClientRect().top;
         element.replaceChildren(make('b', '', title), details);
         element.hidden = false;
         place(element, {left: 0, top: 0});
@@ -90,33 +96,32 @@ const tip = {
     hide() {
         this.element.hidden = true;
     },
-};
 
-const search = {
-    input: pick(document, '#search', HTMLInputElement),
-    wanted: '',
-
-    /**
-     * Each shows the matches in its picture, and returns their names.
-     * @type {(() => string[])[]}
-     */
-    listeners: [],
-
-    /** @param {string} name */
-    matches(name) {
-        return this.wanted !== '' && name.toLowerCase().includes(this.wanted);
-    },
-
-    /** @param {string} text */
-    run(text) {
-        if (this.input.value !== text)
-            this.input.value = text;
-        this.wanted = text.trim().toLowerCase();
-        const count = new Set(this.listeners.flatMap(listener => listener())).size;
-        pick(document, '#found', HTMLElement).textContent =
-            this.wanted ? `${count || 'no'} ${count === 1 ? 'name matches' : 'names match'}` : '';
+    hideIfScrolled() {
+        if (Math.abs(this.owner.getBoundingClientRect().top - this.ownersTop) >= 1)
+            this.hide();
     },
 };
+
+/**
+ * Calls PRESS for a key anywhere in SECTION, also on its buttons, unless that control needs the key.
+ * @param {HTMLElement} section
+ * @param {(event: KeyboardEvent) => void} press
+ */
+function listenToKeys(section, press) {
+    section.addEventListener('keydown', event => {
+        const {target, key} = event;
+        const isField = target instanceof HTMLSelectElement ||
+            (target instanceof HTMLInputElement && target.type === 'text');
+        const isButton = target instanceof HTMLElement && target.matches('button, summary');
+        if (!isBrowsersKey(event) && !(isField && key !== 'Escape') &&
+            !(isButton && (key === 'Enter' || key === ' ')))
+            press(event);
+    });
+    // Some browsers do not focus a button that is clicked.
+    for (const button of section.querySelectorAll('button'))
+        button.addEventListener('click', () => button.focus({preventScroll: true}));
+}
 
 /**
  * A colour of the style sheet, as it is now.

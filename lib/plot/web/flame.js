@@ -21,6 +21,7 @@
  * @property {string} details
  * @property {HTMLElement} element
  * @property {boolean} shown
+ * @property {boolean} isMatch
  */
 
 const BOX_PITCH = 25;
@@ -40,19 +41,40 @@ class Flame {
             const parent = this.boxes.at(index), depth = parent ? parent.depth + 1 : 0;
             const element = make('div', '');
             this.boxes.push(
-                {parent, depth, x, width, colour, name, figure, details, element, shown: false});
+                {parent, depth, x, width, colour, name, figure, details, element, shown: false, isMatch: false});
         }
         this.top = this.current = this.boxes[0];
         this.boxes.forEach(box => this.listen(box));
-        this.element.addEventListener('keydown', event => this.press(event));
+        listenToKeys(section, event => this.press(event));
+        for (const button of document.querySelectorAll('[data-box]'))
+            if ((button.closest('#change') ?? document.getElementById('flame')) === section)
+                button.addEventListener('click', () => this.open(Number(button.getAttribute('data-box'))));
         this.element.addEventListener('pointerleave', () => tip.hide());
         this.resetButton.addEventListener('click', () => this.zoom(this.boxes[0]));
-        search.listeners.push(() => {
-            this.draw();
-            return this.boxes.map(box => box.name).filter(name => search.matches(name));
-        });
+        search.add(section, () => this.find());
         drawLegend(section, data.scale, data);
         keepDrawn(this.element, () => this.draw());
+    }
+
+    /** @param {number} index */
+    open(index) {
+        this.zoom(this.boxes[index]);
+        this.boxes[index].element.focus();
+    }
+
+    /** @returns {Match[]} */
+    find() {
+        for (const box of this.boxes)
+            box.isMatch = search.matchesPath(box, box => box.name, box => box.parent);
+        this.draw();
+        return this.boxes.filter(box => box.isMatch).map(box => () => {
+            if (!box.shown)
+                this.top = this.boxes[0];
+            this.current = box;
+            this.draw();
+            box.element.classList.add('current');
+            this.describe(box);
+        });
     }
 
     /** @param {Box} box */
@@ -63,7 +85,7 @@ class Flame {
         element.setAttribute('aria-label', box.name);
         element.addEventListener('click', () => this.zoom(box));
         element.addEventListener(
-            'pointermove', event => tip.show(event.clientX, event.clientY, box.name, box.details));
+            'pointermove', event => tip.show(element, event.clientX, event.clientY, box.name, box.details));
         element.addEventListener('blur', () => tip.hide());
         element.addEventListener(
             'focus', () => element.matches(':focus-visible') && this.describe(box));
@@ -73,7 +95,7 @@ class Flame {
     describe(box) {
         box.element.scrollIntoView({block: 'nearest'});
         const {left, bottom} = box.element.getBoundingClientRect();
-        tip.show(left, bottom - 12, box.name, box.details);
+        tip.show(box.element, left, bottom - 12, box.name, box.details);
     }
 
     /**
@@ -98,7 +120,7 @@ class Flame {
             if (box.parent && under.has(box.parent))
                 under.add(box);
             box.shown = above.has(box) || box === this.top ||
-                (under.has(box) && (box.width > this.top.width / 4000 || search.matches(box.name)));
+                (under.has(box) && (box.width > this.top.width / 4000 || box.isMatch));
         }
         return this.boxes.filter(box => box.shown);
     }
@@ -125,13 +147,13 @@ class Flame {
      * @param {number} width
      */
     drawBox(box, left, width) {
-        const {element} = box, isMatch = search.matches(box.name);
+        const {element, isMatch} = box;
         const label = `${box.name} · ${box.figure}`;
         element.className = `box ${this.scale}${box.colour}`;
         element.classList.toggle('roomy', width > 3);
         element.classList.toggle('above', box.depth < this.top.depth);
         element.classList.toggle('match', isMatch);
-        element.classList.toggle('dim', search.wanted !== '' && !isMatch);
+        element.classList.toggle('dim', search.isForName && !isMatch);
         element.textContent = width < 28 ? '' : width > label.length * 7.5 + 12 ? label : box.name;
         element.tabIndex = box === this.current ? 0 : -1;
         place(element, {left, top: box.depth * BOX_PITCH, width: Math.max(width, isMatch ? 3 : 1)});
@@ -148,8 +170,6 @@ class Flame {
             ArrowLeft: row[row.indexOf(current) - 1],
             ArrowRight: row[row.indexOf(current) + 1],
         };
-        if (isBrowsersKey(event))
-            return;
         if (event.key === 'Enter' || event.key === ' ')
             this.zoom(current);
         else if (event.key === 'Escape')

@@ -4,7 +4,8 @@
  * @typedef {object} HeatRow
  * @property {string} name
  * @property {number} median
- * @property {string} farthest
+ * @property {string} farthest the rank that is farthest from the median, if it is far
+ * @property {string} host of that rank
  * @property {string} colours a digit for each column
  * @property {number[]} amounts
  * @property {number[]} offsets of the rank that is shown, from its column's first
@@ -34,16 +35,37 @@ class Heatmap {
             section, this, new Extent(data.columns.length, 8, true), new Extent(rows, rows, true),
             rows * HEAT_PITCH);
         place(this.chart.part('.left'), {width: roomFor(data.rows.map(row => row.name))});
-        place(
-            this.chart.part('.right'),
-            {width: 64 + roomFor(['outlier', ...data.rows.map(row => row.farthest)])});
-        search.listeners.push(() => {
-            this.chart.draw();
-            return data.rows.flatMap(row => row.name.split(' › '))
-                .filter(name => search.matches(name));
-        });
+        search.add(section, () => this.find());
+        addEventListener('resize', () => this.makeRoom());
+        this.makeRoom();
         drawLegend(section, 'difference', data);
         this.chart.start();
+    }
+
+    /** The figures at the right are never cut. */
+    makeRoom() {
+        const right = this.chart.part('.right'), {left} = right.getBoundingClientRect();
+        this.drawLabels();
+        const widths = [...right.children].map(label => label.getBoundingClientRect().right - left);
+        place(right, {width: Math.max(...widths) + 2});
+    }
+
+    /** @returns {Match[]} */
+    find() {
+        const {chart, data} = this;
+        chart.draw();
+        return data.rows
+            .flatMap(
+                (row, y) => search.matchesLabel(row.name) ?
+                    [/** @type {Match} */ (() => chart.pointAt(chart.point.x, y + 0.5))] :
+                    [])
+            .concat(chart.rankMatches());
+    }
+
+    /** @param {number} rank */
+    locate(rank) {
+        const column = this.data.columns.findIndex(([first, last]) => first <= rank && rank <= last);
+        return column < 0 ? undefined : {x: column + 0.5};
     }
 
     /** How many columns share a cell, so that each is wide enough to see. */
@@ -71,7 +93,7 @@ class Heatmap {
 
     /** @param {HeatRow} row */
     isDim(row) {
-        return search.wanted !== '' && !search.matches(row.name);
+        return search.isForName && !search.matchesLabel(row.name);
     }
 
     /** @param {CanvasRenderingContext2D} context */
@@ -97,12 +119,15 @@ class Heatmap {
     drawLabels() {
         const {chart, data: {rows, unit}} = this;
         const names = rows.map((row, y) => chart.beside(y, make('bdi', '', row.name)));
+        /** @param {HeatRow} row */
+        const withHost = ({farthest, host}) => farthest && host ? `${farthest} on ${host}` : farthest;
         const figures = rows.map(
             (row, y) => chart.beside(
-                y, make('span', 'median', formatAmount(row.median, unit)), row.farthest));
+                y, make('span', 'median', formatAmount(row.median, unit)),
+                innerWidth < 1000 ? row.farthest : withHost(row)));
         rows.forEach((row, y) => {
             names[y].title = row.name;
-            figures[y].title = row.farthest;
+            figures[y].title = withHost(row);
             names[y].className = figures[y].className = this.isDim(row) ? 'dim' : '';
         });
         const heading = make('div', 'note', make('span', 'median', 'median'), 'outlier');

@@ -1,4 +1,4 @@
-// Brings the sections that the page has to life.
+// Starts the sections that the page has.
 
 /**
  * Makes a section's picture from its JSON, if there is such a section.
@@ -13,60 +13,35 @@ function startSection(id, type) {
     return section && json ? new type(section, JSON.parse(json.textContent ?? '')) : undefined;
 }
 
-/** Names that stand in the page as text. Those in folded branches are brought to light. */
-function searchText() {
-    for (const element of document.querySelectorAll('.name')) {
-        const isMatch =
-            element.classList.toggle('match', search.matches(element.textContent ?? ''));
-        for (let up = element.closest('details'); isMatch && up;
-             up = up.parentElement?.closest('details') ?? null)
+/**
+ * Finds the names that stand in SECTION as text, and opens the branches that hide them.
+ * @param {Element} section
+ * @returns {Match[]}
+ */
+function searchText(section) {
+    const found = [...section.querySelectorAll('.name')].filter(
+        element => element.classList.toggle('match', search.matchesName(element.textContent ?? '')));
+    for (const element of found)
+        for (let up = element.closest('details'); up; up = up.parentElement?.closest('details') ?? null)
             up.open = true;
-    }
-    return [...document.querySelectorAll('#stacks .match, #verdict .match')].map(
-        element => element.textContent ?? '');
-}
-
-function startSearch() {
-    const {input} = search;
-    search.listeners.push(searchText);
-    input.addEventListener('input', () => search.run(input.value));
-    input.addEventListener('keydown', event => {
-        if (event.key === 'Escape')
-            search.run('');
-        else if (event.key === 'Enter')
-            document.querySelector('.match')?.scrollIntoView({block: 'center'});
+    return found.map(element => () => {
+        element.classList.add('current');
+        element.scrollIntoView({block: 'nearest'});
     });
-    addEventListener('keydown', event => {
-        if (event.key !== '/' || event.target === input || isBrowsersKey(event))
-            return;
-        event.preventDefault();
-        input.select();
-        input.focus();
-    });
-}
-
-/** @param {Flame} flame */
-function linkToBoxes(flame) {
-    for (const button of document.querySelectorAll('[data-box]'))
-        button.addEventListener('click', () => {
-            const box = flame.boxes[Number(button.getAttribute('data-box'))];
-            flame.zoom(box);
-            box.element.focus();
-        });
 }
 
 function startPage() {
-    const flame = startSection('flame', Flame);
-    if (flame)
-        linkToBoxes(flame);
+    for (const section of document.querySelectorAll('section'))
+        search.add(section, () => searchText(section));
     startSection('change', Flame);
+    startSection('flame', Flame);
     startSection('timeline', Timeline);
     startSection('heatmap', Heatmap);
     for (const findings of document.querySelectorAll('div.findings'))
         if (findings instanceof HTMLElement)
             drawWaits(findings);
-    startSearch();
-    addEventListener('wheel', event => event.defaultPrevented || tip.hide(), {passive: true});
+    search.start();
+    addEventListener('scroll', () => tip.hideIfScrolled(), {capture: true, passive: true});
 }
 
 startPage();

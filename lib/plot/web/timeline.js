@@ -1,62 +1,9 @@
-// The timeline. Its data comes from rp_timeline_json. Across the chart, the whole trace is 1.
-
-/**
- * @typedef {object} Colouring
- * @property {number} depth
- * @property {number} others
- * @property {string} colours a digit for each path
- * @property {string[]} regions
- */
-
-/**
- * @typedef {object} Mark
- * @property {number} line
- * @property {number} path
- * @property {number} x
- * @property {number} width
- * @property {boolean} onLine whether its line shows its thread
- * @property {string} text
- */
-
-/**
- * @typedef {object} TimelineData
- * @property {number} start in nanoseconds, like the length
- * @property {number} length
- * @property {boolean} hasGaps
- * @property {string[][]} lines the thread shown, then the first and last that it stands for
- * @property {number[]} odd
- * @property {[number, string][]} paths the parent and the last frame
- * @property {number} depth
- * @property {Colouring[]} colourings
- * @property {Mark[]} marks
- * @property {string} cells
- * @property {number} columns
- */
+// Draws the timeline. Across the chart, the whole trace is 1.
 
 // After the colours of regions come these. A search adds faded ones, from FADED on.
 const OTHER_COLOUR = 8, FADED = 9, NO_COLOUR = 18;
 
 const PIN_SIZE = 17;
-
-/**
- * Undoes add_cells.
- * @param {string} text
- * @param {number} count
- * @returns {Uint16Array}
- */
-function decodeCells(text, count) {
-    const cells = new Uint16Array(count), values = new Uint8Array(128);
-    [...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'].forEach(
-        (digit, value) => values[digit.charCodeAt(0)] = value);
-    let at = 0;
-    const next = () => values[text.charCodeAt(at++)] * 64 + values[text.charCodeAt(at++)];
-    for (let filled = 0; at < text.length;) {
-        const number = next();
-        for (let run = number & 1 ? next() : 1; run > 0; run--)
-            cells[filled++] = number >> 1;
-    }
-    return cells;
-}
 
 /**
  * @param {string} colour like #0072b2
@@ -88,13 +35,15 @@ class Timeline {
     constructor(section, data) {
         const lines = data.lines.length, height = Math.max(Math.min(38 * lines, 512), lines);
         this.data = data;
-        this.cells = decodeCells(data.cells, lines * data.columns);
+        this.trace = new Trace(data);
         this.colouring = data.colourings[0];
         this.colours = new Uint8Array(data.paths.length);
-        const across = new Extent(1, Math.max(64 / data.columns, 10 / data.length), false);
+        const cell = this.trace.cellWidthAt((data.busyFrom + data.busyTo) / 2);
+        const across = new Extent(1, Math.max(64 * cell, 10 / data.length), false);
         this.chart = new Chart(section, this, across, new Extent(lines, 32, true), height);
+        this.chart.home = {low: data.busyFrom, high: data.busyTo};
         this.makeRoom();
-        this.listMarks();
+        this.listOutliers();
         const select = pick(section, 'select', HTMLSelectElement);
         select.append(...data.colourings.map(({depth}) => new Option(String(depth))));
         select.value = String(data.depth);
@@ -103,11 +52,7 @@ class Timeline {
             recolour();
             this.chart.draw();
         });
-        search.listeners.push(() => {
-            this.colourPaths();
-            this.chart.draw();
-            return data.paths.slice(2).map(([, name]) => name).filter(name => search.matches(name));
-        });
+        search.add(section, () => this.find());
         recolour();
         this.chart.start();
     }
@@ -118,19 +63,62 @@ class Timeline {
         place(chart.part('.right'), {width: roomFor(data.odd.map(line => data.lines[line][0]))});
     }
 
-    listMarks() {
+    /** Only those that cost the run time are numbered. They come first. */
+    listOutliers() {
         const {chart} = this;
-        chart.part('.marks').append(...this.data.marks.map((mark, i) => {
-            const button = make('button', 'name', make('span', 'pin', String(i + 1)), mark.text);
-            button.addEventListener('click', () => {
-                chart.across.show(mark.x - 2 * mark.width, mark.x + 3 * mark.width);
-                chart.down.show(mark.line, mark.line + 1);
-                chart.point = {x: mark.x + mark.width / 2, y: mark.line + 0.5};
-                chart.draw();
-                chart.plot.scrollIntoView({block: 'nearest'});
-            });
-            return make('li', '', button);
-        }));
+        this.data.outliers.forEach((outlier, i) => {
+            const pin = outlier.isCostly ? make('span', 'pin', String(i + 1)) : '';
+            const button = make('button', 'name', pin, outlier.text);
+            button.addEventListener(
+                'click', () => this.visit(outlier.line, outlier.x, outlier.x + outlier.width));
+            chart.part(outlier.isCostly ? '.outliers' : '.minor .outliers').append(make('li', '', button));
+            chart.part('.minor').hidden = outlier.isCostly;
+        });
+    }
+
+    /**
+     * Zooms to a part of a line.
+     * @param {number} line
+     * @param {number} from
+     * @param {number} to
+     */
+    visit(line, from, to) {
+        const {chart} = this;
+        chart.across.show(from - 2 * (to - from), to + 2 * (to - from));
+        chart.down.show(line, line + 1);
+        chart.pointAt((from + to) / 2, line + 0.5);
+    }
+
+    /** @param {number} path */
+    isMatch(path) {
+        const {paths} = this.data;
+        return path > 1 && search.matchesPath(path, i => paths[i][1], i => paths[i][0] || undefined);
+    }
+
+    /**
+     * Each path that matches leads to its longest stay, or to its outlier.
+     * @returns {Match[]}
+     */
+    find() {
+        const {chart, data} = this;
+        this.colourPaths();
+        chart.draw();
+        /** @type {(path: number) => Match} */
+        const matchOf = path => () => {
+            const {line, from, to} = this.trace.longestStay(path), isWithin = this.trace.within(path);
+            const outlier = data.outliers.find(outlier => isWithin[outlier.path]);
+            if (line >= 0)
+                this.visit(line, from, to);
+            else if (outlier)
+                this.visit(outlier.line, outlier.x, outlier.x + outlier.width);
+        };
+        return [...data.paths.keys()].filter(path => this.isMatch(path)).map(matchOf).concat(chart.rankMatches());
+    }
+
+    /** @param {number} rank */
+    locate(rank) {
+        const line = this.data.ranks.findIndex(([first, last]) => first <= rank && rank <= last);
+        return line < 0 ? undefined : {y: line + 0.5};
     }
 
     /** @param {Colouring} colouring */
@@ -138,8 +126,11 @@ class Timeline {
         const {regions, others} = this.colouring = colouring;
         const entries = regions.map((name, i) => {
             const button = make('button', '', make('i', `swatch region${i}`), name);
-            button.addEventListener(
-                'click', () => search.run(search.input.value === name ? '' : name));
+            button.title = name;
+            button.addEventListener('click', () => {
+                button.focus({preventScroll: true});
+                search.run(search.input.value === `"${name}"` ? '' : `"${name}"`);
+            });
             return button;
         });
         if (others)
@@ -156,10 +147,10 @@ class Timeline {
     colourPaths() {
         /** @type {boolean[]} */
         const matches = [];
-        this.data.paths.forEach(([parent, name], path) => {
+        this.data.paths.forEach(([parent], path) => {
             const colour = Number(this.colouring.colours[path]);
             matches[path] =
-                !search.wanted || (path > 1 && (matches[parent] || search.matches(name)));
+                !search.isForName || (path > 1 && matches[parent]) || this.isMatch(path);
             this.colours[path] = colour > OTHER_COLOUR ? NO_COLOUR :
                 matches[path]                          ? colour :
                                                          FADED + colour;
@@ -178,16 +169,22 @@ class Timeline {
 
     /** @param {CanvasRenderingContext2D} context */
     draw(context) {
-        const {width, height, down} = this.chart, image = context.createImageData(width, height);
+        const {width, height, across, down} = this.chart, image = context.createImageData(width, height);
         const pixels = new Uint32Array(image.data.buffer), palette = new Uint32Array(NO_COLOUR + 1);
         for (let i = 0; i < FADED; i++) {
             palette[i] = pixelOf(colourOf(`region${i}`), 255);
             palette[FADED + i] = pixelOf(colourOf(`region${i}`), 36);
         }
-        for (let line = down.low; line < down.high; line++)
-            this.drawLine(pixels, palette, line);
+        /** @type {Int32Array[]} by the height of a line */
+        const columns = [];
+        for (let line = down.low; line < down.high; line++) {
+            const rows = this.extentOf(line)[1];
+            columns[rows] ??= new Int32Array(width * rows).map(
+                (_, i) => this.trace.columnAt(across.at((i + 0.5) / width / rows)));
+            this.drawLine(pixels, palette, line, columns[rows]);
+        }
         context.putImageData(image, 0, 0);
-        this.drawMarks(context);
+        this.drawOutliers(context);
         this.drawLabels();
         this.drawAxis();
     }
@@ -197,17 +194,16 @@ class Timeline {
      * @param {Uint32Array} pixels
      * @param {Uint32Array} palette
      * @param {number} line
+     * @param {Int32Array} columns those that the pixels take
      */
-    drawLine(pixels, palette, line) {
-        const {cells, colours, chart: {across, width}, data: {columns}} = this;
+    drawLine(pixels, palette, line, columns) {
+        const {trace: {cells}, colours, chart: {width}} = this, first = line * this.data.columns;
         const [top, height] = this.extentOf(line), counts = new Uint16Array(palette.length);
         const seen = new Uint8Array(height);
-        const first = (line + across.low) * columns,
-              step = across.length * columns / width / height;
         for (let x = 0; x < width; x++) {
             let edges = 0;
             for (let i = 0; i < height; i++) {
-                seen[i] = colours[cells[Math.floor(first + (x * height + i + 0.5) * step)]];
+                seen[i] = colours[cells[first + columns[x * height + i]]];
                 edges += i > 0 && seen[i] !== seen[i - 1] ? 1 : 0;
             }
             for (let i = 0; i < height; i++)
@@ -218,41 +214,42 @@ class Timeline {
         }
     }
 
-    /** @param {Mark} mark */
+    /** @param {Outlier} outlier */
     isInView({line, x, width}) {
         const {across, down} = this.chart;
         return line >= down.low && line < down.high && x + width >= across.low && x <= across.high;
     }
 
     /** @param {CanvasRenderingContext2D} context */
-    drawMarks(context) {
+    drawOutliers(context) {
         const {chart, data} = this, pins = chart.part('.pins');
         pins.replaceChildren();
-        data.marks.forEach((mark, i) => {
-            const left = chart.left(mark.x), width = chart.left(mark.x + mark.width) - left;
-            const [top, height] = this.extentOf(mark.line);
-            if (!this.isInView(mark))
+        data.outliers.forEach((outlier, i) => {
+            const left = chart.left(outlier.x), width = chart.left(outlier.x + outlier.width) - left;
+            const [top, height] = this.extentOf(outlier.line);
+            if (!this.isInView(outlier))
                 return;
-            if ((width < 2 || mark.width * data.columns < 2 || !mark.onLine) &&
-                this.colours[mark.path] < FADED) {
-                context.fillStyle = colourOf(`region${this.colours[mark.path]}`);
+            if ((width < 2 || outlier.width < 2 * this.trace.cellWidthAt(outlier.x) || !outlier.onLine) &&
+                this.colours[outlier.path] < FADED) {
+                context.fillStyle = colourOf(`region${this.colours[outlier.path]}`);
                 context.fillRect(
                     Math.min(Math.round(left), chart.width - 2), top,
                     Math.max(Math.round(width), 2), height);
             }
+            if (outlier.isCostly)
             pins.prepend(place(
                 make('span', 'pin', String(i + 1)),
-                {left: this.pinLeft(mark), top: top + height / 2}));
+                {left: this.pinLeft(outlier), top: top + height / 2}));
         });
     }
 
     /**
      * A pin stands on a wide span, and before a narrow one if there is room.
-     * @param {Mark} mark
+     * @param {Outlier} outlier
      */
-    pinLeft(mark) {
-        const {chart} = this, left = Math.max(chart.left(mark.x), 0);
-        const right = Math.min(chart.left(mark.x + mark.width), chart.width);
+    pinLeft(outlier) {
+        const {chart} = this, left = Math.max(chart.left(outlier.x), 0);
+        const right = Math.min(chart.left(outlier.x + outlier.width), chart.width);
         if (right - left > 2 * PIN_SIZE)
             return (left + right - PIN_SIZE) / 2;
         return left > PIN_SIZE ? left - PIN_SIZE : right + 2;
@@ -294,11 +291,51 @@ class Timeline {
                 make('span', '', formatTime(i * step, step, last)),
                 {left: chart.left((i * step - data.start) / data.length)}));
         chart.part('.axis').replaceChildren(...ticks);
-        const cell = data.length / data.columns,
-              isCoarse = across.length * data.columns < chart.width && cell > 1;
+        const cell = this.trace.cellWidthAt(across.at(0.5)) * data.length,
+              isCoarse = (last - first) / cell < chart.width && cell > 1;
         chart.part('.shown').textContent =
             `${this.formatAt(across.low)} to ${this.formatAt(across.high)}` +
-            (isCoarse ? `, sampled every ${formatAmount(cell / 1e9, '')}` : '');
+            (isCoarse ? `, drawn in steps of ${formatAmount(cell / 1e9, '')}` : '');
+    }
+
+    /** @param {Span} span */
+    formatSpan({from, to}) {
+        const length = (to - from) * this.data.length;
+        /** @param {number} x */
+        const format = x => formatTime(this.timeAt(x), length / 100, this.timeAt(to));
+        return `${format(from)} to ${format(to)}, ${formatAmount(length / 1e9, '')} long`;
+    }
+
+    /**
+     * When the span of PATH at X starts and ends, as far as the page and the zoom can tell.
+     * @param {number} line
+     * @param {number} x
+     * @param {number} path
+     */
+    describeSpan(line, x, path) {
+        const {trace, chart} = this, exact = trace.exactSpan(line, x, path);
+        const span = exact ?? trace.stayAt(line, x, path), hasSpans = this.data.paths[path][2];
+        if (chart.left(span.to) - chart.left(span.from) < 1)
+            return 'merged with others at this zoom';
+        if (exact)
+            return this.formatSpan(span);
+        if (hasSpans && span.to - span.from < 2.5 * trace.cellWidthAt(x))
+            return 'merged with others: too short for this page; trace-select can cut out this time';
+        return `about ${this.formatSpan(span)}` +
+            (hasSpans ? '; spans in a row are merged' : path > 1 ? ', from samples' : '');
+    }
+
+    /**
+     * The outlier under the pointer, or whose pin is.
+     * @param {number} x
+     * @param {number} line
+     */
+    outlierAt(x, line) {
+        const {chart} = this;
+        return this.data.outliers.find(
+            outlier => this.isInView(outlier) && Math.abs(chart.top(outlier.line) - chart.top(line)) < 9 &&
+                (outlier.isCostly ? Math.abs(chart.left(x) - this.pinLeft(outlier) - PIN_SIZE / 2) < PIN_SIZE :
+                Math.abs(chart.left(x) - chart.left(outlier.x + outlier.width / 2)) < 4));
     }
 
     /**
@@ -307,24 +344,21 @@ class Timeline {
      * @returns {[string, string]}
      */
     describe(x, line) {
-        const {chart, data} = this, [thread, first, last] = data.lines[line], frames = [];
-        const mark = data.marks.find(
-            mark => this.isInView(mark) && Math.abs(chart.top(mark.line) - chart.top(line)) < 9 &&
-                Math.abs(chart.left(x) - this.pinLeft(mark) - PIN_SIZE / 2) < PIN_SIZE);
-        let path = this.cells[line * data.columns + Math.floor(x * data.columns)];
-        do
-            frames.unshift(data.paths[path][1]);
-        while ((path = data.paths[path][0]));
-        const name = frames.pop() ?? '';
+        const {trace, data} = this, [thread, first, last] = data.lines[line];
+        const path = trace.pathAt(line, x), chain = trace.chainOf(path), outlier = this.outlierAt(x, line);
+        const coloured = chain[this.colouring.depth - 1] ?? path;
+        const frames = chain.slice(0, -1).map(caller => data.paths[caller][1]);
         if (frames.length > 6)
             frames.splice(1, frames.length - 5, '…');
         return [
-            name,
+            data.paths[path][1],
             [
                 frames.length ? `in ${frames.join(' › ')}` : '',
                 `${thread} at ${this.formatAt(x)}`,
+                this.describeSpan(line, x, path),
+                coloured === path ? '' : `${data.paths[coloured][1]}: ${this.describeSpan(line, x, coloured)}`,
                 first ? `the most unusual from ${first} to ${last}` : '',
-                mark ? `(${data.marks.indexOf(mark) + 1}) ${mark.text}` : '',
+                outlier?.isCostly ? `(${data.outliers.indexOf(outlier) + 1}) ${outlier.text}` : outlier?.text,
             ].filter(Boolean)
                 .join('\n')
         ];
