@@ -58,7 +58,7 @@ uneven() {
 	need jq
 	make-trace 20000 >in.rp
 	same <(trace-plot flame in.rp | tips | sed -E '1d; s/^([^ ;]*).* on rank ([0-9]+),.*/\1 \2/') \
-		<(thresh-report --json in.rp | jq -r '.. | objects | select(has("slowest-rank")) | "\(.name) \(."slowest-rank")"')
+		<(thresh-report --json in.rp | jq -r '.. | objects | select(has("kernel-type")) | "\(.name | split(" ")[0]) \(."slowest-rank")"')
 }
 
 @test "flame: a solve on one rank of 100,000 is wide enough to see" {

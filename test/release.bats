@@ -4,12 +4,13 @@ load install
 
 OLD=$ROOT/test/release-0.1
 
-# agrees same|starts|report|json OLD NEW
+# agrees same|attrs|starts|report|json OLD NEW
 # A report's list of imbalance now has causes first and one row for a call chain.
 # It still has the row that came first.
 agrees() {
 	case $1 in
 	same) diff -u "$2" "$3" ;;
+	attrs) sed -E 's/ compute(min|max)(rank)?=[0-9]+//g' "$3" | diff -u "$2" - ;;
 	starts) [ -s "$2" ] && head -c "$(wc -c <"$2")" "$3" | diff -u "$2" - ;;
 	report)
 		grep -v ' lost, max ' "$2" >old-rest && agrees starts old-rest <(grep -v ' lost, max ' "$3") &&

@@ -1,10 +1,11 @@
 /* Prints the tables and paths of trace-diff's reports. */
 #include "diff/print_cells.h"
+#include "profile/print_profile.h"
 #include "calltree/function_frames.h"
 #include "diff/thresholds.h"
 #include "text/quote.h"
 
-enum { SAMPLED_FRAMES = 3 };
+enum { SAMPLED_FRAMES = 3, RUNS_WITH_GAPS_SHOWN = 2 };
 
 struct rp_buf *
 rp_next_cell(struct rp_cell_table *table)
@@ -118,5 +119,27 @@ rp_json_path(struct rp_json *json, const char *key, const struct rp_tree *paths,
 	}
 	rp_json_close(json, ']');
 	rp_buf_free(&text);
+	rp_buf_free(&name);
+}
+
+void
+rp_add_gaps_of_runs(struct rp_buf *out, const struct rp_runs *runs, bool markdown)
+{
+	struct rp_buf name = {0};
+	size_t count = 0;
+
+	for (const struct rp_run *run = runs->all.v; run < runs->all.v + runs->all.n; run++) {
+		if (!rp_probe_gaps_any(&run->gaps) || count++ >= RUNS_WITH_GAPS_SHOWN)
+			continue;
+		name.n = 0;
+		rp_buf_add_visible(&name, rp_str(run->name));
+		rp_buf_adds(out, "Not all of ");
+		rp_add_users_text(out, rp_buf_str(&name), markdown);
+		rp_buf_adds(out, " was recorded, so a change may be hidden or misplaced:\n");
+		rp_add_probe_gaps(out, &run->gaps, markdown ? "- " : "  ");
+		rp_buf_addc(out, '\n');
+	}
+	if (count > RUNS_WITH_GAPS_SHOWN)
+		rp_buf_printf(out, "%zu runs in all have such gaps.\n\n", count);
 	rp_buf_free(&name);
 }

@@ -26,6 +26,9 @@ void rp_add_path_cell(struct rp_buf *out, const struct rp_runs *runs, uint32_t n
                       enum rp_measure part, bool markdown);
 void rp_add_rank_cell(struct rp_buf *out, int32_t rank);
 
+/* Says what the probe could not record, for the first few runs that have such gaps. */
+void rp_add_gaps_of_runs(struct rp_buf *out, const struct rp_runs *runs, bool markdown);
+
 /* The path of NODE as an array of names. */
 void rp_json_path(struct rp_json *json, const char *key, const struct rp_tree *paths,
                   uint32_t node);

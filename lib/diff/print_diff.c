@@ -226,6 +226,7 @@ rp_print_changes(struct rp_writer *out, const struct rp_comparison *comparison, 
 	add_headline(&self);
 	if (self.rows.n)
 		add_table(&self);
+	rp_add_gaps_of_runs(&self.text, self.runs, markdown);
 	add_method(&self);
 	add_sampling(&self);
 	add_ignored(&self);

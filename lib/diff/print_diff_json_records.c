@@ -79,6 +79,7 @@ add_summary(struct rp_json *json, const struct rp_comparison *comparison)
 	rp_json_bool(json, "tested", comparison->tested);
 	add_number(json, "sample_rate", runs->sample_rate ? runs->sample_rate : NAN);
 	rp_json_bool(json, "functions_left_out", runs->hides_functions);
+	rp_json_bool(json, "not_all_recorded", rp_runs_have_gaps(runs));
 	rp_buf_free(&unit);
 }
 
@@ -145,6 +146,8 @@ add_run_attrs(struct rp_buf *attrs, const struct rp_comparison *comparison)
 	              result_name(comparison), by_name(runs), runs->count[RP_NEW],
 	              runs->count[RP_BASE], ranks_of(runs, RP_NEW), ranks_of(runs, RP_BASE),
 	              comparison->tested);
+	if (rp_runs_have_gaps(runs))
+		rp_attr_add_number(attrs, "gaps", 1);
 }
 
 static void

@@ -107,6 +107,7 @@ rp_print_scaling(struct rp_writer *out, const struct rp_scaling *scaling, bool m
 	add_points(&text, scaling, markdown);
 	add_losses(&text, scaling, false, markdown);
 	add_losses(&text, scaling, true, markdown);
+	rp_add_gaps_of_runs(&text, scaling->runs, markdown);
 	rp_buf_printf(&text, "With perfect scaling, %" PRId64 " ranks would take ", last->ranks);
 	rp_format_duration_padded(&text, last->ideal * first->time);
 	rp_buf_adds(&text, scaling->losses.n
@@ -154,6 +155,8 @@ rp_print_scaling_json(struct rp_writer *out, const struct rp_scaling *scaling)
 		rp_json_close(&json, '}');
 	}
 	rp_json_close(&json, ']');
+	json.space = "\n";
+	rp_json_bool(&json, "not_all_recorded", rp_runs_have_gaps(scaling->runs));
 	json.space = "\n";
 	rp_json_open(&json, "rows", '[');
 	for (size_t i = 0; i < scaling->losses.n; i++) {

@@ -54,6 +54,7 @@ rp_changes_add(struct rp_changes *changes, const struct rp_record *rec)
 		changes->by = keep_attr(changes, rec, "by");
 		changes->runs_now = count_attr(rec, "runs", 0);
 		changes->runs_before = count_attr(rec, "wasruns", 0);
+		changes->has_gaps = count_attr(rec, "gaps", 0);
 		changes->is_tested = count_attr(rec, "tested", 0);
 	}
 	return NULL;

@@ -43,6 +43,7 @@ check_ranks(struct rp_runs *self, struct rp_run *run, const struct rp_profile *p
 	for (int state = 0; state < RP_STATES; state++)
 		if (endings[state])
 			ok &= note_gap(self, run, intake, &status.in_state[state], endings[state]);
+	rp_probe_gaps_find(&run->gaps, &status);
 	run->has_procs = status.has_procs;
 	run->finalized = status.in_state[RP_FINALIZED].n > 0;
 	rp_rankset_add_set(&run->exited, &status.in_state[RP_EXITED]);
@@ -171,6 +172,7 @@ rp_runs_free(struct rp_runs *runs)
 			rp_rankset_free(&run->classes.v[i].ranks);
 		rp_rankset_free(&run->ranks);
 		rp_rankset_free(&run->exited);
+		rp_probe_gaps_free(&run->gaps);
 		free(run->costs.v);
 		free(run->classes.v);
 		free(run->rank_costs.v);

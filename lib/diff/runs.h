@@ -45,6 +45,7 @@ struct rp_run {
 	double sample_rate;       /* a second, or 0 */
 	bool has_functions;       /* in its paths, from any profiler */
 	struct rp_rankset exited; /* without entering MPI_Finalize */
+	struct rp_probe_gaps gaps;
 	bool has_procs, has_stats, finalized, left_in_mpi;
 };
 
@@ -77,6 +78,16 @@ rp_run_cost(const struct rp_run *run, uint32_t node)
 	static const struct rp_cost none;
 
 	return node < run->costs.n ? &run->costs.v[node] : &none;
+}
+
+/* Whether the probe could not record all of some run. */
+static inline bool
+rp_runs_have_gaps(const struct rp_runs *runs)
+{
+	for (size_t i = 0; i < runs->all.n; i++)
+		if (rp_probe_gaps_any(&runs->all.v[i].gaps))
+			return true;
+	return false;
 }
 
 /* The first run of a side. */

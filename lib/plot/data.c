@@ -84,7 +84,11 @@ read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *ex
 		rp_extent_free(&notes->extent);
 		rp_buf_free(&notes->program);
 	}
-	return data->profile && rp_profile_reduce(data->profile);
+	if (!data->profile)
+		return false;
+	return options->picture == RP_PAGE /* Only its hottest functions need their callers. */
+	           ? rp_profile_reduce_above(data->profile, options->rule.threshold)
+	           : rp_profile_reduce_down(data->profile, NULL, NULL);
 }
 
 /* The profile holds rows of the chosen metric only. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plot/markup.h"
+#include "profile/print_profile.h"
 #include "profile/read_costs.h"
 #include "text/units.h"
 
@@ -162,6 +163,9 @@ rp_label_gaps(struct rp_markup *doc)
 		rp_words(doc, ".\n");
 	}
 	label_too_few_runs(doc, &doc->data->changes);
+	if (doc->data->changes.has_gaps)
+		rp_words(doc, "The probe could not record all of these runs; trace-diff says what is missing.\n");
+	rp_add_probe_gaps(&doc->text, &breakdown->gaps, "");
 	label_ranks_line(doc, "Killed", &breakdown->rank_status.in_state[RP_KILLED]);
 	label_ranks_line(doc, "Unreadable", &breakdown->rank_status.in_state[RP_UNREADABLE]);
 	label_ranks_line(doc, "Missing, so in none of the figures", &breakdown->missing);

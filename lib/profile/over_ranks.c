@@ -15,6 +15,7 @@ struct reducer {
 	struct rp_totals totals[RP_DIRECTIONS];
 	const uint32_t *shortened;
 	uint32_t *reversed; /* by node: its path read upward; or 0. A pass up alone is given all. */
+	uint8_t *activities; /* by node */
 	rp_sum threads, longest;
 	rp_rank_visitor *visit;
 	void *context;
@@ -96,6 +97,17 @@ merge_totals(struct reducer *self, const struct rp_thread_totals *last, enum rp_
 }
 
 static void
+merge_computing(struct reducer *self, const struct rp_rankset *ranks)
+{
+	const struct rp_totals *totals = &self->totals[RP_DOWN];
+	rp_sum time = 0;
+
+	for (const struct rp_total *own = totals->v; own < totals->v + totals->n; own++)
+		time += self->activities[own->node] == RP_COMPUTING ? own->self : 0;
+	rp_stats_merge_computing(self->stats, (struct rp_computing_range){time, time, ranks->v->first, ranks->v->first, rp_rankset_count(ranks)});
+}
+
+static void
 add_to_rank(struct reducer *self, const struct rp_totals *thread)
 {
 	const struct rp_tree *tree = self->trees[RP_DOWN];
@@ -135,6 +147,8 @@ add_thread(void *context, const struct rp_thread_totals *thread)
 		rp_totals_sum_up(rank, false);
 		if (self->visit)
 			self->visit(self->context, thread->ranks, thread->metric, rank);
+		if (self->activities && thread->metric == RP_TIME)
+			merge_computing(self, thread->ranks);
 		if (self->wants[RP_UP])
 			invert(self);
 		merge_totals(self, thread, RP_DOWN);
@@ -156,6 +170,8 @@ reduce(struct rp_profile *profile, struct reducer self)
 	self.shortened = profile->shortened;
 	if (!self.reversed)
 		self.reversed = rp_alloc(rp_tree_size(profile->paths), sizeof(uint32_t));
+	if (self.wants[RP_DOWN])
+		self.activities = rp_activities_of(profile->paths);
 	ok = rp_fold(profile, add_thread, &self) && rp_stats_check(profile->stats);
 	if (ok && self.has_shortened && self.wants[RP_DOWN])
 		rp_warn(
@@ -164,6 +180,7 @@ reduce(struct rp_profile *profile, struct reducer self)
 	rp_totals_free(&self.totals[RP_DOWN]);
 	rp_totals_free(&self.totals[RP_UP]);
 	free(self.reversed);
+	free(self.activities);
 	return ok && (!self.overflowed || rp_error("a sum is out of range: it must fit 128 bits"));
 }
 

@@ -28,6 +28,9 @@ void rp_add_time_summary(struct rp_buf *out, const struct rp_breakdown *breakdow
 void rp_add_unfinished(struct rp_buf *out, const struct rp_breakdown *breakdown);
 void rp_add_lost_ranks(struct rp_buf *out, const struct rp_breakdown *breakdown);
 
+/* A line for each kind of gap, which starts with PREFIX. */
+void rp_add_probe_gaps(struct rp_buf *out, const struct rp_probe_gaps *gaps, const char *prefix);
+
 /* These add "f at a.c:3", "main/f at a.c:3" and "1.50 ms". */
 void rp_add_frame_name(struct rp_buf *out, struct rp_frame frame);
 void rp_add_path_names(struct rp_buf *out, struct rp_str path);

@@ -33,6 +33,8 @@ add_row(struct rp_json *json, const struct rp_row *row, size_t id)
 	rp_json_real(json, "max-time", "%.6e", row->max);
 	rp_json_index(json, "slowest-rank", row->maxrank);
 	rp_json_integer(json, "ranks", row->ranks);
+	if (row->samples)
+		rp_json_integer(json, "samples", row->samples);
 	add_text(json, "name", row->frame.name);
 	if (row->frame.place.n)
 		add_text(json, "place", row->frame.place);
@@ -95,6 +97,8 @@ add_summary(struct rp_json *json, const struct rp_breakdown *breakdown)
 	rp_json_integer(json, "ranks", breakdown->ranks);
 	rp_json_ranks(json, "missing-ranks", &breakdown->missing);
 	rp_json_ranks(json, "killed-ranks", &breakdown->rank_status.in_state[RP_KILLED]);
+	rp_json_ranks(json, "unseen-ranks", &breakdown->gaps.unseen);
+	rp_json_ranks(json, "dropped-ranks", &breakdown->gaps.dropped);
 	rp_json_open(json, "unfinished", '[');
 	for (size_t i = 0; i < breakdown->unfinished.n; i++) {
 		json->space = i ? " " : "";

@@ -88,6 +88,8 @@ rp_add_time_summary(struct rp_buf *out, const struct rp_breakdown *breakdown)
 		                     ? " before, in MPI_Finalize.\n"
 		                     : " before.\n");
 	}
+	if (breakdown->gaps.unseen.n)
+		rp_buf_adds(out, "Time in MPI calls that were not seen does not count as MPI here.\n");
 	if (!summary->sample_rate && !summary->has_functions)
 		rp_buf_adds(
 		    out,
@@ -133,10 +135,34 @@ rp_add_unfinished(struct rp_buf *out, const struct rp_breakdown *breakdown)
 }
 
 void
+rp_add_probe_gaps(struct rp_buf *out, const struct rp_probe_gaps *gaps, const char *prefix)
+{
+	static const char *const sentences[RP_PROBE_GAPS] = {
+	    [RP_GAP_STATIC] = "MPI calls were not seen, because the program is linked statically.",
+	    [RP_GAP_BYPASSED] = "MPI calls were not seen, because they bypass the probe, as with dlsym.",
+	    [RP_GAP_UNKNOWN_MPI] = "MPI calls were not seen, because the probe does not know this MPI.",
+	    [RP_GAP_NO_PROBE] = "MPI calls were not seen, because the probe was not loaded.",
+	    [RP_GAP_PATHS] = "the probe ran out of room for call paths, so some calls count for their callers.",
+	    [RP_GAP_SPANS] = "the probe ran out of room for the trace, so some spans are missing.",
+	    [RP_GAP_DETAILS] = "the probe ran out of room for details of messages. Times are not affected."};
+
+	for (int gap = 0; gap < RP_PROBE_GAPS; gap++) {
+		if (!gaps->ranks[gap].n)
+			continue;
+		rp_buf_printf(out, "%sOn ", prefix);
+		rp_rankset_phrase(out, &gaps->ranks[gap], RP_USUAL_RANGES);
+		rp_buf_printf(out, ", %s\n", sentences[gap]);
+	}
+}
+
+void
 rp_add_lost_ranks(struct rp_buf *out, const struct rp_breakdown *breakdown)
 {
 	add_ranks(out, breakdown, "KILLED", &breakdown->rank_status.in_state[RP_KILLED]);
 	add_ranks(out, breakdown, "UNREADABLE", &breakdown->rank_status.in_state[RP_UNREADABLE]);
 	add_ranks(out, breakdown, "MISSING (no records, so in none of these figures)",
 	          &breakdown->missing);
+	if (rp_probe_gaps_any(&breakdown->gaps))
+		rp_buf_adds(out, "\nNOT RECORDED:\n");
+	rp_add_probe_gaps(out, &breakdown->gaps, "  ");
 }

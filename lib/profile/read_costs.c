@@ -388,10 +388,12 @@ add_stat(struct collector *self, struct worker *worker, const struct rp_record *
 	struct rp_cost_attrs attrs = {.metric = rp_attr(rec->attrs, "metric"),
 	                              .unit = rp_attr(rec->attrs, "unit")};
 	struct rp_stat stat = {0};
+	struct rp_computing_range computing = {0};
 	enum rp_direction direction;
 	uint32_t metric;
 
-	if (rp_stat_parse(&stat, &direction, rec)) {
+	if (rp_stat_parse(&stat, &direction, rec) &&
+	    (rec->path.n || rp_stat_parse_computing(&computing, &stat, rec))) {
 		attrs.metric = attrs.metric.p ? attrs.metric : RP_STR("time");
 		attrs.unit = attrs.unit.p ? attrs.unit : RP_STR("");
 		if (self->wants_count && self->options->counts_from_stats && direction == RP_DOWN)
@@ -402,6 +404,8 @@ add_stat(struct collector *self, struct worker *worker, const struct rp_record *
 		if (!self->wanted.n || rp_str_equal(attrs.metric, rp_buf_str(&self->wanted)))
 			rp_stats_add(self->profile->stats, metric, direction,
 			             rp_buf_str(&worker->scratch), &stat);
+		if (metric == RP_TIME)
+			rp_stats_merge_computing(self->profile->stats, computing);
 		pthread_mutex_unlock(&self->lock);
 	}
 	rp_stat_free(&stat);

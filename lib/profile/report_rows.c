@@ -135,6 +135,7 @@ make_row(const struct builder *self, uint32_t index)
 	if (node->stat) {
 		row.calls = node->stat->calls;
 		row.bytes = node->stat->bytes;
+		row.samples = node->stat->samples;
 		row.ranks = rp_rankset_count(&node->stat->ranks);
 		row.maxrank = node->stat->lacks_rank ? -1 : node->stat->maxrank;
 	}
@@ -261,7 +262,8 @@ summarize(struct builder *self)
 {
 	struct rp_time_summary *summary = &self->result->summary;
 	const struct rp_stat *run = self->nodes->stat;
-	uint8_t *activities = rp_alloc(rp_tree_size(self->tree), sizeof(*activities));
+	const struct rp_computing_range *computing = rp_stats_computing(self->result->stats, run);
+	uint8_t *activities = rp_activities_of(self->tree);
 	double ranks = (double)self->result->ranks;
 	rp_sum sums[RP_ACTIVITIES] = {self->whole};
 
@@ -270,7 +272,6 @@ summarize(struct builder *self)
 		struct rp_frame frame = rp_frame_split(rp_tree_frame(self->tree, i));
 		enum rp_activity caller = activities[rp_tree_parent(self->tree, i)];
 
-		activities[i] = rp_activity_of(frame, caller);
 		sums[activities[i]] += node->sum;
 		sums[caller] -= node->sum;
 		summary->has_functions |=
@@ -281,6 +282,12 @@ summarize(struct builder *self)
 		summary->share[i] = percent(RP_MAX(sums[i], 0), self->whole);
 	}
 	summary->least_rank = summary->most_rank = summary->last_rank = -1;
+	if (computing) {
+		summary->least = (double)computing->least * self->scale;
+		summary->most = (double)computing->most * self->scale;
+		summary->least_rank = computing->least_rank;
+		summary->most_rank = computing->most_rank;
+	}
 	summary->has_threads = run && run->max > run->longest;
 	if (run && !summary->has_threads && !run->lacks_rank) {
 		summary->done_early =
@@ -302,6 +309,7 @@ count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
 		rp_rankset_add_set(&ranks, &profile->threads.v[i]->ranks);
 	breakdown->ranks = rp_rankset_count(rp_rankset_tidy(&ranks));
 	rp_rank_status_missing(&breakdown->rank_status, &ranks, &breakdown->missing);
+	rp_probe_gaps_find(&breakdown->gaps, &breakdown->rank_status);
 	rp_rankset_free(&ranks);
 }
 
@@ -370,4 +378,5 @@ rp_breakdown_free(struct rp_breakdown *breakdown)
 	free(breakdown->imbalances.v);
 	rp_rank_status_free(&breakdown->rank_status);
 	rp_rankset_free(&breakdown->missing);
+	rp_probe_gaps_free(&breakdown->gaps);
 }

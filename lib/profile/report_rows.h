@@ -2,9 +2,8 @@
 #ifndef PROFILE_REPORT_ROWS_H
 #define PROFILE_REPORT_ROWS_H
 
-#include "job/rank_status.h"
-#include "profile/activities.h"
 #include "profile/over_ranks.h"
+#include "profile/probe_gaps.h"
 
 /* What the threshold applies to; in the order of RP_BY_CHOICES. */
 enum rp_by { RP_BY_MAX, RP_BY_AVG };
@@ -25,6 +24,7 @@ struct rp_row {
 	bool is_last;    /* of its siblings, hidden ones included */
 	double average, max, share, kokkos, imbalance, remainder, kernel_rate;
 	rp_sum calls, bytes; /* on the rank that has most */
+	int64_t samples; /* likewise */
 	uint32_t shown_children;
 	int64_t ranks;
 	int32_t maxrank; /* or -1 if the input does not tell */
@@ -74,6 +74,7 @@ struct rp_breakdown {
 	RP_ARRAY(uint32_t) unfinished; /* the innermost paths that were left open */
 	struct rp_rank_status rank_status;
 	struct rp_rankset missing;
+	struct rp_probe_gaps gaps;
 };
 
 /* Breaks down one metric of a reduced PROFILE, which must outlive the result. */

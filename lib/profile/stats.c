@@ -19,6 +19,7 @@ struct rp_stats {
 	struct rp_table *further_rows;                    /* from a key to a pointer */
 	RP_ARRAY(bool) has_rows;                          /* that go down, by metric */
 	RP_ARRAY(struct row *) rows;
+	struct rp_computing_range computing;
 	struct rp_arena arena;
 	bool overflowed;
 };
@@ -133,6 +134,35 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 	       rp_attr_number(rec, "sent", INT64_MAX, &stat->sent) &&
 	       rp_attr_number(rec, "samples", INT64_MAX, &stat->samples) &&
 	       read_sum(rec, "longest", &stat->longest);
+}
+
+bool
+rp_stat_parse_computing(struct rp_computing_range *range, const struct rp_stat *stat, const struct rp_record *rec)
+{
+	int64_t least_rank = -1, most_rank = -1;
+
+	*range = (struct rp_computing_range){-1, -1, .ranks = 0};
+	if (!read_sum(rec, "computemin", &range->least) || !read_sum(rec, "computemax", &range->most) ||
+	    !rp_attr_number(rec, "computeminrank", INT32_MAX, &least_rank) ||
+	    !rp_attr_number(rec, "computemaxrank", INT32_MAX, &most_rank))
+		return false;
+	range->least_rank = (int32_t)least_rank;
+	range->most_rank = (int32_t)most_rank;
+	if (range->least >= 0 && range->most >= 0 && least_rank >= 0 && most_rank >= 0)
+		range->ranks = rp_rankset_count(&stat->ranks);
+	return true;
+}
+
+void
+rp_stats_merge_computing(struct rp_stats *stats, struct rp_computing_range range)
+{
+	rp_computing_range_merge(&stats->computing, range);
+}
+
+const struct rp_computing_range *
+rp_stats_computing(const struct rp_stats *stats, const struct rp_stat *whole)
+{
+	return whole && stats->computing.ranks == rp_rankset_count(&whole->ranks) ? &stats->computing : NULL;
 }
 
 static struct row *

@@ -185,6 +185,17 @@ add_count(struct rp_buf *attrs, const char *key, rp_sum count)
 }
 
 static void
+add_computing(struct rp_buf *attrs, const struct rp_computing_range *range)
+{
+	if (!range)
+		return;
+	rp_attr_add_number(attrs, "computemin", range->least);
+	rp_attr_add_number(attrs, "computeminrank", range->least_rank);
+	rp_attr_add_number(attrs, "computemax", range->most);
+	rp_attr_add_number(attrs, "computemaxrank", range->most_rank);
+}
+
+static void
 write_stat(struct printer *self, uint32_t metric, enum rp_direction direction, uint32_t node)
 {
 	const struct rp_stats *stats = self->profile->stats;
@@ -204,6 +215,8 @@ write_stat(struct printer *self, uint32_t metric, enum rp_direction direction, u
 		rp_attr_add_number(attrs, "selfrank", stat->selfrank);
 	if (node == RP_ROOT)
 		rp_attr_add_number(attrs, "longest", stat->longest);
+	if (node == RP_ROOT && metric == RP_TIME)
+		add_computing(attrs, rp_stats_computing(stats, stat));
 	add_count(attrs, "calls", stat->calls);
 	add_count(attrs, "bytes", stat->bytes);
 	add_count(attrs, "sent", stat->sent);
