@@ -8,6 +8,9 @@
 /* In a run that was not sampled, all time outside MPI counts as computing. MPI-IO is file I/O. */
 enum rp_activity { RP_COMPUTING, RP_IN_MPI, RP_IN_FILE_IO, RP_OTHER_WAITING, RP_ACTIVITIES };
 
+/* That of FRAME and of all that it calls, if its CALLER has this one. */
+enum rp_activity rp_activity_of(struct rp_frame frame, enum rp_activity caller);
+
 /* Returns the activity of each node of TREE. The caller frees the array. */
 uint8_t *rp_activities_of(const struct rp_tree *tree);
 
