@@ -26,3 +26,18 @@ rp_path_measured(struct rp_buf *out, struct rp_str path)
 			rp_path_add(out, frame);
 	}
 }
+
+struct rp_str
+rp_path_of_sample_in_span(struct rp_str sample, struct rp_str span)
+{
+	struct rp_str rest, text;
+	size_t length = span.n;
+
+	if (span.n && (sample.n <= span.n || sample.p[span.n] != ';' ||
+	               memcmp(sample.p, span.p, span.n) != 0))
+		return span;
+	rest = rp_str_from(sample, span.n + (span.n > 0));
+	while (rp_path_next(&rest, &text) && !rp_frame_is_measured(rp_frame_split(text)))
+		length = (size_t)(text.p - sample.p) + text.n;
+	return rp_str_head(sample, length);
+}

@@ -27,4 +27,10 @@ rp_frame_is_measured(struct rp_frame frame)
 /* Replaces the contents of OUT with the measured frames of PATH: its path in an unsampled run. */
 void rp_path_measured(struct rp_buf *out, struct rp_str path);
 
+/*
+ * In a sampled trace, the path of a thread at a moment that a SAMPLE stands for, and at which its
+ * innermost SPAN is open. That is empty if there is none. The result is a part of one of them.
+ */
+struct rp_str rp_path_of_sample_in_span(struct rp_str sample, struct rp_str span);
+
 #endif

@@ -10,4 +10,10 @@
  */
 bool rp_join_samples(struct rp_field_sorter *samples, struct rp_field_sorter *spans);
 
+/*
+ * The same for threads of a sampled trace, whose spans are in MIXED too. Those are kept as they
+ * are, and their callers and the functions of the samples become spans around and inside them.
+ */
+bool rp_join_samples_with_spans(struct rp_field_sorter *mixed, struct rp_field_sorter *spans);
+
 #endif

@@ -20,7 +20,7 @@
 struct track {
 	struct rp_id id; /* the first of its spellings */
 	struct rp_buf label;
-	bool has_spans, has_samples;
+	bool has_spans, has_samples, has_uncounted_samples;
 	int32_t pid;
 	uint32_t tid;
 };
@@ -31,6 +31,7 @@ struct exporter {
 	const struct rp_table *tracks; /* those of the index */
 	struct rp_arena arena;
 	struct rp_field_sorter *samples, *spans;
+	struct rp_field_sorter *mixed; /* if a thread has both */
 	struct rp_matcher *matcher;
 	rp_message_ends contacts;
 	int64_t earliest, base;
@@ -73,7 +74,11 @@ take_cost(struct exporter *self, const struct rp_record *rec, struct rp_fields f
 	bool is_span = rec->kind == RP_SPAN;
 
 	*(is_span ? &track->has_spans : &track->has_samples) = true;
-	if (track->has_spans && track->has_samples)
+	track->has_uncounted_samples |=
+	    !is_span && !(rec->valued && rp_attr(rec->attrs, "samples").p);
+	if (track->has_spans && track->has_samples && !self->mixed)
+		self->mixed = rp_field_sorter_create();
+	if (track->has_spans && track->has_uncounted_samples)
 		return rp_error(
 		    "%s has both span and sample records of time; keep one kind with trace-select --kind, or grep",
 		    rp_table_key(track).p);
@@ -113,6 +118,43 @@ take_record(struct exporter *self, const struct rp_record *rec)
 	return true;
 }
 
+struct mixing {
+	struct exporter *exporter;
+	struct rp_field_sorter *others;
+};
+
+/* The callers of a span lose their lines, as the functions of samples have. */
+static bool
+move_mixed(void *context, struct rp_fields *ties, size_t count)
+{
+	const struct mixing *mixing = context;
+	struct exporter *self = mixing->exporter;
+	const struct track *track = rp_table_get(self->tracks, ties->id);
+	bool ok = true;
+
+	for (struct rp_fields *tie = ties; ok && tie < ties + count; tie++) {
+		bool is_mixed = tie->kind != RP_PROC && track->has_spans && track->has_samples;
+
+		if (is_mixed && self->export->options->places < 0) {
+			rp_path_reduce(&self->text, tie->path, RP_PLACES_MPI, false);
+			tie->path = rp_buf_str(&self->text);
+		}
+		ok = rp_field_sorter_add(is_mixed ? self->mixed : mixing->others, tie);
+	}
+	return ok;
+}
+
+static bool
+take_out_mixed(struct exporter *self, struct rp_field_sorter **sorter)
+{
+	struct mixing mixing = {self, rp_field_sorter_create()};
+	bool ok = rp_field_sorter_visit(*sorter, move_mixed, &mixing);
+
+	rp_field_sorter_destroy(*sorter);
+	*sorter = mixing.others;
+	return ok;
+}
+
 static bool
 take_input(struct exporter *self)
 {
@@ -132,6 +174,10 @@ take_input(struct exporter *self)
 		    "a timeline has no place for totals or metrics other than time; records left out: %" PRIu64,
 		    self->left_out);
 	self->base = self->earliest < 0 || self->earliest > LATEST_PLAIN_START ? self->earliest : 0;
+	if (self->mixed &&
+	    !(take_out_mixed(self, &self->samples) && take_out_mixed(self, &self->spans) &&
+	      rp_join_samples_with_spans(self->mixed, self->spans)))
+		return false;
 	return rp_join_samples(self->samples, self->spans);
 }
 
@@ -437,6 +483,7 @@ rp_export_chrome(const struct rp_export *export)
 	rp_arena_free(&self.arena);
 	rp_field_sorter_destroy(self.samples);
 	rp_field_sorter_destroy(self.spans);
+	rp_field_sorter_destroy(self.mixed);
 	rp_matcher_destroy(self.matcher);
 	rp_nesting_free(&self.nesting);
 	free(self.contacts.v);

@@ -87,6 +87,7 @@ fold_thread(struct folder *self, const struct cell_range *first, const struct ce
 {
 	const struct rp_tree *tree = self->profile->paths;
 	uint32_t kind = kind_of(first, end);
+	bool has_samples = false;
 
 	rp_totals_clear(&self->totals);
 	for (const struct cell_range *range = first; range < end; range++)
@@ -110,7 +111,10 @@ fold_thread(struct folder *self, const struct cell_range *first, const struct ce
 			}
 			own->open |= cell->key.open;
 			own->recorded = true;
+			has_samples |= own->sampled > 0;
 		}
+	if (has_samples)
+		rp_totals_fit_samples(&self->totals);
 	rp_totals_sum_up(&self->totals, kind == RP_SPAN);
 	return true;
 }

@@ -32,6 +32,43 @@ rp_totals_add_node(struct rp_totals *totals, const struct rp_tree *tree, uint32_
 	return &totals->v[end - 1];
 }
 
+/* As in a sampled profile, samples stand for at most twice their time, and this many more. */
+enum { SPARE_SAMPLES = 4 };
+
+void
+rp_totals_fit_samples(struct rp_totals *totals)
+{
+	struct span_time {
+		uint32_t span; /* the index of the innermost one around the node, or 0 */
+		rp_sum exact, sampled, samples, scaled;
+	} *of = rp_alloc(totals->n, sizeof(*of));
+
+	for (uint32_t i = 1; i < totals->n; i++) {
+		const struct rp_total *own = &totals->v[i];
+		uint32_t outer = of[own->parent].span;
+
+		of[i].span = own->calls ? i : outer;
+		of[i].exact = own->self;
+		of[outer].exact -= own->self;
+		of[of[i].span].sampled += own->sampled;
+		of[of[i].span].samples += own->samples;
+	}
+	for (size_t i = 1; i < totals->n; i++) {
+		struct span_time *span = &of[of[i].span];
+		uint64_t *sampled = &totals->v[i].sampled;
+		double time, before = (double)span->scaled, all = (double)span->sampled;
+
+		if (!of[i].span || !*sampled || span->exact < 0)
+			continue;
+		time = RP_MIN((double)RP_MIN(span->exact, INT64_MAX),
+		              all * (2 + SPARE_SAMPLES / (double)RP_MAX(span->samples, 1)));
+		span->scaled += *sampled;
+		*sampled = (uint64_t)(time * ((double)span->scaled / all)) -
+		           (uint64_t)(time * (before / all));
+	}
+	free(of);
+}
+
 void
 rp_totals_sum_up(struct rp_totals *totals, bool self_has_children)
 {

@@ -10,7 +10,7 @@ struct rp_total {
 	rp_sum self, total; /* without and with children */
 	rp_sum calls, bytes;
 	uint64_t sent, samples; /* these stop at UINT64_MAX */
-	uint64_t sampled;       /* the least that self can be: the value of samples among spans */
+	uint64_t sampled;       /* the least that self can be: the time of samples among spans */
 	uint32_t node;
 	uint32_t parent; /* its index among the totals */
 	bool open, recorded;
@@ -50,6 +50,9 @@ rp_count_add(uint64_t *count, uint64_t more)
 	if (__builtin_add_overflow(*count, more, count))
 		*count = UINT64_MAX;
 }
+
+/* Before summing up spans: scales the samples that were taken in a span to its exact own time. */
+void rp_totals_fit_samples(struct rp_totals *totals);
 
 /* Sets each total from the selfs. With SELF_HAS_CHILDREN, as of spans, takes them out of it first.
  */

@@ -24,7 +24,7 @@ struct rp_sample_place {
 void rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place, rp_ref ref,
                       struct rp_sample_path sample);
 
-/* Records NS at a PLACE that is not empty, for the thread with that NUMBER. TIME is of rp_now. */
+/* Records NS at a PLACE that is not empty, for the thread with that NUMBER, from TIME of rp_now. */
 void rp_sample_record(struct rp_sample_recorder *self, const struct rp_sample_place *place,
                       int32_t number, int64_t time, int64_t ns);
 

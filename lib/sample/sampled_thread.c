@@ -60,7 +60,8 @@ struct rp_sampled_thread {
 	struct rp_shm_thread probed;
 	int runs, stops_allowed;
 	uint64_t samples;
-	bool runs_python; /* Many programs only have the interpreter linked in. */
+	int64_t last_start; /* of a recorded sample */
+	bool runs_python;   /* Many programs only have the interpreter linked in. */
 
 	struct rp_perf_ring *ring;
 	enum state state;
@@ -112,7 +113,7 @@ rp_sampled_thread_create(struct rp_sampled_process *process, pid_t tid, int64_t 
 	self->tid = tid;
 	self->own_tid = rp_proc_inner_id(tid);
 	self->number = tid == process->pid ? 0 : NO_NUMBER;
-	self->since = since;
+	self->since = self->last_start = since;
 	snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
 	self->statistics = open(path, O_RDONLY | O_CLOEXEC);
 	return self;
@@ -193,12 +194,15 @@ number_of(struct rp_sampled_thread *self)
 	return self->number;
 }
 
+/* A sample stands for the NS before TIME. A thread's samples must start in order. */
 static void
 record(struct rp_sampled_thread *self, const struct rp_sample_place *place, int64_t time,
        int64_t ns)
 {
-	if (place->path.n && ns > 0 && !self->process->is_paused)
-		rp_sample_record(self->process->recorder, place, number_of(self), time, ns);
+	if (!place->path.n || ns <= 0 || self->process->is_paused)
+		return;
+	self->last_start = RP_MAX(self->last_start, time - ns);
+	rp_sample_record(self->process->recorder, place, number_of(self), self->last_start, ns);
 }
 
 static void

@@ -4,6 +4,7 @@
 #include <rankpipe/diag.h>
 
 #include "base/alloc.h"
+#include "calltree/function_frames.h"
 #include "record/thread_index.h"
 #include "stacks/collect.h"
 
@@ -13,11 +14,12 @@ struct candidate {
 	int64_t start, end;
 	size_t depth;
 	bool found, lasts_until_next;
+	bool is_counted; /* a sample that may stand among spans */
 };
 
 struct thread {
 	struct candidate span, sample;
-	bool has_later_sample;
+	bool has_later_sample, has_spans;
 };
 
 struct search {
@@ -47,8 +49,13 @@ static void
 choose(struct candidate *candidate, const struct rp_record *rec, size_t depth)
 {
 	*candidate = (struct candidate){
-	    candidate->path, rec->time, rp_time_range_of(rec).end,
-	    depth,           true,      !rec->valued || !rp_attrs_mean_time(rec->attrs)};
+	    .path = candidate->path,
+	    .start = rec->time,
+	    .end = rp_time_range_of(rec).end,
+	    .depth = depth,
+	    .found = true,
+	    .lasts_until_next = !rec->valued || !rp_attrs_mean_time(rec->attrs),
+	    .is_counted = rec->kind == RP_SAMPLE && rp_attr(rec->attrs, "samples").p};
 	candidate->path.n = 0;
 	rp_buf_add(&candidate->path, rec->path);
 }
@@ -74,6 +81,7 @@ consider(struct search *search, const struct rp_record *rec)
 	struct thread *thread = rp_table_at(rp_thread_index_table(search->threads),
 	                                    rp_thread_index_of(search->threads, rec));
 
+	thread->has_spans |= rec->kind == RP_SPAN;
 	if (rec->kind == RP_SPAN)
 		consider_span(search, &thread->span, rec);
 	else if (rec->time > search->at)
@@ -100,19 +108,33 @@ scan(struct search *search, struct rp_reader *in, struct rp_merged_records *stac
 		}
 }
 
+/* Counted samples leave gaps: small ones by chance, and those for the time in MPI calls. */
+static bool
+sample_holds(const struct search *search, const struct thread *thread, bool at_end)
+{
+	const struct candidate *sample = &thread->sample;
+	bool is_near = (rp_sum)search->at - sample->end < (rp_sum)sample->end - sample->start;
+
+	return sample->found && (sample->start == search->at || sample->end > search->at ||
+	                         (sample->end == search->at && at_end) ||
+	                         (thread->has_later_sample &&
+	                          (sample->lasts_until_next ||
+	                           (sample->is_counted && (thread->has_spans || is_near)))));
+}
+
 static struct rp_str
 path_at_moment(const struct search *search, const struct thread *thread)
 {
-	const struct candidate *span = &thread->span, *sample = &thread->sample;
 	bool at_end = search->at == rp_trace_extent(&search->times).end;
+	bool in_span = thread->span.found && (thread->span.end > search->at || at_end);
+	struct rp_str span = in_span ? rp_buf_str(&thread->span.path) : RP_STR("");
+	struct rp_str sample = rp_buf_str(&thread->sample.path);
 
-	if (span->found && (span->end > search->at || at_end))
-		return rp_buf_str(&span->path);
-	if (sample->found && (sample->start == search->at || sample->end > search->at ||
-	                      (sample->end == search->at && at_end) ||
-	                      (sample->lasts_until_next && thread->has_later_sample)))
-		return rp_buf_str(&sample->path);
-	return RP_STR("");
+	if (!sample_holds(search, thread, at_end))
+		return span;
+	if (thread->sample.is_counted && thread->has_spans)
+		return rp_path_of_sample_in_span(sample, span);
+	return in_span ? span : sample;
 }
 
 static void
