@@ -83,7 +83,7 @@ uneven() {
 	EOF
 	[ "$(for name in faster same slower young; do box_of "$name" <flame.svg; done | cut -d' ' -f2 | xargs)" = '#82b8de #ececea #df6a33 #fcd9b6' ]
 	[ "$(trace-plot page diff.rp | sections)" = change ]
-	[ "$(trace-plot page diff.rp | rows)" = $'slower worse 1 s 1.3 s +30% 0\nfaster better 1 s 850 ms −15% 0' ]
+	[ "$(trace-plot page diff.rp | rows)" = $'slower worse 1 s 1.3 s +30% 0\nold better 1 s 0 s gone 0\nfaster better 1 s 850 ms −15% 0' ]
 	has "$(trace-plot page diff.rp)" 'One run a side is too few to tell a change from noise.'
 	lacks "$(trace-diff -r --metric calls <(uneven) <(uneven) | trace-plot page)" 'too few'
 	try -2 'trace-plot flame diff.rp diff.rp'

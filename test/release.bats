@@ -10,7 +10,7 @@ OLD=$ROOT/test/release-0.1
 agrees() {
 	case $1 in
 	same) diff -u "$2" "$3" ;;
-	attrs) sed -E 's/ compute(min|max)(rank)?=[0-9]+//g' "$3" | diff -u "$2" - ;;
+	attrs) sed -E 's/ (compute(min|max)(rank)?|selfrank)=[0-9]+//g' "$3" | diff -u "$2" - ;;
 	starts) [ -s "$2" ] && head -c "$(wc -c <"$2")" "$3" | diff -u "$2" - ;;
 	report)
 		grep -v ' lost, max ' "$2" >old-rest && agrees starts old-rest <(grep -v ' lost, max ' "$3") &&

@@ -65,7 +65,7 @@ threshold_run() {
 		KILLED: rank [1] on n1
 		MISSING (no records, so in none of these figures): ranks [2-3]
 		SUMMARY (average per rank):
-		 95.0%   9.50 s  outside MPI
+		 95.0%   9.50 s  outside MPI (least 9.00 s on rank 1, most 10.0 s on rank 0)
 		  5.0%   500 ms  MPI
 		To see which functions take the time outside MPI, use trace-run --sample.
 	EOF
