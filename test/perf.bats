@@ -60,6 +60,10 @@ two_events() {
 		a 12 1.000000: 401136 main (/a)~sample  rank=0/thread=0:12  1000000000  1  main  metric=samples
 		a 12 1.000000: cpu-clock: \n\t              1a f(int)~sample  rank=0/thread=0:12  1000000000  1  f(int)  metric=cpu-clock unit=samples
 		a 12/13 \n\t              1a f\n  /src/f.c:3\n\t              1b g\n  a[1b]~prof  rank=0:12/thread=1:13  -  1  g;f|f.c:3  metric=samples
+		Pool: 7 11 1.001000: 5 cpu-clock: \n\t1a f (/a)~sample  rank=0/thread=0:11  1001000000  5  f  event=cpu-clock
+		app 100 cycles:\n401010 solve (/a)\n401020 main (/a)~prof  rank=0/thread=0:100  -  1  main;solve  metric=cycles
+		a 7 [001] U     2026-01-02 03:04:05.000006  1.000000: 5 cycles:                0           401136 f (/a)~sample  rank=0/thread=0:7  1000000000  5  f  metric=cycles
+		a 7 1.000000: 5 cycles: \n\t1 sched_yield (/c)\n\t2 PMPI_Send (/m)\n\t3 mpi_send_ (/m)\n\t4 main (/a)~sample  rank=0/thread=0:7  1000000000  5  main;MPI_Send||mpi  metric=cycles
 		:-1 -1/-1 [003] 2.000000: 7 cycles: ~sample  rank=0/thread=0  2000000000  7  ??  metric=cycles
 	EOF
 }
@@ -89,6 +93,17 @@ two_events() {
 		# shellcheck disable=SC2086
 		perf script $fields | trace-cat | awk -F'\t' '$1 == "sample" { sub(/.*=/, "", $6); sum[$6] += $4 }
 			END { for (event in sum) printf "%s: %.0f\n", event, sum[event] }' | sort | diff - expected
+	done
+	perf record -q -o flat.data -d --sample-cpu -e cpu-clock:u -- awk 'BEGIN { while (i++ < 1e6) a[i % 50000] }'
+	perf record -q -o deep.data -g -e cpu-clock:u -- awk 'BEGIN { while (i++ < 1e6) a[i % 50000] }'
+	for data in flat.data deep.data; do
+		perf script -i $data | trace-cat | grep -v '^[#l]' | cut -f 4,5 >expected
+		for fields in +misc +insn,+insnlen -comm period,ip,sym,dso {comm,tid,'pid,tid',event,time},period,ip,sym,dso; do
+			perf script -i $data -F "$fields" | trace-cat | grep -v '^[#l]' | cut -f 4,5 | same expected - || fail "$data $fields"
+		done
+		for fields in {,'comm,','tid,'}ip,sym,dso; do
+			perf script -i $data -F "$fields" | trace-cat | grep -v '^[#l]' | cut -f 5 | same <(cut -f 2 expected) - || fail "$data $fields"
+		done
 	done
 	try -2 'trace-cat perf.data'
 	says 'pipe perf script -i FILE into trace-cat'

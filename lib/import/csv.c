@@ -41,7 +41,7 @@ take_cell(struct importer *self, struct rp_str *line, bool *more)
 static bool
 take_header(struct importer *self, struct rp_str line)
 {
-	self->separator = rp_str_find(line, ";") ? ';' : ',';
+	self->separator = rp_str_find(line, "\t") ? '\t' : rp_str_find(line, ";") ? ';' : ',';
 	for (bool more = true; more && take_cell(self, &line, &more);) {
 		self->width++;
 		for (int i = 0; i < RP_COLUMNS; i++)

@@ -38,6 +38,7 @@ struct importer {
 	struct rp_buf path, scratch;
 	uint64_t count, lost;
 	bool has_cpu_clock, has_mpi;
+	bool has_headings, has_full_headings; /* full ones have a time or an event */
 
 	/* The sample being read. */
 	struct rp_fields sample;
@@ -269,7 +270,9 @@ bad_line(struct importer *self, const char *why)
 static bool
 begin_sample(struct importer *self, const struct rp_perf_heading *heading)
 {
-	struct rp_str rest = rp_str_trim(heading->rest);
+	/* -F +addr puts another address first. */
+	struct rp_str frame = rp_perf_find_frame(heading->rest),
+	              rest = rp_str_trim(frame.n ? frame : heading->rest);
 	const struct event *event;
 
 	if (!end_sample(self))
@@ -278,6 +281,7 @@ begin_sample(struct importer *self, const struct rp_perf_heading *heading)
 		self->lost += rp_str_starts(rest, "PERF_RECORD_LOST");
 		return self->skipping = true;
 	}
+	self->has_full_headings |= heading->timed || heading->event.n;
 	event = event_of(self, heading);
 	self->sample = (struct rp_fields){heading->timed ? RP_SAMPLE : RP_PROF,
 	                                  heading->timed,
@@ -290,8 +294,10 @@ begin_sample(struct importer *self, const struct rp_perf_heading *heading)
 	self->needs_more = !rest.n;
 
 	/* A tracepoint's text stands here too. */
-	if (rest.n &&
-	    (rp_str_ends(rest, ")") || !rp_str_find(heading->event, ":") || heading->period > 1))
+	if (frame.n)
+		push_frame(self, rest);
+	else if (rest.n && (rp_str_ends(rest, ")") || !rp_str_find(heading->event, ":") ||
+	                    heading->period > 1))
 		push_frame(self, rest);
 	return true;
 }
@@ -301,8 +307,14 @@ take_frame(struct importer *self, struct rp_str line)
 {
 	if (self->skipping)
 		return true;
-	if (!self->in_sample)
+	if (!self->in_sample && (self->has_headings || self->place.line == 1))
 		return bad_line(self, "a frame stands under no heading");
+	if (!self->in_sample) /* With -F ip,sym the headings are empty lines. */
+		begin_sample(self, &(struct rp_perf_heading){.pid = -1,
+		                                             .tid = -1,
+		                                             .period = -1,
+		                                             .rest = RP_STR(""),
+		                                             .event = RP_STR("")});
 	if (!self->in_chain)
 		self->stack.n = 0;
 	self->in_chain = true;
@@ -322,6 +334,38 @@ starts_with_address(struct rp_str text)
 	return rp_take_hex(&text, &address) && rp_str_starts(text, " ");
 }
 
+/* What -F +insn, +iregs and the like add to the frame, or put in place of the empty line. */
+static struct rp_str
+without_extras(struct rp_str line)
+{
+	static const char *const marks[] = {" ilen: ", " insn: ", " ABI:", " IPC: "};
+
+	for (size_t i = 0;
+	     i < RP_COUNT(marks) && !rp_str_ends(line, ")") && !rp_str_ends(line, ": "); i++) {
+		const char *mark = rp_str_find(line, marks[i]);
+
+		line = mark ? rp_str_between(line.p, mark) : line;
+	}
+	return line;
+}
+
+/* Any short line would pass for a heading without a time and an event, so all must be like that. */
+static bool
+is_short_heading(const struct importer *self, struct rp_str line, struct rp_perf_heading *heading)
+{
+	return rp_perf_read_short_heading(line, heading) &&
+	       (heading->timed || heading->event.n ||
+	        (!self->has_full_headings &&
+	         (heading->tid >= 0 || heading->rest.n || rp_str_ends(line, " "))));
+}
+
+static bool
+take_heading(struct importer *self, const struct rp_perf_heading *heading)
+{
+	self->has_headings = true;
+	return begin_sample(self, heading);
+}
+
 static bool
 take_line(void *context, struct rp_str line, struct rp_place place)
 {
@@ -332,6 +376,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	self->place = place;
 	if (line.n > 1 && line.p[0] == '\t' && line.p[line.n - 1] == ')')
 		return take_frame(self, line);
+	line = without_extras(line);
 	if (!(text = rp_str_trim(line)).n &&
 	    rp_str_starts(line, "\t")) /* It may be the start of a frame. */
 		return true;
@@ -341,18 +386,22 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	}
 	if (line.p[0] == '\t')
 		return take_frame(self, text);
-	if (rp_perf_read_heading(text, &heading) && !rp_str_starts(line, "# "))
-		return begin_sample(self, &heading);
+	if (rp_perf_read_heading(line, &heading) && !rp_str_starts(line, "# "))
+		return take_heading(self, &heading);
 	if (line.p[0] == '#')
 		return true;
+	if (!self->in_chain && !(self->in_sample && self->needs_more) &&
+	    rp_perf_find_frame(line).n && is_short_heading(self, line, &heading))
+		return take_heading(self, &heading);
 	if (self->stack.n && rp_str_starts(line, "  ") && line.p[2] != ' ') {
 		set_place(self, text);
 		return true;
 	}
-	if (self->in_sample && line.p[0] == ' ') /* An editor has made spaces of the tab. */
-		return take_frame(self, text);
-	if (rp_perf_read_short_heading(text, &heading))
-		return begin_sample(self, &heading);
+	if (self->in_sample && line.p[0] == ' ' && starts_with_address(text) &&
+	    !rp_str_ends(line, " "))
+		return take_frame(self, text); /* An editor has made spaces of the tab. */
+	if (is_short_heading(self, line, &heading))
+		return take_heading(self, &heading);
 	if (self->in_sample && (self->in_chain || self->needs_more) && starts_with_address(text))
 		return take_frame(self, text); /* A web page has dropped the tab. */
 	return (self->in_chain || end_sample(self)) &&

@@ -4,7 +4,8 @@
 #include "base/number.h"
 #include "import/common.h"
 
-enum { LONGEST_COMMAND = 16 };
+/* perf pads a period to 10 columns and an address to 16, but an id to 7 at most. */
+enum { LONGEST_COMMAND = 16, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, HIGHEST_PID = 1 << 22 };
 
 struct rp_str
 rp_take_word(struct rp_str *text)
@@ -28,11 +29,26 @@ take_id(struct rp_str *word, int32_t *id)
 	return rp_str_skip(word, "-1") || rp_take_index(word, id);
 }
 
+/* The length of WORD, a part of LINE, with the blanks before it. */
+static size_t
+width_of(struct rp_str line, struct rp_str word)
+{
+	const char *start = word.p;
+
+	while (start > line.p && start[-1] == ' ')
+		start--;
+	return (size_t)(word.p + word.n - start);
+}
+
 static bool
-read_ids(struct rp_str word, struct rp_perf_heading *heading)
+read_ids(struct rp_str line, struct rp_str word, struct rp_perf_heading *heading)
 {
 	heading->pid = -1;
-	if (!take_id(&word, &heading->tid))
+	if (rp_is_integer(word) &&
+	    width_of(line, word) ==
+	        PERIOD_WIDTH + (size_t)(*line.p != ' ' || word.p + word.n > line.p + PERIOD_WIDTH))
+		return false;
+	if (!take_id(&word, &heading->tid) || heading->tid > HIGHEST_PID)
 		return false;
 	if (rp_str_skip(&word, "/")) {
 		heading->pid = heading->tid;
@@ -52,13 +68,24 @@ is_period(struct rp_str word, struct rp_str rest)
 	       (!next.n || next.p[next.n - 1] == ':' || (rp_take_hex(&next, &address) && !next.n));
 }
 
+/* The CPU, the flags of -F +misc, and the date and time of -F +tod. */
+static bool
+is_unused_field(struct rp_str word)
+{
+	if (rp_str_starts(word, "["))
+		return rp_str_ends(word, "]");
+	if (word.n > 7 && rp_is_digit(*word.p))
+		return word.p[4] == '-' || (word.p[2] == ':' && word.p[5] == ':');
+	return rp_str_among(word, "K U H G g M E S Sp KU");
+}
+
 /* What follows the ids. Fails unless that has a time or an event. */
 static bool
 read_fields(struct rp_str text, struct rp_perf_heading *heading)
 {
 	struct rp_str word = rp_take_word(&text), bare;
 
-	if (rp_str_starts(word, "[") && rp_str_ends(word, "]"))
+	while (is_unused_field(word))
 		word = rp_take_word(&text);
 	bare = word;
 	heading->timed = rp_str_chop(&bare, ":") &&
@@ -86,7 +113,7 @@ is_past_ids(struct rp_str line, struct rp_str word)
 	int64_t time;
 
 	return rp_str_chop(&word, ":") &&
-	       (word.p + word.n - line.p >= LONGEST_COMMAND ||
+	       (word.p + word.n - rp_str_trim(line).p >= LONGEST_COMMAND ||
 	        (rp_str_find(word, ".") && rp_parse_decimal(word, 1, RP_FIXED_POINT, &time)));
 }
 
@@ -100,7 +127,7 @@ rp_perf_read_heading(struct rp_str line, struct rp_perf_heading *heading)
 
 	while ((word = rp_take_word(&rest)).n && !(found && heading->timed) &&
 	       !is_past_ids(line, word)) {
-		if (!read_ids(word, &attempt) || !read_fields(rest, &attempt) ||
+		if (!read_ids(line, word, &attempt) || !read_fields(rest, &attempt) ||
 		    (found && !attempt.timed))
 			continue;
 		attempt.command = rp_str_trim(rp_str_between(line.p, word.p));
@@ -110,23 +137,63 @@ rp_perf_read_heading(struct rp_str line, struct rp_perf_heading *heading)
 	return found;
 }
 
+struct rp_str
+rp_perf_find_frame(struct rp_str line)
+{
+	struct rp_str frame = {line.p + line.n, 0};
+	uint64_t address;
+
+	for (struct rp_str rest = line, word, digits; (digits = word = rp_take_word(&rest)).n;)
+		if (rp_take_hex(&digits, &address) && !digits.n &&
+		    width_of(line, word) > ADDRESS_WIDTH)
+			frame = rp_str_between(word.p, line.p + line.n);
+	return frame;
+}
+
+static struct rp_str
+last_word(struct rp_str text)
+{
+	const char *blank = rp_str_find_last(text = rp_str_trim(text), " ");
+
+	return blank ? rp_str_between(blank + 1, text.p + text.n) : text;
+}
+
+/* Reads "[COMMAND] [IDS] [CPU] [PERIOD]" from its end. */
+static bool
+read_bare_fields(struct rp_str line, struct rp_perf_heading *heading)
+{
+	struct rp_perf_heading ids;
+	struct rp_str word = last_word(line);
+
+	if (!read_ids(line, word, &ids) && word.n && rp_is_digit(*word.p) &&
+	    rp_parse_int64(word, &heading->period))
+		line = rp_str_between(line.p, word.p);
+	while (is_unused_field(word = last_word(line)))
+		line = rp_str_between(line.p, word.p);
+	if (word.n && read_ids(line, word, &ids)) {
+		heading->pid = ids.pid;
+		heading->tid = ids.tid;
+		line = rp_str_between(line.p, word.p);
+	}
+	heading->command = rp_str_trim(line);
+	return heading->command.n <= LONGEST_COMMAND;
+}
+
 bool
 rp_perf_read_short_heading(struct rp_str line, struct rp_perf_heading *heading)
 {
-	struct rp_str rest = line, word;
+	static const struct rp_perf_heading empty = {.pid = -1, .tid = -1, .period = -1};
+	struct rp_str rest = line, word, frame = rp_perf_find_frame(line);
 
-	*heading = (struct rp_perf_heading){.pid = -1, .tid = -1, .period = -1};
-	for (struct rp_str before = rest; (word = rp_take_word(&rest)).n; before = rest) {
+	*heading = empty;
+	for (struct rp_str before = rest; (word = rp_take_word(&rest)).n && word.p < frame.p;
+	     before = rest) {
 		heading->command = rp_str_trim(rp_str_between(line.p, word.p));
-		if (heading->command.n > LONGEST_COMMAND)
-			return false;
-		if (read_fields(before, heading))
+		if (heading->command.n <= LONGEST_COMMAND && read_fields(before, heading))
 			return true;
-		heading->period = -1;
-		heading->rest = rest;
-		if (heading->command.n && read_ids(word, heading) && rp_str_trim(rest).n == 0)
-			return true;
-		heading->pid = heading->tid = -1;
 	}
-	return false;
+	*heading = empty;
+	heading->event = RP_STR("");
+	heading->rest = frame;
+	return read_bare_fields(rp_str_between(line.p, frame.p), heading);
 }

@@ -22,4 +22,7 @@ bool rp_perf_read_short_heading(struct rp_str line, struct rp_perf_heading *head
 /* Takes the first word off *TEXT, and the blanks before it. */
 struct rp_str rp_take_word(struct rp_str *text);
 
+/* The frame in a heading's LINE, known by the padding of its address; or else empty. */
+struct rp_str rp_perf_find_frame(struct rp_str line);
+
 #endif
