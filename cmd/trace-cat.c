@@ -17,6 +17,8 @@ static const struct rp_option options[] = {
     {"loops", 0, NULL, rp_set_flag, &importing.loops, "HPCToolkit: make loops frames"},
     {"inside-mpi", 0, NULL, rp_set_flag, &importing.inside_mpi,
      "perf, HPCToolkit: keep the frames inside MPI calls"},
+    {"vars", 0, NULL, rp_set_flag, &importing.vars,
+     "core files: also read arguments and local variables"},
     {0},
 };
 

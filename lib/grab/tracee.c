@@ -77,11 +77,7 @@ rp_tracee_registers(const struct rp_tracee *tracee, struct rp_registers *registe
 	struct user_regs_struct r = {0};
 	int error = get_registers(tracee->tid, &r);
 
-	*registers =
-	    (struct rp_registers){r.rip,
-	                          {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-	                           r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-	                          (UINT32_C(1) << RP_REGISTER_COUNT) - 1};
+	*registers = rp_registers_of(&r);
 	*call = call_of(&r);
 	return error;
 }
@@ -214,9 +210,7 @@ rp_tracee_registers(const struct rp_tracee *tracee, struct rp_registers *registe
 	struct user_regs_struct r = {0};
 
 	error = get_registers(tracee->tid, &r);
-	*registers = (struct rp_registers){.pc = r.pc, .known = UINT32_MAX};
-	memcpy(registers->value, r.regs, sizeof(r.regs));
-	registers->value[RP_SP] = r.sp;
+	*registers = rp_registers_of(&r);
 #endif
 	(void)tracee;
 	return error;

@@ -46,8 +46,8 @@ bool
 rp_death_is_from_outside(const struct rp_death *death)
 {
 	return death->cause == RP_DIED_OF_SIGNAL && !death->error.n &&
-	       (death->signal == SIGTERM || death->signal == SIGINT || death->signal == SIGHUP ||
-	        death->signal == SIGKILL);
+	       (death->was_sent || death->signal == SIGTERM || death->signal == SIGINT ||
+	        death->signal == SIGHUP || death->signal == SIGKILL);
 }
 
 bool

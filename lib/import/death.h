@@ -20,6 +20,7 @@ struct rp_death {
 	int32_t status;
 	uint64_t address;
 	bool has_status, has_address;
+	bool was_sent;       /* the signal came from another process */
 	struct rp_str error; /* raw text */
 };
 

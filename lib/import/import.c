@@ -154,6 +154,8 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 		ok = add_operand(&files, operands.names[i]);
 	for (; ok && import.file < files.n; import.file++)
 		ok = import_file(&import, &files);
+	if (import.cores)
+		import.finish_cores(import.cores);
 	if (ok && import.unknown && !import.stack_ranks) {
 		ok = rp_refuse_guess(import.unknown);
 		rp_rankset_clear(&import.stackless);

@@ -14,7 +14,7 @@ struct rp_import_options {
 	int rank;     /* for input that names no rank, or -1 */
 	int size;     /* the number of ranks, or 0 */
 	int64_t unit; /* the nanoseconds in a count or a timestamp of 1, or 0 */
-	bool profile, loops, inside_mpi;
+	bool profile, loops, inside_mpi, vars;
 };
 
 /* "auto|rp|...": the names in io/formats.def. */
@@ -40,6 +40,8 @@ struct rp_import {
 	struct rp_buf perf_clock; /* the perf event that counts as time */
 	int32_t next_rank;        /* for the next process of unknown rank */
 	const char *unknown; /* a rank's file of no known format; fine if other ranks have stacks */
+	void *cores;         /* the reader of core files, which may still have records to write */
+	void (*finish_cores)(void *cores);
 	struct rp_arena arena;
 	struct rp_table *late_warnings; /* NULL until it is needed, like the next */
 	struct rp_table *stack_ranks;   /* see backtrace/dump_records.c */

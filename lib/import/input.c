@@ -104,34 +104,26 @@ keep_piece(void *fd, struct rp_str piece)
 	                                                   rp_scratch_directory(), strerror(errno));
 }
 
-/* Closes PACKED, and gives a scratch file with its contents, or -1. */
+/* Gives a scratch file with all of the input, or -1. */
 static int
-unpack(struct rp_intake *intake, const char *path, int packed)
+copy_to_scratch(struct rp_import *import)
 {
-	struct rp_import import = {
-	    .intake = intake, .path = path, .source = rp_source_adopt(packed, path)};
 	int fd = rp_scratch_file();
 
-	if (fd >= 0 && !rp_read_pieces(&import, keep_piece, &fd)) {
+	if (fd >= 0 && !rp_read_pieces(import, keep_piece, &fd)) {
 		close(fd);
 		fd = -1;
 	}
-	rp_source_close(import.source);
 	return fd;
 }
 
-bool
-rp_map_input(struct rp_intake *intake, const char *path, struct rp_str *bytes)
+static bool
+map_and_close(int fd, const char *path, struct rp_str *bytes)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char magic[2];
 	struct stat st;
 
 	*bytes = (struct rp_str){0};
 	if (fd < 0)
-		return rp_error("%s: %s", path, strerror(errno));
-	if (pread(fd, magic, 2, 0) == 2 && memcmp(magic, "\x1f\x8b", 2) == 0 &&
-	    (fd = unpack(intake, path, fd)) < 0)
 		return false;
 	if (fstat(fd, &st) == 0 && (bytes->p = rp_map(fd, (size_t)st.st_size)))
 		bytes->n = (size_t)st.st_size;
@@ -142,10 +134,41 @@ rp_map_input(struct rp_intake *intake, const char *path, struct rp_str *bytes)
 }
 
 bool
+rp_map_input(struct rp_intake *intake, const char *path, struct rp_str *bytes)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char magic[2];
+
+	if (fd < 0)
+		rp_error("%s: %s", path, strerror(errno));
+	if (fd >= 0 && pread(fd, magic, 2, 0) == 2 && memcmp(magic, "\x1f\x8b", 2) == 0) {
+		struct rp_import packed = {
+		    .intake = intake, .path = path, .source = rp_source_adopt(fd, path)};
+
+		fd = copy_to_scratch(&packed);
+		rp_source_close(packed.source);
+	}
+	return map_and_close(fd, path, bytes);
+}
+
+static bool
+has_name(const struct rp_import *import)
+{
+	return rp_source_origin(import->source) >= 0 && strcmp(import->path, "stdin") != 0;
+}
+
+bool
+rp_map_whole_input(struct rp_import *import, struct rp_str *bytes)
+{
+	return is_file(import) &&
+	       (has_name(import) ? rp_map_input(import->intake, import->path, bytes)
+	                         : map_and_close(copy_to_scratch(import), import->path, bytes));
+}
+
+bool
 rp_input_is_named(const struct rp_import *import, const char *what)
 {
-	return !import->source ||
-	       (rp_source_origin(import->source) >= 0 && strcmp(import->path, "stdin") != 0) ||
+	return !import->source || has_name(import) ||
 	       rp_error("%s: %s cannot come through a pipe; name its directory", import->path,
 	                what);
 }

@@ -21,6 +21,9 @@ bool rp_refuse_length(struct rp_place place, const char *what);
 /* Maps the file at PATH, by way of TMPDIR if it is gzip. End it with rp_unmap. */
 bool rp_map_input(struct rp_intake *intake, const char *path, struct rp_str *bytes);
 
+/* The same for the input itself, which may also come through a pipe. */
+bool rp_map_whole_input(struct rp_import *import, struct rp_str *bytes);
+
 /* Whether the input has a name in a directory. If not, says that WHAT cannot be read so. */
 bool rp_input_is_named(const struct rp_import *import, const char *what);
 

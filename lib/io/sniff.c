@@ -2,6 +2,7 @@
 #include <bsd/string.h>
 #include <ctype.h>
 #include <dirent.h>
+#include <elf.h>
 #include <fnmatch.h>
 
 #include <rankpipe/diag.h>
@@ -160,6 +161,19 @@ is_speedscope(struct rp_str head)
 	       rp_str_find(rp_str_head(head, 200), "speedscope.app/file-format");
 }
 
+/* The type of an ELF file stands at byte 16, in either byte order. */
+static bool
+is_core(struct rp_str head)
+{
+	return rp_str_starts(head, ELFMAG) && head.n >= 18 && (head.p[16] | head.p[17]) == ET_CORE;
+}
+
+static bool
+is_program(struct rp_str head)
+{
+	return rp_str_starts(head, ELFMAG) && !is_core(head);
+}
+
 static bool
 is_tar(struct rp_str head)
 {
@@ -189,27 +203,57 @@ all_of(struct rp_str text, const char *characters)
 static bool
 is_perf_line(struct rp_str line)
 {
+	enum { LONGEST_COMMAND = 15 };
+	const char *start = rp_str_trim(line).p;
 	struct rp_str word;
 	bool after_number = false;
 
-	if (line.n > 17 && line.p[0] == '\t')
+	if (line.n >= 17 && line.p[0] == '\t')
 		return all_of((struct rp_str){line.p + 1, 16}, " 0123456789abcdef") &&
-		       line.p[16] != ' ' && line.p[17] == ' ';
+		       line.p[16] != ' ' && (line.n == 17 || line.p[17] == ' ');
 	for (line = rp_str_head(rp_str_trim(line), 200); line.n;) {
 		const char *point;
 
 		if (!(word = rp_str_cut(&line, ' ')).n)
 			continue;
-		if (rp_str_chop(&word, ":")) {
+		if (after_number && rp_str_chop(&word, ":")) {
 			point = rp_str_find(word, ".");
-			return after_number &&
-			       (rp_str_among(word, "cpu-clock* task-clock* cycles*") ||
-			        (point && word.p + word.n - point > 6 &&
-			         all_of(word, "0123456789.")));
+			return rp_str_among(word, "cpu-clock* task-clock* cycles*") ||
+			       (point && word.p + word.n - point > 6 &&
+			        all_of(word, "0123456789."));
 		}
-		after_number = all_of(word, "0123456789/-[]");
+		if (rp_str_ends(word, ":") && word.p + word.n > start + LONGEST_COMMAND)
+			return false;
+		after_number = all_of(word, "0123456789/-[]:.") || (after_number && word.n == 1);
 	}
 	return false;
+}
+
+/* Whether LINE has an address that is padded to 16 columns after a blank, and then a symbol. */
+static bool
+has_perf_frame(struct rp_str line)
+{
+	for (size_t i = 0; i + 18 < line.n && i < 200; i++) {
+		struct rp_str field = {line.p + i + 1, 16}, digits = rp_str_trim(field);
+
+		if (line.p[i] == ' ' && field.p[15] != ' ' && field.p[16] == ' ' && digits.n >= 6 &&
+		    all_of(digits, "0123456789abcdef") &&
+		    (isalpha((unsigned char)field.p[17]) || strchr("_[(", field.p[17])))
+			return true;
+	}
+	return false;
+}
+
+/* Samples without call chains, and with few other fields. */
+static bool
+is_perf_list(struct rp_str head)
+{
+	int count = 0;
+
+	for (; head.n && count < 100; count++)
+		if (!has_perf_frame(rp_str_cut(&head, '\n')))
+			return false;
+	return count > 0;
 }
 
 /* Takes a number that ends *LINE after a blank. */
@@ -279,10 +323,11 @@ is_folded(struct rp_str head)
 {
 	struct folded_lines count = count_folded_lines(head);
 
-	return !count.reaches_records && count.good &&
-	       (count.with_callers
-	            ? count.bad <= count.good && 10 * count.with_callers >= count.good
-	            : !count.bad && !count.repeats_a_name);
+	if (count.reaches_records || !count.good)
+		return false;
+	if (count.with_callers && 10 * count.with_callers >= count.good)
+		return count.bad <= count.good;
+	return !count.repeats_a_name && count.bad <= (count.with_callers ? count.good / 20 : 0);
 }
 
 static bool

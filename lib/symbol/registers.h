@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/user.h>
+
+struct user_regs_struct;
 
 #ifdef __aarch64__
 enum { RP_FP = 29, RP_SP = 31, RP_REGISTER_COUNT = 32 };
@@ -17,6 +20,29 @@ struct rp_registers {
 	uint64_t pc, value[RP_REGISTER_COUNT];
 	uint32_t known; /* a bit for each value */
 };
+
+/* From the register set NT_PRSTATUS. None is known on other processors. */
+static inline struct rp_registers
+rp_registers_of(const struct user_regs_struct *r)
+{
+#if defined(__x86_64__)
+	return (struct rp_registers){r->rip,
+	                             {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp,
+	                              r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14,
+	                              r->r15, r->rip},
+	                             (UINT32_C(1) << RP_REGISTER_COUNT) - 1};
+#elif defined(__aarch64__)
+	struct rp_registers registers = {.pc = r->pc, .known = UINT32_MAX};
+
+	for (int i = 0; i < RP_SP; i++)
+		registers.value[i] = r->regs[i];
+	registers.value[RP_SP] = r->sp;
+	return registers;
+#else
+	(void)r;
+	return (struct rp_registers){0};
+#endif
+}
 
 static inline bool
 rp_register_is_known(const struct rp_registers *registers, uint64_t number)

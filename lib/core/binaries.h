@@ -1,0 +1,32 @@
+/* Finds the programs and libraries of a core file, and checks that they are the ones that ran. */
+#ifndef CORE_BINARIES_H
+#define CORE_BINARIES_H
+
+#include "core/core_file.h"
+#include "import/import.h"
+#include "python/python.h"
+#include "symbol/code_map.h"
+
+/* Keeps the files that it has looked at, for the next core. */
+struct rp_binaries;
+
+struct rp_binaries *rp_binaries_create(void);
+void rp_binaries_destroy(struct rp_binaries *binaries);
+
+/*
+ * Fills CODE, and the contents of the mappings, for the core at PATH. A file that is missing or is
+ * not surely the same is never opened for its symbols.
+ */
+void rp_binaries_find(struct rp_binaries *binaries, struct rp_core *core, const char *path,
+                      struct rp_code_map *code);
+
+/* These are for the core that was given last. */
+
+/* Warns if the code at ADDRESS has no names because of its file. */
+void rp_binaries_explain(const struct rp_binaries *binaries, const struct rp_core *core,
+                         uint64_t address, struct rp_import *import);
+
+/* The interpreter, or NULL. */
+struct rp_python *rp_binaries_open_python(const struct rp_binaries *binaries, struct rp_core *core);
+
+#endif
