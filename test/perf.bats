@@ -94,15 +94,15 @@ two_events() {
 		perf script $fields | trace-cat | awk -F'\t' '$1 == "sample" { sub(/.*=/, "", $6); sum[$6] += $4 }
 			END { for (event in sum) printf "%s: %.0f\n", event, sum[event] }' | sort | diff - expected
 	done
-	perf record -q -o flat.data -d --sample-cpu -e cpu-clock:u -- awk 'BEGIN { while (i++ < 1e6) a[i % 50000] }'
-	perf record -q -o deep.data -g -e cpu-clock:u -- awk 'BEGIN { while (i++ < 1e6) a[i % 50000] }'
+	perf record -qN -o flat.data -d --sample-cpu -e cpu-clock:u -- awk 'BEGIN { while (i++ < 1e5) a[i % 50000] }'
+	perf record -qN -o deep.data -g -e cpu-clock:u -- awk 'BEGIN { while (i++ < 1e5) a[i % 50000] }'
 	for data in flat.data deep.data; do
-		perf script -i $data | trace-cat | grep -v '^[#l]' | cut -f 4,5 >expected
+		perf script --no-inline -i $data | trace-cat | grep -v '^[#l]' | cut -f 4,5 >expected
 		for fields in +misc +insn,+insnlen -comm period,ip,sym,dso {comm,tid,'pid,tid',event,time},period,ip,sym,dso; do
-			perf script -i $data -F "$fields" | trace-cat | grep -v '^[#l]' | cut -f 4,5 | same expected - || fail "$data $fields"
+			perf script --no-inline -i $data -F "$fields" | trace-cat | grep -v '^[#l]' | cut -f 4,5 | same expected - || fail "$data $fields"
 		done
 		for fields in {,'comm,','tid,'}ip,sym,dso; do
-			perf script -i $data -F "$fields" | trace-cat | grep -v '^[#l]' | cut -f 5 | same <(cut -f 2 expected) - || fail "$data $fields"
+			perf script --no-inline -i $data -F "$fields" | trace-cat | grep -v '^[#l]' | cut -f 5 | same <(cut -f 2 expected) - || fail "$data $fields"
 		done
 	done
 	try -2 'trace-cat perf.data'

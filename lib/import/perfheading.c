@@ -40,13 +40,31 @@ width_of(struct rp_str line, struct rp_str word)
 	return (size_t)(word.p + word.n - start);
 }
 
+static struct rp_str
+last_word(struct rp_str text)
+{
+	const char *blank = rp_str_find_last(text = rp_str_trim(text), " ");
+
+	return blank ? rp_str_between(blank + 1, text.p + text.n) : text;
+}
+
+/* A period is known by its padding, or by PID/TID before it, which is padded on the right. */
+static bool
+stands_as_period(struct rp_str line, struct rp_str word)
+{
+	struct rp_str before = last_word(rp_str_between(line.p, word.p));
+	bool has_separator = *line.p != ' ' || word.p + word.n > line.p + PERIOD_WIDTH;
+	int32_t id;
+
+	return width_of(line, word) == PERIOD_WIDTH + (size_t)has_separator ||
+	       (take_id(&before, &id) && rp_str_skip(&before, "/") && take_id(&before, &id));
+}
+
 static bool
 read_ids(struct rp_str line, struct rp_str word, struct rp_perf_heading *heading)
 {
 	heading->pid = -1;
-	if (rp_is_integer(word) &&
-	    width_of(line, word) ==
-	        PERIOD_WIDTH + (size_t)(*line.p != ' ' || word.p + word.n > line.p + PERIOD_WIDTH))
+	if (rp_is_integer(word) && stands_as_period(line, word))
 		return false;
 	if (!take_id(&word, &heading->tid) || heading->tid > HIGHEST_PID)
 		return false;
@@ -148,14 +166,6 @@ rp_perf_find_frame(struct rp_str line)
 		    width_of(line, word) > ADDRESS_WIDTH)
 			frame = rp_str_between(word.p, line.p + line.n);
 	return frame;
-}
-
-static struct rp_str
-last_word(struct rp_str text)
-{
-	const char *blank = rp_str_find_last(text = rp_str_trim(text), " ");
-
-	return blank ? rp_str_between(blank + 1, text.p + text.n) : text;
 }
 
 /* Reads "[COMMAND] [IDS] [CPU] [PERIOD]" from its end. */
