@@ -1,4 +1,4 @@
-# Goals: all (the default), deps, demo, test, check-cluster, check-dist, bench, fuzz, lint, format, clean;
+# Goals: all (the default), deps, demo, test, check-cluster, check-mpis, check-dist, bench, fuzz, lint, format, clean;
 # and from lib/package/package.mk: install, uninstall, dist, deb. See rankpipe-hacking(7).
 
 BUILD ?= build
@@ -59,7 +59,7 @@ APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(filter-out test/release-%/declarations.h,$(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp))
 JS_FILES := $(wildcard lib/plot/web/*.js test/*/*.js)
 
-.PHONY: all demo test check-cluster check-dist bench fuzz lint format clean
+.PHONY: all demo test check-cluster check-mpis check-dist bench fuzz lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard cmd/*.c))
 
@@ -158,6 +158,9 @@ test: all $(HELPERS) $(APPS)
 check-cluster: all $(HELPERS) $(APPS)
 	@JOBS=1 test/run.sh $(BUILD) test/cluster/*.bats
 	@JOBS=1 $(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
+
+check-mpis: all $(BUILD)/test/data/mpi-table
+	@test/mpis.sh $(BUILD) $(MPIS)
 
 check-dist:
 	@JOBS=1 test/run.sh $(BUILD) test/dist/*.bats

@@ -16,8 +16,9 @@ wants() {
 
 packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
 	libopenmpi-dev openmpi-bin)
-! wants test check-cluster || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg locales)
-! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge mpich libmpich-dev)
+! wants test check-cluster check-mpis || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg locales)
+! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge)
+! wants check-cluster check-mpis peers || packages+=(mpich libmpich-dev)
 ! wants deb check-dist || packages+=(dpkg-dev)
 ! wants check-dist || packages+=(bats procps git clang)
 ! wants bench || packages+=(mawk time procps g++ gdb elfutils eztrace otf2-tools jq pigz)
@@ -52,13 +53,13 @@ from_npm() {
 	echo "$*" >build/node/wanted
 }
 
-# from_conda FOLDER PROGRAM PACKAGE: unless PROGRAM is there, installs PACKAGE into build/FOLDER.
+# from_conda FOLDER PROGRAM PACKAGE...: unless PROGRAM is there, installs them into build/FOLDER.
 from_conda() {
 	if [ -x "build/$1/bin/$2" ]; then
 		return
 	elif command -v micromamba >/dev/null; then
 		echo "Installing $3 into build/$1"
-		micromamba create -q -y -p "$PWD/build/$1" -c conda-forge "$3"
+		micromamba create -q -y -p "$PWD/build/$1" -c conda-forge "${@:3}"
 	else
 		echo "There is no micromamba to install $3 with; what needs it will be left out."
 	fi
@@ -72,5 +73,10 @@ if wants peers; then
 		from_conda "conda/envs/python$version" python "python=$version"
 	done
 	from_conda conda/envs/py-spy py-spy py-spy
+fi
+if wants check-mpis; then
+	from_conda conda/envs/openmpi5 mpirun openmpi=5 'mpi4py>=4'
+	from_conda conda/envs/mpich5 mpirun mpich=5 'mpi4py>=4'
+	from_conda conda/envs/impi mpirun impi_rt
 fi
 ! wants check-torch || from_conda conda/envs/torch torchrun pytorch-cpu

@@ -64,3 +64,33 @@ check_random() {
 	same <(traffic run) <(message_ends send run--trace |
 		awk '{ bytes[$1 " " $2] += $4; n[$1 " " $2]++ } END { for (key in n) print key, bytes[key], n[key] }' | sort)
 }
+
+# "MPI_Send 6 MPI_Comm" for each argument in this MPI's header, in the words of mpi-table.
+declared_arguments() {
+	echo '#include <mpi.h>' | mpicc -E -P -x c - | perl -0777 -ne '
+		while (/\b(MPI_[A-Z]\w+?)(?:_c)?\s*\(([^()]*)\)/g) {
+			my ($name, $at) = $1;
+			for (split /,/, $2) {
+				my ($type) = s/\bconst\b//r =~ /(\w+)/;
+				print "$name ", ++$at, " ", $type =~ s/^(int|MPI_Count)$/number/r, /[*[]/ ? "*\n" : "\n";
+			}
+		}' | sort -u
+}
+
+# exported LIBRARY...: the functions whose names are MPI's.
+exported() {
+	nm -D --defined-only "$@" | awk '$2 ~ /[TW]/ && $3 ~ /^(P?MPI_[A-Z][a-z_]|mpi_)/ { sub(/@.*/, "", $3); print $3 }' | sort -u
+}
+
+# libraries_of PROGRAM: those that it links which belong to MPI.
+libraries_of() {
+	ldd "$1" | awk '$1 ~ /^libmpi/ { print $3 }'
+}
+
+# deadlocks RANKS COMMAND...: the job is ended for a deadlock in which all its ranks take part.
+deadlocks() {
+	MPI_TIMEOUT=60 exits 124 mpi "$1" trace-run -o run --hang-timeout 1s --kill-on-deadlock "${@:2}" >log 2>&1 || fail "$(<log)"
+	try -1 'deadlock-report run'
+	has "$output" 'Verdict: deadlock'
+	has "$output" "Culprits: ranks [0-$(($1 - 1))]"
+}

@@ -55,21 +55,19 @@ fail(RP_PARAMETERS)
 static __attribute__((cold)) rp_any_call *
 find_next(enum rp_mpi_row index, enum rp_spelling spelling)
 {
-	static const char *const affixes[RP_SPELLINGS][2] = {{"", ""},
-	                                                     {"P", ""},
-	                                                     {"", "_c"},
-	                                                     {"P", "_c"},
-	                                                     {"mpi_", "_"},
-	                                                     {"mpi_", "_f08_"},
-	                                                     {"mpi_", "_f08ts_"},
-	                                                     {"mpi_", "_f08ts_large_"},
-	                                                     {"mpi_", "_c_f08ts_"}};
+	static const char *const affixes[RP_SPELLINGS][2] = {
+	    {"MPI", ""},          {"PMPI", ""},
+	    {"MPIX", ""},         {"PMPIX", ""},
+	    {"MPI", "_c"},        {"PMPI", "_c"},
+	    {"mpi_", "_"},        {"mpi_", "_f08_"},
+	    {"mpi_", "_f08ts_"},  {"mpi_", "_f08ts_large_"},
+	    {"mpi_", "_c_f08ts_"}};
 	const struct rp_mpi_call *row = &rp_mpi_calls[index];
 	rp_any_call *next;
 	char name[80];
 
 	snprintf(name, sizeof(name), "%s%s%s", affixes[spelling][0],
-	         spelling < RP_F77 ? row->name : row->fortran, affixes[spelling][1]);
+	         spelling < RP_F77 ? strchr(row->name, '_') : row->fortran, affixes[spelling][1]);
 	*(void **)&next = rp_next_symbol(name);
 	return next ? next_functions[index][spelling] = next : fail;
 }

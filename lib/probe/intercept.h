@@ -7,6 +7,8 @@
 enum rp_spelling {
 	RP_MPI,         /* MPI_Send */
 	RP_PMPI,        /* PMPI_Send */
+	RP_MPIX,        /* MPIX_Bcast_init */
+	RP_PMPIX,       /* PMPIX_Bcast_init */
 	RP_MPI_LARGE,   /* MPI_Send_c */
 	RP_PMPI_LARGE,  /* PMPI_Send_c */
 	RP_F77,         /* mpi_send_ */

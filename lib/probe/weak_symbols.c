@@ -86,7 +86,7 @@ read_module(const struct dl_phdr_info *info)
 static bool
 is_wrapper(const char *name, void *const *slot)
 {
-	return (strncasecmp(name, "MPI_", 4) == 0 || strncmp(name, "PMPI_", 5) == 0) &&
+	return (strncasecmp(name, "MPI", 3) == 0 || strncmp(name, "PMPI", 4) == 0) &&
 	       (const char *)*slot >= __ehdr_start && (const char *)*slot < _etext;
 }
 

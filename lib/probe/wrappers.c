@@ -57,14 +57,18 @@ __asm__(".text\n" GATHER(rp_intercept) GATHER(rp_note_fortran_site) ".set .Lrow,
 #define RP_CALL(Name, name, ...)                                                                   \
 	WRAPPER(MPI_##Name, Name, 0, rp_intercept)                                                 \
 	WRAPPER(PMPI_##Name, Name, 1, rp_intercept)                                                \
-	WRAPPER(MPI_##Name##_c, Name, 2, rp_intercept)                                             \
-	WRAPPER(PMPI_##Name##_c, Name, 3, rp_intercept)                                            \
-	WRAPPER(mpi_##name##_, Name, 4, rp_note_fortran_site)                                      \
-	WRAPPER(mpi_##name##_f08_, Name, 5, rp_note_fortran_site)                                  \
-	WRAPPER(mpi_##name##_f08ts_, Name, 6, rp_note_fortran_site)                                \
-	WRAPPER(mpi_##name##_f08ts_large_, Name, 7, rp_note_fortran_site)                          \
-	WRAPPER(mpi_##name##_c_f08ts_, Name, 8, rp_note_fortran_site)                              \
+	WRAPPER(MPI_##Name##_c, Name, 4, rp_intercept)                                             \
+	WRAPPER(PMPI_##Name##_c, Name, 5, rp_intercept)                                            \
+	WRAPPER(mpi_##name##_, Name, 6, rp_note_fortran_site)                                      \
+	WRAPPER(mpi_##name##_f08_, Name, 7, rp_note_fortran_site)                                  \
+	WRAPPER(mpi_##name##_f08ts_, Name, 8, rp_note_fortran_site)                                \
+	WRAPPER(mpi_##name##_f08ts_large_, Name, 9, rp_note_fortran_site)                          \
+	WRAPPER(mpi_##name##_c_f08ts_, Name, 10, rp_note_fortran_site)                             \
 	NEXT_ROW
+
+#define RP_EXTENSION(Name)                                                                         \
+	WRAPPER(MPIX_##Name, Name, 2, rp_intercept)                                                \
+	WRAPPER(PMPIX_##Name, Name, 3, rp_intercept)
 
 #define RP_LOCAL_CALL(Name, name) NEXT_ROW
 
