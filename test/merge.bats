@@ -247,3 +247,28 @@ snapshot() {
 	try 'outline --at 50% in.rp'
 	has "$output" 'a()'
 }
+
+@test "deep recursion gives text in proportion, and says what is left out" {
+	records "stack  rank=0  -  -  $(seq -f 'f%g' -s ';' 5000)" >in.rp
+	try 'outline in.rp | sed -n "66,68p; \$p" | tr -s " "'
+	output_is <<-'EOF'
+		 f64() at ?:?
+		 ... 4872 frames (--full shows all)
+		 f4937() at ?:?
+		 f5000() at ?:?
+	EOF
+	stack-merge --full in.rp >full
+	[ "$(grep -c 'f[0-9]*()' full)" = 5000 ]
+	[ "$(wc -L <full)" -lt 300 ]
+}
+
+@test "many snapshots of overlapping rank sets take little memory" {
+	plain_build_only 'take memory of their own'
+	awk 'BEGIN { for (i = 0; i < 20000; i++) printf "stack\trank=%d-%d\t-\t-\tk%d\tsnap=%d\n", i, i + 20000, (i == 19999), i + 1 }' >in.rp
+	[ "$(peak_kb stack-merge in.rp)" -lt 100000 ]
+	try 'stack-merge in.rp | grep -o "[a-z]* over.*"'
+	output_is <<-'EOF'
+		stuck over 20000 samples: [1-19998]
+		moving over 20000 samples: [19999-39998]
+	EOF
+}

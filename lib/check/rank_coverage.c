@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "check/rank_coverage.h"
+#include "record/rankset_overlap.h"
 
 struct rp_rank_coverage {
 	struct rp_trace_check *check;
@@ -78,29 +79,12 @@ rp_rank_coverage_add_proc(struct rp_rank_coverage *coverage, const struct rp_rec
 	pthread_mutex_unlock(&coverage->lock);
 }
 
-static void
-add_if_shared(void *shared, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
-{
-	(void)members;
-	if (count > 1)
-		rp_rankset_add_set(shared, ranks);
-}
-
 /* Adds the ranks that are in two of the TABLE's sets to FAULT. */
 static void
 find_shared(struct rp_fault *fault, const struct rp_table *table)
 {
-	size_t count = rp_table_count(table);
-	const struct rp_rankset **sets = rp_alloc(count + 1, sizeof(struct rp_rankset *));
-	struct rp_rankset all = {0};
-
-	for (size_t i = 0; i < count; i++)
-		rp_rankset_add_set(&all, sets[i] = rp_rankset_tidy(rp_table_at(table, i)));
-	if (rp_rankset_tidy(&all)->has_repeated)
-		rp_rankset_classes(sets, count, add_if_shared, &fault->ranks);
-	fault->count = (uint64_t)rp_rankset_count(rp_rankset_tidy(&fault->ranks));
-	rp_rankset_free(&all);
-	free(sets);
+	rp_rankset_find_shared(table, &fault->ranks);
+	fault->count = (uint64_t)rp_rankset_count(&fault->ranks);
 }
 
 static void

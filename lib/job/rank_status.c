@@ -2,6 +2,7 @@
 #include "job/rank_status.h"
 #include "base/hashtable.h"
 #include "base/number.h"
+#include "record/rankset_overlap.h"
 
 enum { HOSTS_SHOWN = 4 };
 
@@ -10,8 +11,7 @@ const char *const rp_state_names[RP_STATES] = {"running", "stopped", "finalized"
 
 struct snapshot {
 	int32_t number;
-	struct rp_rankset ranks;
-	struct rp_rankset current; /* those that have no later one */
+	struct rp_rankset ranks; /* in the end, only those that have no later snapshot */
 };
 
 static int
@@ -35,25 +35,15 @@ add_snapshots(struct rp_table *snapshots, struct rp_merged_record_list list, boo
 }
 
 static void
-give_to_latest(void *latest_first, const struct rp_rankset *ranks, const uint32_t *members,
-               size_t count)
-{
-	struct snapshot *latest = ((void **)latest_first)[members[0]];
-
-	(void)count;
-	rp_rankset_add_set(&latest->current, ranks);
-}
-
-static void
 find_current(struct rp_table *snapshots)
 {
 	size_t count = rp_table_count(snapshots);
 	void **latest_first = rp_table_sorted(snapshots, compare_snapshots);
-	const struct rp_rankset **sets = rp_alloc(count, sizeof(struct rp_rankset *));
+	struct rp_rankset **sets = rp_alloc(count, sizeof(struct rp_rankset *));
 
 	for (size_t i = 0; i < count; i++)
-		sets[i] = rp_rankset_tidy(&((struct snapshot *)latest_first[i])->ranks);
-	rp_rankset_classes(sets, count, give_to_latest, latest_first);
+		sets[i] = &((struct snapshot *)latest_first[i])->ranks;
+	rp_rankset_keep_first(sets, count);
 	free(sets);
 	free(latest_first);
 }
@@ -77,14 +67,10 @@ rp_current_ranks(struct rp_rankset *current, struct rp_merged_record_list list,
 
 		rp_rankset_add_set(&current[i], &list.v[i]->ranks);
 		if (several)
-			rp_rankset_intersect(&current[i], rp_rankset_tidy(&snapshot->current));
+			rp_rankset_intersect(&current[i], &snapshot->ranks);
 	}
-	for (size_t i = 0; i < rp_table_count(snapshots); i++) {
-		struct snapshot *snapshot = rp_table_at(snapshots, i);
-
-		rp_rankset_free(&snapshot->ranks);
-		rp_rankset_free(&snapshot->current);
-	}
+	for (size_t i = 0; i < rp_table_count(snapshots); i++)
+		rp_rankset_free(&((struct snapshot *)rp_table_at(snapshots, i))->ranks);
 	rp_table_destroy(snapshots);
 }
 

@@ -11,6 +11,9 @@
 
 enum { MOST_VALUES = 3, DETAIL_INDENT = 6, MOST_KEPT_FRAMES = 32 };
 
+/* Deep recursion must not make the text grow with the square of its depth. */
+enum { DEEPEST_INDENT = 256, LONGEST_WHOLE_BRANCH = 256, KEPT_AT_EACH_END = 64 };
+
 struct printer {
 	struct rp_writer *out; /* or NULL, and all the text is kept */
 	const struct rp_forest *forest;
@@ -23,7 +26,7 @@ struct printer {
 static void
 add_margin(struct printer *self, const struct rp_branch *branch, int more)
 {
-	size_t indent = branch->depth + (size_t)more;
+	size_t indent = RP_MIN(branch->depth, DEEPEST_INDENT) + (size_t)more;
 
 	rp_buf_printf(&self->text, "%3" PRIu32 ":", branch->depth);
 	memset(rp_buf_room(&self->text, indent), ' ', indent);
@@ -217,35 +220,46 @@ add_odd_group(struct printer *self, const struct rp_branch *branches, size_t ind
 	rp_buf_addc(&self->text, '\n');
 }
 
-/* The number of frames from INDEX on that a short tree leaves out. */
-static size_t
-frames_to_skip(const struct printer *self, const struct rp_stack_tree *tree, size_t index)
+/* The frames from FIRST up to END are left out. */
+struct gap {
+	size_t first, end;
+};
+
+/* In the branch that starts at INDEX. */
+static struct gap
+find_gap(const struct printer *self, const struct rp_stack_tree *tree, size_t index)
 {
 	const struct rp_branch *branches = tree->branches.v;
-	size_t end = index;
+	size_t end = index + 1;
 
-	while (self->kept_frames && end < tree->branches.n &&
+	while (end < tree->branches.n &&
 	       !starts_branch(&branches[end], &branches[branches[end].parent]))
 		end++;
-	return end - index > self->kept_frames + 1 ? end - index - self->kept_frames : 0;
+	if (self->kept_frames && end - index > self->kept_frames + 2)
+		return (struct gap){index + 1, end - self->kept_frames};
+	if (!self->options->full && end - index > LONGEST_WHOLE_BRANCH)
+		return (struct gap){index + KEPT_AT_EACH_END, end - KEPT_AT_EACH_END};
+	return (struct gap){0};
 }
 
 static void
 print_tree(struct printer *self, const struct rp_stack_tree *tree)
 {
 	const struct rp_branch *branches = tree->branches.v;
+	struct gap gap = {0};
 
 	rp_buf_adds(&self->text, "Stack trace(s) for thread: ");
 	rp_show_thread(&self->text, &tree->thread);
 	rp_buf_addc(&self->text, '\n');
 	for (size_t i = 1;
 	     i < tree->branches.n && (!self->out || rp_write_buf(self->out, &self->text)); i++) {
-		size_t skipped = frames_to_skip(self, tree, i);
-
-		if (skipped) {
+		if (starts_branch(&branches[i], &branches[branches[i].parent]))
+			gap = find_gap(self, tree, i);
+		if (i == gap.first) {
 			add_margin(self, &branches[i], 0);
-			rp_buf_printf(&self->text, "... %zu frames\n", skipped);
-			i += skipped;
+			rp_buf_printf(&self->text, "... %zu frames%s\n", gap.end - gap.first,
+			              self->kept_frames ? "" : " (--full shows all)");
+			i = gap.end;
 		}
 		add_branch(self, &branches[i], &branches[branches[i].parent]);
 	}

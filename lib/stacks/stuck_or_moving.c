@@ -1,32 +1,16 @@
 /* Compares where a thread was in several snapshots. */
 #include "stacks/stuck_or_moving.h"
-#include "base/alloc.h"
-#include "base/hashtable.h"
 #include "calltree/frame_names.h"
-
-static void
-add_if_shared(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
-{
-	(void)members;
-	if (count > 1)
-		rp_rankset_add_set(context, ranks);
-}
+#include "record/rankset_overlap.h"
 
 /* Adds to SHARED the ranks that are in more than one of the SETS, and destroys those. */
 static void
 find_shared(struct rp_table *sets, struct rp_rankset *shared)
 {
-	size_t count = rp_table_count(sets);
-	const struct rp_rankset **all = rp_alloc(count, sizeof(struct rp_rankset *));
-
-	for (size_t i = 0; i < count; i++)
-		all[i] = rp_rankset_tidy(rp_table_at(sets, i));
-	rp_rankset_classes(all, count, add_if_shared, shared);
-	rp_rankset_tidy(shared);
-	for (size_t i = 0; i < count; i++)
+	rp_rankset_find_shared(sets, shared);
+	for (size_t i = 0; i < rp_table_count(sets); i++)
 		rp_rankset_free(rp_table_at(sets, i));
 	rp_table_destroy(sets);
-	free(all);
 }
 
 struct rp_str

@@ -2,6 +2,7 @@
 #include <rankpipe/rankset.h>
 
 #include "check.h"
+#include "record/rankset_overlap.h"
 
 enum { RANKS = 9000, SETS = 3 };
 
@@ -99,6 +100,38 @@ check_round(int base)
 	rp_rankset_free(&all);
 }
 
+static void
+check_overlap(void)
+{
+	enum { MANY = 21, FEW_RANKS = 300 };
+	struct rp_table *table = rp_table_create(sizeof(struct rp_rankset));
+	struct rp_rankset *sets[MANY], shared = {0};
+	int first[FEW_RANKS], times[FEW_RANKS] = {0};
+
+	for (int i = 0; i < MANY; i++) {
+		sets[i] = rp_table_put(table, RP_KEY(i), NULL);
+		for (int n = pick(5); n > 0; n--) {
+			int start = pick(FEW_RANKS - 20);
+
+			rp_rankset_add(sets[i], start, start + pick(20));
+		}
+		for (int rank = 0; rank < FEW_RANKS; rank++)
+			if (rp_rankset_has(rp_rankset_tidy(sets[i]), rank) && !times[rank]++)
+				first[rank] = i;
+	}
+	rp_rankset_find_shared(table, &shared);
+	rp_rankset_keep_first(sets, MANY);
+	for (int rank = 0; rank < FEW_RANKS; rank++) {
+		CHECK(rp_rankset_has(&shared, rank) == (times[rank] > 1));
+		for (int i = 0; i < MANY; i++)
+			CHECK(rp_rankset_has(sets[i], rank) == (times[rank] && first[rank] == i));
+	}
+	for (int i = 0; i < MANY; i++)
+		rp_rankset_free(sets[i]);
+	rp_rankset_free(&shared);
+	rp_table_destroy(table);
+}
+
 int
 main(void)
 {
@@ -107,7 +140,9 @@ main(void)
 
 	for (size_t i = 0; i < sizeof(malformed) / sizeof(*malformed); i++)
 		CHECK(!rp_rankset_add_text(NULL, rp_str(malformed[i])));
-	for (int round = 0; round < 100; round++)
+	for (int round = 0; round < 100; round++) {
 		check_round(round % 2 ? INT32_MAX - RANKS + 1 : 0);
+		check_overlap();
+	}
 	return 0;
 }
