@@ -1,0 +1,187 @@
+# trace-run --sample, with perf events and without. test/bench/sample.sh measures how exact it is.
+# shellcheck disable=SC2016
+load common
+
+SOURCES=$ROOT/test/sample
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	[[ $(trace-run --sample -o tried true 2>&1) != *libdw* ]] || skip 'built without libdw'
+}
+
+# each_way FUNCTION: calls it with $SAMPLED for a trace-run that may use perf events, then for one that may not.
+each_way() {
+	SAMPLED=(trace-run --sample -o run)
+	"$1"
+	SAMPLED=("$APPS/forbid" perf "${SAMPLED[@]}")
+	"$1"
+}
+
+# The paths that have samples or calls, without places and types.
+paths() {
+	awk -F'\t' '$1 ~ /^(prof|sample|span)$/ && $6 ~ /samples=|calls=/ { gsub(/\|[^;]*/, "", $5); print $5 }' "${1:-run}"/*.rp | sort -u
+}
+
+# seconds REGEX [FILE]: the time of the main thread's paths that match.
+seconds() {
+	awk -F'\t' -v wanted="$1" '$1 == "prof" && $2 ~ /thread=0$/ && $5 ~ wanted { ns += $4 } END { print ns / 1e9 }' "${2:-run/rank-0.rp}"
+}
+
+holds() {
+	awk "BEGIN { exit !($1) }" || fail "not true: $1"
+}
+
+@test "an ordinary user sees computing and each kind of waiting, in the function that does it" {
+	local as=()
+	[ "$(id -u)" != 0 ] || as=(setpriv --reuid 65534 --regid 65534 --clear-groups --bounding-set -all)
+	mkdir -p own/{bin,lib}
+	cp "$BUILD/bin/trace-run" "$APPS"/{split,forbid} own/bin
+	cp "$BUILD/lib/librankpipe-probe.so" own/lib
+	chmod a+x "$BATS_RUN_TMPDIR"
+	chmod a+rwx .
+	for way in env 'own/bin/forbid perf'; do
+		# shellcheck disable=SC2086
+		"${as[@]}" $way own/bin/trace-run --sample=1000 -o run -- own/bin/split 10 >truth 2>said
+		[ ! -s said ] || fail "$(<said)"
+		run -0 paths
+		for path in 'force;spin' 'neighbours;spin' 'nap;usleep;sleep' 'contend;pthread_mutex_lock;lock' \
+			'read_input;pread;file I/O' 'disk_sleep;clone;child process'; do
+			has "$output" "main;step;$path"
+		done
+		# Wall time: the profile has neither twice the time that the program measured, nor half.
+		holds "($(seconds ';step') / $(awk '{ all += $2 } END { print all }' truth) - 1.25) ^ 2 < 0.75 ^ 2"
+		grep -P '^proc\t.* sampled=1000' run/rank-0.rp
+	done
+}
+
+@test "MPI calls and regions stand under their callers, and without those the unsampled profile is left" {
+	mpi 2 trace-run --sample=1000 -o run -- "$APPS/split" 3 regions
+	mpi 2 trace-run -o plain -- "$APPS/split" 3 regions
+	run -0 calls run
+	for caller in 'forces;check_mass' check_mass check_energy; do
+		has "$output" "main;step;$caller;reduce;MPI_Allreduce calls=3 bytes=12"
+	done
+	has "$output" 'main;step;forces;force;spin'
+	run -0 calls plain
+	printf '%s\n' 'MPI_Allreduce calls=6 bytes=24' 'forces calls=3' 'forces;MPI_Allreduce calls=3 bytes=12' | output_is
+	exits "[01]" trace-diff plain run >changes 2>&1
+	run -1 grep -e step -e "new:" changes
+}
+
+@test "no system call is interrupted or cut short" {
+	[ "$(uname -m)" = x86_64 ] || skip 'only on x86-64'
+	undisturbed() {
+		rm -f ready stop
+		start "${SAMPLED[@]}" --sample=1000 -- "$APPS/syscalls"
+		eventually test -e ready
+		touch stop
+		wait "$JOB" || fail "$(<job.log)"
+		has "$(paths)" 'time_out;epoll_wait'
+	}
+	each_way undisturbed
+}
+
+@test "the program has no more threads and no other signal handling" {
+	try "trace-run --sample -o run grep -E 'Threads|Sig(Blk|Ign|Cgt)' /proc/self/status"
+	trace-run -o run grep -E 'Threads|Sig(Blk|Ign|Cgt)' /proc/self/status | output_is
+}
+
+@test "where both ways are forbidden, the program runs and the gap is said" {
+	try "$APPS/forbid both trace-run --sample -o run -- $APPS/split 2"
+	says 'running threads could not be sampled'
+	has "$(paths)" 'nap;usleep;sleep'
+}
+
+@test "libraries that come and go are named, and stripped functions are told apart" {
+	cc -O2 -o loader "$SOURCES/loader.c" -ldl
+	cc -O2 -g -fomit-frame-pointer -shared -fPIC -DENTRY=with_lines -o lines.so "$SOURCES/plugin.c"
+	cc -O2 -s -fomit-frame-pointer -shared -fPIC -DENTRY=stripped -o bare.so "$SOURCES/plugin.c"
+	named() {
+		"${SAMPLED[@]}" -- ./loader ./lines.so with_lines ./bare.so stripped
+		run -0 paths
+		has "$output" 'main;with_lines;private_first;burn'
+		has "$output" 'main;with_lines;private_second;burn'
+		grep -x 'main;stripped' <<<"$output"
+		[ "$(grep -cEx 'main;stripped;bare.so\+0x[0-9a-f]+' <<<"$output")" -ge 2 ]
+		grep -F ';burn|burn.h:' run/rank-0.rp
+	}
+	each_way named
+}
+
+@test "OpenMP workers count under the callers of their region, and not while they are idle" {
+	cc -O2 -g -fopenmp -fno-optimize-sibling-calls -o parallel "$SOURCES/parallel.c" || skip 'the compiler has no OpenMP'
+	workers() {
+		OMP_WAIT_POLICY=$policy "${SAMPLED[@]}" -- ./parallel
+		has "$(paths)" 'main;serial_part;burn'
+		grep -P '^prof\t.*thread=[12]\t' run/rank-0.rp | cut -f5 >others
+		grep '^main|[^;]*;parallel_part|.*;burn' others
+		run -1 grep -v parallel_part others
+	}
+	for policy in active passive; do each_way workers; done
+}
+
+@test "a profile survives a kill, and does not grow with the run" {
+	start trace-run --sample=2000 -o run -- "$APPS/split" 100000 busy
+	has_many() { { trace-cat -q run 2>/dev/null || true; } | awk -F'samples=' '{ all += $2 } END { exit all < 1000 }'; }
+	eventually has_many
+	descendants "$JOB" | xargs kill -KILL
+	wait "$JOB" || true
+	trace-cat -q run >left.rp || true
+	grep -P '^prof\t.*;force\|.*samples=' left.rp
+	[ "$(wc -l <left.rp)" -lt 100 ]
+}
+
+@test "a sampled trace shows functions in reports, stacks and exports" {
+	need jq
+	mpi 2 trace-run --sample=1000 --trace -o run -- "$APPS/split" 4 regions
+	has "$(calls run)" 'main;step;check_energy;reduce;MPI_Allreduce calls=4 bytes=16'
+	has "$(calls run)" 'main;step;nap;usleep;sleep'
+	has "$(trace-stat run)" 'faults    none'
+	try 'trace-sort run'
+	says_nothing
+	moment=$(awk -F'\t' '$1 == "sample" && $5 ~ /;nap\|/ && ++n == 2 { print $3 }' run/rank-0.rp)
+	has "$(stack-merge --at "${moment}ns" run)" 'nap() at split.c:'
+	trace-export --to chrome run | jq -r '.traceEvents[] | select(.ph == "X") | .name' | sort | uniq -c >names
+	grep -x ' *24 MPI_Allreduce' names
+	grep -E ' (force|nap|check_energy)$' names
+}
+
+mixed() {
+	framed <<-'EOF'
+		span  rank=0/thread=0  100  60  main|a.c:1;step||region  -
+		sample  rank=0/thread=0  100  20  main|a.c:1;step||region;f|a.c:2  samples=1
+		span  rank=0/thread=0  110  20  main|a.c:1;step||region;halo|a.c:3;MPI_Send|a.c:3|mpi  -
+		sample  rank=0/thread=0  140  10  main|a.c:1;step||region;g|a.c:4  samples=1
+		sample  rank=0/thread=0  170  30  main|a.c:5;h|a.c:6  samples=1
+	EOF
+}
+
+@test "the latest sample holds between the spans of its thread" {
+	for row in '105 f' '120 MPI_Send' '135 f' '155 g' '165 main' '180 h'; do
+		has "$(mixed | stack-merge --at "${row% *}ns" | tail -n 1)" " ${row#* }()"
+	done
+	try 'mixed | trace-export --to chrome | trace-cat | trace-sort | grep ^span | cut -f3-5 | sed "s/|[^;]*//g"'
+	records <<-'EOF' | output_is
+		100  100  main
+		100  60  main;step
+		100  10  main;step;f
+		110  20  main;step;halo
+		110  20  main;step;halo;MPI_Send
+		130  10  main;step;f
+		140  20  main;step;g
+		170  30  main;h
+	EOF
+}
+
+@test "samples divide the exact time of their region" {
+	try 'mixed | trace-fold | grep ^prof | cut -f4,5 | sed "s/|[^;]*//g" | grep -v ^0 | sort -k2'
+	records '30  main;h' '26  main;step;f' '14  main;step;g' '20  main;step;halo;MPI_Send' | output_is
+}
+
+@test "LAMMPS has its hottest function, and its MPI calls under their callers" {
+	need_lammps
+	mpi 2 trace-run --sample -o run -- lmp -in "$MELT" -log none -screen none
+	run -0 paths
+	has "$output" 'LAMMPS_NS::Verlet::run;LAMMPS_NS::PairLJCut::compute'
+	has "$output" 'LAMMPS_NS::Verlet::run;LAMMPS_NS::CommBrick::reverse_comm;MPI_Send'
+}
