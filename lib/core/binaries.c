@@ -1,5 +1,4 @@
-/* A core holds the first page of each program and library; a file counts only if it matches that.
- */
+/* A core holds the first page of each program and library. Only a file that matches it is used. */
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -26,12 +25,14 @@ struct binary {
 	struct rp_str path;
 	const struct file *file; /* if the match is at least PROBABLE */
 	uint64_t start, end;
+	bool was_explained;
 };
 
 struct rp_binaries {
 	struct rp_table *files;    /* by path */
 	struct rp_table *binaries; /* of the current core, by their path in it */
 	struct timespec dumped;
+	bool warned_of_probable;
 	struct rp_buf text;
 };
 
@@ -92,7 +93,7 @@ compare(const struct rp_binaries *self, const struct file *file, struct rp_str p
 {
 	struct rp_str id = rp_build_id(page), start = rp_str_head(file->contents, PAGE);
 
-	if (!start.n)
+	if (!start.p)
 		return MISSING;
 	if (id.n)
 		return rp_str_equal(id, rp_build_id(start)) ? SAME : DIFFERENT;
@@ -210,7 +211,7 @@ rp_binaries_find(struct rp_binaries *self, struct rp_core *core, const char *pat
 }
 
 void
-rp_binaries_explain(const struct rp_binaries *self, const struct rp_core *core, uint64_t address,
+rp_binaries_explain(struct rp_binaries *self, const struct rp_core *core, uint64_t address,
                     struct rp_import *import)
 {
 	static const char *const problems[] = {
@@ -221,13 +222,16 @@ rp_binaries_explain(const struct rp_binaries *self, const struct rp_core *core, 
 	    [DIFFERENT] =
 	        "is not the file that ran, so its code has no names; put that one beside the core",
 	    [PROBABLE] =
-	        "has no build id, so only its first page and its date say that it is the file that ran"};
+	        "has no build id; such files are used if their first page matches and they are older than the core"};
 	const struct rp_core_mapping *mapping = rp_core_mapping_at(core, address);
-	const struct binary *binary = mapping ? rp_table_get(self->binaries, mapping->path) : NULL;
+	struct binary *binary = mapping ? rp_table_get(self->binaries, mapping->path) : NULL;
 	char *text;
 
-	if (!binary || binary->match == SAME)
+	if (!binary || binary->match == SAME || binary->was_explained ||
+	    (binary->match == PROBABLE && self->warned_of_probable))
 		return;
+	binary->was_explained = true;
+	self->warned_of_probable |= binary->match == PROBABLE;
 	text = rp_format("%.*s %s", RP_FMT(binary->path), problems[binary->match]);
 	rp_warn_later(import, 0, text);
 	free(text);

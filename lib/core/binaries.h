@@ -11,22 +11,23 @@
 struct rp_binaries;
 
 struct rp_binaries *rp_binaries_create(void);
-void rp_binaries_destroy(struct rp_binaries *binaries);
+void rp_binaries_destroy(struct rp_binaries *self);
 
 /*
  * Fills CODE, and the contents of the mappings, for the core at PATH. A file that is missing or is
  * not surely the same is never opened for its symbols.
  */
-void rp_binaries_find(struct rp_binaries *binaries, struct rp_core *core, const char *path,
+void rp_binaries_find(struct rp_binaries *self, struct rp_core *core, const char *path,
                       struct rp_code_map *code);
 
 /* These are for the core that was given last. */
 
-/* Warns if the code at ADDRESS has no names because of its file. */
-void rp_binaries_explain(const struct rp_binaries *binaries, const struct rp_core *core,
-                         uint64_t address, struct rp_import *import);
+/* Warns, once for each core, if the file with the code at ADDRESS is not surely the one that ran.
+ */
+void rp_binaries_explain(struct rp_binaries *self, const struct rp_core *core, uint64_t address,
+                         struct rp_import *import);
 
 /* The interpreter, or NULL. */
-struct rp_python *rp_binaries_open_python(const struct rp_binaries *binaries, struct rp_core *core);
+struct rp_python *rp_binaries_open_python(const struct rp_binaries *self, struct rp_core *core);
 
 #endif

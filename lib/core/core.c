@@ -8,6 +8,7 @@
 #include "base/launcher.h"
 #include "calltree/function_frames.h"
 #include "core/binaries.h"
+#include "core/signal_frame.h"
 #include "import/common.h"
 #include "import/input.h"
 #include "vars/thread_records.h"
@@ -78,50 +79,29 @@ write_process(struct rp_import *import, struct process *process, int32_t rank, b
 	free(process->records.v);
 }
 
-/* gcore's cores have the signal with which it stopped the process, or none. */
-static void
-read_death(struct reader *self)
-{
-	const struct rp_core *core = &self->core;
-	int signal = core->signal.si_signo ? core->signal.si_signo : core->threads.v->signal;
-
-	self->death = (struct rp_death){0};
-	if (!signal || signal == SIGSTOP || signal == SIGCONT || signal == SIGINT ||
-	    signal == SIGTERM)
-		return;
-	self->death = (struct rp_death){
-	    RP_DIED_OF_SIGNAL, signal, .address = (uintptr_t)core->signal.si_addr,
-	    .has_address = core->signal.si_code > 0 && core->signal.si_code != SI_KERNEL,
-	    .was_sent = signal == SIGQUIT || (core->signal.si_signo && core->signal.si_code <= 0 &&
-	                                      core->signal.si_pid != core->pid)};
-}
-
 /*
- * Open MPI and others catch a fault, print, and raise the signal again. Returns how many frames
- * that put inside the faulting one, and takes the address from the kernel's signal frame.
+ * Sets the death from the signal of THREAD, and returns how many frames of its STACK are a
+ * handler's. gcore's cores have the signal with which it stopped the process, or none.
  */
 static size_t
-count_handler_frames(struct reader *self, const struct rp_stack *stack)
+read_death(struct reader *self, const struct rp_core_thread *thread, const struct rp_stack *stack)
 {
-#ifdef __aarch64__
-	enum { SIGINFO_OFFSET = 0 };
-#else
-	enum { SIGINFO_OFFSET = 304 };
-#endif
 	struct rp_target memory = rp_core_target(&self->core);
-	siginfo_t info;
+	siginfo_t info = self->core.signal;
+	int signal = info.si_signo ? info.si_signo : thread->signal;
+	size_t handler;
 
-	for (size_t i = stack->frames.n; i-- > 1;)
-		if (!stack->frames.v[i].is_return_address &&
-		    rp_target_read(&memory,
-		                   stack->frames.v[i - 1].registers.value[RP_SP] + SIGINFO_OFFSET,
-		                   &info, sizeof(info)) &&
-		    info.si_signo == self->death.signal) {
-			self->death.has_address = info.si_code > 0 && info.si_code != SI_KERNEL;
-			self->death.address = (uintptr_t)info.si_addr;
-			return i;
-		}
-	return 0;
+	if (!signal || signal == SIGSTOP || signal == SIGCONT || signal == SIGINT ||
+	    signal == SIGTERM)
+		return 0;
+	handler = rp_find_first_signal(&memory, stack, &info);
+	self->death = (struct rp_death){
+	    RP_DIED_OF_SIGNAL, signal, .address = (uintptr_t)info.si_addr,
+	    .has_address = (signal == SIGSEGV || signal == SIGBUS) && info.si_code > 0 &&
+	                   info.si_code != SI_KERNEL,
+	    .was_sent = signal == SIGQUIT ||
+	                (info.si_signo && info.si_code <= 0 && info.si_pid != self->core.pid)};
+	return handler;
 }
 
 static void
@@ -134,15 +114,9 @@ static void
 add_stack(struct reader *self, const struct rp_stack *stack, int32_t tid, bool is_fault)
 {
 	struct rp_python_stack python_stack = {0};
-	const struct rp_core_mapping *previous = NULL;
-
-	for (size_t i = 0; i < stack->frames.n; i++) {
-		uint64_t pc = stack->frames.v[i].registers.pc;
-
-		if (rp_core_mapping_at(&self->core, pc) != previous)
-			rp_binaries_explain(self->binaries, &self->core, pc, self->import);
-		previous = rp_core_mapping_at(&self->core, pc);
-	}
+	for (size_t i = 0; i < stack->frames.n; i++)
+		rp_binaries_explain(self->binaries, &self->core, stack->frames.v[i].registers.pc,
+		                    self->import);
 	rp_python_read(self->python, tid, &python_stack);
 	self->path.n = 0;
 	rp_buf_adds(&self->path, stack->end == RP_STACK_BROKEN ? RP_UNKNOWN_CALLERS ";" : "");
@@ -157,9 +131,9 @@ add_thread(struct reader *self, const struct rp_core_thread *thread, int32_t num
 {
 	struct rp_thread_state state = {thread->registers, .memory = rp_core_target(&self->core)};
 	struct rp_stack stack = *rp_stack_walk(self->walker, &self->code, &state, RP_MOST_WALKED);
-	bool is_fault =
-	    thread == self->core.threads.v && self->death.cause && !self->death.was_sent;
-	size_t handler = is_fault ? count_handler_frames(self, &stack) : 0;
+	bool has_signal = thread == self->core.threads.v;
+	size_t handler = has_signal ? read_death(self, thread, &stack) : 0;
+	bool is_fault = has_signal && self->death.cause && !self->death.was_sent;
 
 	stack.frames.v += handler;
 	stack.frames.n -= handler;
@@ -199,7 +173,7 @@ add_threads(struct reader *self)
 	free(order);
 }
 
-/* It goes before the stacks, but they may tell the address of the fault. */
+/* It goes before the stacks, but the cause of death is read with them. */
 static void
 fill_proc(struct reader *self, const struct rp_launch *launch, struct rp_str environment)
 {
@@ -259,7 +233,7 @@ read_process(struct reader *self)
 	self->python = rp_binaries_open_python(self->binaries, &self->core);
 	rp_core_add_environment(&self->core, &environment);
 	launch = rp_launch_parse(rp_buf_str(&environment));
-	read_death(self);
+	self->death = (struct rp_death){0};
 	self->process = (struct process){0};
 	self->id = (struct rp_id){0};
 	add_record(self, RP_PROC, RP_STR(""), RP_STR(""));

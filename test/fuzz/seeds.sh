@@ -84,6 +84,10 @@ seed space-time-stack 'BEGIN KOKKOS PROFILING REPORT:' 'TOTAL TIME: 12 seconds' 
 mkdir -p text && cp {chrome,csv,eu-stack,folded,gdb,log,padb,padb-queue,perf,space-time-stack}/* text
 [ "${1:-}" != text ] || exit 0
 
+if (cd made && ulimit -Sc unlimited && { PMI_RANK=1 sh -c 'kill -SEGV $$' || mv core* in; }) 2>/dev/null; then
+	seed_files core in
+fi
+
 hpctoolkit-db made
 seed_files hpctoolkit meta.db profile.db trace.db
 stem=app-000000-000-a8c02780-7-0
