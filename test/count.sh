@@ -1,7 +1,7 @@
 #!/bin/sh
 # count.sh FILE.tap...: sums up test results; fails if a test failed or none passed.
 # With CI=true a skip counts as a failure, unless its reason is one of these.
-expected='not under sanitizers|there is no mpi4py for this MPI|the collection of real inputs is absent'
+expected='not under sanitizers|this system writes no core files|there is no mpi4py for this MPI|the collection of real inputs is absent'
 
 awk -v expected=" # skip ($expected)" '
 /^not ok/ { failed++; print }
