@@ -483,7 +483,8 @@ rp_export_chrome(const struct rp_export *export)
 	rp_arena_free(&self.arena);
 	rp_field_sorter_destroy(self.samples);
 	rp_field_sorter_destroy(self.spans);
-	rp_field_sorter_destroy(self.mixed);
+	if (self.mixed)
+		rp_field_sorter_destroy(self.mixed);
 	rp_matcher_destroy(self.matcher);
 	rp_nesting_free(&self.nesting);
 	free(self.contacts.v);
