@@ -65,6 +65,10 @@ judge_programs() {
 		Group members [0-1] (size 4) are not in a call to the collectives.
 		Total: 1 communicators of which 1 are in use.
 		No data was recorded for 0 communicators
+
+		Where the ranks are:
+		  ranks [0-1]: halo::swap at fhang.f90:7, in MPI_Recv
+		  ranks [2-3]: fhang at fhang.f90:17, in MPI_Barrier
 	EOF
 	try 'stack-merge run'
 	has "$output" 'halo::swap() at fhang.f90:7'
@@ -90,7 +94,7 @@ judge_programs() {
 
 @test "a rank that exits without MPI_Finalize is blamed, with no time-out set" {
 	mpi 1 trace-run -o run "$APPS/steps" init sleep=2500 : -n 2 trace-run -o run "$APPS/steps" init barrier >log 2>&1 || true
-	[ "$(trace-cat -q run | verdict)" = 'deadlock [0]' ]
+	[ "$(trace-cat -q run | verdict)" = 'crash [0]' ]
 }
 
 live_verdict_is() {

@@ -4,6 +4,9 @@
 #include "base/number.h"
 #include "deadlock/shifted_collectives.h"
 
+/* Finding the source line of a side takes a search, and no report shows more sides than this. */
+enum { MOST_SIDES_LOCATED = 64 };
+
 /* What some ranks did. Entries with equal texts are one side of a disagreement. */
 struct entry {
 	int64_t number;
@@ -110,6 +113,31 @@ collect_calls(struct checker *self, const struct rp_comm *comm)
 	}
 	rp_rankset_free(&with_past);
 	rp_sort(self->all.v, self->all.n, sizeof(*self->all.v), compare_numbers, NULL);
+}
+
+/* The stack of a rank that is still in a collective knows more than the history: Python's frames.
+ */
+static void
+prefer_stacks(struct checker *self, const struct rp_comm *comm, size_t first_finding)
+{
+	const struct comm_waits *waits = &self->by_comm[rp_table_index(comm)];
+	struct rp_table *sides = self->verdict->mismatches;
+	size_t end = RP_MIN(rp_table_count(sides), first_finding + MOST_SIDES_LOCATED);
+
+	for (size_t i = first_finding; i < end; i++) {
+		struct rp_finding *side = rp_table_at(sides, i);
+		int32_t rank = rp_rankset_tidy(&side->ranks)->v[0].first;
+
+		for (size_t j = 0; j < waits->all.n; j++) {
+			const struct rp_wait *wait = waits->all.v[j];
+			const struct rp_rank_class *class = &self->state->classes.v[wait->class];
+			const struct rp_location *where = rp_class_location(class, wait->op);
+
+			if (where && wait->number == side->number && wait->op->kind == RP_COLL_OP &&
+			    rp_rankset_has(&class->ranks, rank))
+				side->where = where;
+		}
+	}
 }
 
 /* Only past records give the root and the reduction. */
@@ -246,13 +274,16 @@ check_totals(struct checker *self, const struct rp_comm *comm)
 		rp_rankset_add_set(&ranks[i], &op->ranks);
 		rp_rankset_intersect(&ranks[i], &self->complete);
 		v[n] = (struct entry){.op = op, .ranks = &ranks[i]};
-		n += ranks[i].n && rp_parse_int64(rp_attr(op->attrs, "entered"), &v[n].number);
+		/* A member that made no collective has no such attr. */
+		rp_parse_int64(v[n].text[0] = rp_attr(op->attrs, "entered"), &v[n].number);
+		n += ranks[i].n > 0;
 	}
-	if (!(differing = differ_in_attr(v, n, "entered"))) {
+	if (!(differing = differ(v, n) ? n : 0)) {
 		kind = RP_OLDER_DIFFERENCE;
 		differing = differ_in_attr(v, n, "sizes");
 	}
-	for (size_t i = 0; kind == RP_FINALIZED_AFTER && i < RP_MIN(differing, 64); i++)
+	for (size_t i = 0; kind == RP_FINALIZED_AFTER && i < RP_MIN(differing, MOST_SIDES_LOCATED);
+	     i++)
 		v[i].where = last_location(comm, v[i].ranks, v[i].number);
 	add_sides(self, kind, v, differing);
 	for (size_t i = 0; i < comm->memberships.n; i++)
@@ -344,10 +375,12 @@ rp_find_mismatches(struct rp_verdict *verdict, const struct rp_waits *waits)
 	sort_waits(&self);
 	for (size_t i = 0; i < comms; i++) {
 		const struct rp_comm *comm = rp_table_at(state->comms, i);
+		size_t before = rp_table_count(verdict->mismatches);
 
 		if (check_history(&self, comm) || check_last_call(&self, comm) ||
 		    check_totals(&self, comm))
 			verdict->is_stuck |= stands_still && self.by_comm[i].all.n;
+		prefer_stacks(&self, comm, before);
 		free(self.by_comm[i].all.v);
 	}
 	if (!rp_table_count(verdict->mismatches) && !verdict->first_death)

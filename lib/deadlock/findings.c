@@ -15,6 +15,7 @@ shown_attrs(enum rp_finding_kind kind)
 {
 	switch (kind) {
 	case RP_WAITS_IN_OP:
+	case RP_HOLDS_LOCK:
 		return RP_STR("exclusive");
 	case RP_MISMATCH_SIDE:
 	case RP_EXTRA_COLLECTIVE:
@@ -45,6 +46,9 @@ add_key_op(struct rp_buf *key, const struct rp_finding *what, const struct rp_mp
 	int64_t numbers[3] = {op->kind, what->number, op->peer};
 	struct rp_str attrs = op->attrs, name, value, shown = shown_attrs(what->kind);
 
+	/* Inside MPI, it is chance whether a thread runs or sleeps. */
+	if (op->kind == RP_STACK_OP && op->where->call.n)
+		attrs.n = 0;
 	while (rp_attr_next(&attrs, &name, &value))
 		if (rp_str_among(name, shown.p))
 			add_key_text(key, rp_str_between(name.p, value.p + value.n));
@@ -119,6 +123,19 @@ rp_class_location(const struct rp_rank_class *class, const struct rp_mpi_op *op)
 	return NULL;
 }
 
+const struct rp_mpi_op *
+rp_class_freed_request(const struct rp_rank_class *class)
+{
+	for (size_t i = 0; class->current_call && i < class->ops.n; i++) {
+		const struct rp_mpi_op *op = class->ops.v[i];
+
+		if (rp_str_is(rp_attr(op->attrs, "what"), "freed_request") &&
+		    rp_str_equal(op->site, class->current_call->site))
+			return op;
+	}
+	return NULL;
+}
+
 static enum rp_finding_kind
 activity_of(const struct rp_mpi_state *state, const struct rp_rank_class *class)
 {
@@ -143,7 +160,8 @@ rp_add_activity(struct rp_verdict *verdict, struct rp_table *table,
 	bool computes = what.kind <= RP_COMPUTED_UNTIL_KILLED;
 
 	if (rp_class_is_in_unfollowed_call(class)) {
-		what.kind = RP_IN_UNFOLLOWED_CALL;
+		what.kind = rp_class_freed_request(class) ? RP_WAITS_FOR_FREED_REQUEST
+		                                          : RP_IN_UNFOLLOWED_CALL;
 		what.where = rp_class_location(class, what.op = class->current_call);
 		rp_add_finding(verdict, table, what, &class->ranks);
 		return;

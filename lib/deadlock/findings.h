@@ -28,6 +28,8 @@ enum rp_doubt {
 enum rp_finding_kind {
 	RP_WAITS_IN_OP,
 	RP_IN_UNFOLLOWED_CALL,
+	RP_WAITS_FOR_FREED_REQUEST,
+	RP_HOLDS_LOCK,
 	RP_TAGS_DIFFER, /* `op` would match `other`, but for this */
 	RP_COMMS_DIFFER,
 
@@ -88,7 +90,7 @@ struct rp_verdict {
 	struct rp_str signal;               /* by which the job was ended from outside; escaped */
 	const struct rp_finding *odd_place; /* where stacks show the fewest ranks, or NULL */
 
-	/* The death that caused a crash, its rank, and the stack of the thread that died or NULL.
+	/* The death that caused a crash, the stack of the thread that died or NULL, and its rank.
 	 */
 	const struct rp_mpi_op *first_death, *fault;
 	int32_t first_dead;
@@ -118,6 +120,9 @@ void rp_add_activity(struct rp_verdict *verdict, struct rp_table *table,
 /* Where the class's thread is that makes the MPI call of OP, or NULL. */
 const struct rp_location *rp_class_location(const struct rp_rank_class *class,
                                             const struct rp_mpi_op *op);
+
+/* The misuse, if the class is inside a call that was given a freed request; else NULL. */
+const struct rp_mpi_op *rp_class_freed_request(const struct rp_rank_class *class);
 
 /* Whether the class is inside an MPI call of which the probe cannot see whom it waits for. */
 static inline bool

@@ -1,26 +1,13 @@
-/* Turns the current records into operations, and sorts the ranks into classes by those. */
+/* Turns the current records into operations and sets of ranks. */
 #include "deadlock/mpi_state.h"
 #include "base/hashtable.h"
 #include "base/number.h"
 #include "calltree/frame_names.h"
-
-/* Sets of ranks that split classes, as operations and peer sets also do. */
-enum {
-	EVERYONE,
-	WITH_DATA,
-	WITH_GAPS,
-	STOPPED,
-	FINALIZED,
-	EXITED,
-	KILLED,
-	MOVING,
-	WITH_FREE_THREAD,
-	FLAGS
-};
+#include "deadlock/rank_classes.h"
 
 struct loader {
 	struct rp_mpi_state *state;
-	struct rp_rankset flagged[FLAGS];
+	struct rp_rankset flagged[RP_RANK_FLAGS];
 	struct rp_table *ranks_by_snapshot; /* each rank is in its current one */
 	struct rp_table *stack_ops;         /* their indices, by what they show */
 	struct rp_rankset with_stacks, with_free_thread;
@@ -125,7 +112,7 @@ add_mpi_state(struct loader *self, const struct rp_merged_record *merged,
 	struct rp_mpi_op *op;
 
 	state->has_mpi_state = true;
-	rp_rankset_add_set(&self->flagged[WITH_DATA], ranks);
+	rp_rankset_add_set(&self->flagged[RP_RANKS_WITH_DATA], ranks);
 	if (says->kind == RP_MSG) {
 		add_message(self, merged, ranks);
 	} else if (says->kind == RP_COMM) {
@@ -158,13 +145,13 @@ add_proc(struct loader *self, const struct rp_merged_record *merged, const struc
 	struct rp_str attrs = merged->says.attrs, cause = rp_attr(attrs, "cause");
 
 	if (number_attr(attrs, "moving") == 1)
-		rp_rankset_add_set(&self->flagged[MOVING], ranks);
+		rp_rankset_add_set(&self->flagged[RP_RANKS_MOVING], ranks);
 	if (number_attr(attrs, "unblocked") > 0)
-		rp_rankset_add_set(&self->flagged[WITH_FREE_THREAD], ranks);
+		rp_rankset_add_set(&self->flagged[RP_RANKS_WITH_FREE_THREAD], ranks);
 	if (number_attr(attrs, "counted") == 1)
 		rp_rankset_add_set(&state->balance.counted, ranks);
 	if (has_gaps(attrs))
-		rp_rankset_add_set(&self->flagged[WITH_GAPS], ranks);
+		rp_rankset_add_set(&self->flagged[RP_RANKS_WITH_GAPS], ranks);
 	if (rp_attr(attrs, "call").n)
 		add_op(self, RP_CURRENT_CALL_OP, merged, ranks);
 	if (rp_attr(attrs, "unseen").n || rp_attr(attrs, "dropped").n)
@@ -235,7 +222,7 @@ load_ops(struct loader *self)
 	for (size_t i = 0; i < all.n; i++) {
 		enum rp_kind kind = all.v[i]->says.kind;
 
-		rp_rankset_add_set(&self->flagged[EVERYONE], &current[i]);
+		rp_rankset_add_set(&self->flagged[RP_RANKS_IN_JOB], &current[i]);
 		if (kind == RP_STACK)
 			rp_rankset_subtract(&current[i], &renewed);
 		if (current[i].n && kind == RP_PROC) {
@@ -253,7 +240,8 @@ load_ops(struct loader *self)
 	/* Stacks know better than the probe's count whether a thread could call MPI. */
 	rp_rankset_subtract(rp_rankset_tidy(&self->with_stacks),
 	                    rp_rankset_tidy(&self->with_free_thread));
-	rp_rankset_subtract(rp_rankset_tidy(&self->flagged[WITH_FREE_THREAD]), &self->with_stacks);
+	rp_rankset_subtract(rp_rankset_tidy(&self->flagged[RP_RANKS_WITH_FREE_THREAD]),
+	                    &self->with_stacks);
 }
 
 /* The ranks between which a message is under way each become a class. */
@@ -300,35 +288,6 @@ label_comm(struct rp_comm *comm)
 	}
 }
 
-static int
-compare_messages(const struct rp_mpi_op *x, const struct rp_mpi_op *y, int fields)
-{
-	if (x->peer != y->peer || fields == 1)
-		return RP_COMPARE(x->peer, y->peer);
-	if (x->kind != y->kind || fields == 2)
-		return RP_COMPARE(x->kind, y->kind);
-	if (x->comm != y->comm || fields == 3)
-		return RP_COMPARE(rp_table_index(x->comm), rp_table_index(y->comm));
-	return RP_COMPARE(x->tag, y->tag);
-}
-
-static int
-by_message(const void *a, const void *b, void *unused)
-{
-	const struct rp_mpi_op *x = *(const struct rp_mpi_op *const *)a,
-	                       *y = *(const struct rp_mpi_op *const *)b;
-	int order = compare_messages(x, y, 4);
-
-	(void)unused;
-	return order ? order : RP_COMPARE(x, y);
-}
-
-static void
-sort_messages(rp_mpi_ops *messages)
-{
-	rp_sort(messages->v, messages->n, sizeof(struct rp_mpi_op *), by_message, NULL);
-}
-
 static void
 link_op(struct loader *self, struct rp_mpi_op *op)
 {
@@ -361,116 +320,8 @@ link_ops(struct loader *self)
 	for (size_t i = 0; i < rp_table_count(state->comms); i++)
 		label_comm(rp_table_at(state->comms, i));
 	for (size_t i = 0; i < rp_table_count(state->peer_sets); i++)
-		sort_messages(&((struct rp_peer_set *)rp_table_at(state->peer_sets, i))->named_in);
-}
-
-static void
-add_to_class(struct rp_rank_class *class, const struct rp_mpi_op *op)
-{
-	if (op->kind == RP_CURRENT_CALL_OP)
-		class->current_call = op;
-	else if (op->kind == RP_DEATH_OP)
-		class->death = op;
-	else if (op->kind == RP_STACK_OP)
-		*RP_PUSH(class->stacks) = op;
-	else
-		*RP_PUSH(class->ops) = op;
-	class->waits |= op->wait != RP_NOT_WAITED;
-	if (op->kind < RP_MISUSE_OP)
-		*RP_PUSH(class->messages) = op;
-	if (op->kind == RP_COLL_OP)
-		*RP_PUSH(class->collectives) = (struct rp_collective_count){op->comm, op->number};
-}
-
-static int
-by_comm(const void *a, const void *b)
-{
-	return RP_COMPARE(rp_table_index(((const struct rp_collective_count *)a)->comm),
-	                  rp_table_index(((const struct rp_collective_count *)b)->comm));
-}
-
-static void
-sum_collectives(struct rp_rank_class *class)
-{
-	struct rp_collective_count *v = class->collectives.v;
-	size_t n = 0;
-
-	if (class->collectives.n)
-		qsort(v, class->collectives.n, sizeof(*v), by_comm);
-	for (size_t i = 0; i < class->collectives.n; i++)
-		if (n && v[n - 1].comm == v[i].comm)
-			v[n - 1].count = rp_end_of(v[n - 1].count, v[i].count);
-		else
-			v[n++] = v[i];
-	class->collectives.n = n;
-}
-
-static enum rp_liveness
-liveness_of(const struct rp_rank_class *class, const bool *has)
-{
-	if (class->death && !rp_cause_is_outside(rp_attr(class->death->attrs, "cause")))
-		return RP_DEAD;
-	if (has[STOPPED])
-		return RP_HALTED;
-	if (has[FINALIZED] || (has[EXITED] && !class->death))
-		return RP_DONE;
-	return has[MOVING] ? RP_MOVING : has[WITH_DATA] || has[WITH_GAPS] ? RP_LIVE : RP_NO_DATA;
-}
-
-/* MEMBERS index the flagged sets, then class_ops, then the peer sets. */
-static void
-add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members, size_t count)
-{
-	struct loader *self = context;
-	struct rp_rank_class class = {0};
-	bool has[FLAGS] = {0};
-
-	rp_rankset_add_set(&class.ranks, ranks);
-	for (size_t i = 0; i < count; i++) {
-		size_t index = members[i];
-
-		if (index < FLAGS) {
-			has[index] = true;
-		} else if (index - FLAGS < self->class_ops.n) {
-			add_to_class(&class, self->class_ops.v[index - FLAGS]);
-		} else {
-			struct rp_peer_set *set =
-			    rp_table_at(self->state->peer_sets, index - FLAGS - self->class_ops.n);
-
-			*RP_PUSH(set->classes) = (uint32_t)self->state->classes.n;
-		}
-	}
-	class.liveness = liveness_of(&class, has);
-	class.is_in_job = has[EVERYONE] || !self->state->status.size;
-	class.has_data = has[WITH_DATA];
-	class.has_gaps = has[WITH_GAPS];
-	class.was_killed = has[KILLED] || class.death;
-	class.has_free_thread = has[WITH_FREE_THREAD];
-	sort_messages(&class.messages);
-	sum_collectives(&class);
-	*RP_PUSH(self->state->classes) = class;
-}
-
-static void
-find_classes(struct loader *self)
-{
-	struct rp_mpi_state *state = self->state;
-	RP_ARRAY(const struct rp_rankset *) sets = {0};
-
-	rp_rankset_add_set(&self->flagged[STOPPED], &state->status.in_state[RP_STOPPED]);
-	rp_rankset_add_set(&self->flagged[FINALIZED], &state->status.in_state[RP_FINALIZED]);
-	rp_rankset_add_set(&self->flagged[EXITED], &state->status.in_state[RP_EXITED]);
-	rp_rankset_add_set(&self->flagged[KILLED], &state->status.in_state[RP_KILLED]);
-	if (state->status.size)
-		rp_rankset_add(&self->flagged[EVERYONE], 0, (int32_t)(state->status.size - 1));
-	for (int i = 0; i < FLAGS; i++)
-		*RP_PUSH(sets) = rp_rankset_tidy(&self->flagged[i]);
-	for (size_t i = 0; i < self->class_ops.n; i++)
-		*RP_PUSH(sets) = &self->class_ops.v[i]->ranks;
-	for (size_t i = 0; i < rp_table_count(state->peer_sets); i++)
-		*RP_PUSH(sets) = &((struct rp_peer_set *)rp_table_at(state->peer_sets, i))->ranks;
-	rp_rankset_classes(sets.v, sets.n, add_class, self);
-	free(sets.v);
+		rp_sort_messages(
+		    &((struct rp_peer_set *)rp_table_at(state->peer_sets, i))->named_in);
 }
 
 void
@@ -500,7 +351,7 @@ rp_mpi_state_add_new_stack(struct rp_mpi_state *state, int worker, const struct 
 static void
 free_loader(struct loader *self)
 {
-	for (int i = 0; i < FLAGS; i++)
+	for (int i = 0; i < RP_RANK_FLAGS; i++)
 		rp_rankset_free(&self->flagged[i]);
 	for (size_t i = 0; i < rp_table_count(self->ranks_by_snapshot); i++)
 		rp_rankset_free(rp_table_at(self->ranks_by_snapshot, i));
@@ -525,7 +376,7 @@ rp_mpi_state_finish(struct rp_mpi_state *state)
 	load_ops(&self);
 	load_counts(&self);
 	link_ops(&self);
-	find_classes(&self);
+	rp_find_classes(state, self.flagged, self.class_ops);
 	free_loader(&self);
 	return state->has_mpi_state || state->has_deaths || state->has_unseen;
 }
@@ -592,50 +443,4 @@ rp_mpi_state_free(struct rp_mpi_state *state)
 	rp_rank_status_free(&state->status);
 	rp_state_records_free(&state->input);
 	rp_merged_records_destroy(state->new_stacks);
-}
-
-/* How many of MESSAGES compare below LIMIT with WANTED. */
-static size_t
-messages_below(const rp_mpi_ops *messages, const struct rp_mpi_op *wanted, int fields, int limit)
-{
-	size_t low = 0, high = messages->n;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_messages(messages->v[middle], wanted, fields) < limit)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-struct rp_mpi_op_list
-rp_messages_like(const rp_mpi_ops *messages, struct rp_mpi_op wanted, int fields)
-{
-	size_t first = messages_below(messages, &wanted, fields, 0),
-	       n = messages_below(messages, &wanted, fields, 1) - first;
-
-	return (struct rp_mpi_op_list){n ? messages->v + first : NULL, n};
-}
-
-int64_t
-rp_class_collectives(const struct rp_rank_class *class, const struct rp_comm *comm)
-{
-	const struct rp_collective_count wanted = {comm, 0}, *found = NULL;
-
-	if (class->collectives.n)
-		found = bsearch(&wanted, class->collectives.v, class->collectives.n, sizeof(wanted),
-		                by_comm);
-	return found ? found->count : 0;
-}
-
-const struct rp_mpi_op *
-rp_class_stack(const struct rp_rank_class *class, int32_t thread)
-{
-	for (size_t i = 0; i < class->stacks.n; i++)
-		if (class->stacks.v[i]->thread == thread)
-			return class->stacks.v[i];
-	return NULL;
 }

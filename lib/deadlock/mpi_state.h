@@ -1,5 +1,4 @@
-/* The current state of a job: its ranks' operations, stacks and deaths. Like ranks are one class.
- */
+/* The current state of a job: the operations, stacks and deaths of its ranks. */
 #ifndef DEADLOCK_MPI_STATE_H
 #define DEADLOCK_MPI_STATE_H
 

@@ -149,7 +149,7 @@ add_summary(struct printer *self, const struct rp_verdict *verdict)
 		add_findings(self, "The other members:\n", verdict->mismatches, OTHERS);
 	if (verdict->kind == RP_MISUSE)
 		add_findings(self, "The other members:\n", verdict->misuse, OTHERS);
-	if (verdict->signal.n && verdict->kind != RP_CRASH) {
+	if (verdict->signal.n && !verdict->first_death) {
 		rp_buf_adds(out, "The job was ended from outside by ");
 		rp_show(out, verdict->signal);
 		rp_buf_adds(out, ".\n");
@@ -167,7 +167,7 @@ add_summary(struct printer *self, const struct rp_verdict *verdict)
 static void
 add_crash(struct printer *self, const struct rp_verdict *verdict)
 {
-	if (verdict->fault) {
+	if (verdict->fault && !rp_is_return_from_main(verdict->fault->where)) {
 		rp_buf_printf(self->text, "\nStack of rank [%d], innermost first:\n",
 		              verdict->first_dead);
 		rp_add_fault_stack(self->text, verdict, "  ",

@@ -1,5 +1,4 @@
-/* Reads the directory of a job whose trace-run has not finished, through trace-cat and stack-grab.
- */
+/* Reads the directory of a job whose trace-run has not finished. */
 #ifndef DEADLOCK_RUNNING_JOB_H
 #define DEADLOCK_RUNNING_JOB_H
 

@@ -148,6 +148,8 @@ add_site(struct rp_buf *out, const struct rp_mpi_op *op, const struct rp_locatio
 	if (rp_is_behind_library(where) || (where && !op->site.n)) {
 		rp_buf_adds(out, ": ");
 		rp_add_location(out, where);
+	} else if (rp_str_starts(op->site, "MPI.") && rp_str_find(op->site, ".so+")) {
+		rp_buf_adds(out, " in mpi4py");
 	} else {
 		add_field(out, " at ", op->site);
 	}
@@ -198,7 +200,7 @@ add_op(struct rp_buf *out, const struct rp_finding *finding, const struct rp_mpi
 		add_side(out, finding, op);
 	} else if (rp_op_is_point_to_point(op)) {
 		add_message(out, finding, op);
-	} else if (op->kind == RP_LOCK_OP) {
+	} else if (op->kind == RP_LOCK_OP || op->kind == RP_HELD_LOCK_OP) {
 		rp_buf_adds(out, rp_op_has_flag(op, "exclusive") ? "an exclusive lock"
 		                                                 : "a shared lock");
 		if (op->peer != RP_ANY)
@@ -216,30 +218,45 @@ add_op(struct rp_buf *out, const struct rp_finding *finding, const struct rp_mpi
 }
 
 static void
+add_skipped(struct rp_buf *out, const struct rp_mpi_op *skipped)
+{
+	bool in_library = rp_is_behind_library(skipped->where);
+
+	add_field(out, "skipped the ", in_library ? skipped->where->entry : skipped->call);
+	add_field(out, " at ", in_library ? skipped->where->user.place : skipped->site);
+	rp_buf_adds(out, ", so ");
+}
+
+static void
 describe_call(struct rp_buf *out, const struct rp_finding *finding)
 {
-	static const char *const endings[] = {
-	    [RP_IN_UNFOLLOWED_CALL] = ", a call whose waiting is not followed",
-	    [RP_TAGS_DIFFER] = ": the tags differ",
-	    [RP_COMMS_DIFFER] = ": the communicators differ",
-	    [RP_EXTRA_COLLECTIVE] = ", an extra call that the other members do not make",
-	    [RP_SKIPPED_COLLECTIVE] = NULL};
+	static const struct {
+		const char *before, *after;
+	} words[] = {[RP_WAITS_IN_OP] = {"in ", ""},
+	             [RP_IN_UNFOLLOWED_CALL] = {"in ", ", a call whose waiting is not followed"},
+	             [RP_WAITS_FOR_FREED_REQUEST] = {"in ", ", with a request that has been freed"},
+	             [RP_HOLDS_LOCK] = {"holds ", ""},
+	             [RP_TAGS_DIFFER] = {"", ": the tags differ"},
+	             [RP_COMMS_DIFFER] = {"", ": the communicators differ"},
+	             [RP_MISMATCH_SIDE] = {"", ""},
+	             [RP_SIZE_SIDE] = {"", ""},
+	             [RP_TYPE_SIDE] = {"", ""},
+	             [RP_EXTRA_COLLECTIVE] = {"made an extra call: ", ""},
+	             [RP_SKIPPED_COLLECTIVE] = {"", ""}};
 	const struct rp_mpi_op *other = finding->other;
+	bool skips = finding->kind == RP_SKIPPED_COLLECTIVE;
 
-	if (finding->kind == RP_WAITS_IN_OP || finding->kind == RP_IN_UNFOLLOWED_CALL)
-		rp_buf_adds(out, "in ");
+	if (other && skips)
+		add_skipped(out, other);
+	rp_buf_adds(out, words[finding->kind].before);
 	add_op(out, finding, finding->op);
-	if (other && finding->kind == RP_SKIPPED_COLLECTIVE) {
-		add_field(out, "; this skips the ", other->call);
-		rp_buf_adds(out, " of the other members");
-		add_site(out, other, other->where);
-	} else if (other) {
+	if (other && !skips) {
 		rp_buf_adds(out, "; ");
 		rp_rankset_phrase(out, &other->ranks, RP_USUAL_RANGES);
 		rp_buf_adds(out, other->kind == RP_SENT_OP ? " last made " : " posted ");
 		add_op(out, finding, other);
 	}
-	rp_buf_adds(out, endings[finding->kind] ? endings[finding->kind] : "");
+	rp_buf_adds(out, words[finding->kind].after);
 }
 
 static void
@@ -339,7 +356,9 @@ static void
 describe_death(struct rp_buf *out, const struct rp_finding *finding)
 {
 	add_cause(out, finding);
-	if (finding->where) {
+	if (finding->where && rp_is_return_from_main(finding->where)) {
+		rp_buf_adds(out, ", by returning from main");
+	} else if (finding->where) {
 		rp_buf_adds(out, ": ");
 		rp_add_location(out, finding->where);
 	}
@@ -378,6 +397,10 @@ describe_own_mistake(struct rp_buf *out, const struct rp_mpi_op *op)
 		rp_buf_adds(out, "an epoch was left open");
 	else if (rp_str_is(what, "freed_request"))
 		rp_buf_adds(out, "a request was used after it had been freed");
+	else if (rp_str_is(what, "unfinished_request"))
+		rp_buf_adds(out, "a request was never completed");
+	else if (rp_str_is(what, "type_differs"))
+		rp_buf_adds(out, "the datatypes that the rank sends and receives differ");
 	else
 		rp_show(out, what);
 	if (op->comm && rp_str_is(what, "open_epoch"))

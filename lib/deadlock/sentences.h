@@ -4,8 +4,7 @@
 
 #include "deadlock/findings.h"
 
-/* "none", "stalled", "deadlock" and so on; the same as a heading; and what it means, as a clause.
- */
+/* "none", "stalled" and so on; the same as a heading; and what it means, as a clause. */
 extern const char *const rp_verdict_names[];
 const char *rp_verdict_title(const struct rp_verdict *verdict);
 const char *rp_verdict_meaning(const struct rp_verdict *verdict);

@@ -1,5 +1,4 @@
-/* Finds where some members made an extra collective or skipped one, so that later ones paired up
- * wrongly. */
+/* Finds the extra or skipped collective after which the later ones paired up wrongly. */
 #ifndef DEADLOCK_SHIFTED_COLLECTIVES_H
 #define DEADLOCK_SHIFTED_COLLECTIVES_H
 

@@ -95,6 +95,17 @@ merit_of(struct rp_frame frame, struct rp_frame user)
 	return has_line(frame) ? 3 : rp_str_is(frame.name, RP_UNNAMED) ? 1 : 2;
 }
 
+/* The C library has "__open" and "__libc_fsync" for the functions that programs call. */
+static struct rp_str
+public_name(struct rp_str name)
+{
+	struct rp_str bare = name;
+
+	if (rp_str_skip(&bare, "__"))
+		rp_str_skip(&bare, "libc_");
+	return rp_str_among(bare, libc_functions) ? bare : name;
+}
+
 /* The first named function of PATH, or else its first module. */
 static struct rp_str
 entry_of(struct rp_str path)
@@ -105,7 +116,7 @@ entry_of(struct rp_str path)
 		struct rp_frame frame = rp_frame_split(text);
 
 		if (!rp_str_is(frame.name, RP_UNNAMED))
-			return frame.name;
+			return public_name(frame.name);
 		if (!module.n)
 			module = rp_place_module(frame.place);
 	}

@@ -25,4 +25,11 @@ rp_is_behind_library(const struct rp_location *where)
 	return where && where->entry.n;
 }
 
+/* Whether the C library calls exit, with none of the program's frames on the stack. */
+static inline bool
+rp_is_return_from_main(const struct rp_location *where)
+{
+	return !where->user.name.n && !where->call.n && rp_str_is(where->entry, "exit");
+}
+
 #endif

@@ -119,6 +119,16 @@ describe_ranks(struct rp_verdict *verdict)
 	add_unseen(verdict);
 }
 
+/* Whether a rank hangs or died in a call that was given a freed request. */
+static bool
+is_in_misused_call(const struct rp_mpi_state *state)
+{
+	for (size_t i = 0; i < state->classes.n; i++)
+		if (rp_class_freed_request(&state->classes.v[i]))
+			return true;
+	return false;
+}
+
 /* A cause outranks what follows from it: a death or a mismatch, then a deadlock, then a stall. */
 static void
 judge(struct rp_verdict *verdict)
@@ -130,7 +140,10 @@ judge(struct rp_verdict *verdict)
 	rp_waits_find(&waits, state);
 	rp_find_first_death(verdict);
 	rp_find_mismatches(verdict, &waits);
-	crashed = verdict->first_death &&
+	rp_find_misuse(verdict);
+	if (state->is_strict && is_in_misused_call(state))
+		propose(verdict, RP_MISUSE, verdict->misuse, true);
+	crashed = verdict->first_death && verdict->kind == RP_NO_FINDING &&
 	          !(rp_table_count(verdict->mismatches) && rp_died_in_collective(verdict));
 	rp_add_deaths(verdict, crashed);
 	propose(verdict, RP_CRASH, verdict->deaths, true);
@@ -141,8 +154,8 @@ judge(struct rp_verdict *verdict)
 		rp_judge_stacks(verdict);
 	else if (state->has_mpi_state)
 		rp_add_wait_findings(verdict, &waits);
-	rp_find_misuse(verdict);
-	propose(verdict, RP_MISUSE, verdict->misuse, state->is_strict);
+	if (verdict->kind != RP_MISUSE)
+		propose(verdict, RP_MISUSE, verdict->misuse, state->is_strict);
 	rp_waits_free(&waits);
 }
 

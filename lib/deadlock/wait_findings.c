@@ -37,15 +37,6 @@ mark_awaited(struct reporter *self)
 	free(seen);
 }
 
-static bool
-used_freed_request(const struct rp_rank_class *class)
-{
-	for (size_t i = 0; i < class->ops.n; i++)
-		if (rp_str_is(rp_attr(class->ops.v[i]->attrs, "what"), "freed_request"))
-			return true;
-	return false;
-}
-
 /* Whether a class that is not blocked has only itself to blame. */
 static bool
 is_late_by_itself(const struct rp_rank_class *class)
@@ -56,7 +47,7 @@ is_late_by_itself(const struct rp_rank_class *class)
 	    (class->liveness != RP_LIVE && class->liveness != RP_NO_DATA))
 		return false;
 	/* Any call but independent file I/O may itself be waiting for others. */
-	return !rp_class_is_in_unfollowed_call(class) || used_freed_request(class) ||
+	return !rp_class_is_in_unfollowed_call(class) || rp_class_freed_request(class) ||
 	       rp_str_among(class->current_call->call,
 	                    "File_read File_read_at File_write File_write_at File_delete");
 }
@@ -165,14 +156,32 @@ add_wait(struct reporter *self, const struct rp_wait *wait, bool is_culprit)
 		rp_add_near_misses(verdict, class, wait->op);
 }
 
+/* Adds the locks that the class holds on the WINDOWS, where others wait for one. */
+static void
+add_held_locks(struct reporter *self, size_t index, const bool *windows, bool is_culprit)
+{
+	const struct rp_rank_class *class = &self->classes[index];
+
+	for (size_t i = 0; self->is_awaited[index] && i < class->messages.n; i++) {
+		const struct rp_mpi_op *op = class->messages.v[i];
+
+		if (op->kind == RP_HELD_LOCK_OP && windows[rp_table_index(op->comm)])
+			rp_add_finding(self->verdict, self->verdict->waits,
+			               (struct rp_finding){RP_HOLDS_LOCK, is_culprit, .op = op},
+			               &class->ranks);
+	}
+}
+
 static void
 add_findings(struct reporter *self, bool blames)
 {
 	struct rp_verdict *verdict = self->verdict;
+	bool *has_waiter = rp_alloc(rp_table_count(verdict->state->comms), sizeof(bool));
 
 	for (size_t i = 0; i < self->waits->all.n; i++) {
 		const struct rp_wait *wait = &self->waits->all.v[i];
 
+		has_waiter[rp_table_index(wait->op->comm)] |= wait->op->kind == RP_LOCK_OP;
 		add_wait(self, wait,
 		         blames && self->is_culprit[wait->class] &&
 		             rp_class_is_blocked(&self->classes[wait->class]));
@@ -185,9 +194,11 @@ add_findings(struct reporter *self, bool blames)
 		     (blames || class->liveness != RP_NO_DATA)) ||
 		    rp_class_is_in_unfollowed_call(class))
 			rp_add_activity(verdict, verdict->waits, class, is_culprit);
+		add_held_locks(self, i, has_waiter, is_culprit);
 		if (is_culprit)
 			rp_rankset_add_set(&verdict->culprits, &class->ranks);
 	}
+	free(has_waiter);
 }
 
 void
