@@ -16,6 +16,20 @@ rp_clock_map_rank(const struct rp_id *id)
 	return RP_MAX(id->part[rp_id_has_rank(id) ? RP_RANK : RP_NODE].logical, 0);
 }
 
+/* Clocks run at nearly the same rate, so each round removes most of the error. */
+int64_t
+rp_clock_map_undo(const struct rp_clock_map *map, int64_t common)
+{
+	int64_t time = map->first;
+
+	for (int round = 0; round < 8; round++) {
+		rp_sum better = time - (rp_clock_map_apply(map, time) - common);
+
+		time = (int64_t)RP_MAX(RP_MIN(better, INT64_MAX), INT64_MIN);
+	}
+	return time;
+}
+
 static int
 compare_rank(const void *rank, const void *map)
 {

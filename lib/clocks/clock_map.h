@@ -58,4 +58,7 @@ rp_clock_map_apply(const struct rp_clock_map *map, int64_t time)
 	return time + map->shift + (int64_t)RP_MAX(RP_MIN(correction, 9e18), -9e18);
 }
 
+/* The rank's own time for a COMMON one, to within a few nanoseconds. */
+int64_t rp_clock_map_undo(const struct rp_clock_map *map, int64_t common);
+
 #endif

@@ -35,6 +35,14 @@ may_count_for_caller(const struct rp_tree *paths, uint32_t node)
 	        rp_frame_split(rp_tree_frame(paths, caller)).type.n);
 }
 
+/* Python gives these a frame of their own, but users think of them as lines of their function. */
+static bool
+is_expression(struct rp_str frame)
+{
+	return rp_str_among(rp_frame_split(frame).name,
+	                    "<genexpr> <listcomp> <setcomp> <dictcomp> <lambda>");
+}
+
 static void
 choose_owners(members *all, const struct rp_tree *paths, double least)
 {
@@ -45,7 +53,9 @@ choose_owners(members *all, const struct rp_tree *paths, double least)
 		times[all->v[i].cost->path] += all->v[i].time;
 	for (uint32_t node = count; node-- > 1;) {
 		owners[node] = node;
-		if (times[node] > 0 && times[node] < least && may_count_for_caller(paths, node)) {
+		if (times[node] > 0 &&
+		    (times[node] < least || is_expression(rp_tree_frame(paths, node))) &&
+		    may_count_for_caller(paths, node)) {
 			owners[node] = rp_tree_parent(paths, node);
 			times[owners[node]] += times[node];
 		}

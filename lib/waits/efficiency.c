@@ -32,13 +32,18 @@ rp_waits_add_useful(struct rp_waits *waits, int32_t first, int64_t count, double
 }
 
 static uint8_t *
-traits_by_node(const struct rp_tree *paths)
+traits_by_node(const struct rp_tree *paths, bool *used_sends)
 {
 	uint8_t *traits = rp_alloc(rp_tree_size(paths), 1);
 
-	for (uint32_t node = 1; node < rp_tree_size(paths); node++)
-		if (!(traits[node] = traits[rp_tree_parent(paths, node)]))
-			traits[node] = rp_call_of_frame(rp_tree_frame(paths, node)).traits;
+	for (uint32_t node = 1; node < rp_tree_size(paths); node++) {
+		struct rp_call_path found = rp_call_of_frame(rp_tree_frame(paths, node));
+		uint8_t inherited = traits[rp_tree_parent(paths, node)];
+
+		traits[node] = inherited ? inherited : found.traits;
+		*used_sends |=
+		    found.call && (found.call->act == RP_SENDS || found.call->act == RP_EXCHANGES);
+	}
 	return traits;
 }
 
@@ -90,7 +95,30 @@ add_thread(void *context, const struct rp_thread_totals *thread)
 	return true;
 }
 
-/* Sums over ranks give the average useful time, but not the largest. */
+/* Stat records have the most time that a rank computes. That is useful time if none waits outside
+ * MPI. */
+static void
+read_busiest_rank(struct reading *self, const struct rp_profile *profile, const struct rp_stat *run)
+{
+	const struct rp_computing_range *range = rp_stats_computing(profile->stats, run);
+	uint8_t *activities = rp_activities_of(profile->paths);
+	double waiting = 0;
+
+	for (uint32_t node = 1; node < rp_tree_size(profile->paths); node++) {
+		const struct rp_stat *row = rp_stats_row(profile->stats, RP_TIME, RP_DOWN, node);
+
+		if (row && activities[node] != RP_COMPUTING && !self->traits[node] &&
+		    activities[rp_tree_parent(profile->paths, node)] == RP_COMPUTING)
+			waiting += (double)row->max;
+	}
+	self->waits->max_useful = NAN;
+	if (range && waiting <= 0.01 * (double)range->most) {
+		self->waits->max_useful = fmax((double)range->most, self->waits->mean_useful);
+		self->waits->busiest_rank = range->most_rank;
+	}
+	free(activities);
+}
+
 static void
 read_stats(struct reading *self, const struct rp_profile *profile)
 {
@@ -113,14 +141,14 @@ read_stats(struct reading *self, const struct rp_profile *profile)
 	    (int64_t)fmin((double)run->max - sums.start_and_end / (double)waits->ranks, 9e18);
 	waits->mean_useful =
 	    fmax((double)run->sum - sums.in_mpi - sums.start_and_end, 0) / (double)waits->ranks;
-	waits->max_useful = NAN;
+	read_busiest_rank(self, profile, run);
 }
 
 void
 rp_waits_read_profile(struct rp_waits *waits, struct rp_reader *in)
 {
 	struct rp_profile_options options = {
-	    .places = RP_PLACES_NONE, .metric = "time", .over_ranks = true};
+	    .places = RP_PLACES_ALL, .metric = "time", .over_ranks = true};
 	struct rp_profile *profile = rp_profile_read(in, &options);
 	bool is_reduced = profile && rp_stats_count(profile->stats);
 	struct reading self = {.waits = waits};
@@ -130,7 +158,7 @@ rp_waits_read_profile(struct rp_waits *waits, struct rp_reader *in)
 	if (!profile || (is_reduced && !rp_profile_reduce_down(profile, NULL, NULL))) {
 		waits->problem = RP_WAITS_FAILED;
 	} else {
-		self.traits = traits_by_node(profile->paths);
+		self.traits = traits_by_node(profile->paths, &waits->used_sends);
 		if (is_reduced)
 			read_stats(&self, profile);
 		else if (!rp_fold(profile, add_thread, &self))

@@ -4,13 +4,16 @@
 enum { FIRST_BUCKETS = 256, LEAST_LIMIT = 1 << 20, LIMIT_PER_THREAD = 32 };
 
 void
-rp_exchanges_start(struct rp_exchanges *exchanges, struct rp_waits *waits, size_t threads)
+rp_exchanges_start(struct rp_exchanges *exchanges, size_t threads,
+                   void (*unmatched)(void *context, const struct rp_exchange *exchange),
+                   void *context)
 {
 	*exchanges = (struct rp_exchanges){
 	    .buckets = rp_alloc(FIRST_BUCKETS, sizeof(uint32_t)),
 	    .mask = FIRST_BUCKETS - 1,
 	    .limit = (uint32_t)RP_MIN(LEAST_LIMIT + threads * LIMIT_PER_THREAD, INT32_MAX / 4),
-	    .waits = waits};
+	    .unmatched = unmatched,
+	    .context = context};
 	*RP_PUSH(exchanges->all) = (struct rp_exchange){0};
 }
 
@@ -45,25 +48,6 @@ rp_exchanges_settle(struct rp_exchanges *exchanges, uint32_t number)
 		remove_exchange(exchanges, number);
 }
 
-void
-rp_waits_add_unmatched(struct rp_waits *waits, unsigned roles, int32_t rank)
-{
-	enum rp_waits_gap gap = roles & RP_ROLE_COLLECTIVE ? RP_PARTIAL_COLLECTIVES
-	                        : roles & RP_ROLE_SEND     ? RP_UNRECEIVED_SENDS
-	                                                   : RP_UNSENT_RECEIVES;
-	struct rp_rankset *ranks = &waits->gaps[gap].ranks;
-
-	rp_rankset_add(ranks, rank, rank);
-	if (++waits->gaps[gap].count % LEAST_LIMIT == 0)
-		rp_rankset_tidy(ranks);
-}
-
-static void
-count_unmatched(struct rp_waits *waits, const struct rp_exchange *exchange)
-{
-	rp_waits_add_unmatched(waits, exchange->roles, exchange->first_rank);
-}
-
 static bool
 is_unused(const struct rp_exchange *exchange)
 {
@@ -81,7 +65,7 @@ give_up_older_half(struct rp_exchanges *exchanges)
 	for (uint32_t i = 1; i < exchanges->all.n; i++) {
 		if (is_unused(&exchanges->all.v[i]) &&
 		    exchanges->all.v[i].last.time * count <= sum) {
-			count_unmatched(exchanges->waits, &exchanges->all.v[i]);
+			exchanges->unmatched(exchanges->context, &exchanges->all.v[i]);
 			remove_exchange(exchanges, i);
 		}
 	}
@@ -135,7 +119,7 @@ rp_exchanges_finish(struct rp_exchanges *exchanges)
 	for (size_t i = 1; i < exchanges->all.n; i++)
 		if (exchanges->all.v[i].roles &&
 		    exchanges->all.v[i].entered < exchanges->all.v[i].members)
-			count_unmatched(exchanges->waits, &exchanges->all.v[i]);
+			exchanges->unmatched(exchanges->context, &exchanges->all.v[i]);
 	free(exchanges->all.v);
 	free(exchanges->buckets);
 }

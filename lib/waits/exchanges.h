@@ -17,17 +17,23 @@ struct rp_exchange {
 	uint32_t next;  /* in its bucket, or among the free ones */
 	int32_t first_rank;
 	float bytes;
-	uint8_t roles;   /* of all that have entered; 0 if it is free */
-	bool is_request; /* the send is not blocking */
+	uint32_t send_path;  /* of a blocking send that ended before its receive began... */
+	int64_t send_length; /* ...and its time that is not known to be waiting */
+	uint8_t roles;       /* of all that have entered; 0 if it is free */
+	bool is_request;     /* the send is not blocking */
 };
 
 struct rp_exchanges {
 	RP_ARRAY(struct rp_exchange) all; /* the first is not used */
 	uint32_t *buckets, mask, free, count, limit;
-	struct rp_waits *waits; /* gets the gaps */
+	void (*unmatched)(void *context, const struct rp_exchange *exchange);
+	void *context;
 };
 
-void rp_exchanges_start(struct rp_exchanges *exchanges, struct rp_waits *waits, size_t threads);
+/* UNMATCHED is called for each exchange that never gets all its members. */
+void rp_exchanges_start(struct rp_exchanges *exchanges, size_t threads,
+                        void (*unmatched)(void *context, const struct rp_exchange *exchange),
+                        void *context);
 
 /* Counts what is left as unmatched, and frees all. */
 void rp_exchanges_finish(struct rp_exchanges *exchanges);
@@ -37,9 +43,6 @@ void rp_exchanges_finish(struct rp_exchanges *exchanges);
  * the older half is given up and counted as unmatched.
  */
 uint32_t rp_exchanges_put(struct rp_exchanges *exchanges, uint64_t key);
-
-/* Counts a call of RANK, with these ROLES, that has no partner. */
-void rp_waits_add_unmatched(struct rp_waits *waits, unsigned roles, int32_t rank);
 
 /* Removes the exchange if all its members have entered and it has no users. */
 void rp_exchanges_settle(struct rp_exchanges *exchanges, uint32_t number);

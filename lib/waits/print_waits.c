@@ -6,7 +6,7 @@
 #include "waits/print_waits.h"
 #include "waits/wait_sentences.h"
 
-enum { PATH_COLUMNS = 72, SIZE_GROUPS = 5 };
+enum { COLUMNS = 80, PATH_COLUMNS = 67, SIZE_GROUPS = 5, INDENT = 4 };
 
 static void
 add_efficiencies(struct rp_buf *out, const struct rp_waits *waits)
@@ -20,8 +20,8 @@ add_efficiencies(struct rp_buf *out, const struct rp_waits *waits)
 	for (int i = 0; i < RP_EFFICIENCIES; i++) {
 		if (isnan(waits->efficiency[i]))
 			continue;
-		rp_buf_printf(out, "%4.0f%%  %*s%-*s", 100 * waits->efficiency[i], 2 * depths[i],
-		              "", 28 - 2 * depths[i], rp_efficiency_names[i]);
+		rp_buf_printf(out, "%3.0f%% %*s%-*s", 100 * waits->efficiency[i], depths[i], "",
+		              27 - depths[i], rp_efficiency_names[i]);
 		rp_add_efficiency_sentence(out, waits, i);
 		rp_buf_addc(out, '\n');
 	}
@@ -123,7 +123,7 @@ start_row(struct rp_buf *out, double share, double amount, void (*add)(struct rp
 	struct rp_buf text = {0};
 
 	add(&text, amount);
-	rp_buf_printf(out, "%4.0f%% %8s  ", 100 * share, rp_buf_cstr(&text));
+	rp_buf_printf(out, "%3.0f%% %8s  ", 100 * share, rp_buf_cstr(&text));
 	rp_buf_free(&text);
 }
 
@@ -258,6 +258,30 @@ add_notes(struct rp_buf *out, const struct rp_waits *waits)
 	rp_buf_free(&notes);
 }
 
+/* Breaks LINE at spaces to fit the screen. */
+static void
+write_wrapped(struct rp_writer *out, struct rp_str line)
+{
+	struct rp_buf text = {0};
+	size_t column = 0;
+
+	do {
+		struct rp_str word = rp_str_cut(&line, ' ');
+		size_t width = rp_columns_of(word);
+
+		if (column > INDENT && column + width > COLUMNS) {
+			text.n--;
+			rp_buf_printf(&text, "\n%*s", INDENT, "");
+			column = INDENT;
+		}
+		rp_buf_add(&text, word);
+		rp_buf_addc(&text, line.n ? ' ' : '\n');
+		column += width + 1;
+	} while (line.n);
+	rp_write_buf(out, &text);
+	rp_buf_free(&text);
+}
+
 void
 rp_print_waits(struct rp_writer *out, const struct rp_waits *waits, size_t rows)
 {
@@ -270,6 +294,7 @@ rp_print_waits(struct rp_writer *out, const struct rp_waits *waits, size_t rows)
 	}
 	add_traffic(&text, waits, rows);
 	add_notes(&text, waits);
-	rp_write_buf(out, &text);
+	for (struct rp_str rest = rp_buf_str(&text); rest.n;)
+		write_wrapped(out, rp_str_cut(&rest, '\n'));
 	rp_buf_free(&text);
 }

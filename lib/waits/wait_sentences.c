@@ -4,6 +4,7 @@
 
 #include "profile/short_names.h"
 #include "text/units.h"
+#include "waits/call_paths.h"
 #include "waits/wait_sentences.h"
 
 enum { NAME_COLUMNS = 60 };
@@ -56,24 +57,32 @@ rp_add_efficiency_sentence(struct rp_buf *out, const struct rp_waits *waits,
 
 	switch (which) {
 	case RP_PARALLEL_EFFICIENCY:
-		add_timed(out, "The average rank works ", waits->mean_useful, "");
-		add_timed(out, " and spends ", run - waits->mean_useful, " in MPI.");
+		add_timed(out, "On average, ", waits->mean_useful, " is work");
+		add_timed(out, " and ", run - waits->mean_useful, " is MPI.");
 		break;
 	case RP_LOAD_BALANCE:
-		rp_buf_printf(out, "Rank %d works most: ", waits->busiest_rank);
-		add_timed(out, "", waits->max_useful - waits->mean_useful, " above the average.");
+		rp_buf_printf(out, "Rank %d works ", waits->busiest_rank);
+		add_timed(out, "", waits->max_useful - waits->mean_useful,
+		          " more than the average.");
 		break;
 	case RP_COMMUNICATION_EFFICIENCY:
 		add_timed(out, "Even the busiest rank spends ", run - waits->max_useful,
 		          " in MPI.");
 		break;
 	case RP_SERIALISATION_EFFICIENCY:
-		add_timed(out, "Ranks taking turns to wait cost the run ",
-		          ideal - waits->max_useful, ".");
+		add_timed(out, "Waiting for each other in turn costs ", ideal - waits->max_useful,
+		          ".");
 		break;
 	default:
-		add_timed(out, "If MPI itself took no time, it would save ", run - ideal, ".");
+		add_timed(out, "MPI's own work and the network cost ", run - ideal, ".");
 	}
+}
+
+/* An offset in a library tells the user nothing. */
+static bool
+has_source_line(struct rp_frame frame)
+{
+	return frame.place.n && !rp_str_find(frame.place, "+0x");
 }
 
 void
@@ -84,7 +93,7 @@ rp_add_short_frame(struct rp_buf *out, struct rp_str text)
 
 	rp_show(&name, frame.name);
 	rp_add_short_name(out, rp_buf_str(&name), NAME_COLUMNS);
-	if (frame.place.n) {
+	if (has_source_line(frame)) {
 		rp_buf_adds(out, " at ");
 		rp_show(out, rp_str_basename(frame.place));
 	}
@@ -104,7 +113,15 @@ void
 rp_add_cause_name(struct rp_buf *out, const struct rp_waits *waits,
                   const struct rp_wait_cause *cause)
 {
-	rp_add_short_frame(out, rp_tree_frame(waits->paths, cause->path));
+	struct rp_str frame = rp_tree_frame(waits->paths, cause->path);
+	uint32_t caller = rp_tree_parent(waits->paths, cause->path);
+
+	rp_add_short_frame(out, frame);
+	if (caller != RP_ROOT && rp_call_of_frame(frame).traits &&
+	    !has_source_line(rp_frame_split(frame))) {
+		rp_buf_adds(out, " in ");
+		rp_add_short_frame(out, rp_tree_frame(waits->paths, caller));
+	}
 	rp_buf_adds(out, cause->is_in_callees ? " and its callees on " : " on ");
 	add_ranks(out, &cause->ranks);
 }
@@ -134,8 +151,8 @@ rp_add_saving_sentence(struct rp_buf *out, const struct rp_waits *waits,
 {
 	if (isnan(cause->saved_if_removed))
 		return;
-	add_saving(out, waits, "Balancing it would shorten the run by ", cause->saved_if_spread);
-	add_saving(out, waits, ", removing the extra work by ", cause->saved_if_removed);
+	add_saving(out, waits, "Balancing it would save ", cause->saved_if_spread);
+	add_saving(out, waits, ", removing the excess ", cause->saved_if_removed);
 	rp_buf_addc(out, '.');
 }
 
@@ -228,7 +245,8 @@ rp_add_pattern_sentence(struct rp_buf *out, const struct rp_waits *waits)
 	struct rp_traffic_pattern pattern = rp_traffic_pattern(&waits->traffic);
 
 	if (!pattern.senders) {
-		rp_buf_adds(out, "The input has no point-to-point messages.");
+		rp_buf_adds(out, waits->used_sends ? "The input does not say who sent to whom."
+		                                   : "The input has no point-to-point messages.");
 		return;
 	}
 	rp_buf_printf(out, "%" PRId64 " %s to %" PRId64, pattern.senders,

@@ -165,6 +165,28 @@ find_clocks(struct analysis *self, rp_clock_maps *clocks)
 }
 
 static void
+restore_time(const rp_clock_maps *clocks, int32_t rank, int64_t *time)
+{
+	const struct rp_clock_map *map = rp_clock_map_find(clocks, rank);
+
+	if (map)
+		*time = rp_clock_map_undo(map, *time);
+}
+
+static void
+restore_times(struct rp_waits *waits, const rp_clock_maps *clocks)
+{
+	for (size_t i = 0; i < waits->segments.n; i++) {
+		restore_time(clocks, waits->segments.v[i].rank, &waits->segments.v[i].start);
+		restore_time(clocks, waits->segments.v[i].rank, &waits->segments.v[i].end);
+	}
+	for (size_t i = 0; i < waits->messages.n; i++) {
+		restore_time(clocks, waits->messages.v[i].sender, &waits->messages.v[i].sent);
+		restore_time(clocks, waits->messages.v[i].receiver, &waits->messages.v[i].received);
+	}
+}
+
+static void
 align_and_analyse(struct analysis *self)
 {
 	struct rp_waits *waits = self->waits;
@@ -189,6 +211,7 @@ align_and_analyse(struct analysis *self)
 	} else if (status == RP_EXIT_FINE) {
 		rp_reader_rewind(self->in);
 		analyse_trace(self, &clocks);
+		restore_times(waits, &clocks);
 		waits->aligned = true;
 		waits->clock_error = error;
 	}

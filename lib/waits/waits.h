@@ -92,9 +92,9 @@ enum rp_waits_gap {
 struct rp_waits {
 	enum rp_waits_problem problem;
 	struct rp_tree *paths;
-	struct rp_rankset seen; /* the ranks that have records */
-	int64_t size;           /* of the job, or 0 */
-	bool used_mpi;
+	struct rp_rankset seen;    /* the ranks that have records */
+	int64_t size;              /* of the job, or 0 */
+	bool used_mpi, used_sends; /* the second is only known from a profile */
 	int64_t ranks, run_time;
 	double mean_useful, max_useful; /* a rank's time outside MPI */
 	int32_t busiest_rank;
@@ -107,7 +107,7 @@ struct rp_waits {
 
 	/* The rest needs a trace. */
 	bool traced;
-	bool aligned; /* the clocks disagreed, so times are not those of the input */
+	bool aligned; /* the clocks disagreed; segments and messages still have the input's times */
 	int64_t clock_error;
 	double threshold; /* the one that was used */
 	double waiting, waiting_by_kind[RP_WAIT_KINDS];
