@@ -4,7 +4,7 @@
 #include <rankpipe/cli.h>
 
 #include "stacks/collect.h"
-#include "stacks/follow.h"
+#include "stacks/latest_snapshots.h"
 #include "stacks/print_stack_tree.h"
 
 static struct rp_stack_options style = {

@@ -1,3 +1,4 @@
+/* trace-align: puts all ranks on one clock. */
 #include <rankpipe/cli.h>
 
 #include "clocks/align.h"

@@ -1,3 +1,4 @@
+/* trace-gather: collects records from many hosts over MPI. */
 #include <rankpipe/cli.h>
 
 #include "base/number.h"

@@ -1,3 +1,4 @@
+/* trace-sort: sorts records within a memory limit. */
 #include <rankpipe/cli.h>
 
 #include "sort/sort.h"

@@ -259,7 +259,7 @@ repeats() {
 }
 
 @test "the rank test agrees with trying every order" {
-	"$BUILD/test/unit/ranktest"
+	"$BUILD/test/unit/wilcoxon"
 }
 
 @test "with 5% noise, 200 paths and 10 runs a side: at most 1 false alarm in 100, and 95 slow ranks caught" {

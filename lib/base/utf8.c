@@ -1,3 +1,4 @@
+/* Tells printable UTF-8 characters from those that must be escaped. */
 #include <stdint.h>
 
 #include "base/utf8.h"

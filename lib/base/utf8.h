@@ -1,3 +1,4 @@
+/* Tells printable UTF-8 characters from those that must be escaped. */
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
 

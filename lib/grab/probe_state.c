@@ -1,3 +1,4 @@
+/* Reads MPI's state from the probe of a process that runs under trace-run. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@
 
 struct rp_probed {
 	struct rp_mapping mapping;
-	struct rp_shm_decoder *scribe;
+	struct rp_shm_decoder *decoder;
 	uint64_t first_progress;
 };
 
@@ -45,9 +46,9 @@ rp_probed_open(pid_t pid, struct rp_sites *sites, struct rp_writer *out)
 		rp_probed_close(probed);
 		return NULL;
 	}
-	probed->scribe =
+	probed->decoder =
 	    rp_shm_decoder_create(&probed->mapping, rp_sites_decoding(sites, rp_writer_sink, out));
-	probed->first_progress = rp_shm_decoder_progress(probed->scribe);
+	probed->first_progress = rp_shm_decoder_progress(probed->decoder);
 	return probed;
 }
 
@@ -56,7 +57,7 @@ rp_probed_close(struct rp_probed *probed)
 {
 	if (!probed)
 		return;
-	rp_shm_decoder_destroy(probed->scribe);
+	rp_shm_decoder_destroy(probed->decoder);
 	rp_mapping_close(&probed->mapping);
 	free(probed);
 }
@@ -64,7 +65,7 @@ rp_probed_close(struct rp_probed *probed)
 bool
 rp_probed_is_still(struct rp_probed *probed)
 {
-	return rp_map_is_still(probed->mapping.map, rp_shm_decoder_progress(probed->scribe));
+	return rp_map_is_still(probed->mapping.map, rp_shm_decoder_progress(probed->decoder));
 }
 
 bool
@@ -80,8 +81,8 @@ rp_probed_write(struct rp_probed *probed, int32_t snap, struct rp_buf *attrs)
 {
 	struct rp_snapshot snapshot = {snap, rp_ticks(probed->mapping.map->clock.cycles), false};
 
-	rp_shm_decoder_state(probed->scribe, snapshot);
+	rp_shm_decoder_state(probed->decoder, snapshot);
 	snapshot.moving = !rp_probed_is_still(probed) &&
-	                  rp_shm_decoder_progress(probed->scribe) != probed->first_progress;
-	rp_shm_decoder_add_condition(probed->scribe, attrs, snapshot);
+	                  rp_shm_decoder_progress(probed->decoder) != probed->first_progress;
+	rp_shm_decoder_add_condition(probed->decoder, attrs, snapshot);
 }

@@ -1,3 +1,4 @@
+/* Chooses how many ranks or time steps share one cell of a picture. */
 #ifndef PLOT_BINNING_H
 #define PLOT_BINNING_H
 

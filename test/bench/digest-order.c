@@ -1,7 +1,7 @@
 /*
  * digest-order id|time: a checksum of sorted records on which sorters agree even if they order ids
  * or ties differently. It covers the lines in any order, and the sequence of times: all of it, or
- * with "id" that of each stretch of one id.
+ * with "id" that of each stretch of one id. Records without a time may stand anywhere.
  */
 #include <inttypes.h>
 
@@ -27,6 +27,8 @@ main(int argc, char **argv)
 		lines += rp_hash(rest);
 		rp_str_cut(&rest, '\t');
 		id = rp_hash(rp_str_cut(&rest, '\t'));
+		if (rp_str_starts(rest, "-\t"))
+			continue;
 		if (by_id && id != last_id) {
 			stretches += times;
 			times = last_id = id;

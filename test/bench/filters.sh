@@ -5,31 +5,13 @@ trace_generated() {
 	make-trace "${SPANS:-5000000}"
 }
 
-# Samples of four ranks, repeated over 64 ranks and in time until they are as large as the other trace.
+# A real run of the peptide example on 16 ranks. Its 300 steps give about as many bytes as the other trace.
 trace_lammps() {
-	sed 's/^run.*/run 100000000/' "$MELT" >in.melt
-	"${MPIRUN[@]}" -n 4 lmp -in in.melt -log none >/dev/null </dev/null 2>&1 &
-	job=$!
-	until stack-grab --job "$job" 2>/dev/null | grep -q Verlet::run; do kill -0 "$job" && sleep 0.2; done
-	stack-grab -q --job "$job" --count 1000 --interval 2ms | trace-select --kind sample --thread 0 >samples.rp
-	kill "$job"
-	wait "$job" || true
-	job=
-	mawk -F'\t' -v left=$((${SPANS:-5000000} * 90)) '
-	/^sample/ { n++; match($2, /rank=[0-9]+/); rank[n] = substr($2, RSTART + 5, RLENGTH - 5)
-		if (n == 1) { epoch = substr($3, 1, 7); origin = $3 - 1e9 } # awk has too few digits for both.
-		time[n] = $3 - origin; rest[n] = $4 "\t" $5 "\t" $6; period = time[n] + $4 - 1e9 }
-	END {
-		print "#rankpipe 1 begin"
-		for (round = 0; n && left > 0; round++)
-			for (i = 1; i <= n && left > 0; i++)
-				for (node = 0; node < 16; node++) {
-					print line = sprintf("sample\tnode=%d:%d/rank=%d/thread=0\t%s%012.0f\t%s", node, 716544 + node,
-						4 * node + rank[i], epoch, round * period + time[i], rest[i])
-					left -= length(line) + 1
-				}
-		print "#rankpipe 1 end"
-	}' samples.rp
+	local example=${MELT%/*}/../peptide
+	sed "s|data.peptide|$example/&|; s/^run.*/run $((${SPANS:-5000000} * 3 / 50000))/" "$example/in.peptide" >in.peptide
+	MPI_TIMEOUT=600 mpi 16 trace-run --trace --sample -o peptide -- lmp -in in.peptide -log none -screen none
+	idtuple-normalize peptide
+	rm -r peptide
 }
 
 has() {
@@ -58,15 +40,15 @@ gnu_sort() {
 # duck QUERY: on the table `records`, into out.
 duck() {
 	duckdb -c "SET threads = $(nproc); CREATE VIEW records AS FROM read_csv('bare.rp', delim = '\t', quote = '',
-		escape = '', header = false, auto_detect = false, columns = {kind: 'VARCHAR', id: 'VARCHAR',
+		escape = '', nullstr = '-', header = false, auto_detect = false, columns = {kind: 'VARCHAR', id: 'VARCHAR',
 		time: 'BIGINT', value: 'BIGINT', path: 'VARCHAR', attrs: 'VARCHAR'});
-		COPY ($1) TO 'out' (DELIMITER '\t', QUOTE '', HEADER false, USE_TMP_FILE false)"
+		COPY ($1) TO 'out' (DELIMITER '\t', QUOTE '', NULLSTR '-', HEADER false, USE_TMP_FILE false)"
 }
 
 rows_sort() {
 	measure 'digest-order id' trace-sort trace.rp
 	mv out sorted.rp
-	peer 2 trace-sort 'GNU sort' '>=8' gnu_sort -S 2G -k2,2 -k3,3n trace.rp
+	peer 2 trace-sort 'GNU sort' '>=10' gnu_sort -S 2G -k2,2 -k3,3n trace.rp
 	if has duckdb; then
 		peer 2 trace-sort 'DuckDB ORDER BY' '>=6' duck 'FROM records ORDER BY id, time'
 	else
@@ -75,7 +57,7 @@ rows_sort() {
 	row trace-sort cat "$ours" "$(best 5 cat trace.rp)" s '<=2'
 
 	measure 'digest-order id' /usr/bin/time -o peak -f %M trace-sort --memory 64M trace.rp
-	peer 2 'trace-sort --memory 64M' 'GNU sort -S 64M' '>=5' gnu_sort -S 64M -k2,2 -k3,3n trace.rp
+	peer 2 'trace-sort --memory 64M' 'GNU sort -S 64M' '>=6' gnu_sort -S 64M -k2,2 -k3,3n trace.rp
 	row '  its resident memory' '64 + 16 MB' "$(awk '{ print $1 / 1024 }' peak)" 80 MB '<=1'
 
 	measure 'digest-order time' trace-sort --by time trace.rp
@@ -88,15 +70,15 @@ rows_sort() {
 }
 
 # The amount of each id and path, children excluded: from prof records, or from a peer's lines of
-# kind, id, path and sum. Frames lose their place as they do in a profile.
+# kind, id, path and sum. Only a region has spans inside it, and frames are compared by name.
 self_amounts() {
-	mawk -F'\t' '/^#/ { next }
+	mawk -F'\t' '$1 !~ /^(prof|span|sample)$/ { next }
 	$1 == "prof" { $3 = $5 }
 	{
 		n = split($3, frames, ";"); key = $2
 		for (i = 1; i <= n; i++) { parent = key; split(frames[i], parts, "|"); key = key ";" parts[1] }
 		sum[key] += $4
-		if ($1 == "span" && n > 1) sum[parent] -= $4
+		if ($1 == "span" && frames[n - 1] ~ /\|region$/) sum[parent] -= $4
 	}
 	END { for (key in sum) if (sum[key]) printf "%s %.0f\n", key, sum[key] }' | sort | cksum
 }
@@ -111,11 +93,11 @@ rows_fold() {
 	peer 2 trace-fold mawk '>=25' mawk -F'\t' '!/^#/ { sum[$1 "\t" $2 "\t" $5] += $4 }
 		END { for (key in sum) printf "%s\t%.0f\n", key, sum[key] }' trace.rp
 	lines=$(best 5 wc -l trace.rp)
-	row trace-fold 'wc -l' "$ours" "$lines" s '<=3'
-	row thresh-report 'wc -l' "$report" "$lines" s '<=3'
+	row trace-fold 'wc -l' "$ours" "$lines" s '<=4'
+	row thresh-report 'wc -l' "$report" "$lines" s '<=4'
 	if has duckdb; then
-		peer 2 trace-fold 'DuckDB GROUP BY' '>=8' duck "$group"
-		row thresh-report 'DuckDB GROUP BY' "$report" "$theirs" s '>=8'
+		peer 2 trace-fold 'DuckDB GROUP BY' '>=6' duck "$group"
+		row thresh-report 'DuckDB GROUP BY' "$report" "$theirs" s '>=6'
 	else
 		for tool in trace-fold thresh-report; do absent $tool 'DuckDB GROUP BY'; done
 	fi
@@ -127,7 +109,7 @@ four_filters() {
 
 four_cats() {
 	# shellcheck disable=SC2002
-	cat raw.rp | cat | cat | cat
+	cat raw.rp | cat | cat | cat >/dev/null
 }
 
 # On the trace as sources write it, with nodes that have no numbers yet.

@@ -6,10 +6,6 @@ shift
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=test/env.sh
 . "$here/../env.sh"
-work=$(mktemp -d)
-job=
-trap '[ -z "$job" ] || { kill "$job"; wait "$job"; }; rm -rf "$work"' EXIT
-cd "$work"
 
 # best RUNS COMMAND...: the shortest wall time. Output goes to a fresh file called out.
 best() {
@@ -49,6 +45,16 @@ if [ $# = 0 ]; then
 	done
 fi
 for group; do
-	# shellcheck source=/dev/null
-	. "$here/$group.sh"
+	[ -e "$here/$group.sh" ] || { echo "there is no group of benchmarks called $group" >&2 && exit 2; }
+done
+
+# Each group has a directory and variables of its own. It names its background job in $job.
+for group; do
+	(
+		work=$(mktemp -d) job=
+		trap '[ -z "$job" ] || { kill "$job"; wait "$job"; }; rm -rf "$work"' EXIT
+		cd "$work"
+		# shellcheck source=/dev/null
+		. "$here/$group.sh"
+	)
 done

@@ -1,3 +1,4 @@
+/* Compares the fast formatter of decimals with printf. */
 #include <math.h>
 
 #include "base/alloc.h"

@@ -1,3 +1,4 @@
+/* Compares the Wilcoxon rank-sum test with trying every split of the values. */
 #include <math.h>
 
 #include "check.h"

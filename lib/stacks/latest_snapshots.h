@@ -1,6 +1,6 @@
 /* Follows a stream of snapshots, keeping only the latest of each process. */
-#ifndef STACKS_FOLLOW_H
-#define STACKS_FOLLOW_H
+#ifndef STACKS_LATEST_SNAPSHOTS_H
+#define STACKS_LATEST_SNAPSHOTS_H
 
 #include <rankpipe/reader.h>
 

@@ -1,5 +1,5 @@
 /* Collects each process's records until its snapshot is whole, and notes when its threads move. */
-#include "stacks/follow.h"
+#include "stacks/latest_snapshots.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hashtable.h"
