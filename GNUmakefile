@@ -44,7 +44,7 @@ MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MPI_GATHER := lib/gather/mpi_setup.c lib/gather/mpi_transport.c
-DW_SOURCES := $(filter-out %/sites.c %/without_libdw.c,$(wildcard lib/symbol/*.c lib/core/*.c lib/grab/*.c lib/sample/*.c lib/python/*.c lib/vars/*.c))
+DW_SOURCES := $(filter-out %/sites.c %without_libdw.c,$(wildcard lib/symbol/*.c lib/core/*.c lib/grab/*.c lib/sample/*.c lib/python/*.c lib/vars/*.c))
 PROBE_SOURCES := $(wildcard lib/probe/*.c)
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))

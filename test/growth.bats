@@ -94,3 +94,47 @@ sets() {
 	done
 	[ -n "${SANITIZED:-}" ] || [ $((4 * $(peak_kb thresh-report in.rp))) -lt $((3 * $(peak_kb thresh-report -t 0 in.rp))) ]
 }
+
+@test "a sample of 60,000 frames is exported as a few slices, with both of its ends" {
+	printf 'sample\trank=0\t0\t100\t%s\t-\n' "$(seq -s';' -f 'f%g' 60000)" >in.rp
+	try 'in_step trace-export --to chrome in.rp'
+	says 'deeper than 256 frames'
+	[ "$(grep -c '"ph":"X".*"dur":0.100' <<<"$output")" = 256 ]
+	has "$output" '"f1"'
+	has "$output" '"f60000"'
+	try 'in_step trace-export --to folded in.rp'
+	says_nothing
+	[ "$output" = "$(seq -s';' -f 'f%g' 60000) 100" ]
+}
+
+# keeps_the_top INPUT: of 20,000 nested spans around an MPI call, in which the outermost takes 40 s.
+keeps_the_top() {
+	in_step trace-cat -o out.rp "$1" 2>err
+	has "$(<err)" '18976 spans are nested more than 1024 deep'
+	[ "$(wc -c <out.rp)" -lt 8000000 ]
+	[ "$(awk -F'\t' '$5 ~ /MPI_Barrier/ { print split($5, frames, ";") }' out.rp)" = 1025 ]
+	has "$(thresh-report -q out.rp)" 'TOTAL TIME: 40 seconds'
+}
+
+@test "a recursion in Chrome JSON gives records in proportion" {
+	need_yajl
+	awk 'BEGIN { print "["; for (i = 0; i <= 20000; i++)
+		printf "{\"ph\":\"X\",\"name\":\"%s\",\"ts\":%d,\"dur\":%d},\n", i < 20000 ? "f" : "MPI_Barrier", 999 * i, 4e7 - 1998 * i }' >in.json
+	keeps_the_top in.json
+}
+
+@test "and so does one in OTF2" {
+	need_otf2
+	awk 'BEGIN { print "clock 1000 0\nthread 0 0\nworld 0"; for (i = 0; i < 20000; i++) print 0, i, "call f"
+		print "0 20000 enter MPI_Barrier\n0 20001 leave MPI_Barrier"; for (; i < 40000; i++) print 0, i + 1, "return f" }' | otf2-archive in a
+	keeps_the_top in
+}
+
+@test "a recursion in gdb's text keeps all frames, and the variables of the inner ones" {
+	seq 0 19999 | awk '{ printf "#%d  0x1 in f (n=%d) at a.c:3\n", $1, $1 }' >in.txt
+	in_step trace-cat -o out.rp in.txt 2>err
+	has "$(<err)" 'only its inner frames keep their variables'
+	[ "$(wc -c <out.rp)" -lt 5000000 ]
+	[ "$(awk -F'\t' '$1 == "stack" { print split($5, frames, ";") }' out.rp)" = 20000 ]
+	grep -q 'name=n val=0 ' out.rp
+}

@@ -7,6 +7,9 @@
 #include "base/hashtable.h"
 #include "calltree/function_frames.h"
 
+/* Each variable repeats its path, so those of a recursion grow as its depth squared. */
+enum { MOST_VAR_TEXT = 4 << 20 };
+
 /* What earlier dumps, also of other files, have said about a rank. */
 struct rank_history {
 	int32_t pid, snap;
@@ -50,15 +53,24 @@ write_record(struct writer *self, struct rp_id id, enum rp_kind kind, size_t pat
 	self->attrs.n = 0;
 }
 
+/* ENDS has the length of the path up to each frame. */
 static void
-write_vars(struct writer *self, struct rp_id id, const struct rp_dump_frame *frame,
-           size_t path_length, int32_t snap)
+write_vars(struct writer *self, struct rp_id id, const struct rp_dump_stack *stack,
+           const size_t *ends, int32_t snap)
 {
-	for (const struct rp_dump_var *var = frame->vars; var; var = var->next)
-		*RP_PUSH(self->vars) = var;
-	while (self->vars.n) {
-		rp_buf_add(&self->attrs, self->vars.v[--self->vars.n]->attrs);
-		write_record(self, id, RP_VAR, path_length, snap);
+	for (size_t i = 0, written = 0; i < stack->frames.n; i++) {
+		if (written > MOST_VAR_TEXT && stack->frames.v[i].vars) {
+			rp_warn_later(
+			    self->import, stack->line,
+			    "a stack is so deep that only its inner frames keep their variables");
+			return;
+		}
+		for (const struct rp_dump_var *var = stack->frames.v[i].vars; var; var = var->next)
+			*RP_PUSH(self->vars) = var;
+		for (; self->vars.n; written += ends[i]) {
+			rp_buf_add(&self->attrs, self->vars.v[--self->vars.n]->attrs);
+			write_record(self, id, RP_VAR, ends[i], snap);
+		}
 	}
 }
 
@@ -105,10 +117,10 @@ write_stack(struct writer *self, struct rp_id id, const struct rp_dump_stack *st
 		ok = rp_refuse_depth(self->import);
 	if (ok && stack->is_fault)
 		rp_attr_add_number(&self->attrs, "fault", 1);
-	if (ok)
+	if (ok) {
 		write_record(self, id, RP_STACK, self->path.n, snap);
-	for (size_t i = 0; ok && i < stack->frames.n; i++)
-		write_vars(self, id, &frames[i], ends[i], snap);
+		write_vars(self, id, stack, ends, snap);
+	}
 	free(ends);
 	return ok;
 }

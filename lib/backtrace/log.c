@@ -1,6 +1,4 @@
-/* Reads the tracebacks in a job's output, by the table in log_forms.c, and skips all other lines.
- */
-#include <ctype.h>
+/* Reads the tracebacks in a job's output by the table in log_forms.c, and skips other lines. */
 #include <signal.h>
 
 #include "backtrace/library_prefix.h"
@@ -396,28 +394,6 @@ take_chain(struct reader *self)
 		    tracebacks->all.v[tracebacks->all.n - ++stream->chain_links].dump;
 }
 
-/* "ValueError: text" or "pkg.Timeout". A program's own line is seldom spelt so. */
-static bool
-is_exception(struct rp_str text, bool follows_frame)
-{
-	static const char *const endings[] = {"Error",   "Exception", "Interrupt", "Exit",
-	                                      "Warning", "Iteration", "Group"};
-	struct rp_str name = rp_str_cut(&text, ':');
-	size_t capitals = 0;
-
-	for (size_t i = 0; i < name.n; i++) {
-		if (!isalnum((unsigned char)name.p[i]) && !strchr("_.<>", name.p[i]))
-			return false;
-		capitals += isupper((unsigned char)name.p[i]) != 0;
-	}
-	for (size_t i = 0; i < RP_COUNT(endings); i++)
-		if (rp_str_ends(name, endings[i]) &&
-		    (follows_frame || name.n > strlen(endings[i]) || i == 1))
-			return true;
-	return follows_frame && name.n > capitals && !rp_is_digit(*name.p) &&
-	       (capitals > 1 || rp_str_find(name, "."));
-}
-
 static void
 take_other(struct reader *self, struct rp_str text, bool is_indented)
 {
@@ -428,7 +404,7 @@ take_other(struct reader *self, struct rp_str text, bool is_indented)
 	if (stream->in_message && self->line->is_petsc && stream->latest) {
 		add_to_error(self, &stream->latest->death.error, ": ", text);
 	} else if (stream->open_exceptions && !is_indented &&
-	           is_exception(text, stream->after_python)) {
+	           rp_is_python_exception(text, stream->after_python)) {
 		*RP_PUSH(python->lines) = (struct rp_traceback_line){
 		    {.name = keep(self, rp_str_head(text, LONGEST_ERROR))},
 		    -1,

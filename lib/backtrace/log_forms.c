@@ -1,6 +1,9 @@
 /* The table of the lines in tracebacks. To read another runtime's, add its rows here. */
+#include <ctype.h>
+
 #include "backtrace/log_forms.h"
 #include "base/alloc.h"
+#include "base/number.h"
 
 const struct rp_form_traits rp_forms[RP_FORMS] = {
     [RP_GFORTRAN] = {.is_numbered = true, .source_always_follows = true},
@@ -198,4 +201,25 @@ rp_looks_like_frame(struct rp_str text)
 		if (rp_match_line(NULL, patterns[i], text))
 			return true;
 	return false;
+}
+
+bool
+rp_is_python_exception(struct rp_str text, bool follows_frame)
+{
+	static const char *const endings[] = {"Error",   "Exception", "Interrupt", "Exit",
+	                                      "Warning", "Iteration", "Group"};
+	struct rp_str name = rp_str_cut(&text, ':');
+	size_t capitals = 0;
+
+	for (size_t i = 0; i < name.n; i++) {
+		if (!isalnum((unsigned char)name.p[i]) && !strchr("_.<>", name.p[i]))
+			return false;
+		capitals += isupper((unsigned char)name.p[i]) != 0;
+	}
+	for (size_t i = 0; i < RP_COUNT(endings); i++)
+		if (rp_str_ends(name, endings[i]) &&
+		    (follows_frame || name.n > strlen(endings[i]) || i == 1))
+			return true;
+	return follows_frame && name.n > capitals && !rp_is_digit(*name.p) &&
+	       (capitals > 1 || rp_str_find(name, "."));
 }

@@ -2,7 +2,7 @@
 #ifndef BACKTRACE_LOG_FORMS_H
 #define BACKTRACE_LOG_FORMS_H
 
-#include "import/death.h"
+#include "import/cause_of_death.h"
 #include "import/pattern.h"
 
 /* The ways to print a traceback. */
@@ -69,5 +69,8 @@ const struct rp_line_form *rp_find_line_form(struct rp_match *match, struct rp_s
 
 /* Whether TEXT, without its indentation, resembles a frame of any tool. */
 bool rp_looks_like_frame(struct rp_str text);
+
+/* Whether TEXT is like "ValueError: text" or "pkg.Timeout". A program's own line seldom is. */
+bool rp_is_python_exception(struct rp_str text, bool follows_frame);
 
 #endif

@@ -10,6 +10,7 @@
 #include "export/export.h"
 #include "export/samples_to_spans.h"
 #include "job/message_ends.h"
+#include "profile/deep_paths.h"
 #include "record/thread_index.h"
 #include "text/json.h"
 
@@ -36,6 +37,7 @@ struct exporter {
 	rp_message_ends contacts;
 	int64_t earliest, base;
 	uint64_t timed, left_out, arrows, backward;
+	bool has_shortened;
 
 	const struct track *current;
 	struct rp_nesting nesting;
@@ -84,6 +86,7 @@ take_cost(struct exporter *self, const struct rp_record *rec, struct rp_fields f
 		    rp_table_key(track).p);
 	if (places >= 0 || !is_span) {
 		rp_path_reduce(&self->text, rec->path, places >= 0 ? places : RP_PLACES_MPI, false);
+		self->has_shortened |= !is_span && rp_shorten_deep_path(&self->text);
 		fields.path = rp_buf_str(&self->text);
 	}
 	fields.id = rp_table_key(track);
@@ -173,6 +176,10 @@ take_input(struct exporter *self)
 		rp_warn(
 		    "a timeline has no place for totals or metrics other than time; records left out: %" PRIu64,
 		    self->left_out);
+	if (self->has_shortened)
+		rp_warn(
+		    "samples deeper than %d frames are shown without their middle; no time is lost",
+		    RP_DEEPEST_REPORTED);
 	self->base = self->earliest < 0 || self->earliest > LATEST_PLAIN_START ? self->earliest : 0;
 	if (self->mixed &&
 	    !(take_out_mixed(self, &self->samples) && take_out_mixed(self, &self->spans) &&

@@ -95,9 +95,11 @@ rp_export_folded(const struct rp_export *export)
 	    export->in, &(struct rp_profile_options){
 	                    .places = options->places < 0 ? RP_PLACES_NONE : options->places,
 	                    .metric = options->metric,
-	                    .over_ranks = true});
+	                    .over_ranks = true,
+	                    .whole_paths = true});
 	uint32_t metric;
-	bool ok = profile && rp_profile_reduce(profile) && choose_metric(export, profile, &metric);
+	bool ok = profile && rp_profile_reduce_down(profile, NULL, NULL) &&
+	          choose_metric(export, profile, &metric);
 
 	if (ok)
 		write_lines(export->out, profile, metric);

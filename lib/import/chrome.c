@@ -35,7 +35,7 @@ struct importer {
 	struct rp_buf frame, attrs, scratch;
 	struct rp_buf category; /* the last one seen, and whether it is a frame's type */
 	bool is_type;
-	uint64_t count, stray_ends, unfinished, others;
+	uint64_t count, stray_ends, too_deep, unfinished, others;
 
 	/* Of the track that a stage is visiting. */
 	struct rp_track *track;
@@ -364,8 +364,14 @@ write_span(struct importer *self, struct rp_fields *span)
 
 	span->path = rp_nesting_add(&self->nesting, span->time, span->time + (int64_t)span->value,
 	                            span->path);
-	if (rp_str_skip(&whole, WHOLE) || rp_str_skip(&whole, "|"))
+	if (rp_str_skip(&whole, WHOLE) || rp_str_skip(&whole, "|")) {
 		rp_nesting_correct(&self->nesting, span->path = whole);
+	} else if (self->nesting.open.n > RP_DEEPEST_SPAN &&
+	           !rp_frame_is_mpi(rp_frame_split(whole))) {
+		self->nesting.open.n--;
+		self->too_deep++;
+		return true;
+	}
 	if (span->path.n > RP_MAX_DEPTH && self->nesting.open.n > RP_MAX_DEPTH)
 		return rp_refuse_depth(self->import);
 	span->id = rp_buf_str(&self->track->id);
@@ -400,7 +406,7 @@ convert(struct importer *self)
 	    !rp_field_sorter_visit(self->edges, pair_edges, self) || !end_all(self))
 		return false;
 	rp_warn_of_count(import, self->unfinished,
-	                 "events that never end, and last to their thread's last");
+	                 "events that never end, and so end with their thread's last event");
 	rp_warn_of_count(import, self->stray_ends, "ends without a begin, which are left out");
 	rp_warn_of_count(import, self->others,
 	                 "asynchronous events and samples, which are left out");
@@ -409,7 +415,10 @@ convert(struct importer *self)
 	rp_parse_decimal(text_of(self, RP_CHROME_BASE_TIME), 1, RP_FLOATING_POINT,
 	                 &self->base_time);
 	rp_tracks_number(&self->tracks, self->import, &self->event);
-	return rp_field_sorter_visit(self->spans, nest_spans, self);
+	if (!rp_field_sorter_visit(self->spans, nest_spans, self))
+		return false;
+	rp_warn_of_deep_spans(import, self->too_deep);
+	return true;
 }
 
 bool

@@ -109,6 +109,15 @@ rp_warn_of_count(const struct rp_import *import, uint64_t count, const char *wha
 		rp_warn("%s: %s: %" PRIu64, import->path, what, count);
 }
 
+void
+rp_warn_of_deep_spans(const struct rp_import *import, uint64_t count)
+{
+	if (count)
+		rp_warn("%s: %" PRIu64 " spans are nested more than %d deep and are left out; "
+		        "their time counts for the span around them",
+		        import->path, count, RP_DEEPEST_SPAN);
+}
+
 bool
 rp_found_nothing(const struct rp_import *import, const char *what)
 {

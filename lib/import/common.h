@@ -2,7 +2,7 @@
 #ifndef IMPORT_COMMON_H
 #define IMPORT_COMMON_H
 
-#include "import/death.h"
+#include "import/cause_of_death.h"
 #include "import/import.h"
 
 /* Notes that RANK is taken; for -1, takes the first above all that are. Returns it. */
@@ -35,6 +35,12 @@ bool rp_found_nothing(const struct rp_import *import, const char *what);
 
 /* Says that PATH is no job's log either, the last thing that we try. Returns false. */
 bool rp_refuse_guess(const char *path);
+
+/* Each span repeats its whole path, so the records of a recursion grow as its depth squared. */
+enum { RP_DEEPEST_SPAN = 1024 };
+
+/* Unless COUNT is 0, warns that so many deeper spans, other than MPI calls, were left out. */
+void rp_warn_of_deep_spans(const struct rp_import *import, uint64_t count);
 
 /* Says that a path is too deep. Returns false. */
 bool rp_refuse_depth(const struct rp_import *import);

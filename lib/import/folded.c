@@ -67,7 +67,7 @@ rp_import_folded(struct rp_import *import)
 	ok = rp_read_lines(import, take_line, &self) &&
 	     (self.count || rp_found_nothing(import, "folded stacks"));
 	rp_warn_of_count(import, self.rounded,
-	                 "counts rounded to whole numbers, for want of --unit");
+	                 "counts rounded to whole numbers, since there is no --unit");
 	rp_buf_free(&self.id);
 	rp_buf_free(&self.path);
 	rp_buf_free(&self.attrs);

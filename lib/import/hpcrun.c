@@ -286,11 +286,12 @@ warn(const struct measurement *self)
 #endif
 	warn_of_modules(self, true, "changed after the measurement, so names there may be wrong");
 	if (self->strays)
-		rp_warn("%s: %" PRIu64
-		        " samples have no known call path, and stand under " RP_HPC_UNKNOWN_ENTRY,
-		        self->import->path, self->strays);
+		rp_warn(
+		    "%s: %" PRIu64
+		    " samples have no known call path, so they are shown under " RP_HPC_UNKNOWN_ENTRY,
+		    self->import->path, self->strays);
 	if (self->twins)
-		rp_warn("%s: several processes or runs have the same ids, and will add up as one",
+		rp_warn("%s: several processes or runs have the same ids, so their costs are added",
 		        self->import->path);
 }
 

@@ -43,6 +43,7 @@ struct visit {
 	const struct rp_otf2_region *region;
 	int64_t start;
 	size_t path_end;
+	bool is_too_deep;
 	RP_ARRAY(struct message) messages;
 	struct rp_buf attrs;
 };
@@ -58,7 +59,7 @@ struct thread {
 struct importer {
 	struct rp_import *import;
 	struct rp_otf2 archive;
-	uint64_t spans, stray_leaves, unclosed, samples, unfinished_receives;
+	uint64_t spans, stray_leaves, unclosed, samples, unfinished_receives, too_deep;
 	bool stopped; /* for a reason that has been given */
 
 	/* Of the current rank. */
@@ -99,9 +100,11 @@ verdict(const struct importer *self)
 static void
 extend_path(struct thread *thread, struct visit *visit)
 {
-	if (thread->path.n)
-		rp_buf_addc(&thread->path, ';');
-	rp_buf_add(&thread->path, visit->region->frame);
+	visit->is_too_deep = visit - thread->visits.v >= RP_DEEPEST_SPAN && !visit->region->is_mpi;
+	if (!visit->is_too_deep) {
+		rp_buf_adds(&thread->path, thread->path.n ? ";" : "");
+		rp_buf_add(&thread->path, visit->region->frame);
+	}
 	visit->path_end = thread->path.n;
 }
 
@@ -184,15 +187,18 @@ leave(struct importer *self, struct thread *thread, size_t index, bool is_open)
 	if (is_open)
 		rp_attr_add_number(&visit->attrs, "open", 1);
 	self->spans++;
-	self->stopped |= !rp_write_fields(
-	    self->import->out, &(struct rp_fields){RP_SPAN,
-	                                           true,
-	                                           true,
-	                                           visit->start,
-	                                           RP_MAX(thread->last - visit->start, 0),
-	                                           rp_buf_str(&thread->id),
-	                                           {thread->path.p, visit->path_end},
-	                                           rp_buf_str(&visit->attrs)});
+	self->too_deep += visit->is_too_deep;
+	self->stopped |=
+	    !visit->is_too_deep &&
+	    !rp_write_fields(self->import->out,
+	                     &(struct rp_fields){RP_SPAN,
+	                                         true,
+	                                         true,
+	                                         visit->start,
+	                                         RP_MAX(thread->last - visit->start, 0),
+	                                         rp_buf_str(&thread->id),
+	                                         {thread->path.p, visit->path_end},
+	                                         rp_buf_str(&visit->attrs)});
 	thread->path.n = index ? visits[index - 1].path_end : 0;
 	for (thread->depth--; index < thread->depth; index++) {
 		struct visit spare = visits[index];
@@ -575,10 +581,11 @@ rp_import_otf2(struct rp_import *import)
 
 	if (ok) {
 		rp_warn_of_count(import, self.unclosed,
-		                 "regions never left, which last to their thread's last event");
+		                 "regions never left, which end with their thread's last event");
 		rp_warn_of_count(import, self.stray_leaves,
 		                 "regions left but never entered, which are left out");
 		rp_warn_of_count(import, self.samples, "samples, which are left out");
+		rp_warn_of_deep_spans(import, self.too_deep);
 		rp_warn_of_count(
 		    import, self.unfinished_receives,
 		    "receives with no recorded end, whose messages have only a sender");

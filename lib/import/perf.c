@@ -308,7 +308,7 @@ take_frame(struct importer *self, struct rp_str line)
 	if (self->skipping)
 		return true;
 	if (!self->in_sample && (self->has_headings || self->place.line == 1))
-		return bad_line(self, "a frame stands under no heading");
+		return bad_line(self, "a frame comes before any sample's heading");
 	if (!self->in_sample) /* With -F ip,sym the headings are empty lines. */
 		begin_sample(self, &(struct rp_perf_heading){.pid = -1,
 		                                             .tid = -1,
@@ -407,7 +407,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	return (self->in_chain || end_sample(self)) &&
 	       bad_line(
 	           self,
-	           "the line is no heading of perf script, like COMMAND TID TIME: PERIOD EVENT:");
+	           "the line is not a heading of perf script, such as COMMAND TID TIME: PERIOD EVENT:");
 }
 
 static bool

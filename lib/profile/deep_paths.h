@@ -2,6 +2,7 @@
 #ifndef PROFILE_DEEP_PATHS_H
 #define PROFILE_DEEP_PATHS_H
 
+#include <rankpipe/path.h>
 #include <rankpipe/tree.h>
 
 #include "profile/cost_table.h"
@@ -13,5 +14,8 @@ enum { RP_DEEPEST_REPORTED = 256 };
  * both ends. Returns an array from the old nodes to those, or NULL if no path is too deep.
  */
 uint32_t *rp_shorten_deep_paths(struct rp_tree *tree, const rp_cells *cells);
+
+/* The same for the text of one PATH. Returns false, and leaves it alone, if it is not too deep. */
+bool rp_shorten_deep_path(struct rp_buf *path);
 
 #endif

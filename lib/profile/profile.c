@@ -211,14 +211,15 @@ arrange_threads(struct rp_profile *profile)
 }
 
 bool
-rp_profile_arrange(struct rp_profile *profile)
+rp_profile_arrange(struct rp_profile *profile, bool whole_paths)
 {
 	malloc_trim(0); /* What the other workers have freed is of no use to this thread. */
 	rp_merged_records_finish(profile->procs);
 	arrange_threads(profile);
 	if ((profile->has_split_sets = rp_split_overlapping_sets(profile)))
 		arrange_threads(profile);
-	profile->shortened = rp_shorten_deep_paths(profile->paths, &profile->cells);
+	if (!whole_paths)
+		profile->shortened = rp_shorten_deep_paths(profile->paths, &profile->cells);
 	return rp_check_overlapping_sets(profile);
 }
 

@@ -56,7 +56,7 @@ void rp_profile_choose_metric(struct rp_profile *profile);
 void rp_say_only_metric(const struct rp_profile *profile, uint32_t metric);
 
 /* Orders threads and cells once all are there. Prints an error and fails past a limit. */
-bool rp_profile_arrange(struct rp_profile *profile);
+bool rp_profile_arrange(struct rp_profile *profile, bool whole_paths);
 
 /* Saves memory once only the stats are needed. */
 void rp_profile_free_cells(struct rp_profile *profile);

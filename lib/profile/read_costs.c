@@ -571,7 +571,7 @@ rp_profile_read(struct rp_reader *in, const struct rp_profile_options *options)
 	finish_workers(&self);
 	if (ok && options->metric == rp_default_metric)
 		rp_profile_choose_metric(profile);
-	if (ok && rp_profile_arrange(profile))
+	if (ok && rp_profile_arrange(profile, options->whole_paths))
 		return profile;
 	rp_profile_destroy(profile);
 	return NULL;

@@ -16,6 +16,9 @@ struct rp_profile_options {
 	/* Whether stat, proc and peak records are taken in; if not, they count as others. */
 	bool over_ranks;
 
+	/* Whether very deep paths keep their middle; see rp_shorten_deep_paths. */
+	bool whole_paths;
+
 	/*
 	 * Lets those three also come from the attrs of stats of time. Of such rows only
 	 * the ranks, selfmax and selfrank mean anything.

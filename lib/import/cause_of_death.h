@@ -1,6 +1,6 @@
 /* How a process ended, as a log or a core file tells it. */
-#ifndef IMPORT_DEATH_H
-#define IMPORT_DEATH_H
+#ifndef IMPORT_CAUSE_OF_DEATH_H
+#define IMPORT_CAUSE_OF_DEATH_H
 
 #include <stdint.h>
 

@@ -5,7 +5,7 @@
 #include <rankpipe/record.h>
 
 #include "base/alloc.h"
-#include "import/death.h"
+#include "import/cause_of_death.h"
 
 /* The C library's names depend on its version and on the locale. */
 static const struct {
