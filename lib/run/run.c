@@ -256,7 +256,9 @@ watch(struct rp_recorder *self)
 		bool woken = false, runs = rp_child_wait(self->child, pause, &woken);
 
 		map->last_seen = rp_ticks(map->clock.cycles);
-		if (!self->has_spans)
+		if (self->has_spans)
+			rp_ticks_steer(map);
+		else
 			rp_ticks_calibrate(&map->clock);
 		if (!self->knows_mpi_rank && (map->mpi_size || !runs) && !take_rank_from_mpi(self))
 			return false;

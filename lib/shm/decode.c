@@ -162,12 +162,12 @@ write_proc(struct rp_shm_decoder *decoder, struct rp_str id, uint64_t end, const
 	rp_map_add_proc_attrs(map, &decoder->text);
 	if (snapshot.number)
 		rp_attr_add_number(&decoder->text, "snap", snapshot.number);
-	rp_shm_decoder_write(decoder, (struct rp_fields){.kind = RP_PROC,
-	                                                 .id = id,
-	                                                 .timed = true,
-	                                                 .time = rp_ticks_to_time(
-	                                                     &map->clock, start + map->start_up),
-	                                                 .value = run_time(map, end)});
+	rp_shm_decoder_write(
+	    decoder, (struct rp_fields){.kind = RP_PROC,
+	                                .id = id,
+	                                .timed = true,
+	                                .time = rp_ticks_to_time(map, start + map->start_up),
+	                                .value = run_time(map, end)});
 }
 
 /* A dead mapping's last sign of life may be a span that began after trace-run last looked. */

@@ -28,7 +28,7 @@ rp_state_write(struct state_writer *self, struct rp_fields fields, int32_t threa
 	self->id.n = 0;
 	rp_id_format(&self->id, &id);
 	fields.id = rp_buf_str(&self->id);
-	fields.time = rp_ticks_to_time(&self->map->clock, (uint64_t)fields.time);
+	fields.time = rp_ticks_to_time(self->map, (uint64_t)fields.time);
 	rp_shm_decoder_write(self->decoder, fields);
 }
 

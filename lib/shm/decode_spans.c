@@ -134,10 +134,10 @@ void
 rp_shm_decoder_span(struct rp_shm_decoder *decoder, struct thread *thread,
                     const struct rp_map_event *event)
 {
-	const struct rp_map_clock *clock = &decoder->mapping->map->clock;
+	const struct rp_map *map = decoder->mapping->map;
 	const struct node **recent = &decoder->recent[event->node / 64 % RECENT];
-	int64_t start = rp_ticks_to_time(clock, event->start),
-	        end = rp_ticks_to_time(clock, event->end);
+	int64_t start = rp_ticks_to_time(map, event->start),
+	        end = rp_ticks_to_time(map, event->end);
 	struct rp_buf *line = &decoder->lines;
 	char *to, *attrs;
 

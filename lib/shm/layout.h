@@ -37,6 +37,7 @@ enum {
 	RP_MAP_SIZE_CLASSES = 64,
 	RP_MAP_OWN_OPS = 4,
 	RP_MAP_SENT = 8,
+	RP_MAP_LINES = 40,
 	RP_MAP_RECENT = 4096, /* changes of a thread's current node that the sampler can look up */
 };
 
@@ -52,6 +53,12 @@ struct rp_map_clock {
 	    origin_monotonic; /* the same moment since the epoch, and on a steady clock */
 	uint64_t scale;       /* nanoseconds a tick, times 2^32 */
 	rp_flag cycles;       /* or else ticks are nanoseconds of the steady clock */
+};
+
+/* From its first tick on, a traced run's times follow this line. */
+struct rp_map_line {
+	uint64_t tick, scale;
+	int64_t ns; /* since the origin */
 };
 
 enum rp_map_type {
@@ -429,6 +436,10 @@ struct rp_map {
 	rp_flag unordered;  /* the numbers of received messages are not certain */
 	rp_flag strict;
 	rp_flag missing_function; /* the program called a wrapper that no library stands behind */
+
+	/* From trace-run. */
+	uint32_t line_count;
+	struct rp_map_line lines[RP_MAP_LINES];
 };
 
 static inline uint64_t

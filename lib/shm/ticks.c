@@ -78,3 +78,29 @@ rp_ticks_calibrate(struct rp_map_clock *clock)
 		clock->scale = (uint64_t)(((__uint128_t)(now - clock->origin_monotonic) << 32) /
 		                          (ticks - clock->origin));
 }
+
+/* Each new line starts where the last has got to, and is to meet the steady clock at twice the age.
+ */
+void
+rp_ticks_steer(struct rp_map *map)
+{
+	const struct rp_map_clock *clock = &map->clock;
+	uint32_t count = map->line_count;
+	int64_t now, reached, goal;
+	uint64_t ticks;
+
+	if (!clock->cycles || count >= RP_MAP_LINES - 1 ||
+	    (count &&
+	     rp_ticks(true) - clock->origin < 2 * (map->lines[count - 1].tick - clock->origin)))
+		return;
+	ticks = read_both(true, &now);
+	reached = rp_ticks_since_origin(map, ticks);
+	goal = 2 * (now - clock->origin_monotonic);
+	if (ticks <= clock->origin || goal <= reached)
+		return;
+	map->lines[count] = (struct rp_map_line){
+	    ticks, (uint64_t)(((__uint128_t)(goal - reached) << 32) / (ticks - clock->origin)),
+	    reached};
+	atomic_signal_fence(memory_order_release);
+	map->line_count = count + 1;
+}
