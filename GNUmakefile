@@ -159,7 +159,7 @@ check-cluster: all $(HELPERS) $(APPS)
 	@JOBS=1 test/run.sh $(BUILD) test/cluster/*.bats
 	@JOBS=1 $(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
 
-check-mpis: all $(BUILD)/test/data/mpi-table
+check-mpis: all $(HELPERS)
 	@test/mpis.sh $(BUILD) $(MPIS)
 
 check-dist:

@@ -13,7 +13,8 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 
 @test "MPI calls have their bytes, world peers and call sites, and none is counted twice" {
 	mpi 2 trace-run -o run --trace --gzip -- "$(app calls)"
-	run -0 calls run
+	mpi 2 trace-run -o profile -- "$(app calls)"
+	run -0 calls profile
 	output_is <<-'EOF'
 		MPI_Allgather calls=1 bytes=24
 		MPI_Alltoallv calls=1 bytes=16
@@ -23,14 +24,14 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 		MPI_File_open calls=1
 		MPI_File_write_at_all calls=1 bytes=44
 		MPI_Iallreduce calls=1 bytes=28
-		MPI_Isend calls=1 bytes=12
+		MPI_Isend calls=1 bytes=12 sent=12
 		MPI_Probe calls=1
 		MPI_Put calls=1 bytes=36
 		MPI_Recv_init calls=1
 		MPI_Recv calls=1 bytes=12
 		MPI_Send_init calls=1
-		MPI_Sendrecv_replace calls=300 bytes=1200
-		MPI_Startall calls=2 bytes=80
+		MPI_Sendrecv_replace calls=300 bytes=1200 sent=1200
+		MPI_Startall calls=2 bytes=80 sent=40
 		MPI_Waitall calls=2
 		MPI_Wait calls=2
 		MPI_Win_allocate calls=1
@@ -41,8 +42,8 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	grep -F "MPI_Recv|$(line_of calls.c 'MPI_Recv(')|mpi	peer=1 tag=7 bytes=12" zero
 	grep 'MPI_Put|.*peer=1 bytes=36' zero
 	[ "$(thresh-report -t 0 --flat run | grep -c '>.*MPI_Wait at calls.c:')" = 2 ]
-	mpi 2 trace-run -o profile -- "$(app calls)"
-	same <(calls run) <(calls profile)
+	same <(calls run) <(calls profile | sed 's/ sent=.*//')
+	same <(thresh-report --metric sent run | grep MPI_) <(thresh-report --metric sent profile | grep MPI_)
 }
 
 @test "each way to send and receive names both ends of its message alike" {
@@ -71,6 +72,10 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	EOF
 	mpi 2 trace-run -o run -- ./host
 	calls run | grep -x 'step;MPI_Allreduce calls=200 bytes=1600'
+}
+
+@test "a traced run's times are steered back to the host's clock" {
+	"$BUILD/test/unit/ticks"
 }
 
 @test "random programs, with calls that fail: equal results and exact counts" {

@@ -199,14 +199,16 @@ rp_comm_next_key(struct rp_members_of members, uint64_t tag)
 	return rp_mix(family, number);
 }
 
+/* MPI is not asked for its group, since that can fail for lack of memory. */
 static struct rp_map_comm *
 add_self(void)
 {
-	struct rp_members_of members;
+	const struct rp_map *map = rp_probe_at(0);
+	struct rp_members_of members = {0};
 	struct rp_map_comm *comm;
 
 	if (!rp_mpi.has_world || atomic_flag_test_and_set(&comms.has_self) ||
-	    !rp_comm_members(rp_mpi.abi.self, &members))
+	    !(members.local = rp_group_store_ranks(&map->mpi_rank, 1)))
 		return NULL;
 	comm = rp_comm_create(hash_of(members), members, "MPI_COMM_SELF");
 	rp_comm_bind(rp_mpi.abi.self, comm);

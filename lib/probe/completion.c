@@ -191,7 +191,8 @@ finish(const struct rp_call *call, struct rp_request *request, const void *statu
 
 /*
  * Finishes the INDEXth request, whose status is the POSITIONth. Returns whether it was active. One
- * with a shared handle may have been finished by another thread.
+ * with a shared handle may have been finished by another thread. MPICH 5 gives the status of a
+ * persistent receive only once, so that is finished even by MPI_Request_get_status.
  */
 static inline bool
 complete(const struct rp_call *call, const struct batch *batch, int index, int position)
@@ -201,6 +202,9 @@ complete(const struct rp_call *call, const struct batch *batch, int index, int p
 
 	if (!request || request->op.waiter != rp_probe_ref(call->thread))
 		return false;
+	if (call->row->act == RP_PEEKS &&
+	    !(request->op.persistent && request->op.kind == RP_OP_RECEIVE))
+		return true;
 	finish(call, request,
 	       batch->statuses ? batch->statuses + (size_t)position * rp_mpi.abi.status_size
 	                       : NULL);
@@ -270,7 +274,7 @@ rp_follow_wait(struct rp_call *call)
 		return;
 	if (call->result)
 		complete_after_error(call, &batch);
-	else if (!rp_call_was_in_vain(call) && row->act == RP_WAITS)
+	else if (!rp_call_was_in_vain(call) && row->statuses)
 		call->in_vain =
 		    !complete_all(call, &batch) && row->flag && !call->thread->activity.opaque;
 }

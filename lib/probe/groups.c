@@ -29,8 +29,8 @@ add_group(uint64_t hash, const int *ranks, int size)
 	return ref;
 }
 
-static rp_ref
-store(const int *ranks, int size)
+rp_ref
+rp_group_store_ranks(const int *ranks, int size)
 {
 	uint64_t hash = rp_hash((struct rp_str){(const char *)ranks, size * sizeof(*ranks)}) | 1;
 	struct rp_word_slot *slot;
@@ -67,7 +67,7 @@ rp_group_store(rp_word handle)
 	    rp_mpi.Group_translate_ranks(handle, size, ranks + size, rp_mpi.everyone, ranks) == 0;
 	for (int i = 0; i < size; i++)
 		inside &= ranks[i] >= 0;
-	ref = inside ? store(ranks, size) : 0;
+	ref = inside ? rp_group_store_ranks(ranks, size) : 0;
 	free(ranks);
 	return ref;
 }

@@ -6,6 +6,7 @@
 
 /* A record that the caller must release; 0 if there is no room, or a member is outside the job. */
 rp_ref rp_group_store(rp_word handle);
+rp_ref rp_group_store_ranks(const int *ranks, int size);
 
 /* The caller holds rp_mpi_lock. GROUP may be 0. */
 void rp_group_retain(rp_ref group);

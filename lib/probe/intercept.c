@@ -69,7 +69,8 @@ find_next(enum rp_mpi_row index, enum rp_spelling spelling)
 	snprintf(name, sizeof(name), "%s%s%s", affixes[spelling][0],
 	         spelling < RP_F77 ? strchr(row->name, '_') : row->fortran, affixes[spelling][1]);
 	*(void **)&next = rp_next_symbol(name);
-	return next ? next_functions[index][spelling] = next : fail;
+	next_functions[index][spelling] = next;
+	return next ? next : fail;
 }
 
 static inline rp_any_call *

@@ -21,7 +21,7 @@ enum { RP_MPI_OPERATIONS = 12, RP_MPI_NAME_SIZE = 256 };
 
 /* Room for an MPI_Status of any family. */
 struct rp_status_room {
-	_Alignas(8) char bytes[32];
+	_Alignas(8) int fields[8];
 };
 
 struct rp_mpi_constants {

@@ -164,12 +164,13 @@ await_receive(const struct rp_call *call, const struct rp_map_comm *comm,
 		rp_call_awaits_own(call, RP_OP_RECEIVE, comm, wanted);
 }
 
-/* The status at the position AT; ROOM if the program ignores it. */
+/* The status at the position AT. If the program ignores it, it is ROOM, with no source as yet. */
 static inline const void *
 keep_status(struct rp_call *call, int at, struct rp_status_room *room)
 {
 	if (call->args[at] == rp_mpi.abi.status_ignore) {
 		*room = (struct rp_status_room){0};
+		room->fields[rp_mpi.abi.source_at] = -1;
 		call->args[at] = (rp_word)room;
 	}
 	return (const void *)call->args[at];

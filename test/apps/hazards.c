@@ -148,6 +148,7 @@ give_back(void **blocks)
 static void
 memory(void)
 {
+	enum { BATCH = 40 };
 	MPI_Request *requests = calloc(n, sizeof(MPI_Request));
 	int *words = calloc(n, sizeof(*words));
 	void **blocks;
@@ -155,7 +156,8 @@ memory(void)
 	post_all(n, words, requests);
 	blocks = take_all_memory();
 	name_regions(n);
-	MPI_Waitall(n, requests, MPI_STATUSES_IGNORE);
+	for (int i = 0; i < n; i += BATCH)
+		MPI_Waitall(BATCH, requests + i, MPI_STATUSES_IGNORE);
 	MPI_Barrier(MPI_COMM_SELF);
 	give_back(blocks);
 	if (words[n - 1] != n - 1)

@@ -34,6 +34,7 @@ static struct worker workers[MOST_THREADS];
 static _Thread_local struct worker *me;
 static int size, steps, threads;
 static bool legal;
+static MPI_Errhandler handler, usual_handler;
 
 #define CALL(name, ...) (count("MPI_" #name), MPI_##name(__VA_ARGS__))
 
@@ -479,9 +480,11 @@ static void
 jump_out(void)
 {
 	me->jumps = true;
+	MPI_Comm_set_errhandler(me->comm, handler);
 	if (!setjmp(me->handler_exit))
 		CALL(Send, me->out, 1, MPI_INT, size + 3, 0, me->comm);
 	me->jumps = false;
+	MPI_Comm_set_errhandler(me->comm, usual_handler);
 	call_from_below();
 }
 
@@ -535,6 +538,21 @@ work(void *worker)
 	return NULL;
 }
 
+/* In MPICH 5.0, a call returns success once the program's own handler has seen its error. */
+static void
+handle_errors(void)
+{
+	int unused;
+
+	MPI_Comm_create_errhandler(on_error, &handler);
+	MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+	MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+	me = workers;
+	usual_handler = MPI_Comm_size(MPI_COMM_NULL, &unused) ? handler : MPI_ERRORS_RETURN;
+	MPI_Comm_set_errhandler(MPI_COMM_WORLD, usual_handler);
+	MPI_Comm_set_errhandler(MPI_COMM_SELF, usual_handler);
+}
+
 static FILE *
 create(const char *stem, int rank)
 {
@@ -564,7 +582,6 @@ main(int argc, char **argv)
 {
 	static char buffer[200 * ROOM];
 	pthread_t ids[MOST_THREADS];
-	MPI_Errhandler handler;
 	int provided, rank;
 
 	if (argc < 4)
@@ -577,9 +594,7 @@ main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	MPI_Buffer_attach(buffer, sizeof(buffer));
-	MPI_Comm_create_errhandler(on_error, &handler);
-	MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
-	MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+	handle_errors();
 	for (me = workers; me < workers + threads; me++) {
 		me->shared = (uint64_t)atoi(argv[1]) * MOST_THREADS + (uint64_t)(me - workers);
 		me->own = me->shared * 977 + (uint64_t)rank + 1;
