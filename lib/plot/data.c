@@ -1,4 +1,6 @@
 /* Reads the records that pictures are drawn from. */
+#include <math.h>
+
 #include <rankpipe/diag.h>
 
 #include "base/hashtable.h"
@@ -10,6 +12,7 @@
 struct notes {
 	_Alignas(64) struct rp_extent extent;
 	struct rp_buf program;
+	bool has_deaths;
 };
 
 struct observer {
@@ -51,8 +54,10 @@ observe(void *context, int worker, const struct rp_record *rec)
 	}
 	if (rec->kind == RP_DIFF)
 		return add_change(self, rec);
-	if (rec->kind == RP_PROC)
+	if (rec->kind == RP_PROC) {
 		note_program(&notes->program, rp_attr(rec->attrs, "exe"));
+		notes->has_deaths |= rp_attr(rec->attrs, "cause").n > 0;
+	}
 	return !self->wants_state || rp_mpi_state_add(&self->data->state, worker, rec);
 }
 
@@ -63,7 +68,7 @@ wants(const struct rp_plot_data *data, enum rp_picture picture)
 }
 
 static bool
-read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *extent)
+read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *extent, bool *has_deaths)
 {
 	const struct rp_plot_data_options *options = data->options;
 	struct observer self = {.data = data,
@@ -71,7 +76,7 @@ read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *ex
 	                                        strcmp(options->metric, "time") == 0,
 	                        .wants_state = wants(data, RP_PAGE)};
 
-	if (self.wants_extent)
+	if (self.wants_extent || wants(data, RP_MATRIX))
 		rp_reader_expect_rewind(in);
 	data->profile = rp_profile_read(in, &(struct rp_profile_options){.places = options->places,
 	                                                                 .metric = options->metric,
@@ -81,6 +86,7 @@ read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *ex
 	for (struct notes *notes = self.notes; notes < self.notes + RP_MAX_THREADS; notes++) {
 		rp_extent_merge(extent, &notes->extent);
 		note_program(&data->program, rp_buf_str(&notes->program));
+		*has_deaths |= notes->has_deaths;
 		rp_extent_free(&notes->extent);
 		rp_buf_free(&notes->program);
 	}
@@ -130,6 +136,7 @@ read_timeline(struct rp_plot_data *data, struct rp_reader *in, const struct rp_e
 		return false;
 	data->has_timeline = true;
 	data->timeline_depth = options->rule.depth ? (uint32_t)options->rule.depth
+	                       : data->breakdown.summary.sample_rate ? RP_INNERMOST
 	                                           : rp_timeline_telling_depth(timeline);
 	return true;
 }
@@ -151,12 +158,48 @@ examine(struct rp_plot_data *data)
 	    data->verdict.kind != RP_NO_FINDING || data->has_stacks || !data->has_cost;
 }
 
+/* The efficiency of a job that hung or died would only tell how long it was left to hang. */
+static bool
+ran_to_its_end(const struct rp_plot_data *data)
+{
+	return !data->has_verdict || data->verdict.kind == RP_NO_FINDING ||
+	       data->verdict.kind == RP_MISUSE ||
+	       (data->verdict.kind == RP_UNKNOWN_CAUSE && data->verdict.doubt > RP_DOUBT_ENDED);
+}
+
+static bool
+read_waits(struct rp_plot_data *data, struct rp_reader *in)
+{
+	const struct rp_breakdown *breakdown = &data->breakdown;
+	struct rp_waits_options options = RP_USUAL_WAITS_OPTIONS;
+	bool has_mpi = breakdown->summary.share[RP_IN_MPI] > 0;
+
+	options.places = data->options->places;
+	options.messages = RP_MOST_DRAWN_MESSAGES;
+	options.traffic_only = !wants(data, RP_PAGE) || !has_mpi || !ran_to_its_end(data);
+	if (wants(data, RP_PAGE) && !has_mpi && !data->intake->seen[RP_TRAFFIC])
+		return true;
+	rp_profile_free_cells(data->profile);
+	rp_reader_rewind(in);
+	data->waits = rp_waits_analyse(in, data->intake, &options);
+	data->has_efficiency = !options.traffic_only && !data->waits->problem &&
+	                       !isnan(data->waits->efficiency[RP_PARALLEL_EFFICIENCY]);
+	data->has_causes = data->has_efficiency && data->waits->causes.n;
+	rp_matrix_build(&data->matrix, data->waits, data->options->matrix_bins);
+	data->has_matrix = data->matrix.cells.n > 0;
+	return data->waits->problem != RP_WAITS_FAILED;
+}
+
 static bool
 check_support(const struct rp_plot_data *data, struct rp_intake *intake, bool has_costs)
 {
 	const char *advice = intake->seen[RP_STACK] ? "trace-plot page shows stacks" : NULL;
 	enum rp_picture picture = data->options->picture;
 
+	if (picture == RP_MATRIX)
+		return data->has_matrix ||
+		       rp_error("the input has no point-to-point messages; trace-run records them, and "
+		                "collectives do not count");
 	if (picture == RP_TIMELINE && data->timeline.lines.idle && !data->has_timeline)
 		return rp_error("all threads are idle; --idle shows them");
 	if (picture == RP_TIMELINE)
@@ -173,7 +216,7 @@ check_support(const struct rp_plot_data *data, struct rp_intake *intake, bool ha
 		return data->has_heatmap ||
 		       rp_intake_lacks(intake, "span, sample or prof",
 		                       advice ? advice : "a heatmap needs the cost of each rank");
-	return data->has_cost || data->has_changes || data->has_stacks || data->has_verdict ||
+	return data->has_cost || data->has_changes || data->has_stacks || data->has_verdict || data->has_matrix ||
 	       rp_intake_lacks(intake,
 	                       picture == RP_FLAME
 	                           ? "span, sample, prof, stat or diff"
@@ -187,20 +230,21 @@ rp_plot_data_read(struct rp_plot_data *data, struct rp_reader *in, struct rp_int
 {
 	const uint64_t *seen = intake->seen;
 	struct rp_extent extent = {0};
-	bool ok, has_costs;
+	bool ok, has_costs, has_deaths = false;
 
 	*data = (struct rp_plot_data){.options = options, .intake = intake};
 	rp_mpi_state_start(&data->state);
-	ok = read_first(data, in, &extent);
+	ok = read_first(data, in, &extent, &has_deaths);
 	has_costs = seen[RP_SPAN] || seen[RP_SAMPLE] || seen[RP_PROF] || seen[RP_STAT];
 	if (ok && has_costs)
 		break_down(data);
 	if (ok && (data->has_changes = data->changes.paths != NULL))
 		rp_flame_of_changes(&data->change_flame, &data->changes, &options->rule);
 	if (ok && wants(data, RP_PAGE) &&
-	    (seen[RP_STACK] || seen[RP_COMM] || seen[RP_COLL] || seen[RP_MSG]))
+	    (has_deaths || seen[RP_STACK] || seen[RP_COMM] || seen[RP_COLL] || seen[RP_MSG]))
 		examine(data);
 	ok = ok && (!extent.known || read_timeline(data, in, &extent)) &&
+	     (!wants(data, RP_MATRIX) || read_waits(data, in)) &&
 	     check_support(data, intake, has_costs);
 	rp_extent_free(&extent);
 	return ok;
@@ -213,6 +257,8 @@ rp_plot_data_free(struct rp_plot_data *data)
 		rp_verdict_free(&data->verdict);
 	rp_forest_free(&data->forest);
 	rp_mpi_state_free(&data->state);
+	free(data->matrix.cells.v);
+	rp_waits_destroy(data->waits);
 	rp_heatmap_free(&data->heatmap);
 	rp_timeline_free(&data->timeline);
 	free(data->change_flame.boxes.v);

@@ -1,17 +1,20 @@
-/* Everything that pictures of a run are drawn from, gathered in one pass, or two for a timeline. */
+/* Everything that pictures of a run are drawn from, read in one pass, and more for a timeline and waits. */
 #ifndef PLOT_DATA_H
 #define PLOT_DATA_H
 
 #include "deadlock/verdict.h"
 #include "plot/flame_data.h"
 #include "plot/heatmap_data.h"
+#include "plot/matrix_data.h"
 #include "plot/timeline_data.h"
 #include "stacks/stack_tree.h"
 
 /* In the order of RP_PICTURE_CHOICES. A page is all that the records support. */
-enum rp_picture { RP_FLAME, RP_TIMELINE, RP_HEATMAP, RP_PAGE };
+enum rp_picture { RP_FLAME, RP_TIMELINE, RP_HEATMAP, RP_MATRIX, RP_PAGE };
 
-#define RP_PICTURE_CHOICES "flame|timeline|heatmap|page"
+#define RP_PICTURE_CHOICES "flame|timeline|heatmap|matrix|page"
+
+enum { RP_MOST_DRAWN_MESSAGES = 50000 };
 
 struct rp_plot_data_options {
 	int picture; /* enum rp_picture */
@@ -22,12 +25,13 @@ struct rp_plot_data_options {
 	bool with_idle;
 
 	size_t heatmap_columns;
+	int64_t matrix_bins;
 	size_t (*timeline_columns)(size_t lines);
 };
 
 struct rp_plot_data {
 	const struct rp_plot_data_options *options;
-	const struct rp_intake *intake;
+	struct rp_intake *intake;
 	struct rp_buf program; /* escaped; of several, the first in byte order */
 
 	struct rp_profile *profile;
@@ -39,6 +43,10 @@ struct rp_plot_data {
 	struct rp_timeline timeline;
 	uint32_t timeline_depth;
 	struct rp_heatmap heatmap;
+
+	struct rp_waits *waits; /* or NULL */
+	bool has_efficiency, has_causes, has_matrix;
+	struct rp_matrix matrix;
 
 	struct rp_mpi_state state;
 	struct rp_verdict verdict;

@@ -11,6 +11,6 @@ EMBED(rp_page_css, INCLUDE("page.css"));
 
 /* One script, in which each file may use what those before it define. */
 #define SHARED INCLUDE("common.js") INCLUDE("search.js") INCLUDE("chart.js")
-#define TIMELINE INCLUDE("timeline_data.js") INCLUDE("timeline.js")
-#define PICTURES INCLUDE("flame.js") TIMELINE INCLUDE("heatmap.js") INCLUDE("verdict.js")
-EMBED(rp_page_script, SHARED PICTURES INCLUDE("page.js"));
+#define TIMELINE INCLUDE("timeline_data.js") INCLUDE("timeline_waits.js") INCLUDE("timeline.js")
+#define PICTURES INCLUDE("flame.js") TIMELINE INCLUDE("heatmap.js") INCLUDE("matrix.js")
+EMBED(rp_page_script, SHARED PICTURES INCLUDE("verdict.js") INCLUDE("page.js"));

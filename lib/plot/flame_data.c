@@ -230,3 +230,14 @@ rp_flame_of_changes(struct rp_flame *flame, const struct rp_changes *changes,
 	free(steps);
 	free(self.nodes);
 }
+
+size_t
+rp_flame_find_box(const struct rp_flame *flame, uint32_t node)
+{
+	size_t box = 0;
+
+	for (; node != RP_ROOT && !box; node = rp_tree_parent(flame->paths, node))
+		for (box = flame->boxes.n - 1; box > 0 && flame->boxes.v[box].node != node;)
+			box--;
+	return box;
+}

@@ -41,4 +41,7 @@ void rp_flame_of_breakdown(struct rp_flame *flame, const struct rp_breakdown *br
 void rp_flame_of_changes(struct rp_flame *flame, const struct rp_changes *changes,
                          const struct rp_breakdown_options *options);
 
+/* The index of the box of NODE, or else that of its nearest caller that has one. */
+size_t rp_flame_find_box(const struct rp_flame *flame, uint32_t node);
+
 #endif

@@ -133,6 +133,8 @@ label_cost(struct rp_markup *doc, const struct rp_flame *flame, const struct rp_
 		rp_words(doc, ", up to ");
 		rp_label_counted(doc, box->calls, "call");
 	}
+	if (box->depth)
+		rp_label_full_frame(doc, "\n", box->frame);
 }
 
 static void

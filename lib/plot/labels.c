@@ -2,12 +2,18 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "calltree/function_frames.h"
 #include "plot/markup.h"
 #include "profile/print_profile.h"
 #include "profile/read_costs.h"
+#include "profile/short_names.h"
 #include "text/units.h"
+#include "waits/wait_sentences.h"
 
 enum { NAME_BYTES = 200, PLACE_BYTES = 80, UNIT_BYTES = 24, TITLE_BYTES = 600, PATH_FRAMES = 4 };
+
+/* A C++ function's name is shortened, and a tooltip has more of it. */
+enum { FUNCTION_COLUMNS = 60, FULL_NAME_BYTES = 120 };
 
 /* An escape takes four bytes for each that it stands for. */
 static void
@@ -25,16 +31,63 @@ rp_label_name(struct rp_markup *doc, struct rp_str escaped)
 	label_at_most(doc, escaped, NAME_BYTES);
 }
 
+static void
+label_place(struct rp_markup *doc, struct rp_frame frame)
+{
+	rp_words(doc, rp_str_is(frame.name, RP_UNNAMED) ? " in " : " at ");
+	label_at_most(doc, rp_str_basename(frame.place), PLACE_BYTES);
+}
+
+static bool
+has_namespaces(struct rp_frame frame)
+{
+	return !rp_frame_is_measured(frame) && memmem(frame.name.p, frame.name.n, "::", 2);
+}
+
+static bool
+shows_place(const struct rp_markup *doc, struct rp_frame frame)
+{
+	return rp_place_is_worth_showing(&doc->data->breakdown, frame);
+}
+
+static void
+label_short_name(struct rp_markup *doc, struct rp_str escaped)
+{
+	struct rp_buf shown = {0};
+	size_t from = doc->text.n;
+
+	rp_show(&shown, escaped);
+	rp_add_short_name(&doc->text, rp_buf_str(&shown), FUNCTION_COLUMNS);
+	rp_limit_text(doc, from, NAME_BYTES);
+	rp_buf_free(&shown);
+}
+
 void
 rp_label_frame(struct rp_markup *doc, struct rp_frame frame)
 {
-	bool is_unnamed = rp_str_is(frame.name, RP_UNNAMED);
+	if (rp_frame_class_of(frame) == RP_FRAME_WAITING)
+		rp_words(doc, "waiting: ");
+	(has_namespaces(frame) ? label_short_name : rp_label_name)(doc, frame.name);
+	if (shows_place(doc, frame))
+		label_place(doc, frame);
+}
 
-	rp_label_name(doc, frame.name);
-	if (frame.place.n) {
-		rp_words(doc, is_unnamed ? " in " : " at ");
-		label_at_most(doc, rp_str_basename(frame.place), PLACE_BYTES);
-	}
+void
+rp_label_full_frame(struct rp_markup *doc, const char *before, struct rp_frame frame)
+{
+	if (!has_namespaces(frame) && shows_place(doc, frame) == (frame.place.n > 0))
+		return;
+	rp_buf_adds(&doc->text, before);
+	label_at_most(doc, frame.name, FULL_NAME_BYTES);
+	if (frame.place.n)
+		label_place(doc, frame);
+}
+
+/* Samples cover all of a thread's time but that in MPI_Init and MPI_Finalize. */
+const char *
+rp_gap_name(const struct rp_plot_data *data)
+{
+	return data->breakdown.summary.sample_rate ? "not measured, as in MPI_Init" : "in no region";
 }
 
 void
@@ -149,6 +202,21 @@ label_too_few_runs(struct rp_markup *doc, const struct rp_changes *changes)
 		         changes->runs_before, changes->runs_now);
 }
 
+/* Missing and killed ranks are named with the profile's gaps. */
+static void
+label_gaps_in_waits(struct rp_markup *doc, const struct rp_waits *waits)
+{
+	if (waits->problem >= RP_WAITS_CLOCKS_CONFLICT) {
+		rp_words(doc, "Efficiency and waiting are not shown: ");
+		rp_add_problem_sentence(&doc->text, waits);
+		rp_words(doc, ".\n");
+	}
+	for (int gap = RP_UNTRACED_RANKS; doc->data->has_efficiency && gap < RP_WAITS_GAPS; gap++) {
+		rp_add_gap_sentence(&doc->text, waits, gap);
+		rp_buf_adds(&doc->text, waits->gaps[gap].ranks.n ? "\n" : "");
+	}
+}
+
 void
 rp_label_gaps(struct rp_markup *doc)
 {
@@ -169,6 +237,8 @@ rp_label_gaps(struct rp_markup *doc)
 	label_ranks_line(doc, "Killed", &breakdown->rank_status.in_state[RP_KILLED]);
 	label_ranks_line(doc, "Unreadable", &breakdown->rank_status.in_state[RP_UNREADABLE]);
 	label_ranks_line(doc, "Missing, so in none of the figures", &breakdown->missing);
+	if (doc->data->waits)
+		label_gaps_in_waits(doc, doc->data->waits);
 	if (breakdown->unfinished.n) {
 		rp_words(doc, "Still open when the run ended, and counted until then: ");
 		rp_label_path(doc, breakdown->paths, breakdown->unfinished.v[0]);

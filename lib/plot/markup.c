@@ -1,5 +1,6 @@
 /* Escapes and shortens users' text for HTML, SVG and JSON. */
 #include "plot/markup.h"
+#include "plot/raster.h"
 
 #define ELLIPSIS "…"
 
@@ -128,4 +129,25 @@ rp_keep_end(struct rp_markup *doc, size_t width)
 	doc->text.n = 0;
 	rp_words(doc, ELLIPSIS "%s", end);
 	free(end);
+}
+
+void
+rp_begin_numbers(struct rp_markup *doc, const char *key)
+{
+	rp_buf_addc(rp_json_item(&doc->json, key), '"');
+}
+
+/* Each digit has five bits, the lowest first. Its sixth bit says that more follow. */
+void
+rp_put_number(struct rp_markup *doc, uint64_t number)
+{
+	for (; number >= 32; number /= 32)
+		rp_buf_addc(&doc->out, RP_BASE64_DIGITS[32 + number % 32]);
+	rp_buf_addc(&doc->out, RP_BASE64_DIGITS[number]);
+}
+
+void
+rp_end_numbers(struct rp_markup *doc)
+{
+	rp_buf_addc(&doc->out, '"');
 }

@@ -24,6 +24,11 @@ void rp_put_json(struct rp_markup *doc, const char *key);
 /* Opens a JSON object for a script, and returns its writer. */
 struct rp_json *rp_begin_json(struct rp_markup *doc);
 
+/* A JSON string of packed numbers, for decodeRows in common.js. */
+void rp_begin_numbers(struct rp_markup *doc, const char *key);
+void rp_put_number(struct rp_markup *doc, uint64_t number);
+void rp_end_numbers(struct rp_markup *doc);
+
 /* The text between two pieces of markup. */
 void rp_put_between(struct rp_markup *doc, const char *before, const char *after);
 
@@ -42,6 +47,12 @@ void rp_keep_end(struct rp_markup *doc, size_t width);
 void rp_label_name(struct rp_markup *doc, struct rp_str escaped);
 void rp_label_frame(struct rp_markup *doc, struct rp_frame frame);
 void rp_label_path(struct rp_markup *doc, const struct rp_tree *tree, uint32_t node);
+
+/* Adds BEFORE and the frame with its namespaces and offset, if rp_label_frame leaves any out. */
+void rp_label_full_frame(struct rp_markup *doc, const char *before, struct rp_frame frame);
+
+/* What a timeline calls the time that no record covers. */
+const char *rp_gap_name(const struct rp_plot_data *data);
 
 /* "12,288"; "3 ranks"; "1.25 ms"; and an amount in the metric of FLAME. */
 void rp_label_count(struct rp_markup *doc, rp_sum count);

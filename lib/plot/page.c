@@ -19,6 +19,10 @@ has_section(const struct rp_plot_data *data, struct rp_str name)
 	} sections[] = {
 	    {"verdict", data->has_verdict},
 	    {"stacks", data->has_stacks},
+	    {"causes", data->has_causes},
+	    {"efficiency", data->has_efficiency},
+	    {"critical", data->has_efficiency && data->waits->critical_parts.n},
+	    {"matrix", data->has_matrix},
 	    {"change", data->has_changes},
 	    {"flame", data->has_cost},
 	    {"imbalance", data->breakdown.imbalances.n > 0},
@@ -89,7 +93,14 @@ static const struct part {
     {"gaps", rp_label_gaps},
     {"summary", rp_draw_summary},
     {"verdict", rp_draw_verdict},
-    {"waits", rp_draw_waits},
+    {"findings", rp_draw_findings},
+    {"causes", rp_draw_causes},
+    {"efficiencies", rp_draw_efficiencies},
+    {"critical", rp_draw_critical_path},
+    {"pairs", rp_draw_heaviest_pairs},
+    {"about-waiting", rp_label_waiting},
+    {"about-matrix", rp_label_matrix},
+    {"matrix-data", rp_matrix_json},
     {"stacks", rp_draw_stacks},
     {"imbalance", rp_draw_imbalance},
     {"changes", rp_draw_changes},
@@ -121,19 +132,19 @@ void
 rp_draw_page(struct rp_markup *doc)
 {
 	const char *at = rp_page_html;
-	bool kept = true;
+	int hidden = 0; /* how many of the sections around here are left out, or inside one that is */
 
 	for (const char *open; (open = strstr(at, "{{"));) {
 		struct rp_str name = rp_str_between(open + 2, strstr(open, "}}"));
 
-		if (kept)
+		if (!hidden)
 			rp_buf_add(&doc->out, rp_str_between(at, open));
 		at = name.p + name.n + 2;
 		if (rp_str_skip(&name, "#"))
-			kept = has_section(doc->data, name);
+			hidden += hidden || !has_section(doc->data, name);
 		else if (rp_str_skip(&name, "/"))
-			kept = true;
-		else if (kept)
+			hidden -= hidden > 0;
+		else if (!hidden)
 			fill_part(doc, name);
 	}
 	rp_buf_adds(&doc->out, at);

@@ -1,6 +1,7 @@
 /* Draws the page's title, its figures at a glance, and its table of imbalance. */
 #include <math.h>
 
+#include "calltree/function_frames.h"
 #include "plot/pictures.h"
 #include "profile/print_profile.h"
 
@@ -97,6 +98,8 @@ draw_total(struct rp_markup *doc)
 	rp_begin_tile(doc, breakdown->has_summary ? "Run time" : "Most on a rank");
 	if (!breakdown->has_summary)
 		rp_label_name(doc, breakdown->metric);
+	else if (breakdown->rank_status.in_state[RP_FINALIZED].n)
+		rp_words(doc, "of the longest rank, without MPI_Init and MPI_Finalize");
 	else if (breakdown->rank_status.procs.n)
 		rp_words(doc, "of the longest process or thread");
 	else
@@ -107,9 +110,9 @@ draw_total(struct rp_markup *doc)
 static void
 label_least_and_most(struct rp_markup *doc, const struct rp_time_summary *summary)
 {
-	rp_words(doc, "; least ");
+	rp_words(doc, "\nleast ");
 	rp_label_seconds(doc, summary->least);
-	rp_words(doc, " on rank %d, most ", summary->least_rank);
+	rp_words(doc, " on rank %d\nmost ", summary->least_rank);
 	rp_label_seconds(doc, summary->most);
 	rp_words(doc, " on rank %d", summary->most_rank);
 }
@@ -129,10 +132,23 @@ draw_activities(struct rp_markup *doc)
 		rp_begin_tile(doc, i == RP_COMPUTING && !summary->sample_rate ? "Outside MPI" : names[i]);
 		rp_label_seconds(doc, summary->average[i]);
 		rp_words(doc, " on average");
-		if (i == RP_COMPUTING && summary->most_rank >= 0 && breakdown->ranks > 1)
+		if (i == RP_COMPUTING && summary->most > 0 && breakdown->ranks > 1)
 			label_least_and_most(doc, summary);
 		rp_end_tile(doc);
 	}
+}
+
+/* The last frame of the path that is not in a system library, without its place. */
+static struct rp_frame
+user_frame(const struct rp_tree *paths, uint32_t node)
+{
+	struct rp_frame frame = rp_frame_split(rp_tree_frame(paths, node));
+
+	while (rp_frame_class_of(frame) >= RP_FRAME_SYSTEM &&
+	       (node = rp_tree_parent(paths, node)) != RP_ROOT)
+		frame = rp_frame_split(rp_tree_frame(paths, node));
+	frame.place.n = 0;
+	return frame;
 }
 
 /* Only work outside MPI is named: an MPI call with imbalance is where the others wait for it. */
@@ -142,7 +158,7 @@ draw_largest_imbalance(struct rp_markup *doc)
 	const struct rp_breakdown *breakdown = &doc->data->breakdown;
 	const struct rp_row *row = breakdown->imbalances.n ? &breakdown->imbalances.v->row : NULL;
 
-	if (!row || breakdown->imbalances.v->in_mpi ||
+	if (!row || breakdown->imbalances.v->in_mpi || doc->data->has_causes ||
 	    row->max - row->average < 0.01 * breakdown->total)
 		return;
 	rp_label_amount(doc, &doc->data->flame, row->max - row->average);
@@ -150,7 +166,7 @@ draw_largest_imbalance(struct rp_markup *doc)
 	if (row->node == RP_ROOT)
 		rp_buf_adds(&doc->text, rp_root_name(breakdown->imbalances.v->is_own));
 	else
-		rp_label_name(doc, row->frame.name);
+		rp_label_frame(doc, user_frame(breakdown->paths, row->node));
 	if (row->maxrank >= 0)
 		rp_words(doc, " on rank %d", row->maxrank);
 	rp_words(doc, ", above the average");
@@ -221,23 +237,11 @@ rp_draw_rank_cell(struct rp_markup *doc, int32_t rank)
 	rp_put(doc, rank < 0 ? "<td>?</td>" : "<td>%d</td>", rank);
 }
 
-/* The box of NODE, or else that of its nearest caller that has one. */
-static size_t
-find_box(const struct rp_flame *flame, uint32_t node)
-{
-	size_t box = 0;
-
-	for (; node != RP_ROOT && !box; node = rp_tree_parent(flame->paths, node))
-		for (box = flame->boxes.n - 1; box > 0 && flame->boxes.v[box].node != node;)
-			box--;
-	return box;
-}
-
 void
 rp_draw_path_cell(struct rp_markup *doc, const struct rp_flame *flame, uint32_t node, bool is_own)
 {
 	rp_put(doc, "<th scope=\"row\"><button class=\"name\" data-box=\"%zu\">",
-	       find_box(flame, node));
+	       rp_flame_find_box(flame, node));
 	if (node == RP_ROOT) {
 		rp_buf_adds(&doc->text, rp_root_name(is_own));
 		rp_put_between(doc, "", "</button></th>");

@@ -1,5 +1,6 @@
 /* The paths that a timeline keeps, and which regions get a colour. */
 #include "base/hashtable.h"
+#include "calltree/function_frames.h"
 #include "plot/timeline_data.h"
 
 /* A depth tells regions apart once none has more than this share of the picture. */
@@ -195,9 +196,12 @@ rp_timeline_colour(const struct rp_timeline *timeline, uint32_t depth)
 	for (size_t i = RP_FIRST_PATH; i < timeline->paths.n; i++) {
 		const struct rp_timeline_path *path = &timeline->paths.v[i];
 
-		of_path[i] = path->depth > RP_MAX(depth, 1)
-		                 ? of_path[path->parent]
-		                 : region_of(regions, rp_tree_frame(timeline->tree, path->node));
+		struct rp_str frame = rp_tree_frame(timeline->tree, path->node);
+		bool is_part_of_caller =
+		    depth == RP_INNERMOST ? path->depth > 1 && rp_frame_class_of(rp_frame_split(frame)) >= RP_FRAME_SYSTEM
+		                          : path->depth > depth;
+
+		of_path[i] = is_part_of_caller ? of_path[path->parent] : region_of(regions, frame);
 		of_path[i]->cells += path->cells;
 		of_path[i]->peak += path->peak;
 	}

@@ -7,7 +7,12 @@
 
 #include "base/hashtable.h"
 #include "base/parallel.h"
+#include "calltree/function_frames.h"
 #include "plot/timeline_outliers.h"
+#include "profile/report_rows.h"
+
+/* For how many sampling periods, or cells if those are longer, a sample holds beyond its end. */
+enum { LONGEST_HOLD = 8 };
 
 /* A sample, whose length may only be known from the next one. */
 struct tick {
@@ -43,6 +48,10 @@ struct painter {
 	enum rp_places places;
 	uint32_t *order_of; /* by node: its index in the walk */
 	uint32_t *cells[2]; /* for spans and for samples */
+	double sample_rate; /* of trace-run --sample, or 0 */
+
+	/* With a rate: of the samples that began since the cell before, the last one's time and order. */
+	_Atomic uint64_t *begun;
 	struct stretch stretches[STRETCHES];
 	uint64_t *instants; /* by column, from the start */
 	double bins_per_ns;
@@ -97,23 +106,46 @@ since_start(const struct painter *self, int64_t time)
 	return (uint64_t)time - (uint64_t)self->timeline->start;
 }
 
+/* The first column whose instant is not before FROM, or the number of columns. */
+static inline size_t
+column_from(const struct painter *self, uint64_t from)
+{
+	const struct stretch *s = &self->stretches[(from >= self->stretches[BUSY].from) +
+	                                           (from >= self->stretches[AFTER].from)];
+	double guess = (double)s->first +
+	               fmin((double)(from - s->from) * s->columns_per_ns, (double)s->columns);
+	size_t column = guess < 1 ? 0 : (size_t)guess - 1;
+
+	while (column < self->timeline->columns && self->instants[column] < from)
+		column++;
+	return column;
+}
+
+static void
+note_beginning(const struct painter *self, struct tick sample)
+{
+	uint64_t from = since_start(self, sample.time), key, old;
+	size_t column = column_from(self, from);
+	_Atomic uint64_t *cell = self->begun + sample.line * self->timeline->columns + column;
+
+	if (column == self->timeline->columns)
+		return;
+	key = (UINT32_MAX - RP_MIN((self->instants[column] - from) >> 10, UINT32_MAX)) << 32 | sample.order;
+	old = atomic_load_explicit(cell, memory_order_relaxed);
+	while (old < key && !atomic_compare_exchange_weak(cell, &old, key))
+		continue;
+}
+
 static inline void
 paint(const struct painter *self, bool is_sample, struct tick tick, int64_t end)
 {
 	size_t columns = self->timeline->columns;
 	_Atomic uint32_t *cells = (_Atomic uint32_t *)self->cells[is_sample] + tick.line * columns;
-	uint64_t from = since_start(self, tick.time), to = since_start(self, end);
-	const struct stretch *s = &self->stretches[(from >= self->stretches[BUSY].from) +
-	                                           (from >= self->stretches[AFTER].from)];
-	double column = (double)s->first +
-	                fmin((double)(from - s->from) * s->columns_per_ns, (double)s->columns);
+	uint64_t to = since_start(self, end);
 
-	for (size_t i = column < 1 ? 0 : (size_t)column - 1; i < columns && self->instants[i] < to;
-	     i++) {
+	for (size_t i = column_from(self, since_start(self, tick.time));
+	     i < columns && self->instants[i] < to; i++) {
 		uint32_t old;
-
-		if (self->instants[i] < from)
-			continue;
 		old = atomic_load_explicit(&cells[i], memory_order_relaxed);
 		while (old < tick.order && !atomic_compare_exchange_weak(&cells[i], &old, tick.order))
 			continue;
@@ -181,6 +213,8 @@ add_record(struct painter *self, struct worker *worker, const struct rp_record *
 		return;
 	if (rec->valued)
 		paint(self, rec->kind == RP_SAMPLE, tick, rp_end_of(rec->time, rec->value));
+	if (rec->kind == RP_SAMPLE && self->begun)
+		note_beginning(self, tick);
 	if (rec->kind == RP_SAMPLE)
 		*RP_PUSH(worker->ticks) =
 		    (struct tick){rec->time, tick.line, rec->valued ? 0 : path->order};
@@ -250,21 +284,66 @@ merge_worker(struct painter *self, struct worker *worker)
 	free(worker);
 }
 
+/*
+ * The samples of trace-run overlap and leave gaps, and the latest one holds. But a gap that goes on
+ * outside all spans is time that was not measured.
+ */
+static void
+hold_samples(struct painter *self, size_t line)
+{
+	size_t columns = self->timeline->columns, missed = 0;
+	uint32_t *spans = self->cells[0] + line * columns, *samples = self->cells[1] + line * columns;
+	uint32_t latest = 0;
+	double gap = 0;
+
+	for (size_t i = 0; i < columns; i++) {
+		uint64_t begun = self->begun[line * columns + i];
+
+		if (begun || samples[i]) {
+			latest = begun ? (uint32_t)begun : latest;
+			gap = 0;
+			missed = 0;
+		} else if (i && !spans[i]) {
+			gap += (double)(self->instants[i] - self->instants[i - 1]) / 1e9;
+			missed++;
+		}
+		samples[i] = gap * self->sample_rate > LONGEST_HOLD && missed > LONGEST_HOLD ? 0 : latest;
+	}
+}
+
+/* The node of a sample, up to its first region or call inside SPAN: that one is not open now. */
+static uint32_t
+without_closed_frames(const struct rp_tree *tree, const uint32_t *measured, uint32_t node, uint32_t span)
+{
+	while (rp_tree_depth(tree, measured[node]) > rp_tree_depth(tree, span))
+		node = rp_tree_parent(tree, measured[node]);
+	return node;
+}
+
 /* A sample may reach over short spans. There it shows only if it was taken inside the span. */
 static void
 merge_samples(struct painter *self, const struct rp_step *walk)
 {
 	const struct rp_timeline *timeline = self->timeline;
-	uint32_t nodes = rp_tree_size(timeline->tree), *below = rp_alloc(nodes, sizeof(*below));
+	const struct rp_tree *tree = timeline->tree;
+	uint32_t nodes = rp_tree_size(tree), *below = rp_alloc(nodes, sizeof(*below));
+	uint32_t *measured = rp_alloc(nodes, sizeof(*measured)); /* a path's last such frame */
 
 	for (uint32_t i = nodes; i-- > 1;)
-		below[rp_tree_parent(timeline->tree, i)] += below[i] + 1;
+		below[rp_tree_parent(tree, i)] += below[i] + 1;
+	for (uint32_t i = 1; self->begun && i < nodes; i++)
+		measured[i] = rp_frame_is_measured(rp_frame_split(rp_tree_frame(tree, i)))
+		                  ? i
+		                  : measured[rp_tree_parent(tree, i)];
+	for (size_t line = 0; self->begun && line < timeline->lines.all.n; line++)
+		hold_samples(self, line);
 	for (size_t i = 0; i < timeline->lines.all.n * timeline->columns; i++) {
 		uint32_t span = self->cells[0][i], sample = self->cells[1][i];
 
 		if (sample > span && sample <= span + below[walk[span].node])
-			self->cells[0][i] = sample;
+			self->cells[0][i] = self->order_of[without_closed_frames(tree, measured, walk[sample].node, walk[span].node)];
 	}
+	free(measured);
 	free(below);
 }
 
@@ -280,6 +359,7 @@ read_trace(struct painter *self, struct rp_reader *in, const struct rp_step *wal
 	free(self->spans);
 	timeline->cells = self->cells[0] = rp_alloc(lines * timeline->columns, sizeof(uint32_t));
 	self->cells[1] = rp_alloc(lines * timeline->columns, sizeof(uint32_t));
+	self->begun = self->sample_rate ? rp_alloc(lines * timeline->columns, sizeof(*self->begun)) : NULL;
 	self->spans = rp_alloc(rp_tree_size(timeline->tree), sizeof(*self->spans));
 	self->latest = rp_alloc(lines, sizeof(*self->latest));
 	timeline->longest.all.n = 0;
@@ -294,6 +374,7 @@ read_trace(struct painter *self, struct rp_reader *in, const struct rp_step *wal
 	if (self->has_samples)
 		merge_samples(self, walk);
 	free(self->cells[1]);
+	free(self->begun);
 	free(self->latest);
 	return ok;
 }
@@ -326,6 +407,7 @@ rp_timeline_read(struct rp_timeline *timeline, const struct rp_profile *profile,
 	struct painter self = {.timeline = timeline,
 	                       .profile = profile,
 	                       .places = options->places,
+	                       .sample_rate = rp_sample_rate(profile),
 	                       .order_of = rp_alloc(nodes, sizeof(uint32_t)),
 	                       .instants = rp_alloc(options->columns, sizeof(uint64_t)),
 	                       .bins_per_ns = RP_ACTIVITY_BINS / (double)timeline->length};

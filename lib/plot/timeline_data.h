@@ -67,6 +67,9 @@ void rp_timeline_free(struct rp_timeline *timeline);
 /* Beside the colours of regions, from 0: that of all other regions, and none. */
 enum { RP_OTHER_COLOUR = RP_REGION_COLOURS, RP_NO_COLOUR };
 
+/* As a depth: the last frame that is not in a system library. */
+enum { RP_INNERMOST };
+
 /* A path's region is its frame at some depth, or its last. Regions of one name are one. */
 struct rp_colouring {
 	uint8_t *of_path;

@@ -212,7 +212,10 @@ draw_legend(struct rp_markup *doc, const struct rp_colouring *colouring, int y)
 	const struct rp_timeline *timeline = &doc->data->timeline;
 	struct rp_legend legend = {RP_SVG_MARGIN, y};
 
-	rp_words(doc, "Region at depth %u:", doc->data->timeline_depth);
+	if (doc->data->timeline_depth == RP_INNERMOST)
+		rp_words(doc, "Innermost function or call:");
+	else
+		rp_words(doc, "Region at depth %u:", doc->data->timeline_depth);
 	rp_svg_legend_title(doc, &legend);
 	for (size_t i = 0; i < colouring->count + (colouring->others > 0); i++) {
 		label_region(doc, colouring, i);
@@ -221,7 +224,7 @@ draw_legend(struct rp_markup *doc, const struct rp_colouring *colouring, int y)
 		    rp_region_scale.light[i < colouring->count ? i : RP_OTHER_COLOUR]);
 	}
 	if (timeline->paths.v[RP_IDLE_PATH].cells) {
-		rp_words(doc, "in no region");
+		rp_buf_adds(&doc->text, rp_gap_name(doc->data));
 		rp_svg_legend_entry(doc, &legend, RP_PAPER);
 	}
 	y = legend.y + (timeline->outliers.n && timeline->outliers.v->is_costly ? 8 : 0);

@@ -14,4 +14,7 @@ void rp_label_outlier(struct rp_markup *doc, const struct rp_outlier *outlier);
 /* The time that the axis calls 0. */
 int64_t rp_axis_origin(const struct rp_timeline *timeline);
 
+/* Adds the critical path and the messages to the timeline's JSON, in about ROOM bytes at most. */
+void rp_timeline_waits_json(struct rp_markup *doc, size_t room);
+
 #endif

@@ -14,15 +14,6 @@ add_digits(struct rp_buf *out, size_t number)
 	rp_buf_addc(out, RP_BASE64_DIGITS[number % BASE]);
 }
 
-/* Any number, five bits a digit from the lowest. The sixth bit says that more follow. */
-static void
-add_long_number(struct rp_buf *out, uint64_t number)
-{
-	for (; number >= BASE / 2; number /= BASE / 2)
-		rp_buf_addc(out, RP_BASE64_DIGITS[BASE / 2 + number % (BASE / 2)]);
-	rp_buf_addc(out, RP_BASE64_DIGITS[number]);
-}
-
 /* A string for each line. Each span is its path, its start after the one before, and its length. */
 static void
 add_spans(struct rp_markup *doc, const struct rp_timeline *timeline, uint64_t shortest)
@@ -30,16 +21,16 @@ add_spans(struct rp_markup *doc, const struct rp_timeline *timeline, uint64_t sh
 	const struct rp_exact_span *spans = timeline->longest.all.v;
 
 	for (size_t line = 0, i = 0; line < timeline->lines.all.n; line++) {
-		rp_buf_addc(rp_json_item(&doc->json, NULL), '"');
+		rp_begin_numbers(doc, NULL);
 		for (uint64_t start = 0; i < timeline->longest.all.n && spans[i].line == line; i++) {
 			if (spans[i].length < shortest)
 				continue;
-			add_long_number(&doc->out, spans[i].path);
-			add_long_number(&doc->out, spans[i].start - start);
-			add_long_number(&doc->out, spans[i].length);
+			rp_put_number(doc, spans[i].path);
+			rp_put_number(doc, spans[i].start - start);
+			rp_put_number(doc, spans[i].length);
 			start = spans[i].start;
 		}
-		rp_buf_addc(&doc->out, '"');
+		rp_end_numbers(doc);
 	}
 }
 
@@ -157,7 +148,7 @@ put_paths(struct rp_markup *doc, const struct rp_timeline *timeline)
 		rp_json_open(json, NULL, '[');
 		rp_json_integer(json, NULL, i < RP_FIRST_PATH ? 0 : timeline->paths.v[i].parent);
 		if (i < RP_FIRST_PATH)
-			rp_words(doc, i == RP_IDLE_PATH ? "in no region" : "a small region");
+			rp_buf_adds(&doc->text, i == RP_IDLE_PATH ? rp_gap_name(doc->data) : "a small region");
 		else
 			rp_label_frame(doc, rp_frame_split(rp_tree_frame(
 			                        timeline->tree, timeline->paths.v[i].node)));
@@ -199,7 +190,7 @@ put_colourings(struct rp_markup *doc, const struct rp_timeline *timeline)
 	doc->json.space = "\n";
 	rp_json_integer(&doc->json, "depth", chosen);
 	rp_json_open(&doc->json, "colourings", '[');
-	for (uint32_t depth = 1; depth <= deepest; depth++)
+	for (uint32_t depth = RP_INNERMOST; depth <= deepest; depth++)
 		if (depth <= RP_USUAL_DEPTHS || depth == chosen || depth == deepest)
 			put_colouring(doc, timeline, depth);
 	rp_json_close(&doc->json, ']');
@@ -248,6 +239,7 @@ rp_timeline_json(struct rp_markup *doc, size_t room)
 	put_paths(doc, timeline);
 	put_colourings(doc, timeline);
 	put_outliers(doc, timeline);
+	rp_timeline_waits_json(doc, (limit - RP_MIN(doc->out.n, limit)) / 3);
 	put_spans(doc, timeline, (limit - RP_MIN(doc->out.n, limit)) / 3);
 	put_cells(doc, timeline, limit);
 	rp_json_close(json, '}');

@@ -74,6 +74,9 @@ rp_label_timeline(struct rp_markup *doc)
 		rp_label_counted(doc, timeline->strays, "stray span");
 		rp_words(doc, " lie; zoom out to see all.\n");
 	}
+	if (doc->data->has_efficiency && doc->data->waits->aligned)
+		rp_words(doc, "The ranks' clocks disagree. To see messages and the critical path here, "
+		              "put the trace through trace-align.\n");
 	if (lines->idle) {
 		rp_words(doc, "Left out: ");
 		rp_label_counted(doc, lines->idle, "idle thread");

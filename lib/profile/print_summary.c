@@ -14,6 +14,13 @@ rp_add_frame_name(struct rp_buf *out, struct rp_frame frame)
 	}
 }
 
+bool
+rp_place_is_worth_showing(const struct rp_breakdown *breakdown, struct rp_frame frame)
+{
+	return frame.place.n && (rp_place_module(frame.place).n == frame.place.n ||
+	                         rp_str_is(frame.name, RP_UNNAMED) || !breakdown->summary.sample_rate);
+}
+
 void
 rp_add_path_names(struct rp_buf *out, struct rp_str path)
 {
@@ -58,7 +65,7 @@ add_activity(struct rp_buf *out, const struct rp_breakdown *breakdown, enum rp_a
 		return;
 	rp_add_seconds(&amount, summary->average[activity]);
 	rp_buf_printf(out, "%5.1f%% %8s  %s", summary->share[activity], rp_buf_cstr(&amount), name);
-	if (activity == RP_COMPUTING && summary->most_rank >= 0 && breakdown->ranks > 1) {
+	if (activity == RP_COMPUTING && summary->most > 0 && breakdown->ranks > 1) {
 		rp_buf_adds(out, " (least ");
 		rp_add_seconds(out, summary->least);
 		rp_buf_printf(out, " on rank %d, most ", summary->least_rank);

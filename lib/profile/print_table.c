@@ -86,22 +86,13 @@ fill_cells(struct printer *self, const struct line *line)
 	}
 }
 
-/* An offset in a binary is shown only where no calling function says more. */
-static bool
-shows_place(const struct printer *self, struct rp_frame frame)
-{
-	return frame.place.n &&
-	       (rp_place_module(frame.place).n == frame.place.n ||
-	        rp_str_is(frame.name, RP_UNNAMED) || !self->breakdown->summary.sample_rate);
-}
-
 /* Puts the frame into `name`, in at most ROOM columns. */
 static struct rp_str
 fit_frame(struct printer *self, struct rp_frame frame, size_t room, bool with_place)
 {
 	enum rp_frame_class class = rp_frame_class_of(frame);
 	struct rp_buf *name = &self->name, *shown = &self->shown;
-	size_t place = with_place && shows_place(self, frame)
+	size_t place = with_place && rp_place_is_worth_showing(self->breakdown, frame)
 	                   ? rp_str_basename(frame.place).n + strlen(" at ")
 	                   : 0;
 

@@ -53,6 +53,17 @@ class Extent {
         this.show(this.low + distance, this.high + distance);
     }
 
+    /**
+     * The multiples of a power of two that are in view: about MOST of them, or fewer.
+     * @param {number} most
+     */
+    ticks(most) {
+        const every = 2 ** Math.max(Math.ceil(Math.log2(this.length / most)), 0), ticks = [];
+        for (let at = Math.ceil(this.low / every) * every; at < this.high; at += every)
+            ticks.push(at);
+        return ticks;
+    }
+
     get isAll() {
         return this.length >= this.size * (1 - 1e-9);
     }
@@ -180,7 +191,15 @@ class Chart {
      * @param {boolean} scrolls whether the page may scroll to it
      */
     goToRank(rank, scrolls = false) {
-        const {x, y} = this.picture.locate(rank) ?? {};
+        return this.goTo(this.picture.locate(rank) ?? {}, scrolls);
+    }
+
+    /**
+     * Zooms to a column, a row or both. Returns whether there is any.
+     * @param {{x?: number, y?: number}} point
+     * @param {boolean} scrolls
+     */
+    goTo({x, y}, scrolls) {
         if (x !== undefined)
             this.across.show(x - 8, x + 8);
         if (y !== undefined)

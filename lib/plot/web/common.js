@@ -65,6 +65,34 @@ function formatAmount(amount, unit) {
     return `${rounded(amount)} ${['s', 'ms', 'µs', 'ns'][step]}`;
 }
 
+/** @type {(bytes: number) => string} */
+const formatBytes = bytes => formatAmount(bytes, 'B').replace(/([kMGTPE]) /, ' $1');
+
+const DIGIT_VALUES = new Uint8Array(128);
+[...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'].forEach(
+    (digit, value) => DIGIT_VALUES[digit.charCodeAt(0)] = value);
+
+/**
+ * Undoes rp_put_number, for rows of COUNT numbers.
+ * @param {string} text
+ * @param {number} count
+ * @returns {number[][]}
+ */
+function decodeRows(text, count) {
+    const rows = [];
+    for (let at = 0, row = [], number = 0, weight = 1; at < text.length; at++) {
+        const digit = DIGIT_VALUES[text.charCodeAt(at)];
+        number += digit % 32 * weight;
+        weight *= 32;
+        if (digit >= 32)
+            continue;
+        if (row.push(number) === count)
+            rows.push(row.splice(0));
+        [number, weight] = [0, 1];
+    }
+    return rows;
+}
+
 const tip = {
     element: pick(document, '#tip', HTMLElement),
     /** @type {Element} */
@@ -142,7 +170,7 @@ function drawLegend(section, scale, {legendTitle, legend}) {
     pick(section, '.legend', HTMLElement)
         .replaceChildren(
             make('span', 'note', legendTitle),
-            ...legend.map((label, i) => make('span', '', make('i', `swatch ${scale}${i}`), label)));
+            ...legend.flatMap((label, i) => label ? make('span', '', make('i', `swatch ${scale}${i}`), label) : []));
 }
 
 /**

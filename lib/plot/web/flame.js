@@ -65,7 +65,8 @@ class Flame {
     /** @returns {Match[]} */
     find() {
         for (const box of this.boxes)
-            box.isMatch = search.matchesPath(box, box => box.name, box => box.parent);
+            box.isMatch = search.matchesPath(box, box => box.name, box => box.parent) ||
+                (search.wanted.includes('::') && search.matchesName(box.details));  // has the full name
         this.draw();
         return this.boxes.filter(box => box.isMatch).map(box => () => {
             if (!box.shown)

@@ -137,13 +137,8 @@ class Heatmap {
 
     drawRanks() {
         const {chart, data: {columns}} = this, {across} = chart, last = columns[across.high - 1][1];
-        const room = String(last).length * 8 + 24, ticks = [];
-        const every = 2 ** Math.max(Math.ceil(Math.log2(across.length * room / chart.width)), 0);
-        for (let column = Math.ceil(across.low / every) * every; column < across.high;
-             column += every)
-            ticks.push(place(
-                make('span', '', String(columns[column][0])), {left: chart.left(column + 0.5)}));
-        chart.part('.axis').replaceChildren(...ticks);
+        chart.part('.axis').replaceChildren(...across.ticks(chart.width / (String(last).length * 8 + 24)).map(
+            column => place(make('span', '', String(columns[column][0])), {left: chart.left(column + 0.5)})));
         chart.part('.shown').textContent = `ranks ${columns[across.low][0]} to ${last}`;
     }
 

@@ -37,6 +37,7 @@ function startPage() {
     startSection('flame', Flame);
     startSection('timeline', Timeline);
     startSection('heatmap', Heatmap);
+    startSection('matrix', Matrix);
     for (const findings of document.querySelectorAll('div.findings'))
         if (findings instanceof HTMLElement)
             drawWaits(findings);

@@ -42,10 +42,11 @@ class Timeline {
         const across = new Extent(1, Math.max(64 * cell, 10 / data.length), false);
         this.chart = new Chart(section, this, across, new Extent(lines, 32, true), height);
         this.chart.home = {low: data.busyFrom, high: data.busyTo};
+        this.overlay = new WaitsOverlay(this.chart, data);
         this.makeRoom();
         this.listOutliers();
         const select = pick(section, 'select', HTMLSelectElement);
-        select.append(...data.colourings.map(({depth}) => new Option(String(depth))));
+        select.append(...data.colourings.map(({depth}) => new Option(String(depth || 'innermost'), String(depth))));
         select.value = String(data.depth);
         const recolour = () => this.colour(data.colourings[select.selectedIndex]);
         select.addEventListener('change', () => {
@@ -185,6 +186,7 @@ class Timeline {
         }
         context.putImageData(image, 0, 0);
         this.drawOutliers(context);
+        this.overlay.draw(context);
         this.drawLabels();
         this.drawAxis();
     }
@@ -295,7 +297,7 @@ class Timeline {
               isCoarse = (last - first) / cell < chart.width && cell > 1;
         chart.part('.shown').textContent =
             `${this.formatAt(across.low)} to ${this.formatAt(across.high)}` +
-            (isCoarse ? `, drawn in steps of ${formatAmount(cell / 1e9, '')}` : '');
+            (isCoarse ? `, drawn in steps of ${formatAmount(cell / 1e9, '')}` : '') + this.overlay.note;
     }
 
     /** @param {Span} span */
@@ -357,6 +359,7 @@ class Timeline {
                 `${thread} at ${this.formatAt(x)}`,
                 this.describeSpan(line, x, path),
                 coloured === path ? '' : `${data.paths[coloured][1]}: ${this.describeSpan(line, x, coloured)}`,
+                ...this.overlay.describe(x, line),
                 first ? `the most unusual from ${first} to ${last}` : '',
                 outlier?.isCostly ? `(${data.outliers.indexOf(outlier) + 1}) ${outlier.text}` : outlier?.text,
             ].filter(Boolean)

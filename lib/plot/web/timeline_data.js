@@ -35,15 +35,14 @@
  * @property {Colouring[]} colourings
  * @property {Outlier[]} outliers
  * @property {string[]} spans the longest ones, by line
+ * @property {string} critical
+ * @property {string} messages
+ * @property {boolean} hasAllMessages
  * @property {string} cells
  * @property {number} columns
  */
 
 /** @typedef {{path: number, from: number, to: number}} Span */
-
-const DIGIT_VALUES = new Uint8Array(128);
-[...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'].forEach(
-    (digit, value) => DIGIT_VALUES[digit.charCodeAt(0)] = value);
 
 /**
  * Undoes add_cells.
@@ -70,22 +69,11 @@ function decodeCells(text, count) {
  * @returns {Span[]}
  */
 function decodeSpans(text, length) {
-    const spans = [];
-    let at = 0;
-    const next = () => {
-        for (let number = 0, weight = 1;; weight *= 32) {
-            const digit = DIGIT_VALUES[text.charCodeAt(at++)];
-            number += digit % 32 * weight;
-            if (digit < 32)
-                return number;
-        }
-    };
-    for (let start = 0; at < text.length;) {
-        const path = next();
-        start += next();
-        spans.push({path, from: start / length, to: (start + next()) / length});
-    }
-    return spans;
+    let start = 0;
+    return decodeRows(text, 3).map(([path, after, duration]) => {
+        start += after;
+        return {path, from: start / length, to: (start + duration) / length};
+    });
 }
 
 /**
