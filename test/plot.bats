@@ -240,7 +240,7 @@ uneven() {
 		uneven:page --metric joules:no records of the metric joules
 		uneven:timeline --metric calls:always of the metric time
 		records 'proc  rank=0  0  5  -  -':page:the input has 1 proc records
-		uneven:pie:flame, timeline, heatmap or page
+		uneven:pie:flame, timeline, heatmap, matrix or page
 	EOF
 }
 
