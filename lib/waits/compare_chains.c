@@ -70,6 +70,8 @@ add_charge(struct rp_comparer *self, struct rp_path_cost *cost, const struct exc
 
 	cost->time[RP_METRIC_CAUSED] += share * amount;
 	cost->compared += share * amount;
+	if (self->trace->threads.v[self->wait.early.thread].is_idle)
+		cost->of_idle_ranks += share * amount;
 	cost->usual_visits += share * amount * usual;
 	self->explained += share;
 }

@@ -53,6 +53,7 @@ add_waiting(struct rp_json *json, const struct rp_waits *waits)
 	add_seconds(json, "seconds", waits->waiting);
 	add_seconds(json, "small_causes", waits->in_small_causes);
 	add_seconds(json, "no_known_cause", waits->unexplained);
+	add_seconds(json, "idle_ranks", waits->of_idle_ranks);
 	for (int i = 0; i < RP_WAIT_KINDS; i++)
 		add_seconds(json, keys[i], waits->waiting_by_kind[i]);
 	rp_json_close(json, '}');

@@ -8,6 +8,7 @@
 /* Waiting is charged to a subject: a call path, a context of a sampled thread, or nothing known. */
 #define RP_CONTEXT_SUBJECT (UINT32_C(1) << 31)
 #define RP_UNKNOWN_SUBJECT RP_ROOT
+#define RP_IDLE_SUBJECT RP_CONTEXT_SUBJECT /* see idle_ranks.h */
 
 static inline uint32_t
 rp_subject_of(struct rp_history_step step)
@@ -40,6 +41,7 @@ struct rp_path_cost {
 	 * length that a visit would have had if it had caused no waiting.
 	 */
 	double compared, usual_visits;
+	double of_idle_ranks; /* the part of the caused waiting that was theirs */
 	uint32_t cause; /* 1 + its index among the causes, or 0 */
 };
 

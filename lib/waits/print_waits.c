@@ -109,6 +109,8 @@ add_causes(struct rp_buf *out, const struct rp_waits *waits, size_t rows)
 	rp_buf_adds(out, ", and ");
 	rp_add_wait_time(out, waits->unexplained);
 	rp_buf_adds(out, " has no known cause.\n");
+	rp_add_idle_sentence(out, waits);
+	rp_buf_adds(out, waits->of_idle_ranks > 0 ? "\n" : "");
 	add_kinds(out, waits);
 	if (waits->causes.n &&
 	    rp_str_starts(rp_tree_frame(waits->paths, waits->causes.v->path), RP_CODE_BEFORE))

@@ -1,5 +1,6 @@
 /* Hands the events of a trace to their threads in order of time, from MPI_Init to MPI_Finalize. */
 #include "waits/efficiency.h"
+#include "waits/idle_ranks.h"
 #include "waits/replay_private.h"
 #include "waits/sampled_causes.h"
 
@@ -109,7 +110,6 @@ end_thread(struct replay *self, struct thread *thread)
 {
 	const struct rp_traced_thread *known = traced(self, thread->time.chained.thread);
 	struct rp_waits *waits = self->waits;
-	double useful;
 
 	if (thread->in_call)
 		rp_replay_end_call(self, thread);
@@ -119,8 +119,7 @@ end_thread(struct replay *self, struct thread *thread)
 	rp_thread_time_chain(&self->result->divider, &thread->time);
 	if (is_later(self, thread->time.chained, self->result->end))
 		self->result->end = thread->time.chained;
-	useful = (double)(known->life.end - known->life.start) - thread->mpi_time;
-	rp_waits_add_useful(waits, known->rank, 1, useful);
+	rp_waits_add_useful(waits, known->rank, 1, rp_useful_time(known));
 	if (self->trace->on_many_nodes && (~thread->all_roles & (RP_ROLE_SOURCE | RP_ROLE_SINK)))
 		rp_rankset_add(&waits->gaps[RP_UNCHECKED_CLOCKS].ranks, known->rank, known->rank);
 }
@@ -198,6 +197,7 @@ rp_replay(struct rp_replayed *replayed, const struct rp_trace_events *trace, str
 	if (ok && !replayed->clocks_disagree)
 		end_run(&self);
 	rp_blame_finish(self.blame);
+	rp_discount_idle_ranks(replayed->costs, waits);
 	rp_sampled_causes_resolve(replayed->sampled_causes, replayed->costs);
 	replayed->slots = slot_of(&self, (uint32_t)self.exchanges.all.n, false);
 	for (struct thread *thread = self.threads; thread < self.threads + trace->threads.n;

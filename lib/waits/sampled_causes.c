@@ -59,7 +59,7 @@ share_of(const struct rp_sampled_cause *cause, struct sums sums)
 {
 	double caused = cause->context->time[RP_METRIC_CAUSED];
 	double sure =
-	    sums.excess + significance * sums.deviation > 0.9 * caused ? 1 : sums.excess / caused;
+	    sums.excess + significance * sums.deviation >= 0.9 * caused ? 1 : sums.excess / caused;
 
 	return sure * sure_excess(cause) / fmax(sums.excess, 1e-9) +
 	       (1 - sure) * cause->presence / fmax(sums.presence, 1e-9);

@@ -48,10 +48,16 @@ struct rp_traced_thread {
 	double mpi_time;
 	bool sampled;
 
-	/* These two are set once all is read. Each rank has one main thread: the longest in MPI. */
-	bool is_main;
+	/* These are set once all is read. Each rank has one main thread: the longest in MPI. */
+	bool is_main, is_idle;
 	struct rp_time_range life;
 };
+
+static inline double
+rp_useful_time(const struct rp_traced_thread *thread)
+{
+	return (double)(thread->life.end - thread->life.start) - thread->mpi_time;
+}
 
 struct rp_traced_rank {
 	int32_t rank;

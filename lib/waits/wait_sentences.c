@@ -152,7 +152,7 @@ rp_add_saving_sentence(struct rp_buf *out, const struct rp_waits *waits,
 	if (isnan(cause->saved_if_removed))
 		return;
 	add_saving(out, waits, "Balancing it would save ", cause->saved_if_spread);
-	add_saving(out, waits, ", removing the excess ", cause->saved_if_removed);
+	add_saving(out, waits, ", removing it ", cause->saved_if_removed);
 	rp_buf_addc(out, '.');
 }
 
@@ -168,6 +168,16 @@ rp_add_no_cause_sentence(struct rp_buf *out, const struct rp_waits *waits)
 	else
 		rp_buf_printf(out, "No cause: nothing made the others wait for %g%% of all time.",
 		              waits->threshold);
+}
+
+void
+rp_add_idle_sentence(struct rp_buf *out, const struct rp_waits *waits)
+{
+	if (!(waits->of_idle_ranks > 0))
+		return;
+	add_timed(out, "Another ", waits->of_idle_ranks, " is waiting on ");
+	add_ranks(out, &waits->idle_ranks);
+	rp_buf_adds(out, ", where there is almost no work to do.");
 }
 
 static void

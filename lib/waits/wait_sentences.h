@@ -30,6 +30,9 @@ void rp_add_saving_sentence(struct rp_buf *out, const struct rp_waits *waits,
 /* For a trace without causes: why none is named. */
 void rp_add_no_cause_sentence(struct rp_buf *out, const struct rp_waits *waits);
 
+/* The waiting of ranks that have almost no work; or nothing, if there is none. */
+void rp_add_idle_sentence(struct rp_buf *out, const struct rp_waits *waits);
+
 /* What is left out; or nothing, if the gap has no ranks. */
 void rp_add_gap_sentence(struct rp_buf *out, const struct rp_waits *waits, enum rp_waits_gap gap);
 

@@ -5,6 +5,7 @@
 #include "waits/causes.h"
 #include "waits/critical_path.h"
 #include "waits/efficiency.h"
+#include "waits/idle_ranks.h"
 #include "waits/what_if.h"
 
 /* Shares of the run. Parts of the critical path are named from the first on. */
@@ -33,6 +34,7 @@ clear(struct rp_waits *waits)
 	for (int i = 0; i < RP_WAITS_GAPS; i++)
 		rp_rankset_free(&waits->gaps[i].ranks);
 	rp_rankset_free(&waits->seen);
+	rp_rankset_free(&waits->idle_ranks);
 	free_causes(&waits->causes);
 	free_causes(&waits->critical_parts);
 	free(waits->traffic.pairs.v);
@@ -59,6 +61,7 @@ list_costs(struct rp_waits *waits, const struct rp_table *costs)
 {
 	rp_wait_costs *lists[RP_WAIT_METRICS] = {&waits->wait, &waits->caused, &waits->critical};
 	uint32_t unknown = rp_tree_child(waits->paths, RP_ROOT, RP_STR(RP_NO_KNOWN_CAUSE));
+	uint32_t idle = rp_tree_child(waits->paths, RP_ROOT, RP_STR(RP_IDLE_RANKS));
 	uint32_t *places = rp_alloc(rp_tree_size(waits->paths), sizeof(*places));
 	struct rp_step *walk = rp_tree_walk(waits->paths, NULL, NULL);
 
@@ -66,14 +69,15 @@ list_costs(struct rp_waits *waits, const struct rp_table *costs)
 		places[walk[i].node] = i;
 	for (size_t i = 0; i < rp_table_count(costs); i++) {
 		const struct rp_path_cost *cost = rp_table_at(costs, i);
+		uint32_t path = cost->path == RP_UNKNOWN_SUBJECT ? unknown : cost->path == RP_IDLE_SUBJECT ? idle : cost->path;
 
 		if (cost->path == RP_UNKNOWN_SUBJECT)
 			waits->unexplained += cost->time[RP_METRIC_CAUSED];
 		for (int metric = 0; metric < RP_WAIT_METRICS; metric++)
-			if (cost->time[metric] >= 0.5 && !(cost->path & RP_CONTEXT_SUBJECT))
+			if (cost->time[metric] >= 0.5 && !(path & RP_CONTEXT_SUBJECT))
 				*RP_PUSH(*lists[metric]) = (struct rp_wait_cost){
 				    cost->rank,
-				    cost->path == RP_UNKNOWN_SUBJECT ? unknown : cost->path,
+				    path,
 				    cost->time[metric]};
 	}
 	for (int metric = 0; metric < RP_WAIT_METRICS; metric++)
@@ -107,7 +111,7 @@ explain(struct analysis *self, const struct rp_trace_events *trace, struct rp_re
 	if (waits->waiting_by_kind[RP_PARTNER_UNKNOWN] > most_unknown_for_transfer * all)
 		self->ideal_run_time = NAN;
 	list_costs(waits, replayed->costs);
-	small = waits->waiting - waits->unexplained;
+	small = waits->waiting - waits->unexplained - waits->of_idle_ranks;
 	for (size_t i = 0; i < waits->causes.n; i++)
 		small -= waits->causes.v[i].time;
 	waits->in_small_causes = fmax(round(small), 0);
@@ -115,13 +119,14 @@ explain(struct analysis *self, const struct rp_trace_events *trace, struct rp_re
 }
 
 static void
-replay(struct analysis *self, const struct rp_trace_events *trace)
+replay(struct analysis *self, struct rp_trace_events *trace)
 {
 	struct rp_waits *waits = self->waits;
 	struct rp_replayed replayed;
 
 	waits->traced = true;
 	waits->run_time = trace->run.end - trace->run.start;
+	rp_find_idle_ranks(trace, waits);
 	if (!rp_replay(&replayed, trace, waits, self->options->messages) ||
 	    (!replayed.clocks_disagree && !explain(self, trace, &replayed)))
 		waits->problem = RP_WAITS_FAILED;

@@ -9,9 +9,10 @@
 
 /* All times here are nanoseconds. Waiting is summed over ranks. */
 
-/* The frames that the analysis adds: the start of a name for time between spans, and a path. */
+/* The frames that the analysis adds: the start of a name for time between spans, and two paths. */
 #define RP_CODE_BEFORE "code before "
 #define RP_NO_KNOWN_CAUSE "<no known cause>"
+#define RP_IDLE_RANKS "<idle ranks>"
 
 enum rp_efficiency {
 	RP_PARALLEL_EFFICIENCY,
@@ -111,7 +112,8 @@ struct rp_waits {
 	int64_t clock_error;
 	double threshold; /* the one that was used */
 	double waiting, waiting_by_kind[RP_WAIT_KINDS];
-	double in_small_causes, unexplained;   /* these and the causes add up to the waiting */
+	struct rp_rankset idle_ranks; /* a few that have almost no work, like a master */
+	double in_small_causes, unexplained, of_idle_ranks;   /* these and the causes add up to the waiting */
 	rp_wait_causes causes, critical_parts; /* largest first */
 	rp_wait_costs wait, caused, critical;  /* by rank and path */
 	RP_ARRAY(struct rp_critical_segment) segments; /* in order of time; about 20,000 at most */
