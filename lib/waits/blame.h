@@ -10,9 +10,9 @@ struct rp_blame;
 struct rp_blame *rp_blame_create(const struct rp_trace_events *trace, struct rp_replayed *replayed);
 
 /* The early thread of WAIT spent AMOUNT of it in MPI calls. It may be charged later. */
-void rp_blame_wait(struct rp_blame *blame, struct rp_wait wait, int64_t amount);
+void rp_blame_wait(struct rp_blame *self, struct rp_wait wait, int64_t amount);
 
-/* Charges what is left, and frees BLAME. */
-void rp_blame_finish(struct rp_blame *blame);
+/* Charges what is left, and frees SELF. */
+void rp_blame_finish(struct rp_blame *self);
 
 #endif

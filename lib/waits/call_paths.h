@@ -23,8 +23,8 @@ struct rp_call_path {
 	const struct rp_mpi_call *call; /* or NULL */
 };
 
-/* The traits of the call that FRAME names, with no node. */
-struct rp_call_path rp_call_of_frame(struct rp_str frame);
+/* The traits of the call that a frame's TEXT names, with no node. */
+struct rp_call_path rp_call_of_frame(struct rp_str text);
 
 /* Adds PATH to TREE, without the frames of system libraries at its end. */
 struct rp_call_path rp_call_path_add(struct rp_tree *tree, struct rp_str path);

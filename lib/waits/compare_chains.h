@@ -18,17 +18,17 @@ struct rp_comparer;
 /* Reads the history of REPLAYED, and adds to its costs and its sampled causes. */
 struct rp_comparer *rp_comparer_create(const struct rp_trace_events *trace,
                                        struct rp_replayed *replayed);
-void rp_comparer_destroy(struct rp_comparer *comparer);
+void rp_comparer_destroy(struct rp_comparer *self);
 
 /*
  * Walks both chains of WAIT back to their common step, and adds the number of steps to *COST.
  * Returns false if it had to stop after BUDGET steps.
  */
-bool rp_comparer_walk(struct rp_comparer *comparer, struct rp_wait wait, uint64_t budget,
+bool rp_comparer_walk(struct rp_comparer *self, struct rp_wait wait, uint64_t budget,
                       uint64_t *cost);
 
 /* Charges AMOUNT to the causes that the last walk shows. What it does not show has no known cause.
  */
-void rp_comparer_charge(struct rp_comparer *comparer, double amount);
+void rp_comparer_charge(struct rp_comparer *self, double amount);
 
 #endif

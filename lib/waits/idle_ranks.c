@@ -15,7 +15,8 @@ rp_find_idle_ranks(struct rp_trace_events *trace, struct rp_waits *waits)
 		ranks += thread->is_main;
 	}
 	for (thread = first; thread < end; thread++)
-		idle += thread->is_idle = thread->is_main && rp_useful_time(thread) < most_work * sum / ranks;
+		idle += thread->is_idle =
+		    thread->is_main && rp_useful_time(thread) < most_work * sum / ranks;
 	for (thread = first; thread < end; thread++)
 		if ((thread->is_idle &= idle * RANKS_PER_IDLE <= ranks))
 			rp_rankset_add(&waits->idle_ranks, thread->rank, thread->rank);
@@ -35,7 +36,8 @@ rp_discount_idle_ranks(struct rp_table *costs, struct rp_waits *waits)
 
 		if (surplus > 0) {
 			cost->time[RP_METRIC_CAUSED] -= surplus;
-			rp_path_cost_put(costs, cost->rank, RP_IDLE_SUBJECT)->time[RP_METRIC_CAUSED] += surplus;
+			rp_path_cost_put(costs, cost->rank, RP_IDLE_SUBJECT)
+			    ->time[RP_METRIC_CAUSED] += surplus;
 			waits->of_idle_ranks += surplus;
 		}
 	}

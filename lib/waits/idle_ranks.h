@@ -8,7 +8,8 @@
 #include "waits/path_costs.h"
 #include "waits/trace_events.h"
 
-/* Marks their main threads, and lists them in WAITS. If many ranks are idle, none counts as such. */
+/* Marks their main threads, and lists them in WAITS. If many ranks are idle, none counts as such.
+ */
 void rp_find_idle_ranks(struct rp_trace_events *trace, struct rp_waits *waits);
 
 /* Moves the rest of their waiting from its causes in COSTS to RP_IDLE_SUBJECT. */

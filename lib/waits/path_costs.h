@@ -42,7 +42,7 @@ struct rp_path_cost {
 	 */
 	double compared, usual_visits;
 	double of_idle_ranks; /* the part of the caused waiting that was theirs */
-	uint32_t cause; /* 1 + its index among the causes, or 0 */
+	uint32_t cause;       /* 1 + its index among the causes, or 0 */
 };
 
 /* COSTS is a table of these. */

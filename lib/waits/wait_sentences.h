@@ -13,7 +13,7 @@ void rp_add_efficiency_sentence(struct rp_buf *out, const struct rp_waits *waits
                                 enum rp_efficiency which);
 
 /* "PairLJ::compute", or "MPI_Send at halo.c:7". */
-void rp_add_short_frame(struct rp_buf *out, struct rp_str frame);
+void rp_add_short_frame(struct rp_buf *out, struct rp_str text);
 
 /* "chemistry on rank 2", for a cause or a part of the critical path. */
 void rp_add_cause_name(struct rp_buf *out, const struct rp_waits *waits,

@@ -69,16 +69,16 @@ list_costs(struct rp_waits *waits, const struct rp_table *costs)
 		places[walk[i].node] = i;
 	for (size_t i = 0; i < rp_table_count(costs); i++) {
 		const struct rp_path_cost *cost = rp_table_at(costs, i);
-		uint32_t path = cost->path == RP_UNKNOWN_SUBJECT ? unknown : cost->path == RP_IDLE_SUBJECT ? idle : cost->path;
+		uint32_t path = cost->path == RP_UNKNOWN_SUBJECT ? unknown
+		                : cost->path == RP_IDLE_SUBJECT  ? idle
+		                                                 : cost->path;
 
 		if (cost->path == RP_UNKNOWN_SUBJECT)
 			waits->unexplained += cost->time[RP_METRIC_CAUSED];
 		for (int metric = 0; metric < RP_WAIT_METRICS; metric++)
 			if (cost->time[metric] >= 0.5 && !(path & RP_CONTEXT_SUBJECT))
-				*RP_PUSH(*lists[metric]) = (struct rp_wait_cost){
-				    cost->rank,
-				    path,
-				    cost->time[metric]};
+				*RP_PUSH(*lists[metric]) =
+				    (struct rp_wait_cost){cost->rank, path, cost->time[metric]};
 	}
 	for (int metric = 0; metric < RP_WAIT_METRICS; metric++)
 		rp_sort(lists[metric]->v, lists[metric]->n, sizeof(struct rp_wait_cost),

@@ -113,7 +113,8 @@ struct rp_waits {
 	double threshold; /* the one that was used */
 	double waiting, waiting_by_kind[RP_WAIT_KINDS];
 	struct rp_rankset idle_ranks; /* a few that have almost no work, like a master */
-	double in_small_causes, unexplained, of_idle_ranks;   /* these and the causes add up to the waiting */
+	double in_small_causes, unexplained,
+	    of_idle_ranks;                     /* these and the causes add up to the waiting */
 	rp_wait_causes causes, critical_parts; /* largest first */
 	rp_wait_costs wait, caused, critical;  /* by rank and path */
 	RP_ARRAY(struct rp_critical_segment) segments; /* in order of time; about 20,000 at most */

@@ -103,6 +103,11 @@ rows_fold() {
 	fi
 }
 
+# The generated trace has no messages; waits.sh has a simulated job instead.
+rows_waits() {
+	[ "$trace" != lammps ] || row wait-report trace-sort "$(best 5 wait-report trace.rp)" "$(best 5 trace-sort trace.rp)" s '<=3'
+}
+
 four_filters() {
 	trace-cat raw.rp | idtuple-normalize | trace-sort | thresh-report
 }
@@ -170,7 +175,7 @@ for trace in ${TRACES:-generated lammps}; do
 	"trace_$trace" >trace.rp
 	grep -v '^#' trace.rp >bare.rp
 	echo "$trace: $(wc -l <bare.rp) records, $(($(wc -c <trace.rp) / 1000000)) MB"
-	for rows in ${ROWS:-sort fold pipe gzip start}; do
+	for rows in ${ROWS:-sort fold waits pipe gzip start}; do
 		"rows_$rows"
 	done
 	rm trace.rp bare.rp

@@ -16,6 +16,7 @@ growth_tools=(
 	'trace-fold trace'
 	'trace-fold --ranks trace'
 	'thresh-report trace'
+	'wait-report trace'
 	'trace-diff trace trace'
 	'trace-export --to chrome trace'
 	'trace-export --to folded trace'

@@ -20,6 +20,7 @@
 
 enum { MS = 1000000, CALL = 500, LATENCY = 2000, SAMPLE_PERIOD = 5 * MS, BYTES = 4096 };
 
+static const int64_t epoch = 1790000000000000000;
 static const char *const functions[] = {"relax", "chemistry", "advect"};
 
 static struct rank {
@@ -38,11 +39,17 @@ draw(int64_t a, int64_t b, int64_t limit)
 	                 (uint64_t)limit);
 }
 
+static int
+node_of(int r)
+{
+	return skew ? r : 0;
+}
+
 static void
 start_record(const char *kind, int r, int64_t time, int64_t value)
 {
-	printf("%s\trank=%d/thread=0\t%" PRId64 "\t%" PRId64 "\t", kind, r, time + job[r].offset,
-	       value);
+	printf("%s\tnode=%d:%d/rank=%d/thread=0\t%" PRId64 "\t%" PRId64 "\t", kind, node_of(r),
+	       716544 + node_of(r), r, time + job[r].offset, value);
 }
 
 static void
@@ -87,7 +94,7 @@ call(int r, const char *name, int64_t awaited, const char *attrs, ...)
 	waiting += RP_MAX(awaited - job[r].now, 0);
 	if (writing) {
 		start_record("span", r, job[r].now, end - job[r].now);
-		printf("main;MPI_%s||mpi\t", name);
+		printf("main;exchange;MPI_%s|exchange.c:40|mpi\t", name);
 		va_start(args, attrs);
 		vprintf(attrs, args);
 		va_end(args);
@@ -251,8 +258,9 @@ simulate(void (*take_step)(void))
 
 	waiting = 0;
 	for (int r = 0; r < ranks; r++)
-		job[r] = (struct rank){.next_sample = draw(r, -2, SAMPLE_PERIOD),
-		                       .offset = skew ? draw(r, -3, 1000 * (int64_t)MS) : 0};
+		job[r] =
+		    (struct rank){.next_sample = draw(r, -2, SAMPLE_PERIOD),
+		                  .offset = epoch + (skew ? draw(r, -3, 1000 * (int64_t)MS) : 0)};
 	for (step = 0; step < steps; step++)
 		take_step();
 	for (int r = 0; r < ranks; r++)
@@ -262,7 +270,7 @@ simulate(void (*take_step)(void))
 		if (writing)
 			printf("proc\trank=%d\t%" PRId64 "\t%" PRId64
 			       "\t-\tsize=%d host=n%d state=finalized\n",
-			       r, job[r].offset, job[r].now, ranks, skew ? r : 0);
+			       r, job[r].offset, job[r].now, ranks, node_of(r));
 	}
 	return end;
 }
