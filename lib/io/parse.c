@@ -284,13 +284,12 @@ check_bytes(const struct rp_record *rec, struct rp_str line)
 		if (c == '\r')
 			return rp_reject(rec, MID_LINE_RETURN);
 		if ((c < ' ' && c != '\t') || c == 0x7f)
-			return rp_reject(rec,
-			                 "a control byte stands unescaped; write it as \\x%02x", c);
+			return rp_reject(rec, "a control byte must be escaped; write it as \\x%02x",
+			                 c);
 		if (c == '\\' &&
 		    (line.n - i < 4 || line.p[i + 1] != 'x' || rp_hex_digit(line.p[i + 2]) < 0 ||
 		     rp_hex_digit(line.p[i + 3]) < 0))
-			return rp_reject(rec,
-			                 "a backslash starts no \\xhh escape; write it as \\x5c");
+			return rp_reject(rec, "a backslash must be escaped; write it as \\x5c");
 	}
 	return true;
 }

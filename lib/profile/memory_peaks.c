@@ -45,7 +45,7 @@ rp_peak_parse(struct rp_peak *peak, const struct rp_record *rec)
 	                         rp_rankset_count(&ranks)};
 	rp_rankset_free(&ranks);
 	if (!rec->valued || rec->value < 0)
-		return rp_reject(rec, "a peak needs a value from 0");
+		return rp_reject(rec, "a peak needs a value of 0 or more");
 	if (__builtin_mul_overflow(peak->bytes, peak->ranks, &peak->sum))
 		peak->sum = INT64_MAX;
 	return rp_attr_number(rec, "min", INT64_MAX, &peak->min) &&

@@ -65,7 +65,7 @@ read_sum(const struct rp_record *rec, const char *key, rp_sum *sum)
 	struct rp_str text = rp_attr(rec->attrs, key);
 
 	return !text.p || (rp_parse_sum(text, sum) && *sum >= 0) ||
-	       rp_reject(rec, "%s=%.*s is not a number from 0", key, RP_FMT(rp_str_head(text, 60)));
+	       rp_reject(rec, "%s=%.*s must be a whole number, 0 or more", key, RP_FMT(rp_str_head(text, 60)));
 }
 
 int32_t
@@ -116,7 +116,7 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 	if (!rp_record_check(rec))
 		return false;
 	if (tree.p && !rp_str_among(tree, "down up"))
-		return rp_reject(rec, "tree is down or up");
+		return rp_reject(rec, "the attr tree must be down or up");
 	*direction = tree.p && rp_str_is(tree, "up") ? RP_UP : RP_DOWN;
 	rp_id_add_ranks(rec->id, &stat->ranks);
 	maxrank = rp_rankset_tidy(&stat->ranks)->v[0].first;

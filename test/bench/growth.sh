@@ -22,6 +22,7 @@ growth_tools=(
 	'trace-export --to folded trace'
 	'trace-export --to csv trace'
 	'trace-plot page trace'
+	'trace-plot matrix trace'
 	'stack-merge --at 20% trace'
 	'stack-merge hang'
 	'deadlock-report hang'
@@ -54,10 +55,11 @@ growth_shape() {
 	rm -r small large
 }
 
-for shape in ${SHAPES:-records ranks threads paths strides files}; do
+for shape in ${SHAPES:-records ranks threads paths strides files overlaps depth}; do
 	case $shape in
 	records) growth_shape records 10000000 "$growth_flat" ;;
 	files) growth_shape files 10000 "$growth_memory" ;;
+	overlaps | depth) growth_shape "$shape" 50000 "$growth_memory" ;;
 	*) growth_shape "$shape" 1000000 "$growth_memory" ;;
 	esac
 done

@@ -8,6 +8,8 @@
  *   paths    distinct paths, on 16 ranks
  *   strides  ranks, in 15 sets like 0,15,30 that each share their records
  *   files    files, one to a rank
+ *   overlaps rank sets like 0-99, 1-100 and 2-101, beside the records of the single ranks
+ *   depth    frames of one call path
  *
  * Ranks pass a message round a ring and meet at the end of each step. In the hang, all wait in a
  * barrier but the last, and their stacks differ by a stride of 15.
@@ -23,7 +25,7 @@
 enum { STEP = 1000000, STRIDE = 15, PER_HOST = 64, SPANS_A_STEP = 5, KERNELS_A_PHASE = 1000 };
 
 struct job {
-	int ranks, threads, steps;
+	int ranks, threads, steps, overlaps, depth;
 	bool new_kernels, in_sets, in_files;
 };
 
@@ -46,6 +48,10 @@ job_of(struct rp_str shape, int size)
 		return (struct job){16, 1, size / 16, .new_kernels = true};
 	if (rp_str_is(shape, "strides"))
 		return (struct job){size, 1, 1, .in_sets = true};
+	if (rp_str_is(shape, "overlaps"))
+		return (struct job){2 * size, 1, 1, .overlaps = size};
+	if (rp_str_is(shape, "depth"))
+		return (struct job){16, 1, 1, .depth = size};
 	CHECK(rp_str_is(shape, "files"));
 	return (struct job){size, 1, 10, .in_files = true};
 }
@@ -87,10 +93,29 @@ print_proc(const struct job *job, struct party party, const char *state)
 	       job->ranks, job->ranks - 1);
 }
 
+/* The overlapping sets and the deep path, on a thread of their own. */
+static void
+print_extras(const struct job *job, const char *kind, const char *time_and_value)
+{
+	for (int i = 0; i < job->overlaps; i++)
+		printf("%s\trank=%d-%d/thread=1\t%s\tworker;task_%d\t-\n", kind, i,
+		       i + job->overlaps, time_and_value, i % STRIDE);
+	if (!job->depth)
+		return;
+	printf("%s\trank=0/thread=1\t%s\tworker", kind, time_and_value);
+	for (int i = 0; i < job->depth; i++)
+		printf(";f%d", i);
+	puts("\t-");
+}
+
 static void
 print_trace(const struct job *job, struct party party)
 {
 	print_proc(job, party, "finalized");
+	if (party.rank == 0)
+		print_extras(job, "sample", "0\t1000");
+	if (job->in_sets || job->new_kernels) /* These have no spans of MPI calls. */
+		printf("traffic\trank=%d\t-\t8\t-\tpeer=0 messages=1\n", party.rank);
 	for (int step = 0; step < job->steps; step++)
 		for (int thread = 0; thread < job->threads; thread++) {
 			int kernel = kernel_of(job, party, step);
@@ -112,6 +137,8 @@ print_hang(const struct job *job, struct party party)
 	bool waits = party.rank != (job->in_sets ? STRIDE : job->ranks) - 1;
 
 	print_proc(job, party, "running");
+	if (party.rank == 0)
+		print_extras(job, "stack", "-\t-");
 	printf("coll\trank=%s\t-\t%d\tBarrier\tcomm=0 active=%d site=ring.c:9\n", party.text,
 	       11 + waits, waits);
 	for (int step = 0; step < job->steps; step++)
