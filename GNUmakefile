@@ -1,5 +1,5 @@
-# Goals: all (the default), deps, demo, test, check-cluster, check-mpis, check-dist, bench, fuzz, lint, format, clean;
-# and from lib/package/package.mk: install, uninstall, dist, deb. See rankpipe-hacking(7).
+# Goals: all (the default), deps, demo, test, check-cluster, check-mpis, check-torch, check-dist, bench, fuzz, lint,
+# format, clean; and from lib/package/package.mk: install, uninstall, dist, deb. See rankpipe-hacking(7).
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -59,7 +59,7 @@ APPS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/apps/*.c))
 C_FILES := $(filter-out test/release-%/declarations.h,$(wildcard cmd/*.c include/*/*.h lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp))
 JS_FILES := $(wildcard lib/plot/web/*.js test/*/*.js)
 
-.PHONY: all demo test check-cluster check-mpis check-dist bench fuzz lint format clean
+.PHONY: all demo test check-cluster check-mpis check-torch check-dist bench fuzz lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(call objects,$(wildcard cmd/*.c))
 
@@ -162,6 +162,9 @@ check-cluster: all $(HELPERS) $(APPS)
 check-mpis: all $(HELPERS)
 	@test/mpis.sh $(BUILD) $(MPIS)
 
+check-torch: all
+	@test/run.sh $(BUILD) test/python/torch.bats
+
 check-dist:
 	@JOBS=1 test/run.sh $(BUILD) test/dist/*.bats
 
@@ -171,7 +174,7 @@ bench: all $(HELPERS) $(APPS)
 fuzz: all $(HELPERS) $(APPS)
 	@+test/fuzz/run.sh $(BUILD) $(FUZZ)
 
-lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
+lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter-out test/python/%,$(filter %.c,$(C_FILES))))
 	clang-format --dry-run -Werror $(C_FILES) $(JS_FILES)
 	build/node/node_modules/.bin/tsc --allowJs --checkJs --strict --noEmit --target es2022 \
 		--lib es2022,dom,dom.iterable lib/plot/web/*.js

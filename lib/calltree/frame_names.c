@@ -1,6 +1,7 @@
 /* Tidies the names in stacks, and recognises MPI calls and idle threads. */
 #include <ctype.h>
 
+#include "base/alloc.h"
 #include "base/demangle.h"
 #include "base/number.h"
 #include "calltree/frame_names.h"
@@ -190,9 +191,23 @@ rp_frame_is_mpi(struct rp_frame frame)
 /* What a stack's tidying has found so far. */
 struct tidying {
 	struct rp_buf name, call; /* of the current frame, and of the outermost MPI call */
-	size_t call_at;
-	bool past_start_up, in_python;
+	size_t call_at, interpreter_at;
+	bool past_start_up, in_interpreter, in_python;
 };
+
+/* mpi4py finalizes MPI once the script has ended, be it by an exception. */
+static void
+add_outermost_call(struct rp_buf *out, struct tidying *state, struct rp_frame call)
+{
+	if (state->in_interpreter && !state->in_python && rp_str_is(call.name, "PMPI_Finalize")) {
+		out->n = RP_MIN(out->n, state->interpreter_at);
+		rp_path_add(out, (struct rp_frame){.name = RP_STR(RP_END_OF_SCRIPT)});
+	}
+	rp_buf_add(&state->call, call.name);
+	state->call_at = out->n;
+	state->past_start_up = true;
+	rp_path_add(out, call);
+}
 
 static void
 add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, bool is_last)
@@ -214,17 +229,22 @@ add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, b
 	if (state->call.n && rp_str_equal(frame.name, rp_buf_str(&state->call))) {
 		out->n = state->call_at; /* What lay between was a binding or a wrapper. */
 	} else if (!state->call.n && rp_frame_is_mpi(frame)) {
-		rp_buf_add(&state->call, frame.name);
-		state->call_at = out->n;
-		state->past_start_up = true;
+		add_outermost_call(out, state, frame);
+		return;
+	} else if (!state->call.n && rp_str_is(frame.name, "ompi_mpi_finalize")) {
+		/* Open MPI's MPI_Finalize jumps here, and leaves no frame of its own. */
+		add_outermost_call(out, state, (struct rp_frame){.name = RP_STR("PMPI_Finalize")});
 	}
 	rp_path_add(out, frame);
 }
 
 /* Of the Python interpreter's own frames, only the one that says that the script has ended. */
 static void
-add_interpreter(struct rp_buf *out, struct rp_frame frame, bool is_last)
+add_interpreter(struct rp_buf *out, struct tidying *state, struct rp_frame frame, bool is_last)
 {
+	if (!state->in_interpreter)
+		state->interpreter_at = out->n;
+	state->in_interpreter = true;
 	if (rp_str_is(frame.name, "Py_FinalizeEx") || (is_last && !out->n))
 		rp_path_add(out, frame);
 }
@@ -252,7 +272,7 @@ rp_stack_tidy(struct rp_buf *out, struct rp_str path)
 		state.in_python |= rp_str_among(frame.type, "python pylib");
 		state.past_start_up |= state.in_python;
 		if (rp_str_is(frame.type, "interp"))
-			add_interpreter(out, frame, !path.n);
+			add_interpreter(out, &state, frame, !path.n);
 		else if (frame.type.n)
 			rp_path_add(out, frame);
 		else if (!state.in_python || !is_python_binding(frame))

@@ -22,6 +22,9 @@ bool rp_frame_is_mpi(struct rp_frame frame);
  */
 void rp_stack_tidy(struct rp_buf *out, struct rp_str path);
 
+/* In a tidied path, the caller of the MPI_Finalize that follows a Python script. */
+#define RP_END_OF_SCRIPT "<end of script>"
+
 /* Whether the tidied PATH is that of a helper thread that waits for work inside a runtime. */
 bool rp_stack_is_idle(struct rp_str path);
 

@@ -24,6 +24,7 @@ struct process {
 	char state;               /* as ps showed it before this round */
 	size_t stacks;            /* taken in this round */
 	char *error;              /* why a thread gave none */
+	struct rp_buf exception;  /* that has ended its Python script */
 };
 
 /* The processes that could not be read for one reason. */
@@ -96,6 +97,18 @@ write_var(void *context, struct rp_str path, struct rp_str attrs)
 	    (struct rp_fields){.kind = RP_VAR, .path = path, .attrs = rp_buf_str(&self->attrs)});
 }
 
+/* A script that has died may hang in its exit handlers, or wait for its other threads. */
+static bool
+has_died_of_exception(struct grabber *self, struct process *process,
+                      const struct rp_capture *capture)
+{
+	const struct rp_capture_extras *extras = capture->context;
+
+	return process->python && capture->tid == process->member.pid && !self->options->snap &&
+	       rp_python_exception(process->python, &extras->python_stack, &process->exception,
+	                           &self->path);
+}
+
 static void
 add_activity(struct grabber *self, const struct process *process, const struct rp_capture *capture,
              struct rp_str *path)
@@ -137,7 +150,12 @@ write_stack(struct grabber *self, struct process *process, const struct rp_captu
 
 	rp_id_set_physical(&id, RP_THREAD, number, (uint64_t)capture->tid);
 	self->attrs.n = 0;
-	add_activity(self, process, capture, &stack.path);
+	if (has_died_of_exception(self, process, capture)) {
+		stack.path = rp_buf_str(&self->path);
+		rp_attr_add_number(&self->attrs, "fault", 1);
+	} else {
+		add_activity(self, process, capture, &stack.path);
+	}
 	add_snap(self);
 	stack.attrs = rp_buf_str(&self->attrs);
 	rp_write_for(self->out, id, NULL, stack);
@@ -256,6 +274,10 @@ write_proc(struct grabber *self, struct process *process)
 		rp_attr_add_number(
 		    attrs, "sampled",
 		    RP_MAX(RP_SECOND / RP_MAX(self->options->interval, RP_MILLISECOND), 1));
+	if (process->exception.n) {
+		rp_attr_add(attrs, "cause", RP_STR("exception"));
+		rp_attr_add(attrs, "error", rp_buf_str(&process->exception));
+	}
 	if (process->probed)
 		rp_probed_write(process->probed, snap_of(self), attrs);
 	if (why) {
@@ -377,6 +399,7 @@ rp_grab(const rp_members *members, struct rp_writer *out, const struct rp_grab_o
 	for (size_t i = 0; i < members->n; i++) {
 		rp_table_destroy(self.processes[i].threads);
 		free(self.processes[i].error);
+		rp_buf_free(&self.processes[i].exception);
 		rp_probed_close(self.processes[i].probed);
 		rp_python_close(self.processes[i].python);
 	}

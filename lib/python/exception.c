@@ -28,6 +28,7 @@ frame_of(const struct rp_python *python, const struct rp_python_head *traceback)
 static bool
 add_traceback(struct rp_python *python, uint64_t at, struct rp_buf *path)
 {
+	struct rp_python_frame caller = {0}; /* if it is the user's */
 	struct rp_python_head entry;
 
 	for (int depth = 0; at && depth < LONGEST_TRACEBACK; depth++) {
@@ -38,9 +39,15 @@ add_traceback(struct rp_python *python, uint64_t at, struct rp_buf *path)
 		    !(location = rp_python_locate(python, frame_of(python, &entry), false)) ||
 		    (depth == 0 && !starts_script(python, frame_of(python, &entry))))
 			return false;
+		if (caller.code.address && location->is_library)
+			rp_python_add_callee(path, python, caller);
 		rp_python_add_frame(path, location, RP_PYTHON_SNAPSHOT);
+		caller =
+		    location->is_library ? (struct rp_python_frame){0} : frame_of(python, &entry);
 		at = rp_python_word(&entry, RP_PY_TRACEBACK_NEXT);
 	}
+	if (caller.code.address)
+		rp_python_add_callee(path, python, caller);
 	return path->n > 0;
 }
 

@@ -8,11 +8,26 @@
 #include "base/hashtable.h"
 #include "python/interpreter.h"
 
-enum symbol { RUNTIME, EVAL, VERSION, SINCE_3_10, SINCE_3_9, FREE_THREADED, TRACE_REFS, SYMBOLS };
+enum symbol {
+	RUNTIME,
+	EVAL,
+	OLD_EVAL,
+	VERSION,
+	SINCE_3_10,
+	SINCE_3_9,
+	FREE_THREADED,
+	TRACE_REFS,
+	SYMBOLS
+};
 
-static const char *const symbol_names[SYMBOLS] = {
-    "_PyRuntime",    "_PyEval_EvalFrameDefault",   "Py_Version",         "PyIter_Send",
-    "PyCMethod_New", "_Py_MergeZeroLocalRefcount", "_Py_ForgetReference"};
+static const char *const symbol_names[SYMBOLS] = {"_PyRuntime",
+                                                  "_PyEval_EvalFrameDefault",
+                                                  "PyEval_EvalFrameEx",
+                                                  "Py_Version",
+                                                  "PyIter_Send",
+                                                  "PyCMethod_New",
+                                                  "_Py_MergeZeroLocalRefcount",
+                                                  "_Py_ForgetReference"};
 
 struct found {
 	uint64_t address[SYMBOLS], eval_size; /* as linked; 0 if absent */
@@ -97,7 +112,7 @@ version_of(const struct rp_target *target, const struct found *found, uint64_t b
 
 	if (found->address[VERSION])
 		return rp_target_word(target, found->address[VERSION] + bias);
-	if (rp_target_read(target, runtime, cookie, sizeof(cookie)) &&
+	if (found->address[RUNTIME] && rp_target_read(target, runtime, cookie, sizeof(cookie)) &&
 	    memcmp(cookie, "xdebugpy", sizeof(cookie)) == 0)
 		return rp_target_word(target, runtime + RP_PY_DEBUG_VERSION);
 	return found->address[SINCE_3_10] ? 0x030a00f0 : found->address[SINCE_3_9] ? 0x030900f0 : 0;
@@ -165,7 +180,7 @@ rp_python_open(struct rp_target target, struct rp_python_file file, bool warn)
 		return rp_python_is_library(rp_str(file.path))
 		           ? refuse(file, warn, "cannot be opened")
 		           : NULL;
-	if (!found.address[EVAL] && !found.has_runtime_section)
+	if (!found.address[EVAL] && !found.address[OLD_EVAL] && !found.has_runtime_section)
 		return NULL;
 	bias = file.start - found.first_byte;
 	version = version_of(&target, &found, bias);

@@ -2,13 +2,14 @@
 #ifndef PYTHON_INTERPRETER_H
 #define PYTHON_INTERPRETER_H
 
+#include "python/code_object.h"
 #include "python/python.h"
 #include "python/versions.h"
 
 struct rp_python_frame {
-	uint64_t code;
-	uint64_t instruction; /* as the frame holds it; see instruction_unit */
-	uint64_t c_stack;     /* an address in the native frame that evaluates it, or 0 */
+	struct rp_python_code code; /* as it was when the frame was read */
+	uint64_t instruction;       /* as the frame holds it; see instruction_unit */
+	uint64_t c_stack;           /* an address in the native frame that evaluates it, or 0 */
 };
 
 struct rp_python {

@@ -10,10 +10,9 @@
 
 enum { LARGEST_SOURCE = 8 << 20 };
 
-/* A code object may be freed and its address used again, so its fields are part of the key. */
 struct key {
-	uint64_t code, name, filename, line_table;
-	int64_t first_line, offset;
+	struct rp_python_code code;
+	int64_t offset;
 };
 
 struct entry {
@@ -57,16 +56,26 @@ keep(struct rp_python *python, struct rp_str raw)
 	return kept;
 }
 
+/* The thread has run on since its frames were read, and may have freed their code. */
+static bool
+is_unchanged(const struct rp_python *python, const struct rp_python_code *code)
+{
+	struct rp_python_code now = rp_python_read_code(python, code->address);
+
+	return memcmp(&now, code, sizeof(now)) == 0;
+}
+
 static bool
 describe(struct rp_python *python, const struct key *key, struct entry *entry)
 {
 	struct rp_buf name = {0}, file = {0}, table = {0}, place = {0};
-	bool ok = rp_python_is(python, key->code, "code") &&
-	          rp_python_add_string(python, key->name, &name) &&
-	          rp_python_add_string(python, key->filename, &file) &&
-	          rp_python_add_bytes(python, key->line_table, &table) &&
+	bool ok = rp_python_is(python, key->code.address, "code") &&
+	          rp_python_add_string(python, key->code.name, &name) &&
+	          rp_python_add_string(python, key->code.filename, &file) &&
+	          rp_python_add_bytes(python, key->code.line_table, &table) &&
 	          rp_python_find_span(python->layout.line_format, rp_buf_str(&table),
-	                              (int)key->first_line, key->offset, &entry->span);
+	                              (int)key->code.first_line, key->offset, &entry->span) &&
+	          is_unchanged(python, &key->code);
 
 	if (ok) {
 		rp_buf_add(&place, short_name(rp_buf_str(&file)));
@@ -125,11 +134,11 @@ callee_by_count(const struct rp_python *python, const struct key *key, uint64_t 
 	struct rp_python_span span;
 
 	rp_python_add_bytes(python, bytecode, &code);
-	rp_python_add_bytes(python, key->line_table, &table);
+	rp_python_add_bytes(python, key->code.line_table, &table);
 	for (int64_t at = 0; at < (int64_t)code.n; at += 2)
 		if (is_call(code.p[at]) &&
 		    rp_python_find_span(python->layout.line_format, rp_buf_str(&table),
-		                        (int)key->first_line, at, &span) &&
+		                        (int)key->code.first_line, at, &span) &&
 		    span.line == line) {
 			index = at == key->offset ? count : index;
 			count++;
@@ -140,26 +149,28 @@ callee_by_count(const struct rp_python *python, const struct key *key, uint64_t 
 }
 
 static void
-seek_callee(struct rp_python *python, const struct key *key, const struct rp_python_head *code,
-            struct entry *entry)
+seek_callee(struct rp_python *python, const struct key *key, struct entry *entry)
 {
 	const struct rp_python_layout *layout = &python->layout;
 	struct rp_buf source = {0};
 	struct rp_str callee = {0};
+	struct rp_python_head code;
 	const char *dot;
 
+	if (!is_unchanged(python, &key->code))
+		return;
+	rp_python_read_head(python, key->code.address, 0, &code);
 	entry->has_sought_callee = true;
-	if (entry->span.line > 0 && read_source(python, key->filename, &source))
+	if (entry->span.line > 0 && read_source(python, key->code.filename, &source))
 		callee =
 		    layout->line_format == RP_LOCATIONS
 		        ? rp_python_call_at(rp_buf_str(&source), entry->span)
-		        : callee_by_count(python, key, rp_python_word(code, layout->code.bytecode),
+		        : callee_by_count(python, key, rp_python_word(&code, layout->code.bytecode),
 		                          entry->span.line, rp_buf_str(&source));
-	/* The code lists the attributes and globals that it uses. A local's name would say little.
-	 */
+	/* The code lists the attributes and globals that it uses. A local's name says little. */
 	dot = callee.n ? rp_str_find_last(callee, ".") : NULL;
 	if (callee.n &&
-	    rp_python_tuple_has(python, rp_python_word(code, layout->code.names),
+	    rp_python_tuple_has(python, rp_python_word(&code, layout->code.names),
 	                        dot ? rp_str_between(dot + 1, callee.p + callee.n) : callee))
 		entry->location.callee = keep(python, callee);
 	rp_buf_free(&source);
@@ -170,7 +181,7 @@ rp_python_frame_at(const struct rp_python *python, uint64_t code, int32_t offset
 {
 	int unit = python->layout.instruction_unit;
 
-	return (struct rp_python_frame){.code = code,
+	return (struct rp_python_frame){.code = rp_python_read_code(python, code),
 	                                .instruction = unit ? (uint32_t)(offset / unit)
 	                                                    : code + python->layout.code.bytecode +
 	                                                          (uint64_t)offset};
@@ -181,32 +192,25 @@ rp_python_locate(struct rp_python *python, struct rp_python_frame frame, bool wi
 {
 	static const struct rp_python_location not_begun;
 	const struct rp_python_layout *layout = &python->layout;
-	struct rp_python_head code;
+	struct key key = {
+	    frame.code,
+	    layout->instruction_unit
+	        ? (int64_t)(int32_t)frame.instruction * layout->instruction_unit
+	        : (int64_t)(frame.instruction - frame.code.address - layout->code.bytecode)};
 	struct entry *entry;
-	struct key key;
-	bool fresh;
 
-	if (!rp_python_read_head(python, frame.code, layout->code.line_table + 8U, &code))
+	if (!frame.code.address)
 		return NULL;
-	key = (struct key){frame.code,
-	                   rp_python_word(&code, layout->code.name),
-	                   rp_python_word(&code, layout->code.filename),
-	                   rp_python_word(&code, layout->code.line_table),
-	                   rp_python_int(&code, layout->code.first_line),
-	                   layout->instruction_unit
-	                       ? (int64_t)(int32_t)frame.instruction * layout->instruction_unit
-	                       : (int64_t)(frame.instruction - frame.code - layout->code.bytecode)};
-	if (layout->code.first_traceable &&
-	    key.offset < 2 * (int64_t)rp_python_int(&code, layout->code.first_traceable))
+	if (layout->code.first_traceable && key.offset < 2 * frame.code.first_traceable)
 		return key.offset >= -2 ? &not_begun : NULL;
 	key.offset = RP_MAX(key.offset, 0);
 	if (!python->locations)
 		python->locations = rp_table_create(sizeof(struct entry));
-	entry = rp_table_put(python->locations, RP_KEY(key), &fresh);
-	if (fresh)
+	entry = rp_table_put(python->locations, RP_KEY(key), NULL);
+	if (!entry->is_valid)
 		entry->is_valid = describe(python, &key, entry);
 	if (entry->is_valid && with_callee && !entry->has_sought_callee)
-		seek_callee(python, &key, &code, entry);
+		seek_callee(python, &key, entry);
 	return entry->is_valid ? &entry->location : NULL;
 }
 
@@ -220,4 +224,14 @@ rp_python_add_frame(struct rp_buf *path, const struct rp_python_location *locati
 		rp_path_add(path,
 		            (struct rp_frame){location->name, location->place,
 		                              rp_str(style == RP_PYTHON_PROFILE ? "" : type)});
+}
+
+void
+rp_python_add_callee(struct rp_buf *path, struct rp_python *python, struct rp_python_frame frame)
+{
+	const struct rp_python_location *location = rp_python_locate(python, frame, true);
+
+	if (location && location->callee.n)
+		rp_path_add(path,
+		            (struct rp_frame){.name = location->callee, .type = RP_STR("pycall")});
 }

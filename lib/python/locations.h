@@ -22,4 +22,8 @@ struct rp_python_frame rp_python_frame_at(const struct rp_python *python, uint64
 void rp_python_add_frame(struct rp_buf *path, const struct rp_python_location *location,
                          enum rp_python_style style);
 
+/* Adds the call that FRAME is making, as its source spells it, if that is known. */
+void rp_python_add_callee(struct rp_buf *path, struct rp_python *python,
+                          struct rp_python_frame frame);
+
 #endif

@@ -171,11 +171,8 @@ add_python(struct merger *self, size_t k)
 	const struct rp_python_location *location = self->frames[k].location;
 
 	rp_python_add_frame(self->path, location, self->style);
-	if (self->style == RP_PYTHON_SNAPSHOT && location->name.n && calls_library(self, k) &&
-	    (location = rp_python_locate(self->python, self->stack->frames.v[k], true)) &&
-	    location->callee.n)
-		rp_path_add(self->path,
-		            (struct rp_frame){.name = location->callee, .type = RP_STR("pycall")});
+	if (self->style == RP_PYTHON_SNAPSHOT && location->name.n && calls_library(self, k))
+		rp_python_add_callee(self->path, self->python, self->stack->frames.v[k]);
 }
 
 void

@@ -87,7 +87,8 @@ walk(const struct rp_python *python, const struct rp_python_head *state,
 		}
 		/* From 3.14 on, the low bits of a reference are flags. */
 		*RP_PUSH(stack->frames) = (struct rp_python_frame){
-		    .code = rp_python_word(&frame, layout->frame.code) & ~UINT64_C(7),
+		    .code = rp_python_read_code(python, rp_python_word(&frame, layout->frame.code) &
+		                                            ~UINT64_C(7)),
 		    .instruction = rp_python_word(&frame, layout->frame.instruction)};
 		if (layout->linkage == RP_FRAME_OBJECTS ||
 		    (layout->linkage == RP_ENTRY_FLAG && frame.bytes[layout->frame.is_entry])) {
@@ -102,12 +103,10 @@ walk(const struct rp_python *python, const struct rp_python_head *state,
 
 /* A generator that has yielded since the walk began no longer points to its caller. */
 static bool
-ends_in_function(const struct rp_python *python, const struct rp_python_stack *stack)
+ends_in_function(const struct rp_python_stack *stack)
 {
-	uint64_t code = stack->frames.n ? stack->frames.v[stack->frames.n - 1].code : 0;
-
-	return code && !(rp_target_word(&python->target, code + python->layout.code.flags) &
-	                 RP_PY_RESUMABLE);
+	return stack->frames.n &&
+	       !(stack->frames.v[stack->frames.n - 1].code.flags & RP_PY_RESUMABLE);
 }
 
 void
@@ -128,7 +127,7 @@ rp_python_read(const struct rp_python *python, pid_t tid, struct rp_python_stack
 		rp_python_read_head(python, stack->thread_state, 0, &state);
 	}
 	for (int tries = 1;; tries++) {
-		stack->is_cut = !walk(python, &state, stack) || !ends_in_function(python, stack);
+		stack->is_cut = !walk(python, &state, stack) || !ends_in_function(stack);
 		if (!stack->is_cut || tries == TRIES || stack->frames.n > MOST_FRAMES / 4)
 			return;
 		rp_python_read_head(python, stack->thread_state, 0, &state);

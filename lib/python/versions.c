@@ -1,4 +1,4 @@
-/* The table of CPython versions. test/python/layout.c prints a row from a version's headers. */
+/* The table of CPython versions. test/python/layout.c checks a row against a version's headers. */
 #include "python/versions.h"
 #include "base/alloc.h"
 

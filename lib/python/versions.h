@@ -63,6 +63,7 @@ enum {
 	RP_PY_DEBUG_VERSION = 8, /* in _PyRuntimeState, after the cookie "xdebugpy" */
 	RP_PY_DEBUG_FREE_THREADED = 16,
 	RP_PY_FIRST_ENTRY_OWNER = 3, /* from this owner on, a frame runs no Python code */
+	RP_PY_FUNCTION = 0x1,        /* in co_flags; the code of a module or class lacks it */
 	RP_PY_RESUMABLE = 0x2a0,     /* the co_flags of generators and coroutines */
 	RP_PY_HEAD_SIZE = 256,       /* holds all the fields above of any one struct */
 };

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/hashtable.h"
+#include "calltree/frame_names.h"
 #include "stacks/print_stack_parts.h"
 
 enum { MOST_ENDINGS = 10 };
@@ -26,7 +27,7 @@ rp_show_stack_frame(struct rp_buf *out, struct rp_frame frame,
 {
 	rp_show(out, frame.name);
 	if (rp_str_is(frame.name, RP_IDLE_FRAME) || rp_str_is(frame.name, "<unknown callers>") ||
-	    rp_str_is(frame.name, "<missing frames>"))
+	    rp_str_is(frame.name, "<missing frames>") || rp_str_is(frame.name, RP_END_OF_SCRIPT))
 		return;
 	if (rp_str_is(frame.type, "pycall")) { /* Its place is that of the frame above. */
 		rp_buf_adds(out, "()");

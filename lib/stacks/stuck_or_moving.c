@@ -29,6 +29,7 @@ rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
                struct rp_rankset *moving)
 {
 	struct rp_table *by_snapshot, *by_position;
+	struct rp_rankset dead = {0};
 	struct rp_buf tidy = {0};
 	size_t snapshots = 1;
 
@@ -41,6 +42,9 @@ rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
 	for (size_t i = 0; i < stacks.n; i++) {
 		const struct rp_merged_record *group = stacks.v[i];
 
+		/* A thread that has died is neither stuck nor moving. */
+		if (rp_attr(group->says.attrs, "fault").n)
+			rp_rankset_add_set(&dead, &group->ranks);
 		rp_rankset_add_set(rp_table_put(by_snapshot, RP_KEY(group->says.snap), NULL),
 		                   &group->ranks);
 		rp_rankset_add_set(
@@ -50,6 +54,8 @@ rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
 	snapshots = rp_table_count(by_snapshot);
 	find_shared(by_snapshot, stuck);
 	find_shared(by_position, moving);
+	rp_rankset_subtract(stuck, rp_rankset_tidy(&dead));
+	rp_rankset_free(&dead);
 	rp_rankset_intersect(moving, stuck);
 	rp_rankset_subtract(stuck, moving);
 	rp_buf_free(&tidy);
