@@ -120,7 +120,9 @@ two_threads() {
 		sed "s/^/$prefix/" clean | trace-cat | diff expected -
 	done
 	{ echo 'Test command: /bin/app' && cat clean; } | sed 's/^/12: /' | trace-cat --rank 5 | diff expected -
-	sed 's/</\&lt;/g; s/>/\&gt;/g; s/.*/<stdout rank="5">&\&#010;<\/stdout>/' clean | trace-cat -f gdb | diff expected -
+	for end in '' '\x00'; do
+		sed 's/</\&lt;/g; s/>/\&gt;/g; s/.*/<stdout rank="5">&\&#010;'"$end"'<\/stdout>/' clean | trace-cat -f gdb | diff expected -
+	done
 }
 
 @test "tags in mid-line part interleaved ranks" {

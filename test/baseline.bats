@@ -21,7 +21,7 @@ load common
 @test "other text is not taken for folded stacks" {
 	for text in 'span rank=0 1 2' 'Step 10\nall done' 'total: 12 of 14 kB'; do
 		try -2 "printf '$text\n' | trace-cat"
-		says 'stdin:1: not a record'
+		if [[ $text = span* ]]; then says 'stdin:1: not a record'; else says 'the format is unknown'; fi
 	done
 }
 
@@ -68,6 +68,18 @@ report() {
 	says 'stdin:23: a second report'
 	try -2 'report | sed s/4.00e+00/four/ | trace-cat'
 	says 'stdin:9: the row is not'
+}
+
+@test "space-time-stack's older columns are read by their headings" {
+	while IFS='~' read -r heading row; do
+		try "printf '%s\n' 'BEGIN KOKKOS PROFILING REPORT:' 'TOTAL TIME: 10 seconds' 'TOP-DOWN TIME TREE:' \
+			'${heading:+$heading }<percent of total time> <percent MPI imbalance> <number of calls> <name> [type]' \
+			'|-> ${row:+$row }50.0% 0.0% 10 axpy [for]' 'END KOKKOS PROFILING REPORT.' | trace-cat --size 1 | grep 'axpy.*down'"
+		records 'stat  rank=0  -  5000000000  axpy||for  max=5000000000 selfmax=5000000000 calls=10 tree=down' | output_is
+	done <<-'EOF'
+		<average time>~5.00e+00 sec
+		~
+	EOF
 }
 
 @test "an old report is a baseline" {

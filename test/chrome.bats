@@ -145,6 +145,7 @@ shuffled() {
 		{"ph": "X", "cat": "cpu_op", "name": "back", "pid": 812, "tid": 99, "ts": 2.5, "dur": 1},
 		{"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 812, "tid": 812, "ts": 1, "dur": 4, "args": {"Input Dims": [[1, 2]], "name": {"ts": 9}}},
 		{"ph": "X", "cat": "gpu_memcpy", "name": "Memcpy HtoD", "pid": 0, "tid": 7, "ts": 3, "dur": 1, "args": {"bytes": 4096}},
+		{"ph": "X", "cat": "cuda_sync", "name": "Context Sync", "pid": 0, "tid": -1, "ts": 1, "dur": 4},
 		{"ph": "f", "id": 1, "pid": 0, "tid": 7, "ts": 3, "cat": "ac2g", "name": "ac2g", "bp": "e"},
 		{"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": "Spans", "tid": "PyTorch Profiler", "ts": 0, "dur": 9},
 		{"name": "process_name", "ph": "M", "pid": 812, "tid": 0, "args": {"name": "python"}},
@@ -168,4 +169,24 @@ shuffled() {
 	try 'trace-cat a.json | trace-fold --ranks | grep ^stat | first -n 1 | cut -f4'
 	[ "$output" = "$(jq '.traceEvents[] | select(.name == "ExecuteCompiler").dur' a.json)000" ]
 	trace-cat a.json | grep '	ExecuteCompiler;Frontend'
+}
+
+@test "a pid is a rank only where it can be one, and a guess is said" {
+	ranks() { trace-cat "$@" | awk -F'[\t/]' '$1 == "span" { print $2 }' | xargs; }
+	event() { printf '{"ph":"X","name":"f","ts":1,"dur":1,"pid":%s,"tid":%s,"cat":"%s"},\n' "$1" "$2" "${3:-}"; }
+	{ echo [ && event 3113936 3113936; } >system.json
+	try 'ranks system.json'
+	[ "$output" = rank=0 ]
+	says_nothing
+	{ echo [ && printf '{"ph":"M","name":"process_name","pid":%s,"args":{"name":"tensor"}},\n' 5 6 && event 5 0 && event 6 0; } >lanes.json
+	try 'ranks lanes.json'
+	[ "$output" = 'rank=0 rank=1' ]
+	says 'if they are parts of one process, give --rank'
+	[ "$(ranks --rank 4 lanes.json)" = 'rank=4 rank=4' ]
+	{ echo [ && event 0 0; } | tee a.json >b.json
+	try 'ranks a.json b.json'
+	[ "$output" = 'rank=0 rank=1' ]
+	says 'several files have the same pid'
+	try '{ event 0 0 && event 0 1; } | sed "s/,$//" | ranks'
+	[ "$output" = 'rank=0 rank=0' ]
 }

@@ -143,6 +143,37 @@ totals() {
 	says 'deeper than the limit'
 }
 
+@test "--columns gives attrs columns of their own, and an attr may end in a semicolon" {
+	records 'span  rank=0  0  5  MPI_Send  peer=3 note=x; name=f tag=7' 'span  rank=0  9  5  g  -' >in.rp
+	try 'trace-export --to csv --columns peer,tag,name,bytes in.rp | cut -d, -f 16-'
+	printf '%s\n' peer,tag,attr_name,bytes '3,7,"f",' ,,, | output_is
+	says 'no record has the attr bytes'
+	trace-export --to csv --columns peer,name in.rp | trace-cat | grep -v '^#' | same in.rp -
+}
+
+@test "CSV that a spreadsheet has saved again reads the same, or names the cause" {
+	small_run | trace-export -o in.csv
+	trace-cat in.csv >expected
+	for edit in 's/,/\t/g' 's/"//g; s/$/\r/' '1s/.*/\U&/' '1s/^/sep=,\n/' '1s/^/My run,,\n,,\n/' \
+		's/^\(\([^,]*,\)\{9\}[0-9]\+\),/\1.0,/'; do
+		sed "$edit" in.csv >saved.csv
+		run -1 cmp -s in.csv saved.csv
+		trace-cat saved.csv | same expected - || fail "$edit"
+	done
+	with_times() {
+		echo kind,id,time,value,path,attrs
+		printf 'span,rank=0,%s,5,f,\n' "$@"
+	}
+	for time in 1.79868E+18 1798676396932393000.0 '"1,000"'; do
+		try -2 "with_times '$time' | trace-cat"
+		says 'stdin:2: the time is not a 64-bit integer; a spreadsheet may have rounded'
+	done
+	try 'with_times 1798676396932390000 1798676396932800000 | trace-cat'
+	says 'a spreadsheet may have rounded them to 15 digits'
+	try 'with_times 1798676396932390000 1798676396932808475 | trace-cat'
+	says_nothing
+}
+
 @test "what cannot be exported is refused with the cause" {
 	try -2 'small_run | trace-export'
 	says 'name a format'

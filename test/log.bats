@@ -48,12 +48,14 @@ shuffle() {
 			4: [n1:70] *** Process received signal ***
 			4: [n1:70] Signal: Bus error (7)
 			4: [n1:70] Failing at address: 0x18
-			4: [n1:70] [ 0] ./app(fill+0x16)[0x401020]
-			4: [n1:70] [ 1] ./app(+0x1030)[0x401030]
+			4: [n1:70] [ 0] /lib64/libpthread.so.0(+0x12b20)[0x7f0000012b20]
+			4: [n1:70] [ 1] ./app(fill+0x16)[0x401020]
+			4: [n1:70] [ 2] ./app(+0x1030)[0x401030]
 			5: [n1:71   :0:71] Caught signal 11 (Segmentation fault: address not mapped to object at address (nil))
 			5: ==== backtrace (tid:     71) ====
 			5:  0  /lib/libucs.so.0(ucs_handle_error+0x2e4) [0x7f0000001010]
-			5:  1 0x0000000000401020 fill()  /src/app.c:12
+			5:  1  /lib/libc.so.6(+0x3c050) [0x7f000003c050]
+			5:  2 0x0000000000401020 fill()  /src/app.c:12
 			6: Assertion failed in file src/mpid/ch4.c at line 5: n > 0
 			6: /lib/libmpi.so.12(MPL_backtrace_show+0x1c) [0x7f0000001010]
 			6: ./app() [0x401030]
@@ -103,7 +105,7 @@ shuffle() {
 		4 host=n1 pid=70 cause=signal signal=SIGBUS address=0x18
 		4/thread=0 ??;fill fault=1
 		5 host=n1 pid=71 cause=signal signal=SIGSEGV address=0x0
-		5/thread=0 fill|app.c:12;ucs_handle_error fault=1
+		5/thread=0 fill|app.c:12 fault=1
 		6 cause=error error=Assertion failed in file src/mpid/ch4.c at line 5: n > 0
 		6/thread=0 ??;MPL_backtrace_show fault=1
 		7 cause=error error=Argument out of range
@@ -211,7 +213,7 @@ shuffle() {
 	ulimit -c 0
 	mpi 2 --tag-output ./crash >job.out 2>&1 || true
 	try 'summary job.out'
-	[[ $output =~ ^1\ host.*signal=SIGSEGV\ address=0x0.1/thread=0.*main\;fill\; ]] || fail "$output"
+	[[ $output =~ ^1\ host.*signal=SIGSEGV\ address=0x0.1/thread=0.*main\;fill\ fault=1 ]] || fail "$output"
 }
 
 @test "text that only ends in numbers is not folded stacks, and unknown files are called so" {

@@ -116,12 +116,50 @@ count_sure_lines(const struct builder *self, const struct rp_parted *parted)
 	return sure;
 }
 
+/* The kernel's return from a handler has no symbol of its own, so it may get that of a neighbour.
+ */
+static bool
+is_signal_return(const struct rp_raw_frame *frame)
+{
+	struct rp_str module = rp_str_basename(frame->module);
+
+	return rp_str_among(frame->name, "__restore_rt __kernel_rt_sigreturn") ||
+	       (rp_str_among(module, "libc.* libc-* libpthread* linux-vdso*") &&
+	        (!frame->name.n || is_unnamed(frame->name) || rp_str_is(frame->name, "killpg")));
+}
+
+/* How many of the first COUNT lines show the handler that printed them, and not the program. */
+static size_t
+count_handler_lines(const struct builder *self, const struct rp_parted *parted, size_t count)
+{
+	enum rp_form form = self->tracebacks->form;
+
+	if (parted->traceback->dump->death.cause != RP_DIED_OF_SIGNAL ||
+	    !(form == RP_OPEN_MPI || form == RP_UCX || form == RP_MVAPICH ||
+	      form == RP_INTEL_FORTRAN))
+		return 0;
+	for (size_t i = 0; i + 1 < count; i++) {
+		const struct rp_traceback_line *line = parted->lines.v[i];
+
+		if (line->number >= 0 && (size_t)line->number != i)
+			break;
+		if (is_signal_return(&line->frame))
+			return i + 1;
+		if (!rp_str_starts(rp_str_basename(line->frame.module), "libucs.") &&
+		    !rp_str_among(line->frame.name,
+		                  "print_backtrace error_sighandler for__signal_handl*"))
+			break;
+	}
+	return 0;
+}
+
 static void
 add_frames(struct builder *self, const struct rp_parted *parted, size_t count)
 {
+	size_t handler = count_handler_lines(self, parted, count);
 	int32_t inlined = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = handler; i < count; i++) {
 		const struct rp_traceback_line *line =
 		    parted->lines.v[self->traits->outermost_first ? count - 1 - i : i];
 		struct rp_dump_frame frame;
@@ -133,9 +171,9 @@ add_frames(struct builder *self, const struct rp_parted *parted, size_t count)
 		}
 		inlined += line->is_inlined_in;
 		frame = make_frame(self, line);
-		frame.number = line->number < 0
-		                   ? (int32_t)self->stack.frames.n
-		                   : RP_MIN(line->number, INT32_MAX - inlined) + inlined;
+		frame.number = line->number < 0 ? (int32_t)self->stack.frames.n
+		                                : RP_MIN(line->number, INT32_MAX - inlined) +
+		                                      inlined - (int32_t)handler;
 		*RP_PUSH(self->stack.frames) = frame;
 	}
 }

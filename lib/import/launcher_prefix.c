@@ -169,7 +169,7 @@ take_xml_character(struct rp_str *text)
 	return c;
 }
 
-/* A line of mpirun's XML output. Open MPI 5 adds blanks after the newline. */
+/* A line of mpirun's XML output. Open MPI 5 adds a NUL after the newline. */
 static bool
 split_xml(struct splitter *self, const struct rp_match *match)
 {
@@ -178,6 +178,7 @@ split_xml(struct splitter *self, const struct rp_match *match)
 	struct rp_str text = rp_field(match, 'e');
 	bool ok = true;
 
+	text.n -= text.n && !text.p[text.n - 1];
 	while (ok && text.n) {
 		char c = take_xml_character(&text);
 

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <elf.h>
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include <rankpipe/diag.h>
 #include <rankpipe/record.h>
@@ -12,7 +13,7 @@
 #include "base/number.h"
 #include "io/sniff.h"
 
-enum { LOOK_AT = 256 << 10 };
+enum { LOOK_AT = 256 << 10, MOST_TITLE_LINES = 8 };
 
 static char advice[64] = "read it with trace-cat";
 
@@ -180,14 +181,31 @@ is_tar(struct rp_str head)
 	return head.n > 512 && rp_str_starts(rp_str_from(head, 257), "ustar") && !head.p[99];
 }
 
-static bool
-is_csv(struct rp_str head)
+bool
+rp_is_csv_header(struct rp_str line)
 {
-	struct rp_str line = rp_str_cut(&head, '\n');
+	char text[400], *rest = text;
+	bool has_kind = false, has_attrs = false;
 
-	line = rp_str_head(rp_str_cut(&line, '\r'), 400);
-	return !rp_str_find(line, "\t") && (rp_str_find(line, ",") || rp_str_find(line, ";")) &&
-	       rp_str_find(line, "kind") && rp_str_find(line, "attrs");
+	snprintf(text, sizeof(text), "%.*s", RP_FMT(rp_str_head(line, sizeof(text))));
+	for (const char *word; (word = strsep(&rest, ",;\t\" "));) {
+		has_kind |= strcasecmp(word, "kind") == 0;
+		has_attrs |= strcasecmp(word, "attrs") == 0;
+	}
+	return has_kind && has_attrs && !rp_str_starts(line, "#") &&
+	       (rp_str_find(line, ",") || rp_str_find(line, ";") || rp_str_find(line, "\t"));
+}
+
+bool
+rp_is_csv(struct rp_str head)
+{
+	for (int i = 0; i <= MOST_TITLE_LINES && head.n && !starts_as_records(head); i++) {
+		struct rp_str line = rp_str_cut(&head, '\n');
+
+		if (rp_is_csv_header(rp_str_cut(&line, '\r')))
+			return true;
+	}
+	return false;
 }
 
 static bool

@@ -47,6 +47,11 @@ bool rp_is_foreign(struct rp_str head);
  */
 bool rp_refuse_unknown(const char *name, const char *why);
 
+/* Whether LINE may be the header of trace-export's CSV; and whether one of HEAD's first lines is.
+ */
+bool rp_is_csv_header(struct rp_str line);
+bool rp_is_csv(struct rp_str head);
+
 /* Whether a line of HEAD is a begin line or a record. */
 bool rp_reaches_records(struct rp_str head);
 
