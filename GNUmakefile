@@ -46,6 +46,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MPI_GATHER := lib/gather/mpi_setup.c lib/gather/mpi_transport.c
 DW_SOURCES := $(filter-out %/sites.c %without_libdw.c,$(wildcard lib/symbol/*.c lib/core/*.c lib/grab/*.c lib/sample/*.c lib/python/*.c lib/vars/*.c))
 PROBE_SOURCES := $(wildcard lib/probe/*.c)
+AUTORUN_SOURCES := $(wildcard lib/autorun/*.c)
+AUTORUN := $(BUILD)/lib/librankpipe-autorun.so
 LIBRARY := $(BUILD)/lib/librankpipe.a
 TOOLS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 MPI_TOOLS := $(BUILD)/bin/trace-gather
@@ -78,7 +80,7 @@ $(BUILD)/obj/%.o: %.c $(CONFIG)
 
 $(call objects,$(MPI_GATHER)): ALL_CFLAGS += $(MPI_INCLUDES)
 
-$(LIBRARY): $(call objects,$(filter-out $(MPI_GATHER) $(PROBE_SOURCES) $(if $(HAVE_DW),,$(DW_SOURCES)),$(wildcard lib/*/*.c)))
+$(LIBRARY): $(call objects,$(filter-out $(MPI_GATHER) $(PROBE_SOURCES) $(AUTORUN_SOURCES) $(if $(HAVE_DW),,$(DW_SOURCES)),$(wildcard lib/*/*.c)))
 	@mkdir -p $(@D)
 	$(call step,AR)rm -f $@ && $(AR) qcs $@ $^
 
@@ -135,7 +137,12 @@ $(PROBE): $(PROBE_OBJECTS)
 	@mkdir -p $(@D)
 	$(call step,LD)$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,now,-z,nodelete -o $@ $^ -ldl
 
-$(BUILD)/bin/trace-run: | $(PROBE)
+# It must run before the constructors of the program's libraries, or they would run twice.
+$(AUTORUN): $(patsubst %.c,$(BUILD)/probe/%.o,$(AUTORUN_SOURCES) $(wildcard lib/base/*.c))
+	@mkdir -p $(@D)
+	$(call step,LD)$(CC) $(PROBE_CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,-z,defs,-z,initfirst -o $@ $^ -ldl
+
+$(BUILD)/bin/trace-run: | $(PROBE) $(AUTORUN)
 
 $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)

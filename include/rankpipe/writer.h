@@ -27,6 +27,9 @@ struct rp_writer *rp_writer_on(int fd, const char *name, enum rp_content content
  */
 void rp_writer_use_threads(struct rp_writer *out, int threads);
 
+/* With HARDER, what is compressed from now on gets a quarter smaller and takes 5 times as long. */
+void rp_writer_compress_harder(struct rp_writer *out, bool harder);
+
 /*
  * Ends the writer. Only a whole result gets the end line and the file's name; an incomplete one is
  * kept as PATH.partial; a failed one is removed. Returns false if any write failed.

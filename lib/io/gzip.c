@@ -39,13 +39,12 @@ stream_of(struct rp_str from, char *to, size_t room)
 }
 
 static size_t
-deflate_by_zlib(struct rp_str text, char *to, size_t room)
+deflate_by_zlib(struct rp_str text, char *to, size_t room, enum rp_gzip_level level)
 {
 	z_stream z = stream_of(text, to, room);
 	size_t size;
 
-	insist(deflateInit2(&z, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) ==
-	       Z_OK);
+	insist(deflateInit2(&z, (int)level, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) == Z_OK);
 	size = deflate(&z, Z_FINISH) == Z_STREAM_END ? z.total_out : 0;
 	deflateEnd(&z);
 	return size;
@@ -73,9 +72,9 @@ static const struct rp_codec zlib = {deflate_by_zlib, inflate_by_zlib, crc_by_zl
 
 #ifdef RP_HAVE_LIBDEFLATE
 static size_t
-deflate_by_libdeflate(struct rp_str text, char *to, size_t room)
+deflate_by_libdeflate(struct rp_str text, char *to, size_t room, enum rp_gzip_level level)
 {
-	struct libdeflate_compressor *state = libdeflate_alloc_compressor(1);
+	struct libdeflate_compressor *state = libdeflate_alloc_compressor((int)level);
 	size_t size;
 
 	insist(state);
@@ -139,7 +138,8 @@ rp_gzip_portion(struct rp_str text)
 }
 
 void
-rp_gzip_pack(const struct rp_codec *codec, struct rp_buf *block, struct rp_str portion)
+rp_gzip_pack(const struct rp_codec *codec, struct rp_buf *block, struct rp_str portion,
+             enum rp_gzip_level level)
 {
 	bool sized = rp_str_ends(portion, "\n");
 	char *end;
@@ -149,7 +149,7 @@ rp_gzip_pack(const struct rp_codec *codec, struct rp_buf *block, struct rp_str p
 	if (sized)
 		rp_buf_adds(block, "size");
 	end = rp_buf_room(block, MOST_PACKED + TRAILER);
-	end += codec->deflate(portion, end, MOST_PACKED);
+	end += codec->deflate(portion, end, MOST_PACKED, level);
 	store32(end, codec->crc(portion));
 	store32(end + 4, portion.n);
 	block->n = (size_t)(end + TRAILER - block->p);

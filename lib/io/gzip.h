@@ -12,9 +12,11 @@
 
 enum { RP_GZIP_TEXT = 256 << 10, RP_GZIP_HEADER = 20 };
 
+enum rp_gzip_level { RP_GZIP_FAST = 1, RP_GZIP_SMALL = 8 };
+
 /* Raw deflate. The first two return the size of their result, or 0 if that would exceed ROOM. */
 struct rp_codec {
-	size_t (*deflate)(struct rp_str text, char *to, size_t room);
+	size_t (*deflate)(struct rp_str text, char *to, size_t room, enum rp_gzip_level level);
 	size_t (*inflate)(struct rp_str packed, char *to, size_t room); /* also 0 if damaged */
 	uint32_t (*crc)(struct rp_str text);
 };
@@ -26,7 +28,8 @@ extern const struct rp_codec *const rp_codecs[];
 struct rp_str rp_gzip_portion(struct rp_str text);
 
 /* Replaces the contents of BLOCK with a portion, packed. */
-void rp_gzip_pack(const struct rp_codec *codec, struct rp_buf *block, struct rp_str portion);
+void rp_gzip_pack(const struct rp_codec *codec, struct rp_buf *block, struct rp_str portion,
+                  enum rp_gzip_level level);
 
 /* The size that the block at the start of BYTES states, or 0 if they start with anything else. */
 size_t rp_gzip_stated_size(struct rp_str bytes);

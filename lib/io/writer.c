@@ -37,6 +37,7 @@ struct rp_writer {
 
 	/* For compressing. */
 	int threads;
+	enum rp_gzip_level level;
 	struct rp_str portions[BLOCKS_AT_ONCE];
 	struct rp_buf blocks[BLOCKS_AT_ONCE];
 };
@@ -67,7 +68,7 @@ pack_block(void *context, size_t task, int worker)
 	struct rp_writer *out = context;
 
 	(void)worker;
-	rp_gzip_pack(rp_codecs[0], &out->blocks[task], out->portions[task]);
+	rp_gzip_pack(rp_codecs[0], &out->blocks[task], out->portions[task], out->level);
 }
 
 /* Empty TEXT makes one block. */
@@ -163,6 +164,13 @@ rp_writer_use_threads(struct rp_writer *out, int threads)
 		out->full = out->writes_behind ? BEHIND_SIZE : BUFFER_SIZE;
 }
 
+void
+rp_writer_compress_harder(struct rp_writer *out, bool harder)
+{
+	catch_up(out);
+	out->level = harder ? RP_GZIP_SMALL : RP_GZIP_FAST;
+}
+
 static bool
 drain_if_full(struct rp_writer *out)
 {
@@ -247,6 +255,7 @@ create(struct rp_target target, const char *name, enum rp_content content)
 	out->target = target;
 	out->content = content;
 	out->compressed = rp_str_ends(rp_str(name), ".gz");
+	out->level = RP_GZIP_FAST;
 	rp_writer_use_threads(out, 1);
 	if (content == RP_RECORDS) {
 		rp_write_text(out, RP_STR(RP_BEGIN_LINE "\n"));

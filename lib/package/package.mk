@@ -49,7 +49,7 @@ $(PUBLIC)/completion.bash: lib/package/completion.bash cmd
 	@mkdir -p $(@D)
 	$(call step,GEN)sed 's/@TOOLS@/$(notdir $(TOOLS))/' $< >$@
 
-# $(call files,COPY,LINK,TOOLS,PROBE) is all that is installed, for both goals below.
+# $(call files,COPY,LINK,TOOLS,PRELOADS) is all that is installed, for both goals below.
 COMPLETIONS = share/bash-completion/completions
 define files
 $(call $(1),755,bin,$(3))
@@ -84,10 +84,10 @@ endif
 endif
 
 install: all
-	$(call files,copy,link,$(BUILT_TOOLS),$(PROBE))
+	$(call files,copy,link,$(BUILT_TOOLS),$(PROBE) $(AUTORUN))
 
 uninstall:
-	$(call files,uncopy,unlink,$(TOOLS),$(PROBE))
+	$(call files,uncopy,unlink,$(TOOLS),$(PROBE) $(AUTORUN))
 	@rmdir $(TO)/include/rankpipe $(TO)/share/rankpipe 2>/dev/null || true
 
 dist:

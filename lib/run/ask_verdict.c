@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "base/file.h"
 #include "run/ask_verdict.h"
 #include "run/environment.h"
+#include "run/job_tag.h"
 
 /* A job that is about to end is held up no longer. One that hangs can wait for its proof. */
 #define TIME_TO_PRINT (10 * RP_SECOND)
@@ -31,6 +33,25 @@ read_until(int fd, int64_t deadline, struct rp_buf *text)
 	return n == 0;
 }
 
+/* A rank that ended well has saved nothing, but its own file is whole. Long traces take too long.
+ */
+static void
+add_finished_ranks(const struct rp_recorder *self)
+{
+	enum { LARGEST_FILE = 4 << 20 };
+
+	for (int32_t rank = 0; self->output.tag && rank < self->map->size; rank++) {
+		char *path = rp_job_has_left_unsaved(self->job, rank)
+		                 ? rp_file_of_job(self->output.directory, rank, self->output.tag)
+		                 : NULL;
+		struct stat st;
+
+		if (path && stat(path, &st) == 0 && st.st_size <= LARGEST_FILE)
+			rp_job_save_link(self->job, rank, rp_str_basename(rp_str(path)));
+		free(path);
+	}
+}
+
 /* Returns its exit status, or -1 if it did not come to an end. */
 static int
 run_report(const struct rp_recorder *self, const char *option, int64_t ns, struct rp_buf *text)
@@ -42,6 +63,7 @@ run_report(const struct rp_recorder *self, const char *option, int64_t ns, struc
 	pid_t pid;
 	bool started;
 
+	add_finished_ranks(self);
 	if (pipe2(ends, O_CLOEXEC) != 0) {
 		free(path);
 		return -1;

@@ -79,6 +79,14 @@ deserves_verdict(const struct rp_recorder *self)
 	return death->cause != RP_CAUSE_HANG && death->signal != SIGPIPE;
 }
 
+/* The verdict that another rank prints needs this one's state, even if it is in MPI_Finalize. */
+static bool
+has_state_to_save(const struct rp_recorder *self)
+{
+	return deserves_verdict(self) ||
+	       (self->ending.death.cause == RP_CAUSE_TERMINATED && rp_recorder_uses_mpi(self));
+}
+
 static void
 save(struct rp_recorder *self)
 {
@@ -90,9 +98,10 @@ save(struct rp_recorder *self)
 static void
 announce(struct rp_recorder *self)
 {
+	if (has_state_to_save(self))
+		save(self);
 	if (!deserves_verdict(self))
 		return;
-	save(self);
 	self->ending.announced = true;
 	if (!(self->marks & RP_MARK_REPORTED) && rp_job_mark(self->job, RP_MARK_ENDING))
 		self->ending.report_at = rp_now() + PROGRAM_ENDS_WITHIN;
@@ -263,7 +272,7 @@ rp_ending_conclude(struct rp_recorder *self)
 	if (self->ending.death.cause || !(death = death_by_status(self)).cause)
 		return;
 	set_death(self, death);
-	if (!deserves_verdict(self))
+	if (!has_state_to_save(self))
 		return;
 	if (!self->map->snap_holds ||
 	    self->map->snap_progress != rp_shm_decoder_progress(self->decoder))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <rankpipe/diag.h>
 #include <rankpipe/record.h>
 
 #include "base/alloc.h"
@@ -431,28 +432,51 @@ rp_job_marks(const struct rp_job_files *job)
 	return read_marks(job->fd);
 }
 
+static struct name
+saved_name(int32_t rank, const char *suffix)
+{
+	struct name name;
+
+	snprintf(name.text, sizeof(name.text), SAVED "/%d%s", rank, suffix);
+	return name;
+}
+
 void
 rp_job_save(struct rp_job_files *job, struct rp_str records)
 {
-	char *draft = rp_format(SAVED "/%d.new", job->rank),
-	     *name = rp_format(SAVED "/%d.rp", job->rank);
-	int fd = create_file(job->fd, draft);
+	struct name draft = saved_name(job->rank, ".new"), name = saved_name(job->rank, ".rp");
+	int fd = create_file(job->fd, draft.text);
 	bool ok;
 
 	if (fd < 0 && errno == ENOENT) {
 		mkdirat(job->fd, SAVED, 0777);
-		fd = create_file(job->fd, draft);
+		fd = create_file(job->fd, draft.text);
 	}
 	ok = fd >= 0 && rp_write_all(fd, RP_STR(RP_BEGIN_LINE "\n")) && rp_write_all(fd, records) &&
 	     rp_write_all(fd, RP_STR(RP_END_LINE "\n"));
 	if (fd >= 0)
 		ok &= close(fd) == 0;
-	if (!ok || renameat(job->fd, draft, job->fd, name) != 0) {
-		unlinkat(job->fd, draft, 0);
-		unlinkat(job->fd, name, 0);
+	if (!ok || renameat(job->fd, draft.text, job->fd, name.text) != 0) {
+		unlinkat(job->fd, draft.text, 0);
+		unlinkat(job->fd, name.text, 0);
 	}
-	free(name);
-	free(draft);
+}
+
+bool
+rp_job_has_left_unsaved(const struct rp_job_files *job, int32_t rank)
+{
+	return faccessat(job->fd, saved_name(rank, ".rp").text, F_OK, 0) != 0 &&
+	       faccessat(job->fd, member_name(RP_RANKS_ALIVE, rank).text, F_OK, 0) != 0;
+}
+
+void
+rp_job_save_link(struct rp_job_files *job, int32_t rank, struct rp_str name)
+{
+	char *target = rp_format("../../../%.*s", RP_FMT(name));
+
+	if (symlinkat(target, job->fd, saved_name(rank, ".rp").text) != 0)
+		rp_info(RP_VERBOSE, "%s: %s", job->saved, strerror(errno));
+	free(target);
 }
 
 const char *

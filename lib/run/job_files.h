@@ -20,8 +20,8 @@ enum rp_job_joined {
 	RP_JOB_FAILED,     /* with errno */
 };
 
-/* Sets *JOB if it succeeds. Marks made on this host then raise RP_WAKE_SIGNAL. */
-enum rp_job_joined rp_job_join(struct rp_job_files **job, const char *directory, uint64_t key,
+/* Sets *RESULT if it succeeds. Marks made on this host then raise RP_WAKE_SIGNAL. */
+enum rp_job_joined rp_job_join(struct rp_job_files **result, const char *directory, uint64_t key,
                                int32_t rank);
 
 /* Whether DIRECTORY has the files of a job with KEY. */
@@ -70,6 +70,7 @@ enum rp_job_mark {
 	RP_MARK_WARNED_NO_MPI = 64,
 	RP_MARK_WARNED_KOKKOS = 128,
 	RP_MARK_WARNED_STACKS = 256,
+	RP_MARK_WARNED_GAP = 512,
 };
 
 /* Returns false if another rank has made the mark before. */
@@ -80,6 +81,12 @@ unsigned rp_job_marks(const struct rp_job_files *job);
 
 /* Replaces this rank's file of RECORDS in the directory that rp_job_saved names. */
 void rp_job_save(struct rp_job_files *job, struct rp_str records);
+/* Whether RANK has saved no records and is not alive. It may also never have been measured. */
+bool rp_job_has_left_unsaved(const struct rp_job_files *job, int32_t rank);
+
+/* Lets a file of the run's directory, called NAME there, stand for the saved records of RANK. */
+void rp_job_save_link(struct rp_job_files *job, int32_t rank, struct rp_str name);
+
 const char *rp_job_saved(const struct rp_job_files *job);
 
 #endif

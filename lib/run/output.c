@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "run/job_tag.h"
 #include "run/output.h"
-#include "run/remove_old_files.h"
 #include "run/snapshot.h"
 #include "shm/rundir.h"
 #include "symbol/sites.h"

@@ -27,6 +27,12 @@ struct rp_run_snapshot {
 	bool is_open;          /* records are being collected */
 };
 
+struct rp_run_stream {
+	bool has_begun; /* spans or samples have been written */
+	uint64_t spans; /* since the last flush */
+	int64_t flushed_at;
+};
+
 struct rp_run_hang {
 	int64_t timed_out, next_check, judge_at, killing_since; /* times, or 0 */
 	bool killed;
@@ -60,7 +66,7 @@ struct rp_recorder {
 	struct rp_shm_decoder *decoder;
 	struct rp_sampler *sampler;
 	struct rp_writer *out;
-	bool has_spans, lost_spans, knows_mpi_rank;
+	bool lost_spans, knows_mpi_rank;
 	const char *unseen; /* why the probe is not in the program, or NULL */
 
 	struct rp_job_files *job;
@@ -69,6 +75,7 @@ struct rp_recorder {
 
 	struct rp_run_output output;
 	struct rp_run_snapshot snapshot;
+	struct rp_run_stream stream;
 	struct rp_run_hang hang;
 	struct rp_run_ending ending;
 	struct rp_oom_watch oom;

@@ -12,19 +12,16 @@
 #include "run/ending.h"
 #include "run/environment.h"
 #include "run/hang.h"
+#include "run/job_tag.h"
 #include "run/output.h"
-#include "run/remove_old_files.h"
 #include "run/snapshot.h"
+#include "run/stream_spans.h"
 #include "run/unseen.h"
 #include "sample/sampler.h"
 #include "shm/rundir.h"
 #include "shm/ticks.h"
 #include "symbol/sites.h"
 
-/* The counter's rate is measured at least this long before spans depend on it. */
-#define CALIBRATION (10 * RP_MILLISECOND)
-#define BUSY_PAUSE (RP_MILLISECOND / 2)
-#define LONGEST_TRACE_PAUSE (10 * RP_MILLISECOND)
 #define PROFILE_PAUSE (100 * RP_MILLISECOND)
 
 #define TOUCH_EVERY (60 * RP_SECOND)
@@ -145,7 +142,7 @@ take_rank_from_mpi(struct rp_recorder *self)
 	    has_same_launcher(self)) {
 		map->size = size;
 		if (rank != map->rank || strcmp(self->output.wanted, self->output.directory) != 0) {
-			self->lost_spans = self->has_spans;
+			self->lost_spans = self->stream.has_begun;
 			map->rank = rank;
 			rp_output_discard(self);
 			if (!rp_output_open(self, true))
@@ -217,35 +214,12 @@ look(struct rp_recorder *self, bool woken)
 	self->next_look = rp_now() + PROFILE_PAUSE / 2;
 }
 
-/* Room in the rings is given back only once their spans are with the kernel. Returns the next
- * pause. */
-static int64_t
-stream_spans(struct rp_recorder *self, int64_t pause)
-{
-	uint64_t spans = 0;
-
-	if (rp_sampler_write(self->sampler, self->out)) {
-		self->has_spans = true;
-		rp_writer_flush(self->out);
-	}
-
-	if (rp_now() - self->map->clock.origin_monotonic >= CALIBRATION &&
-	    (spans = rp_shm_decoder_spans(self->decoder))) {
-		self->has_spans = true;
-		rp_writer_flush(self->out);
-		rp_shm_decoder_release(self->decoder);
-	}
-	if (spans > rp_map_ring_events(self->map) / 16)
-		return spans > rp_map_ring_events(self->map) / 4 ? 0 : BUSY_PAUSE;
-	return RP_MIN(2 * pause + BUSY_PAUSE, LONGEST_TRACE_PAUSE);
-}
-
 /* Returns false if the records are lost. */
 static bool
 watch(struct rp_recorder *self)
 {
 	struct rp_map *map = self->map;
-	int64_t pause = CALIBRATION;
+	int64_t pause = RP_CALIBRATION;
 
 	if (self->launch.rank >= 0) {
 		rp_output_warn_if_beside(self);
@@ -256,7 +230,7 @@ watch(struct rp_recorder *self)
 		bool woken = false, runs = rp_child_wait(self->child, pause, &woken);
 
 		map->last_seen = rp_ticks(map->clock.cycles);
-		if (self->has_spans)
+		if (self->stream.has_begun)
 			rp_ticks_steer(map);
 		else
 			rp_ticks_calibrate(&map->clock);
@@ -267,7 +241,7 @@ watch(struct rp_recorder *self)
 		rp_ending_answer(self);
 		if (woken || rp_now() >= self->next_look)
 			look(self, woken);
-		pause = map->traces ? stream_spans(self, pause) : PROFILE_PAUSE;
+		pause = map->traces ? rp_stream_spans(self, pause) : PROFILE_PAUSE;
 	}
 }
 
@@ -297,7 +271,7 @@ finish_records(struct rp_recorder *self, uint64_t end)
 	if (!gap && self->lost_spans)
 		gap =
 		    "the spans from before MPI_Init are lost, because the launcher gave no rank or a wrong one";
-	if (gap)
+	if (gap && rp_job_mark(self->job, RP_MARK_WARNED_GAP))
 		rp_error("%s: %s", self->output.file, gap);
 	rp_map_warn(map);
 	if (!map->owner)
@@ -371,14 +345,17 @@ before_exec(const char *map_path, const void *context)
 	rp_preload_probe(request->probe, map_path);
 }
 
-/* Where a site puts trace-run before every program, one that the user has put there takes over. */
+/*
+ * Where a site puts trace-run before every program, the user's own trace-run takes over. Measuring
+ * trace-gather could replace the records that it is about to read.
+ */
 int
 rp_run(char *const *argv, const struct rp_run_options *options)
 {
 	struct request request = {argv, options, NULL};
 	int status, forced_exit;
 
-	if (rp_str_is(rp_str_basename(rp_str(argv[0])), "trace-run"))
+	if (rp_str_among(rp_str_basename(rp_str(argv[0])), "trace-run trace-gather"))
 		rp_child_exec(argv);
 	if (!(request.probe = rp_find_probe())) {
 		rp_warn("running %s without measuring it", argv[0]);

@@ -9,15 +9,24 @@
 
 enum { MOST_PROCESSES = 64 };
 
+static bool
+is_trace_run(pid_t pid)
+{
+	struct rp_buf exe = {0};
+	bool found = rp_proc_link(&exe, pid, "exe") &&
+	             rp_str_is(rp_str_basename(rp_buf_str(&exe)), "trace-run");
+
+	rp_buf_free(&exe);
+	return found;
+}
+
 /* The loader maps the probe before libc, so it cannot be on its way. Leaves the maps in TEXT. */
 static const char *
 why_no_probe(pid_t pid, struct rp_buf *text)
 {
 	struct rp_str maps;
 
-	if (!rp_proc_link(text, pid, "exe") ||
-	    rp_str_is(rp_str_basename(rp_buf_str(text)), "trace-run") ||
-	    !rp_proc_read(text, pid, "maps") || !rp_str_find(maps = rp_buf_str(text), "[vdso]"))
+	if (!rp_proc_read(text, pid, "maps") || !rp_str_find(maps = rp_buf_str(text), "[vdso]"))
 		return NULL;
 	if (!rp_str_find(maps, "/ld-") && !rp_str_find(maps, "/ld64"))
 		return "static";
@@ -42,7 +51,7 @@ has_started_mpi(struct rp_str maps)
 	return false;
 }
 
-/* A wrapper script has the probe, but what it starts may not. */
+/* A wrapper script has the probe, but what it starts may not. Another trace-run sees to its own. */
 static const char *
 search_descendants(pid_t root)
 {
@@ -52,9 +61,12 @@ search_descendants(pid_t root)
 
 	*RP_PUSH(pids) = root;
 	for (size_t i = 0; i < pids.n && i < MOST_PROCESSES && !reason; i++) {
-		char *name = rp_format("task/%d/children", pids.v[i]);
+		char *name;
 		int32_t pid;
 
+		if (is_trace_run(pids.v[i]))
+			continue;
+		name = rp_format("task/%d/children", pids.v[i]);
 		text.n = 0;
 		if (!(reason = why_no_probe(pids.v[i], &text)) &&
 		    has_started_mpi(rp_buf_str(&text)))

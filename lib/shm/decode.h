@@ -45,6 +45,9 @@ uint64_t rp_shm_decoder_spans(struct rp_shm_decoder *decoder);
 /* Lets the probe reuse the room of the spans written so far. The mapping must be writable. */
 void rp_shm_decoder_release(struct rp_shm_decoder *decoder);
 
+/* Whether a thread's ring is filling up with spans whose room has not been released. */
+bool rp_shm_decoder_needs_release(const struct rp_shm_decoder *decoder);
+
 /* Takes the next ended span of THREAD as written by someone else. False if there is none. */
 bool rp_shm_decoder_skip_span(struct rp_shm_decoder *decoder, int32_t thread);
 

@@ -237,6 +237,19 @@ rp_shm_decoder_release(struct rp_shm_decoder *decoder)
 }
 
 bool
+rp_shm_decoder_needs_release(const struct rp_shm_decoder *decoder)
+{
+	for (size_t i = 0; i < rp_table_count(decoder->threads); i++) {
+		const struct thread *thread = rp_table_at(decoder->threads, i);
+
+		if (thread->mapped->head - thread->mapped->tail >
+		    rp_map_ring_events(decoder->mapping->map) / 8)
+			return true;
+	}
+	return false;
+}
+
+bool
 rp_shm_decoder_skip_span(struct rp_shm_decoder *decoder, int32_t number)
 {
 	struct thread *thread;

@@ -38,13 +38,14 @@ main(void)
 		for (int alphabet = 1; alphabet <= 256; alphabet *= 16) {
 			make_lines(&text, size, alphabet);
 			for (size_t i = 0; rp_codecs[i]; i++) {
-				rp_gzip_pack(rp_codecs[i], &block, rp_buf_str(&text));
+				rp_gzip_pack(rp_codecs[i], &block, rp_buf_str(&text),
+				             pick(2) ? RP_GZIP_FAST : RP_GZIP_SMALL);
 				CHECK(rp_gzip_stated_size(rp_buf_str(&block)) == block.n);
 				for (size_t j = 0; rp_codecs[j]; j++)
 					check_unpacking(rp_codecs[j], &block, rp_buf_str(&text));
 			}
 		}
-	rp_gzip_pack(rp_codecs[0], &block, RP_STR("the start of a very long line"));
+	rp_gzip_pack(rp_codecs[0], &block, RP_STR("the start of a very long line"), RP_GZIP_FAST);
 	CHECK(rp_gzip_stated_size(rp_buf_str(&block)) == 0);
 	rp_buf_free(&text);
 	rp_buf_free(&block);

@@ -1,10 +1,11 @@
+/* Tags a rank's file with its job, and tells this job's files from those of earlier ones. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/launcher.h"
 #include "io/source.h"
-#include "run/remove_old_files.h"
+#include "run/job_tag.h"
 #include "shm/rundir.h"
 
 char *
@@ -41,6 +42,17 @@ age_of(const char *directory, int32_t rank, const char *suffix, const char *tag)
 	rp_source_close(source);
 	free(path);
 	return age;
+}
+
+char *
+rp_file_of_job(const char *directory, int32_t rank, const char *tag)
+{
+	static const char *const suffixes[] = {".rp", ".rp.gz"};
+
+	for (size_t i = 0; i < RP_COUNT(suffixes); i++)
+		if (age_of(directory, rank, suffixes[i], tag) == OURS)
+			return rp_run_file(directory, rank, suffixes[i]);
+	return NULL;
 }
 
 void

@@ -1,0 +1,125 @@
+# trace-run before every job: default options, launchers, shared directories, programs that it cannot see.
+# shellcheck disable=SC2016
+load common
+load probe
+
+AUTORUN=$BUILD/lib/librankpipe-autorun.so
+
+ranks_in() {
+	(cd "$1" && echo rank-*)
+}
+
+@test "each launcher's variables give its rank and size" {
+	"$BUILD/test/unit/launcher"
+}
+
+@test "default options come from the environment, and the command line wins" {
+	export RANKPIPE_RUN_OPTIONS='-z -o "$PWD/all jobs/%j"' SLURM_JOB_ID=42
+	trace-run true
+	trace-run -o '%J-100%%' true
+	SLURM_PROCID=0 SLURM_STEP_ID=3 SLURM_NTASKS=1 trace-run -o %J true
+	ls 'all jobs/42/rank-0.rp.gz' 42.*-100%/rank-0.rp.gz 42.3/rank-0.rp.gz
+	for wrong in --bogus 'word' '-o "a' '-o $(id)'; do
+		RANKPIPE_RUN_OPTIONS=$wrong try -2 'trace-run true'
+		says "that comes from RANKPIPE_RUN_OPTIONS=$wrong"
+	done
+}
+
+@test "a default directory that cannot be written does not stop the program" {
+	RANKPIPE_RUN_OPTIONS='-o /dev/null/run' try 'trace-run echo ran'
+	[ "$output" = ran ]
+	says 'running echo without measuring it'
+}
+
+@test "the preloaded library puts trace-run before MPI ranks, and before nothing else" {
+	export RANKPIPE_RUN_OPTIONS='-o jobs/%J'
+	LD_PRELOAD=$AUTORUN mpi 2 sh -c "ls; $(app heat)" >out
+	has "$(<out)" heat
+	[ "$(ranks_in jobs/*)" = 'rank-0.rp rank-1.rp' ]
+	calls jobs/* | grep MPI_Allreduce
+	rm -r jobs
+	LD_PRELOAD=$AUTORUN "$APPS/steps" 'no launcher'
+	export PMI_RANK=0 PMI_SIZE=1
+	LD_PRELOAD=$AUTORUN RANKPIPE_AUTORUN=0 "$APPS/steps" 'turned off'
+	LD_PRELOAD=$AUTORUN trace-run -o own "$APPS/steps" +once -
+	[[ ! -e jobs && $(calls own) = 'once calls=1' ]]
+	try "LD_PRELOAD=$AUTORUN PATH=$APPS:\$PATH RANKPIPE_RUN_OPTIONS='-o /dev/null/run' steps '' 'a b'"
+	[ "$output" = $'\na b' ]
+	says_lines 1
+}
+
+@test "Open MPI's fork agent puts trace-run before each rank, and yields to the user's own" {
+	need_open_mpi 'its fork agent'
+	export OMPI_MCA_orte_fork_agent='trace-run -o site/%J' PRTE_MCA_prte_exec_agent='trace-run -o site/%J'
+	try "mpi 1 $APPS/heat : -n 1 trace-run -o own $APPS/heat : -n 1 sh -c 'trace-run -o own $APPS/heat; true'"
+	says_nothing
+	[ "$(ranks_in site/*)" = 'rank-0.rp rank-2.rp' ]
+	[ "$(ranks_in own)" = 'rank-1.rp rank-2.rp' ]
+}
+
+@test "MPI's rank and size correct those of the environment" {
+	hide='unset OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE; SLURM_NTASKS=1 SLURM_PROCID=0'
+	has_open_mpi || hide='MV2_COMM_WORLD_RANK=0 MV2_COMM_WORLD_SIZE=1'
+	mpi 3 sh -c "$hide exec trace-run -o run $(app heat)"
+	[ "$(ranks_in run)" = 'rank-0.rp rank-1.rp rank-2.rp' ]
+	[ "$(grep -h ^proc run/* | grep -c 'size=3 ')" = 3 ]
+	mpi 2 sh -c "RANK=0 WORLD_SIZE=1 MASTER_PORT=1 TORCHELASTIC_RUN_ID=x exec trace-run -o run $(app heat)"
+	[ "$(echo run*/rank-*)" = 'run/rank-0.rp run/rank-1.rp' ]
+}
+
+@test "a second job in a directory that is in use writes beside it, and says so once" {
+	export PMI_SIZE=2
+	start env PMI_JOBID=1 PMI_RANK=1 trace-run -o run sh -c "echo ready; until [ -e go ]; do sleep 0.05; done; $APPS/steps +first -"
+	eventually grep -q ready job.log
+	SLURM_JOB_ID=7 PMI_JOBID=2 PMI_RANK=1 try "trace-run -o run $APPS/steps +second -"
+	says_exactly "trace-run: another job is using run, so this one writes to $(echo run.7.*)"
+	touch go
+	wait "$JOB"
+	[ "$(calls -q run) $(calls -q run.7.*)" = 'first calls=1 second calls=1' ]
+	[ "$(ls -A run)" = rank-1.rp ]
+}
+
+@test "a static program and MPI through dlsym get one warning and a mark, and are not taken for hung" {
+	echo 'int usleep(int); int main(void) { return usleep(900000); }' | cc -static -o static -x c -
+	try 'trace-run -o run --hang-timeout 200ms --kill-on-hang ./static'
+	says 'linked statically'
+	says_lines 1
+	grep ^proc.*unseen=static run/rank-0.rp
+	cc -w -o hidden -x c - -ldl <<-'EOF'
+		#include <dlfcn.h>
+		int main(int c, char **v) {
+			void *mpi = dlopen(v[1], RTLD_NOW | RTLD_GLOBAL);
+			((int (*)(void *, void *))dlsym(mpi, "MPI_Init"))(0, 0);
+			usleep(900000);
+			return ((int (*)(void))dlsym(mpi, "MPI_Finalize"))();
+		}
+	EOF
+	library=$(ldd "$(app heat)" | awk '$1 ~ /^libmpi(ch|_abi)?\.so/ { print $3; exit }')
+	try "mpi 2 trace-run -o run --hang-timeout 200ms --kill-on-hang ./hidden $library"
+	says 'bypasses the probe'
+	says_lines 1
+	[ "$(grep -l ^proc.*unseen=bypassed run/* | wc -l)" = 2 ]
+	lacks "$(deadlock-report run 2>&1 || true)" 'Verdict: none'
+}
+
+@test "a program built with AddressSanitizer starts" {
+	echo 'int puts(const char *); int main(void) { return puts("ran") < 0; }' | cc -fsanitize=address -o asan -x c -
+	[ "$(trace-run -o run ./asan)" = ran ]
+	[ "$(LD_PRELOAD=$AUTORUN ./asan)" = ran ]
+}
+
+@test "--trace-ranks traces those ranks and profiles the rest, with the same totals" {
+	mpi 3 trace-run -o run --trace-ranks 0,2 "$APPS/heat"
+	[ "$(grep -l ^span run/* | xargs)" = 'run/rank-0.rp run/rank-2.rp' ]
+	[ "$(grep -l ^prof run/*)" = run/rank-1.rp ]
+	[ "$(trace-fold run | grep -c 'MPI_Allreduce|.*calls=200 ')" = 3 ]
+	try -2 'trace-run --trace-ranks 3-x true'
+	says '--trace-ranks'
+}
+
+@test "a compressed trace of a slow program is written in long blocks" {
+	# shellcheck disable=SC2046
+	trace-run -o run --trace -z "$APPS/steps" $(printf 'repeat=10 sleep=11 %.0s' {1..40})
+	[ "$(calls run)" = 'tick calls=400' ]
+	[ "$(grep -aoP 'RP\x04\x00' run/rank-0.rp.gz | wc -l)" -lt 20 ]
+}
