@@ -67,10 +67,10 @@ read_mapping(struct rp_import *import, const struct rp_mapping *mapping, bool wi
 	    rp_shm_decoder_create(mapping, rp_sites_decoding(sites, rp_writer_sink, import->out));
 	bool spans = with_file && map->traces,
 	     ok = !with_file || copy_file(import, decoder, map->snap), alive = is_alive(map);
-	const char *state = alive            ? "running"
-	                    : !map->ended    ? "killed"
-	                    : map->finalized ? "finalized"
-	                                     : "exited";
+	const char *state = !alive && !map->ended ? "killed"
+	                    : map->finalized      ? "finalized"
+	                    : alive               ? "running"
+	                                          : "exited";
 	uint64_t end = alive        ? rp_ticks(map->clock.cycles)
 	               : map->ended ? map->ended
 	                            : map->last_seen;

@@ -44,31 +44,16 @@ map_header(void)
 	return map == MAP_FAILED ? NULL : map;
 }
 
-static void
-start_watching(void)
+bool
+rp_fatal_begin_watching(bool only_recorders_child)
 {
-	watched = getpid();
-	rp_fatal_catch_signals();
-	rp_fatal_watch_writes();
-}
-
-void
-rp_fatal_watch(void)
-{
-	if (!rp_fatal_is_watching() && (header || (header = map_header())))
-		start_watching();
-}
-
-__attribute__((constructor)) static void
-watch_if_child_of_recorder(void)
-{
-	int saved = errno;
-
-	if ((header || (header = map_header())) && header->child == getpid()) {
+	if (rp_fatal_is_watching() || (!header && !(header = map_header())) ||
+	    (only_recorders_child && header->child != getpid()))
+		return false;
+	if (header->child == getpid())
 		rp_map_death(header)->preloaded = true;
-		rp_fatal_watch();
-	}
-	errno = saved;
+	watched = getpid();
+	return true;
 }
 
 bool

@@ -8,9 +8,12 @@
 #include "probe/probe.h"
 #include "shm/death.h"
 
-/* Starts watching this process. It is done at load for trace-run's child, and when the probe
- * attaches. */
+/* From fatal_signals.c: starts watching this process. trace-run's child is watched from its start.
+ */
 void rp_fatal_watch(void);
+
+/* The first half of that. Returns false if the process is watched already, or is not to be. */
+bool rp_fatal_begin_watching(bool only_recorders_child);
 
 /* The mapping's header, if this is the process whose death the recorder wants to know of; else
  * NULL. */
@@ -33,14 +36,9 @@ void rp_fatal_tell(const struct rp_death_note *note, bool aborts_job);
  * one. */
 bool rp_fatal_name_call(struct rp_death_note *note);
 
-/* From fatal_signals.c: puts the probe's handler before the program's. */
-void rp_fatal_catch_signals(void);
-
-/* The note of the signal whose handler the calling thread is running, or NULL. */
+/* From fatal_signals.c: the note of the signal whose handler the calling thread is running, or
+ * NULL. */
 const struct rp_death_note *rp_fatal_signal_in_hand(void);
-
-/* From fatal_calls.c: finds out which writes announce a death. */
-void rp_fatal_watch_writes(void);
 
 /* The definition of NAME that the probe's hides. *CACHE keeps it, so later calls are safe anywhere.
  */

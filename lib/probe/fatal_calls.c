@@ -227,8 +227,8 @@ hook_exit(void)
 	on_exit(note_bypass_at_exit, NULL);
 }
 
-void
-rp_fatal_watch_writes(void)
+__attribute__((constructor)) static void
+choose_writes_to_watch(void)
 {
 	const char *fd = getenv("PMI_FD");
 

@@ -134,8 +134,9 @@ give_spare_stack(void)
 		sigaltstack(&(stack_t){.ss_sp = start + GUARD, .ss_size = SPARE_STACK}, NULL);
 }
 
-void
-rp_fatal_catch_signals(void)
+/* Puts the probe's handler before the program's. */
+static void
+catch_signals(void)
 {
 	struct sigaction action;
 
@@ -145,6 +146,23 @@ rp_fatal_catch_signals(void)
 	for (size_t i = 0; i < RP_COUNT(fatal_signals); i++)
 		if (kernel_action(fatal_signals[i], NULL, &action) == 0)
 			install(fatal_signals[i], &action);
+}
+
+void
+rp_fatal_watch(void)
+{
+	if (rp_fatal_begin_watching(false))
+		catch_signals();
+}
+
+__attribute__((constructor)) static void
+watch_recorders_child(void)
+{
+	int saved = errno;
+
+	if (rp_fatal_begin_watching(true))
+		catch_signals();
+	errno = saved;
 }
 
 /* The kernel has set a call that it will restart back to its instruction; any other returns EINTR.

@@ -4,6 +4,7 @@
 
 #include <rankpipe/writer.h>
 
+#include "base/alloc.h"
 #include "base/launcher.h"
 #include "run/child.h"
 #include "run/job_files.h"
@@ -11,6 +12,7 @@
 #include "run/run.h"
 #include "shm/death.h"
 #include "shm/decode.h"
+#include "shm/ticks.h"
 
 enum { RP_HUNG_STATUS = 124 };
 
@@ -96,6 +98,13 @@ rp_recorder_uses_mpi(const struct rp_recorder *self)
 }
 
 /* How long the rank has made no progress in MPI. */
-int64_t rp_recorder_idle_time(const struct rp_recorder *self);
+static inline int64_t
+rp_recorder_idle_time(const struct rp_recorder *self)
+{
+	const struct rp_map *map = self->map;
+
+	return rp_ticks_to_ns(&map->clock,
+	                      map->last_seen - RP_MIN(map->progress_at, map->last_seen));
+}
 
 #endif

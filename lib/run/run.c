@@ -155,16 +155,7 @@ take_rank_from_mpi(struct rp_recorder *self)
 	return true;
 }
 
-int64_t
-rp_recorder_idle_time(const struct rp_recorder *self)
-{
-	const struct rp_map *map = self->map;
-
-	return rp_ticks_to_ns(&map->clock,
-	                      map->last_seen - RP_MIN(map->progress_at, map->last_seen));
-}
-
-/* A long gap between two looks means that the whole job was suspended, which is no hang. */
+/* The time for which the whole job was suspended does not count toward a hang. */
 static void
 follow_progress(struct rp_recorder *self)
 {
