@@ -15,17 +15,32 @@ browse() {
 	node "$ROOT/test/page/check.js" "$@" 3>&-
 }
 
+# In each of 100 steps of 10 ms, rank 2 works for 8 ms and the other three for 2. Then each sends to the next.
+ring() {
+	awk 'BEGIN { for (step = 0; step < 100; step++) for (rank = 0; rank < 4; rank++) {
+		start = step * 1e7; work = rank == 2 ? 8e6 : 2e6; received = start + (rank >= 2 ? 8.2e6 : 2.2e6)
+		span(start, work, "work||region", "-")
+		span(start + work, 1e5, "MPI_Send||mpi", "peer=" (rank + 1) % 4 " tag=0 comm=0 bytes=" 1000 * (rank + 1) " send=" step + 1)
+		span(start + work + 1e5, received - start - work - 1e5, "MPI_Recv||mpi", "recv=" step + 1 ":" (rank + 3) % 4 ":0:0:" 1000 * ((rank + 3) % 4 + 1))
+		span(received, start + 1e7 - received, "MPI_Barrier||mpi", "comm=0 seq=" step + 1) } }
+	function span(time, length_, path, attrs) { printf "span\trank=%d\t%.0f\t%.0f\t%s\t%s\n", rank, time, length_, path, attrs }'
+}
+
 @test "pointing, clicking, dragging, searching and the keyboard do what they say" {
 	need_browser
 	make-job 2000 10 1234 1234 | trace-plot page -o page.html
-	browse pointer,keyboard,search,ranks,buttons,narrow page.html
+	ring >ring.rp
+	trace-plot page ring.rp -o ring.html
+	browse pointer,keyboard,search,ranks,buttons,narrow,waits page.html ring.html
 }
 
 @test "the same in Firefox" {
 	need_browser
 	need firefox-esr
 	make-job 2000 10 1234 1234 | trace-plot page -o page.html
-	PAGE_BROWSER=firefox browse pointer,keyboard,search,ranks,buttons,narrow page.html
+	ring >ring.rp
+	trace-plot page ring.rp -o ring.html
+	PAGE_BROWSER=firefox browse pointer,keyboard,search,ranks,buttons,narrow,waits page.html ring.html
 }
 
 @test "a timeline opens where the activity is, and says when spans are merged" {
@@ -38,7 +53,7 @@ browse() {
 
 @test "the timeline shows what the records say, and a mark leads to its span" {
 	need_browser
-	{ make-trace 150 4 1 && records 'span  rank=2/thread=0  100000  1  step||region;a;b;blip  -'; } >in.rp
+	make-trace 150 4 1 >in.rp
 	trace-plot page in.rp -o page.html
 	browse truth page.html in.rp
 }
@@ -83,8 +98,9 @@ browse() {
 	need_browser
 	need_lammps
 	sed 's/^run.*/run 20/' "$MELT" >in.melt
-	mpi 2 trace-run --trace -o run lmp -in in.melt -log none -screen none
+	mpi 2 trace-run --trace --sample -o run lmp -in in.melt -log none -screen none
 	trace-plot page run --places none -t 0 -o page.html
+	grep -q '"CommBrick::reverse_comm"' page.html
 	browse real page.html MPI_Send
 }
 
@@ -92,5 +108,5 @@ browse() {
 	need_browser
 	need_data hpctoolkit/ping-pong-hpctoolkit
 	trace-cat "$DATA/hpctoolkit/ping-pong-hpctoolkit" | trace-plot page -o page.html
-	browse real page.html PMPI_Recv
+	browse real page.html MPI_Recv
 }

@@ -197,6 +197,63 @@ uneven() {
 	has "$output" $'a › MPI_Send\n1 µs\n+2 µs, rank 5\n'
 }
 
+@test "a sample of trace-run holds until the next, but not through time that was not measured" {
+	records >in.rp <<-'EOF'
+		proc  rank=0  0  1024000000  -  sampled=200
+		sample  rank=0  0  5000000  main;ns::Pair::force  samples=1
+		span  rank=0  2000000  8000000  main;halo;MPI_Send|liba.so+0x10|mpi  -
+		sample  rank=0  16000000  5000000  main;step||region;sleep||lib  samples=1
+		span  rank=0  16000000  4000000  main;step||region  -
+		sample  rank=0  1019000000  5000000  main;finish  samples=1
+	EOF
+	try 'trace-plot timeline in.rp'
+	has "$output" $'<title>Pair::force</title>\n<path stroke-width="34" d="M0 17h2m8 0h6"/>'
+	has "$output" $'<title>MPI_Send</title>\n<path stroke-width="34" d="M2 17h8"/>'
+	has "$output" $'<title>step</title>\n<path stroke-width="34" d="M16 17h4"/>'
+	has "$output" $'<title>main</title>\n<path stroke-width="34" d="M20 17h41"/>'
+	has "$output" 'not measured, as in MPI_Init'
+	has "$(trace-plot flame in.rp | tips)" '; ns::Pair::force'
+}
+
+@test "matrix: each pair's traffic is wait-report's" {
+	delayed-job halo 1 ranks=12 >in.rp
+	same <(trace-plot matrix in.rp | tips | sed -E 's/rank ([0-9]+) to rank ([0-9]+): .* in ([0-9]+) mess.*/\1,\2,\3/' | sort) \
+		<(wait-report --matrix in.rp | awk -F, 'NR == 1 { while ($++at != "messages"); next } { print $1 "," $2 "," $at }' | sort)
+}
+
+@test "matrix: ranks share cells, and one heavy pair of 100,000 ranks stands out" {
+	awk 'BEGIN { for (i = 0; i < 100000; i++) printf "traffic\trank=%d\t-\t%d\t-\tpeer=%d messages=1\n", i, 10, (i + 1) % 100000 }' >in.rp
+	records 'traffic  rank=777  -  5000000  -  peer=54321 messages=2' 'traffic  rank=5  -  64  -  peer=other messages=3' >>in.rp
+	trace-plot matrix in.rp >matrix.svg
+	[ "$(grep -oP '#8c1d1d"><title>\K[^<]*' matrix.svg)" = 'ranks 500–999 to ranks 54000–54499: 5 MB in 2 messages' ]
+	has "$(texts <matrix.svg)" 'rank 777 to rank 54321: 5 MB in 2 messages'
+	has "$(texts <matrix.svg)" 'no room for their receivers: 64 B in 3 messages'
+}
+
+@test "a page's headline is the planted cause, also if the clocks disagree" {
+	for words in 'halo 1' 'pipeline 2 sampled' 'halo 3 skew'; do
+		# shellcheck disable=SC2086
+		delayed-job $words >in.rp
+		read -r _ function rank _ < <(tail -n 1 in.rp)
+		trace-plot page in.rp >page.html
+		grep -q "^<li><h2><button[^>]*>$function on rank $rank made the others wait" page.html
+	done
+	[ "$(sections <page.html)" = 'causes efficiency flame timeline heatmap matrix imbalance' ]
+	grep -q '^"messages":""' page.html
+	grep -q 'put the trace through trace-align' page.html
+	[ "$(delayed-job halo 1 balanced | trace-plot page | sections | cut -d' ' -f1)" = efficiency ]
+}
+
+@test "a crash's page starts with the verdict and the faulting stack" {
+	exits '[1-9]*' mpi 3 trace-run -o run "$APPS/deaths" segv 1 2
+	try 'trace-plot page run | sed -n "/<section id=.verdict/,/<\/section/ { s/<[^>]*>//gp }"'
+	has "$output" 'Crash: a rank died of a signal'
+	has "$output" 'rank [1]: died of SIGSEGV at address 0x10: write_nowhere at deaths.c:'
+	has "$output" $'Stack of rank [1], innermost first\n\nwrite_nowhere at deaths.c:'
+	lacks "$(trace-plot page run | sections)" efficiency
+	has "$(records 'proc  rank=0  0  5  -  state=killed cause=signal signal=SIGKILL' | trace-plot page)" 'class="verdict crash"'
+}
+
 @test "a page has the sections that its records support" {
 	[ "$(uneven | trace-plot page | sections)" = 'flame timeline heatmap imbalance' ]
 	[ "$(uneven | trace-fold | trace-plot page | sections)" = 'flame heatmap imbalance' ]
@@ -240,6 +297,7 @@ uneven() {
 		uneven:page --metric joules:no records of the metric joules
 		uneven:timeline --metric calls:always of the metric time
 		records 'proc  rank=0  0  5  -  -':page:the input has 1 proc records
+		uneven:matrix:no point-to-point messages
 		uneven:pie:flame, timeline, heatmap, matrix or page
 	EOF
 }
@@ -273,8 +331,9 @@ uneven() {
 	random-crowd 1024 30 20000 300 >wordy.rp
 	awk 'BEGIN { for (i = 0; i < 3000; i++) { printf "stack\trank=%d\t-\t-\t", i; for (j = 0; j < 25; j++) printf "<%d%0300d;", i, 0; print "f\t-" } }' >>wordy.rp
 	awk 'BEGIN { for (i = 0; i < 4000; i++) printf "diff\t-\t-\t5\t<%d%0300d|%0300d\twas=1\n", i, 0, 0 }' >>wordy.rp
+	awk 'BEGIN { for (i = 0; i < 65536; i++) printf "traffic\trank=%d\t-\t%.0f\t-\tpeer=%d messages=%.0f\n", i / 256 * 999, 1e15 + i, i % 256 * 999, 1e12 }' >traffic.rp
 	awk 'BEGIN { printf "span\trank=0\t0\t9\tf"; for (i = 1; i < 65536; i++) printf ";f"; print "\t-" }' >deep.rp
-	for job in 'timeline dense.rp' 'page '{dense,wordy,deep}.rp {flame,heatmap}' wordy.rp'; do
+	for job in 'timeline dense.rp' 'page '{dense,'wordy.rp traffic',deep}.rp {flame,heatmap}' wordy.rp' 'matrix traffic.rp'; do
 		try "trace-plot $job -t 0 -o out"
 		[ "$(wc -c <out)" -lt 5000000 ]
 	done

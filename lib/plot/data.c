@@ -121,12 +121,11 @@ break_down(struct rp_plot_data *data)
 }
 
 static bool
-read_timeline(struct rp_plot_data *data, struct rp_reader *in, const struct rp_extent *extent)
+read_timeline(struct rp_plot_data *data, struct rp_reader *in)
 {
 	const struct rp_plot_data_options *options = data->options;
 	struct rp_timeline *timeline = &data->timeline;
 
-	rp_timeline_start(timeline, data->profile, extent, options->with_idle);
 	if (!timeline->lines.all.n)
 		return true;
 	if (!rp_timeline_read(timeline, data->profile, in,
@@ -179,12 +178,13 @@ read_waits(struct rp_plot_data *data, struct rp_reader *in)
 	options.traffic_only = !wants(data, RP_PAGE) || !has_mpi || !ran_to_its_end(data);
 	if (wants(data, RP_PAGE) && !has_mpi && !data->intake->seen[RP_TRAFFIC])
 		return true;
-	rp_profile_free_cells(data->profile);
 	rp_reader_rewind(in);
 	data->waits = rp_waits_analyse(in, data->intake, &options);
 	data->has_efficiency = !options.traffic_only && !data->waits->problem &&
 	                       !isnan(data->waits->efficiency[RP_PARALLEL_EFFICIENCY]);
 	data->has_causes = data->has_efficiency && data->waits->causes.n;
+	data->has_critical_path = data->has_efficiency && data->waits->critical_parts.n &&
+	    data->waits->waiting_by_kind[RP_PARTNER_UNKNOWN] <= data->waits->waiting / 2;
 	rp_matrix_build(&data->matrix, data->waits, data->options->matrix_bins);
 	data->has_matrix = data->matrix.cells.n > 0;
 	return data->waits->problem != RP_WAITS_FAILED;
@@ -243,8 +243,11 @@ rp_plot_data_read(struct rp_plot_data *data, struct rp_reader *in, struct rp_int
 	if (ok && wants(data, RP_PAGE) &&
 	    (has_deaths || seen[RP_STACK] || seen[RP_COMM] || seen[RP_COLL] || seen[RP_MSG]))
 		examine(data);
-	ok = ok && (!extent.known || read_timeline(data, in, &extent)) &&
-	     (!wants(data, RP_MATRIX) || read_waits(data, in)) &&
+	if (ok && extent.known)
+		rp_timeline_start(&data->timeline, data->profile, &extent, options->with_idle);
+	if (ok)
+		rp_profile_free_cells(data->profile);
+	ok = ok && (!wants(data, RP_MATRIX) || read_waits(data, in)) && read_timeline(data, in) &&
 	     check_support(data, intake, has_costs);
 	rp_extent_free(&extent);
 	return ok;

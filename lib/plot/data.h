@@ -45,7 +45,7 @@ struct rp_plot_data {
 	struct rp_heatmap heatmap;
 
 	struct rp_waits *waits; /* or NULL */
-	bool has_efficiency, has_causes, has_matrix;
+	bool has_efficiency, has_causes, has_critical_path, has_matrix;
 	struct rp_matrix matrix;
 
 	struct rp_mpi_state state;

@@ -21,7 +21,7 @@ has_section(const struct rp_plot_data *data, struct rp_str name)
 	    {"stacks", data->has_stacks},
 	    {"causes", data->has_causes},
 	    {"efficiency", data->has_efficiency},
-	    {"critical", data->has_efficiency && data->waits->critical_parts.n},
+	    {"critical", data->has_critical_path},
 	    {"matrix", data->has_matrix},
 	    {"change", data->has_changes},
 	    {"flame", data->has_cost},

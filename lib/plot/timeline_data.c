@@ -80,7 +80,7 @@ static void
 choose_instants(struct painter *self)
 {
 	const struct rp_timeline *timeline = self->timeline;
-	size_t margin = timeline->strays ? timeline->columns / RP_STRAY_RATIO : 0;
+	size_t margin = timeline->has_margins ? timeline->columns / RP_STRAY_RATIO : 0;
 	const uint64_t times[] = {0, timeline->busy_from, timeline->busy_to, timeline->length};
 	const size_t columns[] = {0, margin, timeline->columns - margin, timeline->columns};
 
@@ -379,7 +379,7 @@ read_trace(struct painter *self, struct rp_reader *in, const struct rp_step *wal
 	return ok;
 }
 
-/* Returns whether stray records take up more than half of the trace. */
+/* Returns whether more than half of the trace is empty but for stray records. */
 static bool
 find_busy_time(struct painter *self)
 {
@@ -391,8 +391,8 @@ find_busy_time(struct painter *self)
 		return false;
 	for (size_t i = 0; i < RP_ACTIVITY_BINS; i++)
 		timeline->strays += self->activity.bin[i].count;
-	if (!(timeline->strays -= busy.count))
-		return false;
+	timeline->strays -= busy.count;
+	timeline->has_margins = true;
 	timeline->busy_from = busy.from;
 	timeline->busy_to = busy.to;
 	return true;

@@ -10,7 +10,7 @@
 
 enum { RP_MOST_LINES = 1024, RP_MOST_TIMELINE_PATHS = 2000, RP_REGION_COLOURS = 8 };
 
-/* If there are stray spans, one in so many columns goes to the time before the rest, and after. */
+/* With margins, one in so many columns goes to the time before the busy part, and as many after. */
 enum { RP_STRAY_RATIO = 16 };
 
 /* The first two paths: no region, and the outermost frames for which there was no room. */
@@ -39,6 +39,7 @@ struct rp_timeline {
 	uint64_t length; /* at least 1 */
 	uint64_t busy_from, busy_to; /* after the start: the time of all records but the strays */
 	uint64_t strays;
+	bool has_margins; /* so the busy time is not all of it */
 	size_t columns;
 	uint32_t *cells; /* for each line and column, the index of a path */
 

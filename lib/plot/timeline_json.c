@@ -234,7 +234,7 @@ rp_timeline_json(struct rp_markup *doc, size_t room)
 	rp_json_bool(json, "hasGaps", timeline->paths.v[RP_IDLE_PATH].cells);
 	rp_json_real(json, "busyFrom", "%.17g", (double)timeline->busy_from / (double)timeline->length);
 	rp_json_real(json, "busyTo", "%.17g", (double)timeline->busy_to / (double)timeline->length);
-	rp_json_real(json, "strayShare", "%g", timeline->strays ? 1.0 / RP_STRAY_RATIO : 0);
+	rp_json_real(json, "strayShare", "%g", timeline->has_margins ? 1.0 / RP_STRAY_RATIO : 0);
 	put_lines(doc, &timeline->lines);
 	put_paths(doc, timeline);
 	put_colourings(doc, timeline);

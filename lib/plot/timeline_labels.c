@@ -60,19 +60,20 @@ rp_label_timeline(struct rp_markup *doc)
 	rp_label_counted(doc, lines->threads, "thread");
 	rp_words(doc, " over ");
 	rp_label_seconds(doc, (double)timeline->length / 1e9);
-	rp_words(doc, ", from the first span's start to the last one's end");
+	rp_words(doc, ", from the start of the first record to the end of the last");
 	if (lines->per_line > 1)
 		rp_words(doc, ". Each line shows the most unusual of %zu neighbours",
 		         lines->per_line);
 	else if (lines->all.n <= RP_TIMELINE_HEIGHT / 2)
 		rp_words(doc, ". Regions that share a pixel are stacked");
 	rp_words(doc, ".\n");
-	if (timeline->strays) {
+	if (timeline->has_margins) {
 		rp_words(doc, "The view opens on the ");
 		rp_label_seconds(doc, (double)(timeline->busy_to - timeline->busy_from) / 1e9);
-		rp_words(doc, " in which all but ");
-		rp_label_counted(doc, timeline->strays, "stray span");
-		rp_words(doc, " lie; zoom out to see all.\n");
+		rp_words(doc, " in which the threads are busy. Zoom out to see ");
+		if (timeline->strays)
+			rp_label_counted(doc, timeline->strays, "stray span");
+		rp_buf_adds(&doc->text, timeline->strays ? " too.\n" : "the rest.\n");
 	}
 	if (doc->data->has_efficiency && doc->data->waits->aligned)
 		rp_words(doc, "The ranks' clocks disagree. To see messages and the critical path here, "

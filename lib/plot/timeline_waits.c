@@ -90,7 +90,8 @@ rp_timeline_waits_json(struct rp_markup *doc, size_t room)
 
 	doc->json.space = "\n";
 	rp_begin_numbers(doc, "critical");
-	put_critical_path(doc, waits, limit);
+	if (doc->data->has_critical_path)
+		put_critical_path(doc, waits, limit);
 	rp_end_numbers(doc);
 	doc->json.space = "\n";
 	rp_begin_numbers(doc, "messages");

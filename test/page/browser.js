@@ -8,6 +8,9 @@ const OFFLINE = [
     '--disable-component-update', '--disable-sync'
 ];
 
+// Debian's Firefox cannot emulate these.
+const NO_EMULATION = {colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null};
+
 const isFirefox = process.env.PAGE_BROWSER === 'firefox';
 const find = name => execFileSync('sh', ['-c', `command -v ${name}`], {encoding: 'utf8'}).trim();
 
@@ -17,8 +20,8 @@ exports.launch = () => isFirefox ?
     chromium.launch({executablePath: find('chromium'), args: OFFLINE, timeout: 120000});
 
 exports.open = async (browser, file, options = {}) => {
-    const page =
-        await browser.newPage({viewport: {width: 1280, height: 900}, offline: !isFirefox, ...options});
+    const page = await browser.newPage(
+        {viewport: {width: 1280, height: 900}, ...(isFirefox ? NO_EMULATION : {offline: true}), ...options});
     const url = pathToFileURL(file).href;
     page.troubles = [];
     page.setDefaultTimeout(90000);

@@ -5,7 +5,8 @@ const {launch, open} = require('./browser.js');
 const scenarios = {
     ...require('./pictures.js'),
     ...require('./finding.js'),
-    ...require('./looks.js')
+    ...require('./looks.js'),
+    ...require('./waits.js')
 };
 
 async function main(names, file, ...rest) {

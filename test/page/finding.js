@@ -74,7 +74,7 @@ exports.buttons = async page => {
 /** A span at 0, and 20,000 of 5 µs from 50 s on. */
 exports.strays = async page => {
     assert.match(await shown(page, 'timeline'), /^50\.0000 s to 50\.1000 s$/);
-    assert.match(await page.textContent('#timeline .note'), /all but 1 stray span lie/);
+    assert.match(await page.textContent('#timeline .note'), /Zoom out to see 1 stray span too/);
     assert.match(await page.textContent('#summary'), /Run time50 msmeasured on the busiest thread/);
     assert.equal(await page.title(), 'in.rp: MPI_Send on 2 ranks · rankpipe');
     await page.locator('#timeline .legend button', {hasText: /^MPI_Send$/}).click();
@@ -88,7 +88,7 @@ exports.strays = async page => {
         await page.mouse.move(...at(0.3 + i * 0.005, 0.25));
         tips.push(await tip(page));
     }
-    assert.match(tips.join('\n'), /^50\.0\d+0000 s to 50\.0\d+5000 s, 5 µs long$/m);
+    assert.match(tips.join('\n'), /^50\.0\d+000 s to 50\.0\d+500 s, 5 µs long$/m);
     await press(page, 'Escape', ...Array(10).fill('-'));
     assert.match(await shown(page, 'timeline'), /^0\.0 s to 50\.1 s/);
 };
