@@ -11,10 +11,10 @@ static const struct rp_option options[] = {
     {"rank", 0, "N", rp_set_number, &importing.rank, "the rank of input that does not say"},
     {"size", 0, "N", rp_set_count, &importing.size, "space-time-stack: the number of ranks"},
     {"unit", 0, "TIME", rp_set_duration, &importing.unit,
-     "what 1 stands for in folded stacks or Chrome JSON"},
+     "the time that 1 stands for in folded stacks or Chrome JSON"},
     {"profile", 0, NULL, rp_set_flag, &importing.profile,
      "HPCToolkit: read profiles even if there are traces"},
-    {"loops", 0, NULL, rp_set_flag, &importing.loops, "HPCToolkit: make loops frames"},
+    {"loops", 0, NULL, rp_set_flag, &importing.loops, "HPCToolkit: make a frame of each loop"},
     {"inside-mpi", 0, NULL, rp_set_flag, &importing.inside_mpi,
      "perf, HPCToolkit: keep the frames inside MPI calls"},
     {"vars", 0, NULL, rp_set_flag, &importing.vars,
@@ -26,8 +26,8 @@ static const struct rp_command command = {
     .name = "trace-cat",
     .operands = "[FILE...]",
     .summary =
-        "Concatenate and check records, and turn other tools' files into records.\n%r in a file name stands for a rank.",
-    .example = "trace-cat hpctoolkit-app-database | thresh-report",
+        "Turn logs, core files and other tools' output into records; join and check records.\n%r in a file name stands for a rank.",
+    .example = "trace-cat slurm-4711.out | stack-merge",
     .options = options,
 };
 

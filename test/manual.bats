@@ -56,6 +56,7 @@ make_inputs() {
 	echo 'main;solve 12' >py-spy.folded
 	echo '0:main() at a.c:1' >padb-stacks.txt
 	echo '#0  0x1 in main () at a.c:9' >bt/rank0.txt
+	printf '0: %s\n' 'Traceback (most recent call last):' '  File "a.py", line 9, in f' 'ValueError: x' >job.out
 	{ echo 'BEGIN KOKKOS PROFILING REPORT:' && thresh-report run && echo 'END KOKKOS PROFILING REPORT.'; } >old-report.txt
 }
 
