@@ -63,7 +63,7 @@ make_inputs() {
 # Exit 1 is a finding; 124 and 141 are a job that was ended and a pipe that was closed.
 follow() {
 	local command=${1//4711/${JOB:-}} status statuses
-	command=$(sed -E 's/seq 10/seq 2/; s/--count 200/--count 5/; s|timeout [0-9]+[sm] (.*)\./app|timeout 1s \1'"$APPS"'/hang|' <<<"$command")
+	command=$(sed -E 's/seq 10/seq 2/; s/--count 200/--count 5/; s/--count 0 --interval 1s/--count 2/; s|timeout [0-9]+[sm] (.*)\./app|timeout 1s \1'"$APPS"'/hang|' <<<"$command")
 	statuses=$(shrink_launchers && eval "{ $command; echo \"\${PIPESTATUS[*]}\" >&5; } 5>&1 >>out 2>err </dev/null") || true
 	for status in ${statuses:-none}; do
 		[[ $status == @(0|1|124|141) ]] || fail "$command: $statuses" "$(<err)" || return

@@ -151,7 +151,7 @@ ASLEEP='^(select|clock_nanosleep)\(\)'
 	start_job 2 /usr/bin/python3 "$SCRIPTS/job.py" load
 	both_wait() { has_frame PMPI_Barrier --job "$JOB" && grep -q PMPI_Finalize tree; }
 	eventually both_wait
-	has "$(xargs <tree)" '[0] <module>() at job.py:28 comm.Barrier() PMPI_Barrier()'
+	has "$(xargs <tree)" '[0] <module>() at job.py:33 comm.Barrier() PMPI_Barrier()'
 	has "$(xargs <tree)" '[1] <end of script> PMPI_Finalize()'
 }
 

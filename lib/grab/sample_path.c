@@ -53,9 +53,12 @@ name_frames(struct rp_sample_namer *self, struct rp_symbols *symbols,
 	for (size_t i = 0; i < stack->native->frames.n; i++) {
 		const struct rp_stack_frame *frame = &stack->native->frames.v[i];
 
-		*RP_PUSH(self->frames) = (struct rp_native_frame){
-		    rp_symbols_profile_frames(symbols, frame->address, frame->is_return_address),
-		    frame->registers.pc, frame->registers.value[RP_SP]};
+		*RP_PUSH(self->frames) =
+		    (struct rp_native_frame){(rp_python_owns(stack->python, frame->registers.pc)
+		                                  ? rp_symbols_bare_frame
+		                                  : rp_symbols_profile_frames)(
+		                                 symbols, frame->address, frame->is_return_address),
+		                             frame->registers.pc, frame->registers.value[RP_SP]};
 	}
 	if (stack->python)
 		rp_python_merge(stack->python, stack->python_stack, self->frames.v, self->frames.n,

@@ -492,8 +492,8 @@ rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups
 	}
 	if (doubled)
 		rp_warn(
-		    "some ranks stand in two branches, because the input has several snapshots of them "
-		    "without snap numbers");
+		    "some ranks stand in two branches, because the input joins several snapshots of them; "
+		    "to take several, use stack-grab --count");
 	rp_rank_status_take(&forest->status, groups);
 	rp_rankset_add_set(&forest->silent, &forest->status.ranks);
 	rp_rankset_subtract(&forest->silent, rp_rankset_tidy(&forest->ranks));

@@ -34,7 +34,7 @@ struct module {
 	bool has_scopes;
 };
 
-enum question { AT_ADDRESS, BEFORE_ADDRESS, FOR_PROFILE };
+enum question { AT_ADDRESS, BEFORE_ADDRESS, FOR_PROFILE, BARE };
 
 struct rp_symbols {
 	Dwfl *dwfl;
@@ -317,6 +317,10 @@ answer(struct rp_symbols *symbols, uint64_t address, enum question question)
 	symbols->path.n = 0;
 	if (question == FOR_PROFILE)
 		describe_for_profile(symbols, address);
+	else if (question == BARE)
+		rp_scopes_add_frames(NULL, &symbols->path, address,
+		                     function_at(readable_at(symbols, address), address).symbol,
+		                     offset_text(symbols, address));
 	else
 		describe(symbols, address, question == BEFORE_ADDRESS);
 	return *frames =
@@ -327,6 +331,12 @@ struct rp_str
 rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bool return_address)
 {
 	return answer(symbols, address, return_address ? BEFORE_ADDRESS : AT_ADDRESS);
+}
+
+struct rp_str
+rp_symbols_bare_frame(struct rp_symbols *symbols, uint64_t address, bool return_address)
+{
+	return answer(symbols, address - return_address, BARE);
 }
 
 /* Without lines, all addresses of a function have one answer. */

@@ -44,6 +44,10 @@ struct rp_str rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bo
 struct rp_str rp_symbols_profile_frames(struct rp_symbols *symbols, uint64_t address,
                                         bool return_address);
 
+/* One frame without a line, for which no debugging information has to be read. */
+struct rp_str rp_symbols_bare_frame(struct rp_symbols *symbols, uint64_t address,
+                                    bool return_address);
+
 /* Where the function around ADDRESS starts, or 0. */
 uint64_t rp_symbols_function_start(struct rp_symbols *symbols, uint64_t address);
 

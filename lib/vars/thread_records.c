@@ -70,8 +70,10 @@ rp_describe_path(struct rp_describer *self, const struct rp_stack *stack, struct
 	for (size_t i = 0; i < stack->frames.n && depth < RP_MOST_WALKED && text < MOST_PATH_TEXT;
 	     i++) {
 		const struct rp_stack_frame *frame = &stack->frames.v[i];
-		struct rp_str path =
-		    rp_symbols_frames(self->symbols, frame->address, frame->is_return_address);
+		struct rp_str path = (rp_python_owns(python, frame->registers.pc)
+		                          ? rp_symbols_bare_frame
+		                          : rp_symbols_frames)(self->symbols, frame->address,
+		                                               frame->is_return_address);
 
 		*RP_PUSH(self->frames) = (struct rp_native_frame){path, frame->registers.pc,
 		                                                  frame->registers.value[RP_SP]};

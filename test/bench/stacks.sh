@@ -22,17 +22,45 @@ ours=$(best 5 stack-grab --job "$job")
 same stack-grab 15 "$(grep -c PMPI_Barrier out)"
 against 'gdb -batch' '>=50' gdb -batch -ex 'thread apply all bt' -p
 against 'eu-stack -s -m -i' '>=8' eu-stack -s -m -i -p
+ours=$(best 5 stack-grab --vars --job "$job")
+same 'stack-grab --vars' 17 "$(grep -c '^var.*;main|[^;]*name=rank ' out)"
+theirs=$(best 2 each_rank gdb -batch -ex 'thread apply all bt full' -p)
+row 'the same with --vars' 'gdb, bt full' "$ours" "$theirs" s '>=50'
 kill "$job"
 wait "$job" || true
 
-"$BUILD/test/apps/victim" spin 200 >held &
-job=$!
-sleep 0.05
-stack-grab --count 200 --interval 5ms "$job" >/dev/null
-kill -USR1 "$job"
-wait "$job"
-job=
-row 'a running thread is held for' '1 ms' "$(cat held)" 1 ms '<=1'
+# py-spy's --native also puts the two kinds of frames together.
+spy=$ROOT/build/conda/envs/py-spy/bin/py-spy
+if [ -x "$spy" ] && has_open_mpi && /usr/bin/python3 -c 'import mpi4py' 2>/dev/null; then
+	"${MPIRUN[@]}" --timeout 600 -n 17 /usr/bin/python3 "$ROOT/test/python/job.py" rest >ready </dev/null 2>&1 &
+	job=$!
+	until [ "$(grep -o ready ready | wc -l)" = 17 ]; do sleep 0.1; done
+	mapfile -t pids < <(pgrep -P "$job")
+	ours=$(best 5 stack-grab --job "$job")
+	expected=$(grep -c ';rest|job.py' out)
+	theirs=$(best 3 each_rank "$spy" dump --native --pid)
+	same 'stack-grab on Python' "$expected" "$(grep -c ' rest (job.py' out)"
+	row 'stack-grab, 17 Python ranks' 'py-spy dump --native' "$ours" "$theirs" s '>=1'
+	kill "$job"
+	wait "$job" || true
+else
+	absent 'stack-grab, 17 Python ranks' py-spy
+fi
+
+# held LABEL MILLISECONDS OPTION...: as the thread itself sees it.
+held() {
+	"$BUILD/test/apps/victim" spin 200 >held &
+	job=$!
+	sleep 0.05
+	stack-grab --count 200 --interval 5ms "${@:3}" "$job" >/dev/null
+	kill -USR1 "$job"
+	wait "$job"
+	job=
+	row "$1" "$2 ms" "$(cat held)" "$2" ms '<=1'
+}
+
+held 'a running thread is held for' 1
+held 'the same with --vars' 2 --vars
 
 count_paths() {
 	cut -f5 stacks.rp | sort | uniq -c

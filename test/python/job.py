@@ -24,5 +24,10 @@ def slow():
         pass
 
 
+def rest():
+    print("ready", flush=True)
+    time.sleep(600)
+
+
 globals()[sys.argv[1]]()
 comm.Barrier()
