@@ -156,7 +156,7 @@ $(BUILD)/test/apps/%: test/apps/%.c $(CONFIG)
 
 include lib/package/package.mk
 
-demo: all $(BUILD)/test/apps/heat $(BUILD)/test/apps/hang
+demo: all $(BUILD)/test/apps/flow
 	@test/demo.sh $(BUILD)
 
 test: all $(HELPERS) $(APPS)

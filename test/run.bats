@@ -179,10 +179,10 @@ mapping() {
 	deadlock-report run
 }
 
-@test "the demo shows a profile and a hang" {
+@test "the demo names the slow function, the hang and the crash on its last screen" {
 	need_ptrace
-	try "$ROOT/test/demo.sh $BUILD"
-	has "$output" 'Culprits: ranks [0-1]'
-	has "$output" 'checkpoint [region]'
-	has "$output" 'Odd group: ranks [0-1]'
+	try "$ROOT/test/demo.sh $BUILD | tail -n 24"
+	has "$output" 'chemistry on rank 2 made the others wait'
+	has "$output" "with tag 2 on MPI_COMM_WORLD at $(line_of flow.c MPI_Recv)"
+	has "$output" "chemistry at $(line_of flow.c '+= *rate')"
 }
