@@ -55,6 +55,7 @@ make_inputs() {
 	done
 	echo 'main;solve 12' >py-spy.folded
 	echo '0:main() at a.c:1' >padb-stacks.txt
+	printf '%s\n' 'Traceback (most recent call last):' '  File "a.py", line 3, in <module>' 'ValueError: x' >slurm-4711.out
 	echo '#0  0x1 in main () at a.c:9' >bt/rank0.txt
 	printf '0: %s\n' 'Traceback (most recent call last):' '  File "a.py", line 9, in f' 'ValueError: x' >job.out
 	{ echo 'BEGIN KOKKOS PROFILING REPORT:' && thresh-report run && echo 'END KOKKOS PROFILING REPORT.'; } >old-report.txt
@@ -62,7 +63,7 @@ make_inputs() {
 
 # Exit 1 is a finding; 124 and 141 are a job that was ended and a pipe that was closed.
 follow() {
-	local command=${1//4711/${JOB:-}} status statuses
+	local command=${1// 4711/ ${JOB:-}} status statuses
 	command=$(sed -E 's/seq 10/seq 2/; s/--count 200/--count 5/; s/--count 0 --interval 1s/--count 2/; s|timeout [0-9]+[sm] (.*)\./app|timeout 1s \1'"$APPS"'/hang|' <<<"$command")
 	statuses=$(shrink_launchers && eval "{ $command; echo \"\${PIPESTATUS[*]}\" >&5; } 5>&1 >>out 2>err </dev/null") || true
 	for status in ${statuses:-none}; do
