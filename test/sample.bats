@@ -185,3 +185,35 @@ mixed() {
 	has "$output" 'LAMMPS_NS::Verlet::run;LAMMPS_NS::PairLJCut::compute'
 	has "$output" 'LAMMPS_NS::Verlet::run;LAMMPS_NS::CommBrick::reverse_comm;MPI_Send'
 }
+
+@test "a library has one name, whether the sampler or the probe meets it first" {
+	printf '#include <mpi.h>\n#include "burn.h"\nstatic void hidden(void) { burn(0.05); MPI_Barrier(MPI_COMM_WORLD); }\nvoid work(void) { hidden(); }\n' >work.c
+	printf '#include <mpi.h>\nvoid work(void);\nint main(void) { MPI_Init(0, 0); work(); return MPI_Finalize(); }\n' >main.c
+	mpicc -s -shared -fPIC -I"$SOURCES" -Wl,-soname,libwork.so.1 -o libwork.so.1.2 work.c
+	ln -s libwork.so.1.2 libwork.so.1
+	mpicc -o main main.c libwork.so.1 -Wl,-rpath,"$PWD"
+	mpi 1 trace-run --sample -o run ./main
+	grep -P ';libwork.so.1.2\+0x\w+;MPI_Barrier\|libwork.so.1\+0x\w+\|mpi\t' run/rank-0.rp
+}
+
+@test "each version of Python has its functions and lines, and none of the interpreter's" {
+	need python3
+	for python in python3 "$ROOT"/build/conda/envs/python3.{9,1?}/bin/python; do
+		command -v "$python" >/dev/null || continue
+		trace-run --sample -o run -- "$python" "$SOURCES/uneven.py" alone
+		grep -F '<module>|uneven.py:28;slow_python|uneven.py:15' <(sed "s,$SOURCES/,,g" run/rank-0.rp) || fail "$python"
+		run -0 paths
+		grep -E '^<module>;nap;.*sleep$' <<<"$output"
+		lacks "$output" _PyEval
+	done
+}
+
+@test "a Python job's report names the function and rank that the others wait for" {
+	need_open_mpi "Debian's mpi4py"
+	/usr/bin/python3 -c 'import mpi4py' 2>/dev/null || skip 'python3-mpi4py is not installed'
+	for trace in '' --trace; do
+		mpi 2 trace-run --sample $trace -o run -- /usr/bin/python3 "$SOURCES/uneven.py"
+		thresh-report --table run | sed -n '/^IMBALANCE/,/^CALL/p' | grep 'rank 1 .*slow_python'
+		has "$(calls run)" '<module>;exchange;MPI_Barrier calls=6'
+	done
+}

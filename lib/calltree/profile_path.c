@@ -16,6 +16,9 @@ static const char critical_sections[] =
     "GOMP_critical* GOMP_atomic_start GOMP_ordered_start omp_set_lock* "
     "omp_set_nest_lock* __kmpc_critical* __kmpc_ordered";
 
+/* The runtime leaves its entry points by jumps, so one wait would go by several of these names. */
+static const char parallel_runtime[] = "GOMP_parallel* ?? gomp_* __kmpc_fork_call";
+
 struct kept {
 	size_t start, name_length; /* in the path */
 };
@@ -129,6 +132,23 @@ add_mpi_call(struct builder *self, struct rp_frame call, struct rp_str site)
 	self->facts.end = RP_ENDS_IN_MPI;
 }
 
+/* The C library picks a variant for the processor, like __memset_avx2_unaligned_erms. */
+static struct rp_str
+without_variant(struct rp_str name)
+{
+	static const char *const variants[] = {"_sse", "_ssse", "_avx",  "_evex",
+	                                       "_fma", "_erms", "_simd", "_sve"};
+	const char *variant;
+
+	rp_str_skip(&name, "__libc_");
+	for (size_t i = 0; i < RP_COUNT(variants) && rp_str_starts(name, "__"); i++)
+		if ((variant = rp_str_find(rp_str_from(name, 2), variants[i]))) {
+			name = rp_str_between(name.p + 2, variant);
+			rp_str_skip(&name, "ieee754_");
+		}
+	return name;
+}
+
 /* Without its debug symbols, the C library has no names for the variants of memcpy or exp. */
 static void
 add_library_call(struct builder *self)
@@ -140,11 +160,14 @@ add_library_call(struct builder *self)
 		                  : rp_str_among(frame.name, critical_sections)
 		                      ? RP_ENDS_IN_CRITICAL
 		                      : RP_ENDS_IN_FUNCTION;
+	if (self->owner == RP_THREAD_RUNTIME && rp_str_among(frame.name, parallel_runtime) &&
+	    !rp_str_starts(self->entry.place, "libtbb"))
+		frame.name = RP_STR("OpenMP");
 	if (rp_str_is(frame.name, RP_UNNAMED))
 		frame.name = rp_place_module(self->entry.place);
 	if (is_python_extension(frame.name))
 		frame.name.n = (size_t)(rp_str_find(frame.name, ".") - frame.name.p);
-	rp_str_skip(&frame.name, "__libc_");
+	frame.name = without_variant(frame.name);
 	rp_path_add(self->out, frame);
 }
 

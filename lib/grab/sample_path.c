@@ -153,6 +153,7 @@ rp_name_sample(struct rp_sample_namer *self, struct rp_symbols *symbols,
 	named.is_loading = kept->is_loading;
 	named.path = kept->facts.parallel_part && named.is_whole ? with_parallel_callers(self, kept)
 	                                                         : kept->path;
+	named.lacks_callers = kept->facts.is_worker && named.path.n == kept->path.n;
 	return named;
 }
 

@@ -25,7 +25,8 @@ struct rp_sample_path {
 	struct rp_str wait; /* the frame that follows it if the thread waits, or empty */
 	bool is_idle;       /* a runtime's own thread, or a worker that has no work */
 	bool is_whole, is_in_mpi, is_in_probe;
-	bool is_loading; /* the program has not begun */
+	bool is_loading;    /* the program has not begun */
+	bool lacks_callers; /* of its OpenMP region, where the main thread was not seen yet */
 };
 
 struct rp_sample_path rp_name_sample(struct rp_sample_namer *self, struct rp_symbols *symbols,

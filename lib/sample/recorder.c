@@ -73,6 +73,7 @@ rp_sample_locate(struct rp_sample_recorder *self, struct rp_sample_place *place,
 	place->path.n = 0;
 	place->is_whole = sample.is_whole;
 	place->is_loading = sample.is_loading;
+	place->lacks_callers = sample.lacks_callers;
 	if (node.is_mpi && sample.is_in_mpi && sample.is_whole && !self->map->traces)
 		locate_in_mpi(self, place, node, sample.path);
 	if (node.is_mpi || sample.is_in_probe || !sample.path.n || sample.is_idle)

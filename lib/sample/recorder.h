@@ -17,7 +17,7 @@ void rp_sample_recorder_destroy(struct rp_sample_recorder *self);
 struct rp_sample_place {
 	rp_ref node;
 	struct rp_buf path; /* from the node on; empty if the sample is to be left out */
-	bool is_whole, is_loading;
+	bool is_whole, is_loading, lacks_callers;
 };
 
 /* Fills PLACE for a SAMPLE of a thread that was in the probe's node at REF. */

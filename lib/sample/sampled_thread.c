@@ -398,7 +398,9 @@ record_blocked(struct rp_sampled_thread *self)
 		if (!rp_capture_blocked(&self->look.capture))
 			return false;
 		locate_capture(self, &self->blocked_place, &self->look);
-		self->is_still_blocked = !self->process->is_paused;
+		self->is_still_blocked =
+		    !self->process->is_paused &&
+		    !(self->blocked_place.path.n && self->blocked_place.lacks_callers);
 	}
 	record(self, &self->blocked_place, self->process->now,
 	       take(&self->owed.blocked) + take_until(self, self->process->now));

@@ -54,7 +54,8 @@ rp_sites_locate(void *sites, struct rp_buf *out, struct rp_str module, uint64_t 
 {
 	struct rp_symbols *symbols = rp_sites_lock(sites);
 
-	rp_symbols_add_site(symbols, out, rp_symbols_place(symbols, named(module)) + offset);
+	rp_symbols_add_site(symbols, out, rp_symbols_place(symbols, named(module)) + offset,
+	                    module);
 	rp_sites_unlock(sites);
 }
 

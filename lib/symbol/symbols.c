@@ -23,6 +23,7 @@ enum { ENTRY_CODE = 128 }; /* bytes */
 
 struct module {
 	struct rp_str path, access;
+	struct rp_str file_name; /* the same by whichever link it was first asked for */
 	ino_t inode;
 	struct rp_arena *arena;
 	Dwfl_Module *handle;
@@ -158,6 +159,16 @@ start_of(const struct module *module)
 	return FIRST_PLACE + rp_table_index(module) * PLACE_SIZE;
 }
 
+static struct rp_str
+file_name_of(struct rp_arena *arena, const char *path)
+{
+	char *real = realpath(path, NULL);
+	struct rp_str name = rp_arena_copy(arena, rp_str_basename(rp_str(real ? real : path)));
+
+	free(real);
+	return name;
+}
+
 /* One file may be asked for under several identities. */
 static uint64_t
 add_module(struct rp_symbols *symbols, struct rp_module wanted)
@@ -178,6 +189,7 @@ add_module(struct rp_symbols *symbols, struct rp_module wanted)
 	                          .inode = exists ? st.st_ino : wanted.inode,
 	                          .arena = &symbols->arena,
 	                          .is_system = rp_code_owner_of(wanted.path) != RP_USER_CODE};
+	module->file_name = file_name_of(&symbols->arena, module->path.p);
 	dwfl_report_begin_add(symbols->dwfl);
 	module->handle =
 	    dwfl_report_module(symbols->dwfl, module->path.p, start, start + PLACE_SIZE / 2);
@@ -253,16 +265,16 @@ rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, uint64_t 
 	return address + bias - start < PLACE_SIZE / 2 ? address + bias : 0;
 }
 
-/* The module and the offset that addr2line and objdump know. */
+/* The module's NAME and the offset that addr2line and objdump know. */
 static struct rp_str
-offset_text(struct rp_symbols *symbols, uint64_t address)
+offset_text(struct rp_symbols *symbols, uint64_t address, struct rp_str name)
 {
 	const struct module *module = module_at(symbols, address);
 	Dwarf_Addr bias;
 
 	symbols->place.n = 0;
 	if (module)
-		rp_buf_printf(&symbols->place, "%s+0x%" PRIx64, basename(module->path.p),
+		rp_buf_printf(&symbols->place, "%.*s+0x%" PRIx64, RP_FMT(rp_str_basename(name)),
 		              address - (dwfl_module_getelf(module->handle, &bias)
 		                             ? bias
 		                             : start_of(module)));
@@ -272,10 +284,11 @@ offset_text(struct rp_symbols *symbols, uint64_t address)
 }
 
 void
-rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address)
+rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address,
+                    struct rp_str name)
 {
 	if (!rp_scopes_add_line(scopes_of(readable_at(symbols, address)), out, address - 1))
-		rp_buf_add(out, offset_text(symbols, address));
+		rp_buf_add(out, offset_text(symbols, address, name));
 }
 
 /* Unpacking the C library's debugging information would cost more than all samples of a job. */
@@ -287,7 +300,8 @@ describe_for_profile(struct rp_symbols *symbols, uint64_t address)
 	struct rp_str place = RP_STR("");
 
 	if (module_at(symbols, address)) /* Code of no known function counts by the page. */
-		place = offset_text(symbols, function.start ? function.start : address >> 12 << 12);
+		place = offset_text(symbols, function.start ? function.start : address >> 12 << 12,
+		                    module_at(symbols, address)->file_name);
 	rp_scopes_add_frames(module && !module->is_system ? scopes_of(module) : NULL,
 	                     &symbols->path, address, function.symbol, place);
 }
@@ -296,10 +310,11 @@ static void
 describe(struct rp_symbols *symbols, uint64_t address, bool return_address)
 {
 	struct module *module = readable_at(symbols, address);
+	const struct module *known = module_at(symbols, address);
 
 	rp_scopes_add_frames(scopes_of(module), &symbols->path, address - return_address,
 	                     function_at(module, address - return_address).symbol,
-	                     offset_text(symbols, address));
+	                     offset_text(symbols, address, known ? known->path : RP_STR("")));
 }
 
 static struct rp_str

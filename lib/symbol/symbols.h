@@ -57,8 +57,12 @@ bool rp_symbols_is_at_entry(struct rp_symbols *symbols, uint64_t address);
 /* The row of the unwind tables for ADDRESS, or NULL. The caller frees it. */
 struct Dwarf_Frame_s *rp_symbols_unwind_row(struct rp_symbols *symbols, uint64_t address);
 
-/* Adds, as raw text, just the place of the call that returns to ADDRESS. That is much quicker. */
-void rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address);
+/*
+ * Adds, as raw text, just the place of the call that returns to ADDRESS. That is much quicker.
+ * Without a line it is an offset from NAME, by which the program loaded the module.
+ */
+void rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t address,
+                         struct rp_str name);
 
 /* The debugging information of the module at ADDRESS; NULL if it has none, or is the system's. */
 struct rp_scopes *rp_symbols_user_scopes(struct rp_symbols *symbols, uint64_t address);
