@@ -211,9 +211,11 @@ mixed() {
 @test "a Python job's report names the function and rank that the others wait for" {
 	need_open_mpi "Debian's mpi4py"
 	/usr/bin/python3 -c 'import mpi4py' 2>/dev/null || skip 'python3-mpi4py is not installed'
-	for trace in '' --trace; do
+	for trace in --trace ''; do
 		mpi 2 trace-run --sample $trace -o run -- /usr/bin/python3 "$SOURCES/uneven.py"
 		thresh-report --table run | sed -n '/^IMBALANCE/,/^CALL/p' | grep 'rank 1 .*slow_python'
-		has "$(calls run)" '<module>;exchange;MPI_Barrier calls=6'
+		calls run | grep -x 'MPI_Barrier calls=6'
 	done
+	# Samples can tell a caller's part of the time, but not of the calls.
+	calls run | grep -x '<module>;exchange;MPI_Barrier samples=[0-9]*'
 }

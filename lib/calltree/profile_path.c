@@ -8,6 +8,9 @@
 /* A solver may run inside itself, and that is worth seeing. Deeper recursion is folded. */
 enum { MOST_REPEATS = 3, DEEPEST = 200 };
 
+/* One frame for the insides of importlib, however deeply modules import each other. */
+#define PYTHON_IMPORT "import"
+
 static const char barriers[] =
     "GOMP_parallel* GOMP_barrier* GOMP_loop_end* GOMP_sections_end* "
     "GOMP_taskwait* GOMP_taskgroup_end GOMP_single_copy* ?? gomp_* "
@@ -78,7 +81,8 @@ fold_recursion(struct builder *self, struct rp_str name)
 			repeats++;
 			last = i;
 		}
-	if (repeats >= MOST_REPEATS || (repeats && last == self->count - 1))
+	if (repeats >= (rp_str_is(name, PYTHON_IMPORT) ? 1 : MOST_REPEATS) ||
+	    (repeats && last == self->count - 1))
 		cut_at(self, last);
 	else if (self->count == DEEPEST)
 		cut_at(self, DEEPEST - 1);
@@ -90,7 +94,7 @@ add_frame(struct builder *self, struct rp_frame frame)
 	if (rp_str_is(frame.name, RP_UNNAMED) && frame.place.n)
 		frame = (struct rp_frame){frame.place, {0}, frame.type};
 	if (rp_str_starts(frame.place, "<frozen importlib"))
-		frame = (struct rp_frame){.name = RP_STR("import")};
+		frame = (struct rp_frame){.name = RP_STR(PYTHON_IMPORT)};
 	fold_recursion(self, frame.name);
 	self->kept[self->count++] = (struct kept){self->out->n + (self->out->n > 0), frame.name.n};
 	rp_path_add(self->out, frame);

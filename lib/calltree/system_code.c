@@ -23,3 +23,9 @@ rp_code_owner_of(struct rp_str module)
 			return owner;
 	return RP_USER_CODE;
 }
+
+bool
+rp_is_python_interpreter(struct rp_str module)
+{
+	return rp_str_among(rp_str_basename(module), "python python3* libpython3*");
+}

@@ -15,4 +15,6 @@ enum rp_code_owner {
 /* MODULE is the name of a file, with or without its directory. */
 enum rp_code_owner rp_code_owner_of(struct rp_str module);
 
+bool rp_is_python_interpreter(struct rp_str module);
+
 #endif

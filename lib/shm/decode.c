@@ -65,7 +65,7 @@ write_profile(struct rp_shm_decoder *decoder, struct thread *thread, uint64_t en
 		int64_t own =
 		    rp_shm_decoder_time(decoder, node, end) - node->children - node->sampled;
 
-		if (!mapped->calls || node->is_divided)
+		if (!mapped->calls)
 			continue;
 		rp_attr_add_number(&decoder->text, "calls", mapped->calls & INT64_MAX);
 		if (mapped->bytes)

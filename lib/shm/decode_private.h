@@ -15,7 +15,6 @@ struct node {
 	struct rp_str functions;   /* all that led to it, if call paths are kept */
 	int64_t children;          /* their time, while a profile is written */
 	int64_t sampled;           /* and the part of its own that samples have accounted for */
-	bool is_divided; /* an MPI call whose records have been written with the samples */
 	rp_ref ref;
 };
 

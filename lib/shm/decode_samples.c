@@ -71,6 +71,13 @@ rp_shm_decoder_add_sampled(struct rp_shm_decoder *decoder, struct rp_buf *path, 
 	free(texts.v);
 }
 
+/* Under an MPI call, the samples are of its Python callers, and their paths end with the call. */
+static bool
+is_mpi_call(const struct node *node)
+{
+	return node && node->mapped->type == RP_MAP_MPI;
+}
+
 /* Returns the time of all samples. */
 static uint64_t
 add_up(struct division *self, uint32_t count)
@@ -99,8 +106,7 @@ find_small(struct division *self, uint32_t count, uint64_t least)
 
 		sum->root = index ? parent->root : i;
 		sum->is_small =
-		    index && sum->total < least &&
-		    !(self->sums[sum->root].node && self->sums[sum->root].node->is_divided);
+		    index && sum->total < least && !is_mpi_call(self->sums[sum->root].node);
 		if (sum->is_small && !parent->is_small) {
 			parent->small_ns += sum->total;
 			parent->small_samples += sum->samples;
@@ -122,26 +128,23 @@ find_time(struct division *self, uint32_t index, uint64_t end, int64_t run)
 	else if (root->thread == 0)
 		exact = run - (thread && thread->nodes.n ? thread->nodes.v[0]->children : 0);
 	sum->time = RP_MAX(exact, 0);
-	if (sum->node && sum->node->mapped->type == RP_MAP_MPI)
-		sum->node->is_divided = true;
-	else
+	if (!is_mpi_call(sum->node))
 		sum->time =
 		    RP_MIN(sum->time, 2 * total + SPARE_PERIODS * RP_SECOND / self->samples->rate);
 	if (sum->node)
 		sum->node->sampled = sum->time;
 }
 
-/* The part of AMOUNT for the next NS of a root's samples. The parts add up to it exactly. */
+/* The part of a root's time for the next NS of its samples. The parts add up to it exactly. */
 static int64_t
-part_of(const struct sum *root, uint64_t ns, uint64_t amount)
+part_of(const struct sum *root, uint64_t ns)
 {
-	__uint128_t whole = amount & INT64_MAX;
+	__uint128_t whole = (uint64_t)root->time;
 
 	return (int64_t)(whole * (root->written + ns) / root->total -
 	                 whole * root->written / root->total);
 }
 
-/* Under an MPI call, the samples are of its Python callers, and their paths end with the call. */
 static void
 write_path(struct division *self, uint32_t index, uint64_t ns, uint64_t samples, struct rp_str last)
 {
@@ -155,23 +158,16 @@ write_path(struct division *self, uint32_t index, uint64_t ns, uint64_t samples,
 	self->id.n = self->path.n = 0;
 	rp_id_set(&id, RP_THREAD, self->samples->frames[root - self->sums].thread & INT32_MAX);
 	rp_id_format(&self->id, &id);
-	if (node && node->is_divided) {
-		rp_attr_add_number(attrs, "calls", part_of(root, ns, node->mapped->calls));
-		if (node->mapped->bytes)
-			rp_attr_add_number(attrs, "bytes", part_of(root, ns, node->mapped->bytes));
-		if (node->mapped->sent)
-			rp_attr_add_number(attrs, "sent", part_of(root, ns, node->mapped->sent));
+	if (is_mpi_call(node))
 		node = node->parent;
-	}
 	rp_buf_add(&self->path, node ? node->path : RP_STR(""));
 	rp_shm_decoder_add_sampled(self->decoder, &self->path, index);
 	rp_path_extend(&self->path, last);
 	rp_attr_add_number(attrs, "samples", samples);
-	rp_shm_decoder_write(self->decoder,
-	                     (struct rp_fields){.kind = RP_PROF,
-	                                        .id = rp_buf_str(&self->id),
-	                                        .value = part_of(root, ns, (uint64_t)root->time),
-	                                        .path = rp_buf_str(&self->path)});
+	rp_shm_decoder_write(self->decoder, (struct rp_fields){.kind = RP_PROF,
+	                                                       .id = rp_buf_str(&self->id),
+	                                                       .value = part_of(root, ns),
+	                                                       .path = rp_buf_str(&self->path)});
 	root->written += ns;
 }
 

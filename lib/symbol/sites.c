@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "calltree/profile_path.h"
+#include "calltree/system_code.h"
 #include "symbol/sites.h"
 #include "symbol/symbols.h"
 
@@ -122,8 +123,7 @@ name_callers(void *sites, struct rp_buf *out, const struct rp_shm_caller *caller
 	struct rp_buf stack = {0};
 
 	for (size_t i = count - is_cut; i-- > 0;)
-		if (!rp_str_among(rp_str_basename(callers[i].module),
-		                  "python python3* libpython3*"))
+		if (!rp_is_python_interpreter(callers[i].module))
 			add_caller(sites, &stack, callers[i].module, callers[i].offset);
 	rp_profile_path(out, rp_buf_str(&stack),
 	                RP_PATH_OF_CALLERS | (is_cut ? RP_PATH_IS_CUT : 0));

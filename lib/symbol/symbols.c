@@ -27,7 +27,7 @@ struct module {
 	ino_t inode;
 	struct rp_arena *arena;
 	Dwfl_Module *handle;
-	bool is_system;
+	bool is_system, is_interpreter;
 
 	/* Each is read when first needed. */
 	struct rp_function_table *functions;
@@ -190,6 +190,7 @@ add_module(struct rp_symbols *symbols, struct rp_module wanted)
 	                          .arena = &symbols->arena,
 	                          .is_system = rp_code_owner_of(wanted.path) != RP_USER_CODE};
 	module->file_name = file_name_of(&symbols->arena, module->path.p);
+	module->is_interpreter = rp_is_python_interpreter(module->file_name);
 	dwfl_report_begin_add(symbols->dwfl);
 	module->handle =
 	    dwfl_report_module(symbols->dwfl, module->path.p, start, start + PLACE_SIZE / 2);
@@ -292,6 +293,12 @@ rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t add
 }
 
 /* Unpacking the C library's debugging information would cost more than all samples of a job. */
+static struct rp_scopes *
+scopes_for_profile(struct module *module)
+{
+	return module && !module->is_system && !module->is_interpreter ? scopes_of(module) : NULL;
+}
+
 static void
 describe_for_profile(struct rp_symbols *symbols, uint64_t address)
 {
@@ -302,8 +309,8 @@ describe_for_profile(struct rp_symbols *symbols, uint64_t address)
 	if (module_at(symbols, address)) /* Code of no known function counts by the page. */
 		place = offset_text(symbols, function.start ? function.start : address >> 12 << 12,
 		                    module_at(symbols, address)->file_name);
-	rp_scopes_add_frames(module && !module->is_system ? scopes_of(module) : NULL,
-	                     &symbols->path, address, function.symbol, place);
+	rp_scopes_add_frames(scopes_for_profile(module), &symbols->path, address, function.symbol,
+	                     place);
 }
 
 static void
@@ -361,7 +368,7 @@ rp_symbols_profile_frames(struct rp_symbols *symbols, uint64_t address, bool ret
 	struct module *module = readable_at(symbols, address -= return_address);
 	uint64_t start;
 
-	if (module && !return_address && (module->is_system || !scopes_of(module)) &&
+	if (module && !return_address && !scopes_for_profile(module) &&
 	    (start = function_at(module, address).start))
 		address = start;
 	return answer(symbols, address, FOR_PROFILE);
