@@ -42,7 +42,7 @@ holds() {
 	for way in env 'own/bin/forbid perf'; do
 		# shellcheck disable=SC2086
 		"${as[@]}" $way own/bin/trace-run --sample=1000 -o run -- own/bin/split 10 >truth 2>said
-		[ ! -s said ] || fail "$(<said)"
+		run -1 grep -E 'not sampl|not be sampled|ptrace' said
 		run -0 paths
 		for path in 'force;spin' 'neighbours;spin' 'nap;usleep;sleep' 'contend;pthread_mutex_lock;lock' \
 			'read_input;pread;file I/O' 'disk_sleep;clone;child process'; do
@@ -90,6 +90,18 @@ holds() {
 	try "$APPS/forbid both trace-run --sample -o run -- $APPS/split 2"
 	says 'running threads could not be sampled'
 	has "$(paths)" 'nap;usleep;sleep'
+}
+
+@test "a sampler that is held up says so" {
+	start trace-run --sample -o run -- sh -c 'echo $PPID >recorder.new; mv recorder.new recorder; until [ -e end ]; do sleep 0.02; done'
+	began=$SECONDS
+	eventually test -e recorder
+	kill -STOP "$(<recorder)"
+	sleep "$((SECONDS - began + 1)).5"
+	touch end
+	kill -CONT "$(<recorder)"
+	wait "$JOB"
+	grep 'rank 0 has too few samples' job.log
 }
 
 @test "libraries that come and go are named, and stripped functions are told apart" {

@@ -27,6 +27,9 @@ enum { PERIODS_UNTIL_THOROUGH = 3 };
 #define LONGEST_PAUSE (100 * RP_MILLISECOND)
 #define SEARCH_EVERY (200 * RP_MILLISECOND)
 
+/* Between rounds further apart than this, samples are lost. A quarter of the run is a warning. */
+#define LONGEST_GAP (2 * LONGEST_PAUSE)
+
 /* Programs that only start the one to be sampled. */
 static const char wrappers[] = "sh bash dash zsh ksh csh tcsh busybox time timeout";
 
@@ -47,6 +50,7 @@ struct rp_sampler {
 	nlink_t links;
 	struct rp_buf exe, own_exe, text, lines;
 	int64_t last_thorough, next_search;
+	int64_t started, missed; /* the second is the time in which no samples were taken */
 	uint64_t left_out;
 };
 
@@ -225,9 +229,12 @@ take_round(struct rp_sampler *self)
 {
 	struct rp_sampled_process *process = &self->process;
 	const struct rp_map *map = process->map;
+	int64_t before = process->now;
 	bool searches;
 
 	read_clocks(process);
+	if (process->now - before > LONGEST_GAP + 2 * process->period)
+		self->missed += process->now - before;
 	process->is_paused = map->leaving_out_since || map->left_out != self->left_out;
 	self->left_out = map->left_out;
 	process->is_thorough =
@@ -266,7 +273,6 @@ sample(void *context)
 	struct rp_sampler *self = context;
 	struct timespec until;
 
-	self->last_thorough = rp_now();
 	do {
 		take_round(self);
 		until =
@@ -286,6 +292,7 @@ rp_sampler_start(struct rp_sampler *self)
 
 	if (!self)
 		return;
+	self->started = self->last_thorough = self->process.now = rp_now();
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
 	if ((error = pthread_create(&self->thread, NULL, sample, self)))
@@ -304,8 +311,10 @@ rp_sampler_write(struct rp_sampler *self, struct rp_writer *out)
 
 /* What holds for every rank is said by the first. */
 static void
-warn_of_gaps(const struct rp_sampled_process *process)
+warn_of_gaps(const struct rp_sampler *self)
 {
+	const struct rp_sampled_process *process = &self->process;
+	int64_t run = process->now - self->started;
 	struct rp_sample_counts counts = rp_sample_recorder_counts(process->recorder);
 	int32_t rank = process->map->rank;
 
@@ -315,6 +324,10 @@ warn_of_gaps(const struct rp_sampled_process *process)
 	else if (process->ptrace_error && !rank)
 		rp_warn("time in the kernel may be charged to the wrong function: ptrace: %s",
 		        strerror(process->ptrace_error));
+	if (self->missed > RP_SECOND && self->missed > run / 4)
+		rp_warn(
+		    "rank %d has too few samples: the sampler was held up for %.1f of %.1f seconds",
+		    rank, (double)self->missed / RP_SECOND, (double)run / RP_SECOND);
 	if (counts.cut > counts.samples / 100)
 		rp_warn("rank %d has too many call paths; %" PRIu64 " of %" PRIu64
 		        " samples lack their inner functions",
@@ -335,7 +348,7 @@ rp_sampler_finish(struct rp_sampler *self, struct rp_writer *out)
 		sem_post(&self->stop);
 		pthread_join(self->thread, NULL);
 		rp_sampler_write(self, out);
-		warn_of_gaps(&self->process);
+		warn_of_gaps(self);
 	}
 	rp_sample_recorder_destroy(self->process.recorder);
 	free(self->process.spare_numbers.v);

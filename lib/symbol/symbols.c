@@ -27,7 +27,7 @@ struct module {
 	ino_t inode;
 	struct rp_arena *arena;
 	Dwfl_Module *handle;
-	bool is_system, is_interpreter;
+	bool is_system;
 
 	/* Each is read when first needed. */
 	struct rp_function_table *functions;
@@ -190,7 +190,6 @@ add_module(struct rp_symbols *symbols, struct rp_module wanted)
 	                          .arena = &symbols->arena,
 	                          .is_system = rp_code_owner_of(wanted.path) != RP_USER_CODE};
 	module->file_name = file_name_of(&symbols->arena, module->path.p);
-	module->is_interpreter = rp_is_python_interpreter(module->file_name);
 	dwfl_report_begin_add(symbols->dwfl);
 	module->handle =
 	    dwfl_report_module(symbols->dwfl, module->path.p, start, start + PLACE_SIZE / 2);
@@ -296,7 +295,7 @@ rp_symbols_add_site(struct rp_symbols *symbols, struct rp_buf *out, uint64_t add
 static struct rp_scopes *
 scopes_for_profile(struct module *module)
 {
-	return module && !module->is_system && !module->is_interpreter ? scopes_of(module) : NULL;
+	return module && !module->is_system ? scopes_of(module) : NULL;
 }
 
 static void
