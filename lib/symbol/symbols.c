@@ -299,7 +299,7 @@ scopes_for_profile(struct module *module)
 }
 
 static void
-describe_for_profile(struct rp_symbols *symbols, uint64_t address)
+describe_for_profile(struct rp_symbols *symbols, uint64_t address, bool with_lines)
 {
 	struct module *module = readable_at(symbols, address);
 	struct rp_function function = function_at(module, address);
@@ -308,8 +308,8 @@ describe_for_profile(struct rp_symbols *symbols, uint64_t address)
 	if (module_at(symbols, address)) /* Code of no known function counts by the page. */
 		place = offset_text(symbols, function.start ? function.start : address >> 12 << 12,
 		                    module_at(symbols, address)->file_name);
-	rp_scopes_add_frames(scopes_for_profile(module), &symbols->path, address, function.symbol,
-	                     place);
+	rp_scopes_add_frames(with_lines ? scopes_for_profile(module) : NULL, &symbols->path,
+	                     address, function.symbol, place);
 }
 
 static void
@@ -336,12 +336,8 @@ answer(struct rp_symbols *symbols, uint64_t address, enum question question)
 	if (!fresh)
 		return *frames;
 	symbols->path.n = 0;
-	if (question == FOR_PROFILE)
-		describe_for_profile(symbols, address);
-	else if (question == BARE)
-		rp_scopes_add_frames(NULL, &symbols->path, address,
-		                     function_at(readable_at(symbols, address), address).symbol,
-		                     offset_text(symbols, address));
+	if (question == FOR_PROFILE || question == BARE)
+		describe_for_profile(symbols, address, question == FOR_PROFILE);
 	else
 		describe(symbols, address, question == BEFORE_ADDRESS);
 	return *frames =
