@@ -166,7 +166,7 @@ check-cluster: all $(HELPERS) $(APPS)
 	@JOBS=1 test/run.sh $(BUILD) test/cluster/*.bats
 	@JOBS=1 $(MAKE) test BUILD=$(BUILD)/mpich MPICC=mpicc.mpich
 
-check-mpis: all $(HELPERS)
+check-mpis: all $(HELPERS) $(APPS)
 	@test/mpis.sh $(BUILD) $(MPIS)
 
 check-torch: all

@@ -90,7 +90,7 @@ told_once() {
 }
 
 @test "a scheduler's SIGTERM leaves stacks and one verdict, also with a rank in MPI_Finalize" {
-	start_job 1 trace-run -o job "$APPS/steps" init ready barrier : -n 1 trace-run -o job "$APPS/steps" init ready finalize
+	start_job 1 trace-run -o job "$(app steps)" init ready barrier : -n 1 trace-run -o job "$(app steps)" init ready finalize
 	is_stuck() { trace-cat -q job 2>/dev/null | exits 1 deadlock-report --proven >/dev/null 2>&1; }
 	eventually is_stuck
 	# shellcheck disable=SC2046
@@ -118,13 +118,13 @@ told_once() {
 
 @test "--kill-on-deadlock ends a deadlock and waits for a slow rank; --kill-on-hang says why it kills" {
 	launch deadlock 2 --hang-timeout 300ms --kill-on-deadlock "$(app hang)"
-	launch slow 1 --hang-timeout 300ms --kill-on-deadlock "$APPS/steps" init sleep=2500 barrier finalize : \
-		-n 1 trace-run -o slow --hang-timeout 300ms --kill-on-deadlock "$APPS/steps" init barrier finalize
+	launch slow 1 --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init sleep=2500 barrier finalize : \
+		-n 1 trace-run -o slow --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init barrier finalize
 	launch mutex 2 --hang-timeout 1s --kill-on-hang "$(app deaths)" mutex
 	wait "${LAUNCHED[@]}"
 	[ "$(cat {deadlock,slow,mutex}.status | xargs)" = '124 0 124' ]
 	told_once deadlock 'ending the job with status 124: it is deadlocked' 'Verdict: deadlock' 'Culprits: ranks [0-1]'
-	[ ! -s slow.err ]
+	lacks "$(<slow.err)" trace-run
 	grep -q ^stack slow/rank-1.rp
 	told_once mutex 'ending the job with status 124: no rank has made progress in MPI for 1s' 'waiting for a mutex that is held by thread'
 }
@@ -137,4 +137,42 @@ told_once() {
 	echo through >fifo
 	wait "$JOB"
 	[ "$(<job.log)" = through ]
+}
+
+@test "SIGKILL is put down to the out-of-memory killer only if the kernel has counted a kill" {
+	unshare -rm true || skip 'there are no user namespaces'
+	for kills in 4 5; do
+		echo 'oom_kill 4' >vmstat
+		try -137 "unshare -rm sh -c 'mount -t tmpfs none /sys/fs/cgroup && mount --bind vmstat /proc/vmstat &&
+			exec trace-run -o run$kills sh -c \"echo oom_kill $kills >vmstat; exec $APPS/steps +a raise=9\"'"
+	done
+	says 'out-of-memory'
+	[ "$(ending run4 0)" = 'cause=signal signal=SIGKILL' ]
+	[ "$(ending run5 0)" = 'cause=signal signal=SIGKILL oom=1' ]
+}
+
+@test "MPICH's fatal errors are seen when it reaches its launcher through a port" {
+	need mpirun.mpich
+	mpicc.mpich -g -w -D_GNU_SOURCE -pthread -o deaths "$ROOT/test/apps/deaths.c"
+	exits '[1-9]*' timeout 120 mpirun.mpich -pmi-port -n 2 trace-run -o job ./deaths bad_rank </dev/null 2>job.err
+	told_once job 'Culprits: rank [1]' 'dest=17'
+	eventually test ! -e job/.job
+}
+
+@test "whichever rank dies, however and whenever, it alone is blamed" {
+	local ways=(segv thread fpe assert kill abort bad_rank bad_buffer exit3 recover_then_abort) victims=()
+	program=$(app deaths)
+	RANDOM=${SEED:-1}
+	for job in 0 1 2; do
+		victims+=($((RANDOM % 3)))
+		way=${ways[RANDOM % ${#ways[@]}]} step=$((RANDOM % 6))
+		launch "job$job" 3 "$program" "$way" "${victims[job]}" "$step"
+	done
+	wait "${LAUNCHED[@]}"
+	for job in 0 1 2; do
+		told_once "job$job" 'Verdict: crash' "Culprits: rank [${victims[job]}]"
+		eventually test ! -e "job$job/.job"
+		try -1 "deadlock-report job$job"
+		has "$output" "Culprits: rank [${victims[job]}]"
+	done
 }

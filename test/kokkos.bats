@@ -49,3 +49,28 @@ threshold_holds() {
 	has "$output" '1 dot [reduce]'
 	has "$output" 'MPI RANK WITH MAX MEMORY: 1'
 }
+
+@test "sections are recorded, also where they overlap regions" {
+	trace-run -o run -- "$PROGRAM" sections
+	run -0 calls run
+	has "$output" 'a;section calls=1'
+	has "$output" 'b;kernel calls=1'
+}
+
+@test "another tool stays in its place, with one warning" {
+	echo 'int puts(const char *); void kokkosp_init_library(void) { puts("their tool"); }' | cc -shared -fPIC -o theirs.so -x c -
+	KOKKOS_PROFILE_LIBRARY=$PWD/theirs.so try "mpi 2 trace-run -o run -- $PROGRAM work"
+	has "$output" 'their tool'
+	says 'Kokkos has loaded another tool in place of the probe'
+	says_lines 1
+}
+
+@test "a GPU kernel gets the time of Kokkos 4's fences around it, unless they are turned off" {
+	longer_than_kernel() { awk -F'\t' '$1 == "prof" && $4 >= 99000000 { print $5 }' run/rank-0.rp; }
+	try "trace-run -o run $APPS/fenced-kernels"
+	[ -z "$output$stderr" ]
+	[ "$(calls run | tr '\n' ,)" = "big calls=1,the user's calls=1," ]
+	has "$(longer_than_kernel)" 'big||for'
+	trace-run -o run --no-kokkos-fences "$APPS/fenced-kernels"
+	has "$(longer_than_kernel)" "the user's||fence"
+}

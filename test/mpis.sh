@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# mpis.sh BUILD [MPI...]: runs the probe's tests with each of these MPIs, all from the one build.
+# mpis.sh BUILD [MPI...]: runs the tests of the probe and trace-run with each of these MPIs, all from the one build.
 # FILTER chooses among the tests.
 set -u
 here=$(cd "$(dirname "$0")" && pwd)
@@ -42,7 +42,7 @@ for mpi; do
 	impi) wrap_intel ;;
 	esac
 	echo "# $mpi"
-	BUILD=$build bats --tap --timing --print-output-on-failure ${FILTER:+--filter "$FILTER"} "$here/probe.bats" </dev/null 2>&1 |
+	BUILD=$build bats --tap --timing --print-output-on-failure ${FILTER:+--filter "$FILTER"} "$here"/{probe,deaths,site}.bats </dev/null 2>&1 |
 		sed -E "s/^(not )?ok [0-9]+/& $mpi:/" || true
 done | tee "$build/mpis.tap"
 "$here/count.sh" "$build/mpis.tap"

@@ -21,7 +21,6 @@
 /* The loader leaves this null unless the program is linked with MPI. */
 __attribute__((weak, visibility("default"))) int PMPI_Init(int *argc, char ***argv);
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 
 /* AddressSanitizer would refuse to start behind a preloaded library. */
@@ -30,7 +29,6 @@ __asan_default_options(void)
 {
 	return "verify_asan_link_order=0";
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* A debugger or Valgrind would lose the program if it were started again. */
 static bool

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -13,7 +14,8 @@
 #include "probe/fatal.h"
 #include "probe/spans.h"
 
-static int launcher_fd = -1; /* the socket of PMI, or -1 */
+static int launcher_fd = -1;   /* the socket of PMI, or -1 */
+static bool has_launcher_port; /* MPI has connected that socket itself, so it may be any */
 static bool is_python;
 static atomic_bool has_aborted;
 
@@ -115,13 +117,22 @@ rp_probe_on_traceback(void)
 		rp_fatal_tell(&note, false);
 }
 
+static bool
+may_lead_to_launcher(int fd)
+{
+	struct stat st;
+
+	return fd == launcher_fd ||
+	       (has_launcher_port && fstat(fd, &st) == 0 && S_ISSOCK(st.st_mode));
+}
+
 /* MPICH writes "cmd=abort exitcode=N" to its launcher. */
 static void
 read_message(int fd, struct rp_str text)
 {
 	int64_t code;
 
-	if (fd == launcher_fd && rp_str_skip(&text, "cmd=abort exitcode=")) {
+	if (fd != STDERR_FILENO && rp_str_skip(&text, "cmd=abort exitcode=")) {
 		text = rp_str_cut(&text, '\n');
 		rp_probe_on_abort(RP_CAUSE_ERROR,
 		                  rp_parse_int64(rp_str_cut(&text, ' '), &code) ? (int)code : 0);
@@ -133,15 +144,15 @@ read_message(int fd, struct rp_str text)
 static void *next_write, *next_exit;
 
 RP_EXPORT ssize_t
-write(int fd, const void *bytes, size_t count)
+write(int fd, const void *buf, size_t n)
 {
 	enum { LOOKED_AT = 80 };
 	ssize_t (*next)(int, const void *, size_t);
 
-	if (bytes && fd >= 0 && (fd == launcher_fd || (fd == STDERR_FILENO && is_python)))
-		read_message(fd, (struct rp_str){bytes, RP_MIN(count, LOOKED_AT)});
+	if (buf && fd >= 0 && (fd == STDERR_FILENO ? is_python : may_lead_to_launcher(fd)))
+		read_message(fd, (struct rp_str){buf, RP_MIN(n, LOOKED_AT)});
 	*(void **)&next = rp_fatal_next(&next_write, "write");
-	return next(fd, bytes, count);
+	return next(fd, buf, n);
 }
 
 /* MPI is running, or has been, although the probe has seen no call. */
@@ -234,6 +245,7 @@ choose_writes_to_watch(void)
 
 	if (fd)
 		rp_parse_index(rp_str(fd), &launcher_fd);
+	has_launcher_port = !fd && getenv("PMI_PORT");
 	is_python = dlsym(RTLD_DEFAULT, "Py_Initialize") != NULL;
 	dlerror();
 }

@@ -71,6 +71,8 @@ install(int signal, const struct sigaction *wanted)
 	return kernel_action(signal, &ours, NULL);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those are the C library's */
+
 /* The child of vfork shares the table with its parent, so it must not change it. */
 RP_EXPORT int
 sigaction(int signal, const struct sigaction *restrict action, struct sigaction *restrict old)
@@ -113,11 +115,13 @@ signal(int signal, sighandler_t function)
 
 /* This is what signal means in a program that is compiled as strict ISO C. */
 RP_EXPORT sighandler_t
-__sysv_signal(int signal, sighandler_t function) /* NOLINT(bugprone-reserved-identifier) */
+__sysv_signal(int signal, sighandler_t function)
 {
 	return set_handler(&next_sysv_signal, "__sysv_signal", signal, function,
 	                   (int)(SA_RESETHAND | SA_NODEFER));
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Without it no handler can run after a stack overflow. Only the first thread gets one. */
 static void

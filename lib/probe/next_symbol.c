@@ -26,7 +26,7 @@ is_ours(const void *address)
 {
 	Dl_info theirs, ours;
 
-	return dladdr(address, &theirs) && dladdr(&rp_probe_map, &ours) &&
+	return dladdr(address, &theirs) && dladdr("any of the probe's data", &ours) &&
 	       theirs.dli_fbase == ours.dli_fbase;
 }
 
