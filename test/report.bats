@@ -125,3 +125,115 @@ threshold_run() {
 	try -2 'threshold_run | stack-merge'
 	says 'the input has 3 span records; --at'
 }
+
+# A sampled run of two ranks, in which rank 1 computes longer and rank 0 waits for it.
+sampled() {
+	local run='main|a.c:9;md::Verlet::run|verlet.cpp:30'
+	records <<-EOF
+		proc  rank=0-1  0  10000000000  -  size=2 state=finalized sampled=200
+		prof  rank=0  -  4000000000  $run;md::PairLJ::compute|pair.cpp:71  samples=800
+		prof  rank=1  -  5000000000  $run;md::PairLJ::compute|pair.cpp:71  samples=1000
+		prof  rank=1  -  3000000000  $run;md::PairLJ::compute|pair.cpp:75  samples=600
+		prof  rank=0  -  3000000000  $run;md::Comm::reverse|comm.cpp:5;MPI_Send|libmd.so+0x10|mpi  calls=30 bytes=3000
+		prof  rank=0  -  1500000000  $run;md::Comm::reverse|comm.cpp:5;MPI_Send|libmd.so+0x20|mpi  calls=10 bytes=1000
+		prof  rank=1  -  500000000  $run;md::Comm::reverse|comm.cpp:5;MPI_Send|libmd.so+0x10|mpi  calls=30 bytes=3000
+		prof  rank=0-1  -  500000000  $run;md::Comm::forward|comm.cpp:9;MPI_Send|libmd.so+0x30|mpi  calls=5 bytes=40
+		prof  rank=0-1  -  1000000000  main|a.c:11;dump|a.c:3;fsync||lib;file I/O||io  samples=200
+	EOF
+}
+
+@test "--table has the summary, the hottest functions, the uneven work and the tree" {
+	try 'sampled | thresh-report --table --width 100 | grep .'
+	output_is <<-'EOF'
+		Run time 10.0 s on 2 ranks, sampled 200 times a second.
+		SUMMARY (average per rank):
+		 60.0%   6.00 s  computing (least 4.00 s on rank 0, most 8.00 s on rank 1)
+		 30.0%   3.00 s  MPI
+		 10.0%   1.00 s  file I/O
+		  0.0%        0  other waiting
+		HOTTEST FUNCTIONS (without what they call):
+		share  average  maximum  slowest  calls  bytes  caller > function
+		60.0%   6.00 s   8.00 s   rank 1                Verlet::run > PairLJ::compute
+		25.0%   2.50 s   4.50 s   rank 0     40    4kB  Comm::reverse > MPI_Send
+		10.0%   1.00 s   1.00 s   rank 0                dump > fsync > (file I/O)
+		 5.0%   500 ms   500 ms   rank 0      5    40B  Comm::forward > MPI_Send
+		IMBALANCE (work that others wait for; lost is maximum less average):
+		  lost  average  maximum  slowest  path
+		2.00 s   6.00 s   8.00 s   rank 1  main > Verlet::run > PairLJ::compute
+		CALL TREE (with what they call):
+		 share  average  maximum  slowest  calls  bytes  path
+		100.0%   10.0 s   10.0 s   rank 0                main
+		 90.0%   9.00 s   9.00 s   rank 0                  Verlet::run
+		 60.0%   6.00 s   8.00 s   rank 1                    PairLJ::compute
+		 25.0%   2.50 s   4.50 s   rank 0     40    4kB      Comm::reverse > MPI_Send
+		  5.0%   500 ms   500 ms   rank 0      5    40B      Comm::forward > MPI_Send
+		 10.0%   1.00 s   1.00 s   rank 0                  dump > fsync > (file I/O)
+	EOF
+	[ "$(sampled | trace-fold --ranks | thresh-report --table --width 100 | grep .)" = "$output" ]
+	try 'sampled | thresh-report --table --places all --flat'
+	has "$output" 'HOTTEST LINES'
+	has "$output" 'rank 1                Verlet::run > PairLJ::compute at pair.cpp:75'
+	has "$output" 'MPI_Send at libmd.so+0x20'
+	lacks "$output" 'CALL TREE'
+}
+
+@test "--table fits the terminal, whatever the names" {
+	local name='void ns::Solver<std::vector<std::map<int, double> >, ns::Policy<ns::A, ns::B> >::step<3>'
+	{ sampled && records "prof  rank=1  -  900000000  main;$(printf 'a_caller_with_a_long_name%d;' {1..30})$name  samples=180"; } >in.rp
+	for width in 80 100 132; do
+		[ "$(COLUMNS=$width thresh-report --table in.rp | grep -E '^ *[0-9.]+(%| m?s) .* rank' | wc -L)" -le "$width" ]
+	done
+	has "$(thresh-report --table --width 100 in.rp)" ' Solver<vector<map<...> >, Policy<A, B> >::step<3>'
+	has "$(thresh-report --table --width 0 in.rp)" "$name"
+}
+
+@test "the summary is the same in both layouts, in JSON, and after a reduction" {
+	need jq
+	try "sampled | trace-fold --ranks | thresh-report --json | jq -c .summary"
+	output_is <<-'EOF'
+		{"sampled":true,"computing":6,"mpi":3,"file-io":1,"other-waiting":0,"least-computing":4,"least-computing-rank":0,"most-computing":8,"most-computing-rank":1,"done-early":0}
+	EOF
+	same <(sampled | thresh-report | sed -n '/^SUMMARY/,$p') <(sampled | thresh-report --table | sed -n '/^SUMMARY/,/waiting$/p')
+}
+
+@test "code without names goes by its nearest named caller, and the report says how to get names" {
+	records >in.rp <<-'EOF'
+		proc  rank=0  0  4000000000  -  sampled=200
+		prof  rank=0  -  2000000000  main;VecDot;libv.so+0x10;libv.so+0x20;libv.so+0x30  samples=400
+		prof  rank=0  -  1000000000  main;VecDot;libv.so+0x10;libv.so+0x20;MPI_Allreduce|libv.so+0x28|mpi  calls=1
+	EOF
+	try 'thresh-report --table in.rp'
+	has "$output" ' VecDot > ... > libv.so+0x30'
+	has "$output" ' VecDot > ... > MPI_Allreduce'
+	has "$output" '67% of the time outside MPI is in code without names, most of all in libv.so.'
+	has "$output" '1.00 s on rank 0 got no samples'
+	try 'sampled | thresh-report --table'
+	lacks "$output" 'without names'
+	lacks "$output" 'no samples'
+}
+
+@test "a rank that works on while the others sit in MPI_Finalize is the first loss" {
+	records >in.rp <<-'EOF'
+		proc  rank=0  0  1100000000  -  size=4 state=finalized
+		proc  rank=1-3  0  100000000  -  size=4 state=finalized
+		prof  rank=0-3  -  1000000  MPI_Barrier||mpi  calls=1
+	EOF
+	try 'thresh-report in.rp'
+	has "$output" $'=\n  7.50e-01 sec lost, max 1.10e+00 sec on rank 0'
+	has "$output" 'Rank 0 ends last: the average rank is done 750 ms before, in MPI_Finalize.'
+}
+
+@test "every report says what the probe did not see or had no room for" {
+	records >in.rp <<-'EOF'
+		proc  rank=0  0  900  -  size=3 state=finalized dropped=paths,peers
+		proc  rank=1-2  0  900  -  size=3 state=exited unseen=static
+		prof  rank=0-2  -  500  work  -
+	EOF
+	trace-fold --ranks in.rp >reduced.rp
+	for report in 'thresh-report in.rp' 'thresh-report --table reduced.rp' 'trace-diff in.rp reduced.rp' 'trace-plot '{flame,page}' in.rp'; do
+		try "$report"
+		has "$output" 'ranks [1-2], MPI calls were not seen, because the program is linked statically.'
+		has "$output" 'rank [0], the probe ran out of room for call paths'
+	done
+	has "$(thresh-report --json in.rp | tr -d ' \n')" '"unseen-ranks":"1-2","dropped-ranks":"0"'
+}

@@ -24,6 +24,15 @@ rp_frame_is_measured(struct rp_frame frame)
 	return rp_frame_class_of(frame) == RP_FRAME_MEASURED;
 }
 
+/* The module of a function that has no symbol, and is named like libx.so+0x1f40; or nothing. */
+static inline struct rp_str
+rp_unnamed_function_module(struct rp_frame frame)
+{
+	struct rp_str module = rp_place_module(frame.name);
+
+	return !frame.type.n && module.n < frame.name.n && frame.name.p[module.n] == '+' ? module : RP_STR("");
+}
+
 /* Replaces the contents of OUT with the measured frames of PATH: its path in an unsampled run. */
 void rp_path_measured(struct rp_buf *out, struct rp_str path);
 

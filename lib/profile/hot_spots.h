@@ -4,12 +4,11 @@
 
 #include "profile/report_rows.h"
 
-enum { RP_MOST_HOT_FRAMES = 6 };
+enum { RP_MOST_HOT_FRAMES = 12 };
 
 struct rp_hot_spot {
 	const struct rp_row *row;
-	/* Its usual caller, if it has one, down to where the cost arose; none for the whole run's
-	 * own. */
+	/* From its usual caller, if it has one, to where the cost arose. The whole run has none. */
 	struct rp_frame frames[RP_MOST_HOT_FRAMES];
 	size_t depth;
 };
@@ -17,7 +16,7 @@ struct rp_hot_spot {
 typedef RP_ARRAY(struct rp_hot_spot) rp_hot_spots;
 
 /*
- * Sorted by average cost. Time in a system library or in waiting is listed for each of the user's
+ * Sorted by average cost. Time in MPI, in a system library or in waiting is listed for each of the user's
  * functions that caused it. BREAKDOWN must outlive the array, which the caller frees.
  */
 rp_hot_spots rp_hot_spots_find(const struct rp_breakdown *breakdown);

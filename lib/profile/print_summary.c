@@ -1,8 +1,9 @@
 /* Prints what both layouts of a profile share: the summary of the time, and what is missing. */
+#include "calltree/function_frames.h"
 #include "profile/print_profile.h"
 #include "text/units.h"
 
-enum { UNFINISHED_SHOWN = 20 };
+enum { UNFINISHED_SHOWN = 20, MISSED_SAMPLES = 20 };
 
 void
 rp_add_frame_name(struct rp_buf *out, struct rp_frame frame)
@@ -17,7 +18,7 @@ rp_add_frame_name(struct rp_buf *out, struct rp_frame frame)
 bool
 rp_place_is_worth_showing(const struct rp_breakdown *breakdown, struct rp_frame frame)
 {
-	return frame.place.n && (rp_place_module(frame.place).n == frame.place.n ||
+	return frame.place.n && (rp_place_module(frame.place).n == frame.place.n || rp_frame_is_measured(frame) ||
 	                         rp_str_is(frame.name, RP_UNNAMED) || !breakdown->summary.sample_rate);
 }
 
@@ -76,6 +77,29 @@ add_activity(struct rp_buf *out, const struct rp_breakdown *breakdown, enum rp_a
 	rp_buf_free(&amount);
 }
 
+/* Each is said once it hides a fifth of the time outside MPI. */
+static void
+add_sampling_notes(struct rp_buf *out, const struct rp_breakdown *breakdown)
+{
+	const struct rp_time_summary *summary = &breakdown->summary;
+	double outside = summary->average[RP_COMPUTING] + summary->average[RP_IN_FILE_IO] +
+	                 summary->average[RP_OTHER_WAITING];
+
+	if (summary->unnamed > outside / 5) {
+		rp_buf_printf(out, "%.0f%% of the time outside MPI is in code without names, most of all in ",
+		              100 * summary->unnamed / outside);
+		rp_show(out, summary->unnamed_module);
+		rp_buf_adds(out, ".\nFor names, install its debug symbols or use an unstripped build, and measure again.\n");
+	}
+	if (breakdown->outside.max > outside / 5 &&
+	    breakdown->outside.max * summary->sample_rate >= MISSED_SAMPLES) {
+		rp_add_seconds(out, breakdown->outside.max);
+		if (breakdown->outside.maxrank >= 0)
+			rp_buf_printf(out, " on rank %d", breakdown->outside.maxrank);
+		rp_buf_adds(out, " got no samples, so that time is in no function here.\n");
+	}
+}
+
 void
 rp_add_time_summary(struct rp_buf *out, const struct rp_breakdown *breakdown)
 {
@@ -97,7 +121,9 @@ rp_add_time_summary(struct rp_buf *out, const struct rp_breakdown *breakdown)
 	}
 	if (breakdown->gaps.unseen.n)
 		rp_buf_adds(out, "Time in MPI calls that were not seen does not count as MPI here.\n");
-	if (!summary->sample_rate && !summary->has_functions)
+	if (summary->sample_rate)
+		add_sampling_notes(out, breakdown);
+	else if (!summary->has_functions)
 		rp_buf_adds(
 		    out,
 		    "To see which functions take the time outside MPI, use trace-run --sample.\n");

@@ -20,6 +20,7 @@ enum {
 #define CHAINED 0.97
 
 #define ARROW " > "
+#define ELIDED "..."
 
 enum column { FIRST, AVERAGE, MAXIMUM, SLOWEST, CALLS, BYTES, COLUMNS };
 
@@ -145,18 +146,27 @@ prepend_caller(struct printer *self, struct rp_frame frame, size_t room, bool is
 	return true;
 }
 
+/* The last frame that means something to the user; if there is none, the last of all. */
+static size_t
+last_known_frame(const struct rp_frame *frames, size_t count)
+{
+	for (size_t i = count; i-- > 0;)
+		if (rp_frame_class_of(frames[i]) < RP_FRAME_SYSTEM && !rp_str_is(frames[i].name, ELIDED) &&
+		    !rp_unnamed_function_module(frames[i]).n)
+			return i;
+	return count - 1;
+}
+
 /*
- * Adds the last frame and as many callers as fit. A line that ends in a system library must name
- * the user's function, so it gives up the frames in between.
+ * Adds the last frame and as many callers as fit. A line that ends in a system library or in code
+ * without a name must name the user's function, so it gives up the frames in between.
  */
 static void
 add_chain(struct printer *self, const struct rp_frame *frames, size_t count, size_t room)
 {
-	size_t at = count - 1, user = at;
+	size_t at = count - 1, user = last_known_frame(frames, count);
 	bool is_mpi = rp_frame_is_mpi(frames[at]);
 
-	while (user > 0 && rp_frame_class_of(frames[user]) >= RP_FRAME_SYSTEM)
-		user--;
 	self->tail.n = 0;
 	rp_buf_add(&self->tail,
 	           fit_frame(self, frames[at], user < at ? room / 2 : room,
@@ -177,24 +187,49 @@ add_chain(struct printer *self, const struct rp_frame *frames, size_t count, siz
 	                 self, frames[at - 1],
 	                 at > 1 && self->table == TREE ? room - strlen("..." ARROW) : room, false))
 		at--;
-	if (at && self->table == TREE &&
+	if (at && self->table == TREE && !rp_str_is(frames[at].name, ELIDED) &&
 	    rp_columns_of(rp_buf_str(&self->tail)) + strlen("..." ARROW) <= room) {
 		prepend(&self->tail, RP_STR("..." ARROW));
-		if (at > 1)
+		if (at > 1 && !rp_str_is(frames[0].name, ELIDED))
 			prepend_caller(self, frames[0], room, false);
 	}
 	rp_buf_add(&self->text, rp_buf_str(&self->tail));
 }
 
+static bool
+is_named_function(struct rp_frame frame)
+{
+	return rp_frame_class_of(frame) == RP_FRAME_FUNCTION && !rp_unnamed_function_module(frame).n;
+}
+
+/* If some function has a name, puts "..." for the callers that have none. Returns the new count. */
+static size_t
+elide_unnamed(struct rp_frame *frames, size_t count)
+{
+	size_t named = 0, kept = 0;
+
+	while (named < count && !is_named_function(frames[named]))
+		named++;
+	if (named == count)
+		return count;
+	for (size_t i = 0; i < count; i++)
+		if (i == count - 1 || !rp_unnamed_function_module(frames[i]).n)
+			frames[kept++] = frames[i];
+		else if (!kept || !rp_str_is(frames[kept - 1].name, ELIDED))
+			frames[kept++] = (struct rp_frame){.name = RP_STR(ELIDED)};
+	return kept;
+}
+
 static void
 add_label(struct printer *self, const struct line *line, size_t room)
 {
+	struct rp_frame *frames = self->frames.v + line->first;
 	size_t indent = RP_MIN((size_t)line->indent * (room < NARROW / 2 ? 1 : 2), room / 2);
 	const char *suffix = line->is_own && line->count ? " (own)" : "";
 
 	rp_buf_printf(&self->text, "%*s", (int)indent, "");
 	if (line->count)
-		add_chain(self, self->frames.v + line->first, line->count,
+		add_chain(self, frames, self->layout->width ? elide_unnamed(frames, line->count) : line->count,
 		          room - indent - strlen(suffix));
 	else
 		rp_buf_adds(&self->text, rp_root_name(line->is_own));

@@ -298,6 +298,31 @@ summarize(struct builder *self)
 }
 
 static void
+find_unnamed_code(struct builder *self)
+{
+	struct rp_time_summary *summary = &self->result->summary;
+	struct rp_table *modules = rp_table_create(sizeof(rp_sum));
+	rp_sum all = 0, most = 0;
+
+	for (uint32_t i = 1; i < rp_tree_size(self->tree); i++) {
+		struct rp_str module = rp_unnamed_function_module(rp_frame_split(rp_tree_frame(self->tree, i)));
+		rp_sum own = RP_MAX(self->nodes[i].sum - self->nodes[i].children, 0), *sum;
+
+		if (!module.n)
+			continue;
+		sum = rp_table_put(modules, module, NULL);
+		all += own;
+		*sum += own;
+		if (*sum > most || (*sum == most && rp_str_compare(module, summary->unnamed_module) < 0)) {
+			most = *sum;
+			summary->unnamed_module = module;
+		}
+	}
+	summary->unnamed = (double)all / (double)self->result->ranks * self->scale;
+	rp_table_destroy(modules);
+}
+
+static void
 count_ranks(struct rp_breakdown *breakdown, const struct rp_profile *profile)
 {
 	struct rp_rankset ranks = {0};
@@ -355,6 +380,8 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 	if ((breakdown->has_summary = metric == RP_TIME)) {
 		breakdown->summary.sample_rate = rp_sample_rate(profile);
 		summarize(&self);
+		if (breakdown->summary.sample_rate)
+			find_unnamed_code(&self);
 	}
 	breakdown->outside = make_own_row(&self, RP_ROOT);
 	if (breakdown->outside.max < options->threshold / 100 * breakdown->total)

@@ -49,6 +49,8 @@ struct rp_time_summary {
 	double done_early; /* how long before the last rank the average one ends */
 	int32_t last_rank;
 	double sample_rate; /* a second, or 0 */
+	double unnamed;     /* the average in sampled functions that have no symbol */
+	struct rp_str unnamed_module; /* which has most of that; escaped */
 	bool has_functions; /* from any sampling profiler */
 	bool has_threads;   /* so a rank's time may be more than the run's */
 };

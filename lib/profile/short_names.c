@@ -115,6 +115,8 @@ rp_add_short_name(struct rp_buf *out, struct rp_str name, size_t columns)
 {
 	size_t from = out->n;
 
+	if (rp_str_ends(name, ">"))
+		rp_str_skip(&name, "void "); /* A template's name starts with its return type. */
 	for (int levels = MOST_LEVELS; levels >= 0; levels--) {
 		out->n = from;
 		add_levels(out, name, levels);

@@ -157,17 +157,29 @@ rp_place_module(struct rp_str place)
 	return place;
 }
 
+/* The offset of an MPI call in its binary tells a reader no more than the calling function does. */
+static bool
+place_usually_counts(struct rp_frame frame, bool in_function)
+{
+	if (rp_str_is(frame.type, "mpi"))
+		return !in_function || rp_place_module(frame.place).n == frame.place.n;
+	return rp_str_is(frame.type, "loop");
+}
+
 void
 rp_path_reduce(struct rp_buf *out, struct rp_str path, enum rp_places places, bool merge_leaf)
 {
 	struct rp_str text;
 
+	bool in_function = false;
+
 	out->n = 0;
 	while (rp_path_next(&path, &text)) {
 		struct rp_frame frame = rp_frame_split(text);
 		bool counts = places == RP_PLACES_ALL ||
-		              (places == RP_PLACES_MPI && rp_str_among(frame.type, "mpi loop"));
+		              (places == RP_PLACES_MPI && place_usually_counts(frame, in_function));
 
+		in_function = !frame.type.n;
 		if (rp_str_is(frame.name, RP_UNNAMED)) {
 			if (!counts || (merge_leaf && !path.n))
 				frame.place = rp_place_module(frame.place);

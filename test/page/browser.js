@@ -8,9 +8,6 @@ const OFFLINE = [
     '--disable-component-update', '--disable-sync'
 ];
 
-// Debian's Firefox cannot emulate these.
-const NO_EMULATION = {colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null};
-
 const isFirefox = process.env.PAGE_BROWSER === 'firefox';
 const find = name => execFileSync('sh', ['-c', `command -v ${name}`], {encoding: 'utf8'}).trim();
 
@@ -21,7 +18,7 @@ exports.launch = () => isFirefox ?
 
 exports.open = async (browser, file, options = {}) => {
     const page = await browser.newPage(
-        {viewport: {width: 1280, height: 900}, ...(isFirefox ? NO_EMULATION : {offline: true}), ...options});
+        {viewport: {width: 1280, height: 900}, offline: !isFirefox, ...options});
     const url = pathToFileURL(file).href;
     page.troubles = [];
     page.setDefaultTimeout(90000);

@@ -135,7 +135,7 @@ exports.keyboard = async page => {
     await press(page, 'Escape');
     assert.deepEqual(await boxes(page, '.dim'), []);
     await tabTo('#flame .box');
-    await press(page, 'ArrowDown', 'ArrowDown', 'ArrowRight');
+    await press(page, 'Escape', 'ArrowDown', 'ArrowDown', 'ArrowRight');
     assert.match(await tip(page), /^MPI_Allreduce at cg.c:88\naverage/);
     await press(page, 'Enter');
     assert.deepEqual(await boxes(page), ['whole run', 'step', 'MPI_Allreduce at cg.c:88']);

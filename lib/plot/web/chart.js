@@ -134,7 +134,9 @@ class Chart {
         plot.addEventListener('wheel', event => this.scroll(event), {passive: false});
         listenToKeys(this.section, event => this.press(event));
         plot.addEventListener('focus', () => plot.matches(':focus-visible') && this.showCursor());
-        for (const name of ['pointerleave', 'pointercancel', 'blur'])
+        // The page also scrolls away under a pointer at rest, as when the search goes to a match.
+        plot.addEventListener('pointerleave', () => tip.followsPointer && this.leave());
+        for (const name of ['pointercancel', 'blur'])
             plot.addEventListener(name, () => this.leave());
         this.part('.in').addEventListener('click', () => this.zoom(2, this.middle()));
         this.part('.out').addEventListener('click', () => this.zoom(0.5, this.middle()));
@@ -296,7 +298,7 @@ class Chart {
             tip.hide();
             return this.draw();
         }
-        tip.show(this.plot, event.clientX, event.clientY, ...this.picture.describe(x, Math.floor(y)));
+        tip.showAtPointer(this.plot, event, this.picture.describe(x, Math.floor(y)));
         this.cursor.hidden = !anchor;
         if (anchor)
             this.frame('cursor range', [anchor.x, x], this.draggedRows(anchor));

@@ -98,6 +98,7 @@ const tip = {
     /** @type {Element} */
     owner: document.body,
     ownersTop: 0,
+    followsPointer: false,
 
     /**
      * Shows the tooltip beside a point of the window, until its OWNER scrolls away from there.
@@ -110,6 +111,7 @@ const tip = {
     show(owner, x, y, title, details) {
         const {element} = this, {clientWidth, clientHeight} = document.documentElement;
         this.owner = owner;
+        this.followsPointer = false;
         this.ownersTop = owner.getBoundingClientRect().top;
         element.replaceChildren(make('b', '', title), details);
         element.hidden = false;
@@ -119,6 +121,16 @@ const tip = {
             left: clamp(x + 14, 4, clientWidth - width - 20),
             top: Math.max(y + 18 + height < clientHeight ? y + 18 : y - 14 - height, 4),
         });
+    },
+
+    /**
+     * @param {Element} owner
+     * @param {MouseEvent} event
+     * @param {[string, string]} text
+     */
+    showAtPointer(owner, event, text) {
+        this.show(owner, event.clientX, event.clientY, ...text);
+        this.followsPointer = true;
     },
 
     hide() {

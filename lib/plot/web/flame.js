@@ -49,7 +49,7 @@ class Flame {
         for (const button of document.querySelectorAll('[data-box]'))
             if ((button.closest('#change') ?? document.getElementById('flame')) === section)
                 button.addEventListener('click', () => this.open(Number(button.getAttribute('data-box'))));
-        this.element.addEventListener('pointerleave', () => tip.hide());
+        this.element.addEventListener('pointerleave', () => tip.followsPointer && tip.hide());
         this.resetButton.addEventListener('click', () => this.zoom(this.boxes[0]));
         search.add(section, () => this.find());
         drawLegend(section, data.scale, data);
@@ -86,7 +86,7 @@ class Flame {
         element.setAttribute('aria-label', box.name);
         element.addEventListener('click', () => this.zoom(box));
         element.addEventListener(
-            'pointermove', event => tip.show(element, event.clientX, event.clientY, box.name, box.details));
+            'pointermove', event => tip.showAtPointer(element, event, [box.name, box.details]));
         element.addEventListener('blur', () => tip.hide());
         element.addEventListener(
             'focus', () => element.matches(':focus-visible') && this.describe(box));
