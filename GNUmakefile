@@ -130,6 +130,9 @@ $(BUILD)/probe/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
 	$(call step,CC,'$< (probe)')$(CC) $(PROBE_CFLAGS) -MMD -MP -c -o $@ $<
 
+# Its handler must end in a tail call.
+$(BUILD)/probe/lib/probe/fatal_signals.o: PROBE_CFLAGS += -O2 -fno-lto
+
 # Its assembly statements must stay together and in order.
 $(BUILD)/probe/lib/probe/wrappers.o: PROBE_CFLAGS += -fno-lto
 

@@ -56,7 +56,7 @@ told_once() {
 }
 
 @test "the program's handlers see and do what they would without trace-run" {
-	for how in none again exit jump once repair term ignore show child; do
+	for how in none again backtrace exit jump once repair term ignore show child; do
 		run --separate-stderr "$APPS/handlers" $how
 		plain="$status $output"
 		run --separate-stderr trace-run -o run "$APPS/handlers" $how
@@ -69,6 +69,13 @@ told_once() {
 			says "main at $(line_of handlers.c 'the faulting line')"
 		fi
 	done
+}
+
+@test "a call through a null pointer has its line, and a signal that was handled earlier is no cause" {
+	try -139 "trace-run -o run $APPS/handlers null"
+	says "call_null at $(line_of handlers.c 'the null call')"
+	try -134 "trace-run -o run $APPS/handlers later"
+	says 'died of SIGABRT: abort_below_array'
 }
 
 @test "a stack overflow and a fault in another thread have their stacks" {

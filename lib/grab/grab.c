@@ -205,6 +205,10 @@ take_queued(struct grabber *self)
 		if (process->member.pid != visited)
 			rp_unwinder_visit(self->unwinder, self->captures[i].tid);
 		visited = process->member.pid;
+		if (self->options->dying &&
+		    self->options->dying->note->tid == self->captures[i].tid)
+			rp_rewind_to_signal(&self->captures[i].registers,
+			                    self->options->dying->note);
 		write_stack(self, process, &self->captures[i]);
 	}
 	self->queued = 0;

@@ -186,22 +186,42 @@ rp_add_thread_activity(struct rp_buf *attrs, pid_t tid, const struct rp_system_c
 	return holder;
 }
 
-/* The frame before a signal's handler is the C library's way back from it. */
+/* A call through a null pointer has made no frame yet. */
+static void
+undo_call(struct rp_registers *registers, pid_t tid)
+{
+#ifdef __aarch64__
+	(void)tid;
+	registers->pc = registers->value[30] - 1;
+#else
+	if (peek(tid, registers->value[RP_SP], &registers->pc, sizeof(registers->pc))) {
+		registers->pc--;
+		registers->value[RP_SP] += sizeof(registers->pc);
+	}
+#endif
+}
+
+void
+rp_rewind_to_signal(struct rp_registers *registers, const struct rp_death_note *note)
+{
+	mcontext_t saved;
+
+	if (!note->context ||
+	    peek(note->tid, note->context, &saved, sizeof(saved)) != sizeof(saved))
+		return;
+	*registers = rp_registers_of_signal(&saved);
+	if (!registers->pc)
+		undo_call(registers, note->tid);
+}
+
 static struct rp_str
 without_probe_frames(struct rp_str path)
 {
-	const char *ends[2] = {path.p, path.p}; /* of the last two frames */
 	struct rp_str rest = path, frame;
 
-	while (rp_path_next(&rest, &frame)) {
-		if (rp_str_starts(frame, RP_DYING_PREFIX)) {
-			const char *end = ends[rp_str_starts(frame, RP_DYING_PREFIX "signal")];
-
-			return end > path.p ? rp_str_between(path.p, end) : path;
-		}
-		ends[1] = ends[0];
-		ends[0] = frame.p + frame.n;
-	}
+	while (rp_path_next(&rest, &frame))
+		if (rp_str_starts(frame, RP_DYING_PREFIX) && frame.p > path.p)
+			return rp_str_between(path.p, frame.p - 1);
 	return path;
 }
 

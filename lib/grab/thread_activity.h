@@ -9,6 +9,7 @@
 
 #include "grab/system_call.h"
 #include "shm/death.h"
+#include "symbol/registers.h"
 
 /* A thread that waits in the probe for its stack to be taken. */
 struct rp_dying_thread {
@@ -21,6 +22,10 @@ struct rp_dying_thread {
  * Returns the thread that holds the mutex which it waits for, or 0.
  */
 pid_t rp_add_thread_activity(struct rp_buf *attrs, pid_t tid, const struct rp_system_call *call);
+
+/* If the thread of NOTE is in a signal's handler, sets REGISTERS as they were when the signal came.
+ */
+void rp_rewind_to_signal(struct rp_registers *registers, const struct rp_death_note *note);
 
 /* Takes the probe's frames off *PATH, and adds "fault" or what the thread was doing when it was
  * ended. */

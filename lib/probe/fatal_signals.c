@@ -5,6 +5,7 @@
  * always.
  */
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -26,10 +27,11 @@ static struct sigaction program_actions[NSIG];
 /* The last signal that was given to the program's own handler, in any thread. */
 static struct {
 	struct rp_death_note note;
-	const volatile uintptr_t *frame; /* holds its own address while that handler runs */
+	mcontext_t registers; /* a copy of what the note's context points to */
+	bool blocks_signal;   /* while the handler runs */
 } handled;
 
-RP_EXPORT handler rp_probe_on_signal;
+static handler on_signal;
 
 static int
 kernel_action(int signal, const struct sigaction *action, struct sigaction *old)
@@ -63,10 +65,10 @@ install(int signal, const struct sigaction *wanted)
 		ours.sa_flags =
 		    SA_RESTART; /* This leaves an interrupted call's number in the context. */
 	}
-	ours.sa_sigaction = rp_probe_on_signal;
+	ours.sa_sigaction = on_signal;
 	ours.sa_flags = (int)((unsigned)ours.sa_flags & ~SA_RESETHAND) | SA_SIGINFO |
 	                (signal == SIGSEGV ? SA_ONSTACK : 0);
-	if (wanted->sa_sigaction != rp_probe_on_signal)
+	if (wanted->sa_sigaction != on_signal)
 		program_actions[signal] = *wanted;
 	return kernel_action(signal, &ours, NULL);
 }
@@ -83,7 +85,7 @@ sigaction(int signal, const struct sigaction *restrict action, struct sigaction 
 		return kernel_action(signal, action, old);
 	if (kernel_action(signal, NULL, &before) != 0)
 		return -1;
-	if (before.sa_sigaction == rp_probe_on_signal)
+	if (before.sa_sigaction == on_signal)
 		before = program_actions[signal];
 	if (action && (rp_fatal_is_watching() ? install(signal, action)
 	                                      : kernel_action(signal, action, NULL)) != 0)
@@ -207,30 +209,55 @@ read_context(struct rp_death_note *note, const ucontext_t *context)
 #endif
 }
 
-/* A handler that has left by longjmp is no longer running; its frame is then above us, or
- * overwritten. */
+/* Once a handler has returned or left by longjmp, its context is below us, or soon overwritten. */
+static bool
+has_context_on_stack(void)
+{
+	uintptr_t context = handled.note.context, here = (uintptr_t)__builtin_frame_address(0);
+
+	return handled.note.tid == gettid() && context > here && context - here < DEEPEST_HANDLER &&
+	       memcmp((const char *)context, (const char *)&handled.registers,
+	              sizeof(mcontext_t)) == 0;
+}
+
+static bool
+is_handler_running(const sigset_t *blocked)
+{
+	return has_context_on_stack() &&
+	       (!handled.blocks_signal || sigismember(blocked, handled.note.signal));
+}
+
 const struct rp_death_note *
 rp_fatal_signal_in_hand(void)
 {
-	uintptr_t frame = (uintptr_t)handled.frame, here = (uintptr_t)__builtin_frame_address(0);
+	sigset_t blocked;
 
-	return handled.note.tid == gettid() && !handled.note.recovered && frame > here &&
-	               frame - here < DEEPEST_HANDLER && *handled.frame == frame
-	           ? &handled.note
-	           : NULL;
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	return is_handler_running(&blocked) ? &handled.note : NULL;
+}
+
+/* Whether the signal of NOTE has interrupted the handler of an earlier one, or is raised by it. */
+static bool
+is_inside_handler(const struct rp_death_note *note, const ucontext_t *context)
+{
+	return note->context != handled.note.context &&
+	       (note->signal == handled.note.signal && note->signal_code <= 0
+	            ? has_context_on_stack()
+	            : is_handler_running(&context->uc_sigmask));
 }
 
 /* A handler often ends by raising its signal again, at once or when it has returned. */
 static const struct rp_death_note *
-first_cause(const struct rp_death_note *note, const struct rp_death_note *in_hand)
+first_cause(const struct rp_death_note *note, bool is_nested)
 {
-	const struct rp_death_note *last = &handled.note;
+	struct rp_death_note *last = &handled.note;
 
-	if (in_hand)
-		return in_hand;
-	return last->tid == note->tid && last->signal == note->signal && last->pc == note->pc
-	           ? last
-	           : note;
+	if (is_nested)
+		return last;
+	if (last->tid != note->tid || last->signal != note->signal || last->pc != note->pc)
+		return note;
+	last->context = note->context;
+	return last;
 }
 
 /* The signal comes again when this handler has returned, so a core shows the original context. */
@@ -243,35 +270,45 @@ die(int signal, siginfo_t *info, ucontext_t *context)
 		raise(signal);
 }
 
-void
-rp_probe_on_signal(int signal, siginfo_t *info, void *context)
+/* Returns the program's own handler, or NULL if it has none and is about to die. */
+static __attribute__((noinline)) handler *
+note_signal(int signal, siginfo_t *info, ucontext_t *context)
 {
 	handler *function = program_actions[signal].sa_sigaction;
-	const struct rp_death_note *in_hand = rp_fatal_signal_in_hand();
-	volatile uintptr_t frame = (uintptr_t)&frame;
+	unsigned flags = (unsigned)program_actions[signal].sa_flags;
 	struct rp_death_note note;
+	bool is_nested;
 
 	rp_fatal_begin_note(&note, RP_CAUSE_SIGNAL);
 	note.signal = signal;
 	note.signal_code = info->si_code;
 	note.address = (uintptr_t)info->si_addr;
+	note.context = (uintptr_t)&context->uc_mcontext;
 	read_context(&note, context);
 	rp_fatal_name_call(&note);
+	is_nested = is_inside_handler(&note, context);
 	if (!function) {
-		rp_fatal_tell(first_cause(&note, in_hand), false);
+		rp_fatal_tell(first_cause(&note, is_nested), false);
 		die(signal, info, context);
-		return;
+		return NULL;
 	}
-	if ((unsigned)program_actions[signal].sa_flags & SA_RESETHAND)
+	if (flags & SA_RESETHAND)
 		sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-	if (!in_hand) {
+	if (!is_nested) {
 		handled.note = note;
-		handled.frame = &frame;
+		handled.blocks_signal = !(flags & SA_NODEFER);
+		handled.registers = context->uc_mcontext;
 		rp_fatal_leave_note(&note);
 	}
-	function(signal, info, context);
-	if (!in_hand && handled.frame == &frame) {
-		handled.note.recovered = true;
-		rp_fatal_leave_note(&handled.note);
-	}
+	return function;
+}
+
+/* The call is a tail call, so a backtrace that the program prints has no frame of the probe. */
+static void
+on_signal(int signal, siginfo_t *info, void *context)
+{
+	handler *function = note_signal(signal, info, context);
+
+	if (function)
+		function(signal, info, context);
 }

@@ -251,7 +251,7 @@ death_by_status(const struct rp_recorder *self)
 	if (self->hang.killing_since) {
 		death.cause = RP_CAUSE_HANG;
 	} else if (is_valid(self, &note) && note.cause == RP_CAUSE_SIGNAL &&
-	           (signal ? signal == note.signal : !note.recovered && status)) {
+	           (signal ? signal == note.signal : status != 0)) {
 		return note; /* Its own handler ended it. */
 	} else if (signal) {
 		death.cause = RP_CAUSE_SIGNAL;

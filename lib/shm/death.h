@@ -35,13 +35,13 @@ enum { RP_NO_SYSCALL = -1, RP_UNKNOWN_SYSCALL = -2 };
 struct rp_death_note {
 	int64_t time; /* since the epoch */
 	uint64_t address, pc;
-	int64_t syscall; /* that the signal interrupted, or one of the two values above */
+	uint64_t context; /* the address of a signal's mcontext_t in the program, or 0 */
+	int64_t syscall;  /* that the signal interrupted, or one of the two values above */
 	uint64_t syscall_arguments[6];
 	int32_t pid, tid;
 	int32_t signal, signal_code;
 	int32_t status; /* of exit, or the code of MPI_Abort */
 	uint8_t cause;
-	rp_flag recovered; /* the program's own handler of the signal has returned */
 	char call[48], argument[96], error[320];
 };
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 #include <sys/user.h>
 
 struct user_regs_struct;
@@ -40,6 +41,29 @@ rp_registers_of(const struct user_regs_struct *r)
 	return registers;
 #else
 	(void)r;
+	return (struct rp_registers){0};
+#endif
+}
+
+/* From the context that the kernel saves for a signal's handler. */
+static inline struct rp_registers
+rp_registers_of_signal(const mcontext_t *context)
+{
+#if defined(__x86_64__)
+	static const int order[RP_REGISTER_COUNT] = {
+	    REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+	    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+	struct rp_registers registers = {.pc = (uint64_t)context->gregs[REG_RIP],
+	                                 .known = (UINT32_C(1) << RP_REGISTER_COUNT) - 1};
+
+	for (int i = 0; i < RP_REGISTER_COUNT; i++)
+		registers.value[i] = (uint64_t)context->gregs[order[i]];
+	return registers;
+#elif defined(__aarch64__)
+	return rp_registers_of(
+	    (const struct user_regs_struct *)context->regs); /* They start alike. */
+#else
+	(void)context;
 	return (struct rp_registers){0};
 #endif
 }

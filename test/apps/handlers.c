@@ -1,5 +1,5 @@
 /* handlers HOW: uses signals in that way and prints what it sees, which no tool may change. */
-#include <pthread.h>
+#include <execinfo.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,6 +27,15 @@ raise_again(int number)
 	say(number);
 	signal(number, SIG_DFL);
 	raise(number);
+}
+
+static void
+count_frames(int signal)
+{
+	void *frames[64];
+
+	printf("%d frames\n", backtrace(frames, 64));
+	raise_again(signal);
 }
 
 static void
@@ -75,11 +84,32 @@ fault_in_child(void)
 }
 
 static void
+call_null(void)
+{
+	static void (*volatile function)(void);
+
+	function(); /* NOLINT(clang-analyzer-core.CallAndMessage): the null call */
+}
+
+/* The array leaves what an earlier signal put on the stack as it was. */
+static void
+abort_below_array(void)
+{
+	volatile char array[1 << 15];
+
+	array[0] = 0;
+	if (!array[0])
+		abort();
+}
+
+static void
 prepare(const char *how)
 {
 #define IS(name) (strcmp(how, name) == 0)
 	if (IS("again"))
 		signal(SIGSEGV, raise_again);
+	if (IS("backtrace"))
+		signal(SIGSEGV, count_frames);
 	if (IS("exit"))
 		signal(SIGSEGV, leave);
 	if (IS("jump"))
@@ -92,7 +122,7 @@ prepare(const char *how)
 		sigaction(SIGSEGV,
 		          &(struct sigaction){.sa_sigaction = open_page, .sa_flags = SA_SIGINFO},
 		          NULL);
-	if (IS("term") || IS("show"))
+	if (IS("term") || IS("show") || IS("later"))
 		signal(SIGTERM, say);
 	if (IS("ignore"))
 		signal(SIGTERM, SIG_IGN);
@@ -110,6 +140,10 @@ main(int argc, char **argv)
 	rp_region_begin("work");
 	if (IS("show"))
 		show_actions();
+	else if (IS("null"))
+		call_null();
+	else if (IS("later") && raise(SIGTERM) == 0)
+		abort_below_array();
 	else if (IS("child"))
 		fault_in_child();
 	else if (IS("term") || IS("ignore"))
