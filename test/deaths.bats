@@ -127,9 +127,12 @@ told_once() {
 	launch deadlock 2 --hang-timeout 300ms --kill-on-deadlock "$(app hang)"
 	launch slow 1 --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init sleep=2500 barrier finalize : \
 		-n 1 trace-run -o slow --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init barrier finalize
+	launch polls 1 --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init poll=2500 barrier finalize : \
+		-n 1 trace-run -o polls --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init barrier finalize
 	launch mutex 2 --hang-timeout 1s --kill-on-hang "$(app deaths)" mutex
 	wait "${LAUNCHED[@]}"
-	[ "$(cat {deadlock,slow,mutex}.status | xargs)" = '124 0 124' ]
+	[ "$(cat {deadlock,slow,polls,mutex}.status | xargs)" = '124 0 0 124' ]
+	grep -q 'polled=1' polls/rank-0.rp
 	told_once deadlock 'ending the job with status 124: it is deadlocked' 'Verdict: deadlock' 'Culprits: ranks [0-1]'
 	lacks "$(<slow.err)" trace-run
 	grep -q ^stack slow/rank-1.rp

@@ -62,6 +62,8 @@ rp_verdict_meaning(const struct rp_verdict *verdict)
 const char *
 rp_verdict_advice(const struct rp_verdict *verdict)
 {
+	if (verdict->kind == RP_DEADLOCK && !verdict->is_stuck)
+		return "This is not proven: a rank that only polls, as with MPI_Test, may be working in between and may go on by itself.";
 	if (!verdict->rests_on_stacks)
 		return NULL;
 	if (verdict->state->has_unseen)

@@ -148,7 +148,8 @@ judge(struct rp_verdict *verdict)
 	rp_add_deaths(verdict, crashed);
 	propose(verdict, RP_CRASH, verdict->deaths, true);
 	propose(verdict, RP_MISMATCH, verdict->mismatches, true);
-	verdict->is_stuck |= waits.has_deadlock;
+	verdict->is_stuck =
+	    (verdict->is_stuck || waits.has_deadlock) && !rp_pollers_may_release_all(state);
 	verdict->rests_on_stacks = !state->has_mpi_state && state->has_stacks && !crashed;
 	if (verdict->rests_on_stacks)
 		rp_judge_stacks(verdict);

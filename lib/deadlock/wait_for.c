@@ -20,6 +20,7 @@ struct builder {
 	struct rp_table *shared; /* nodes, by what they stand for */
 	struct rp_table *roots;  /* by communicator and number */
 	uint32_t released_node;
+	bool pollers_go_on;
 	RP_ARRAY(struct candidate) candidates; /* of one class */
 };
 
@@ -32,6 +33,21 @@ static const struct rp_rank_class *
 class_at(const struct builder *self, uint32_t index)
 {
 	return &self->state->classes.v[index];
+}
+
+static bool
+polls(const struct rp_rank_class *class)
+{
+	for (size_t i = 0; i < class->ops.n; i++)
+		if (class->ops.v[i]->wait && rp_op_has_flag(class->ops.v[i], "polled"))
+			return true;
+	return false;
+}
+
+static bool
+goes_on(const struct builder *self, uint32_t index)
+{
+	return self->pollers_go_on && polls(class_at(self, index));
 }
 
 /* Sets *FRESH if the node is new, and still needs its edges. */
@@ -280,21 +296,25 @@ will_never_act(const struct rp_rank_class *class)
 	return class->liveness == RP_DEAD || (class->liveness == RP_DONE && !class->has_gaps);
 }
 
-void
-rp_waits_find(struct rp_waits *waits, const struct rp_mpi_state *state)
+static void
+find_waits(struct rp_waits *waits, const struct rp_mpi_state *state, bool pollers_go_on)
 {
-	struct builder self = {state, waits, &waits->graph,
+	struct builder self = {state,
+	                       waits,
+	                       &waits->graph,
 	                       rp_table_create(sizeof(struct shared_node)),
-	                       .roots = rp_table_create(sizeof(int64_t))};
+	                       .roots = rp_table_create(sizeof(int64_t)),
+	                       .pollers_go_on = pollers_go_on};
 	uint32_t classes = (uint32_t)state->classes.n;
 
 	*waits = (struct rp_waits){.state = state};
 	for (uint32_t i = 0; i < classes; i++)
-		rp_wait_node(self.graph, will_never_act(class_at(&self, i)) ||
-		                             rp_class_is_blocked(class_at(&self, i)));
+		rp_wait_node(self.graph,
+		             will_never_act(class_at(&self, i)) ||
+		                 (rp_class_is_blocked(class_at(&self, i)) && !goes_on(&self, i)));
 	self.released_node = rp_wait_node(self.graph, false);
 	for (uint32_t i = 0; i < classes; i++)
-		if (rp_class_waits(class_at(&self, i)))
+		if (rp_class_waits(class_at(&self, i)) && !goes_on(&self, i))
 			link_class(&self, i);
 	rp_wait_solve(self.graph);
 	for (uint32_t i = 0; i < classes; i++)
@@ -303,6 +323,27 @@ rp_waits_find(struct rp_waits *waits, const struct rp_mpi_state *state)
 	rp_table_destroy(self.shared);
 	rp_table_destroy(self.roots);
 	free(self.candidates.v);
+}
+
+void
+rp_waits_find(struct rp_waits *waits, const struct rp_mpi_state *state)
+{
+	find_waits(waits, state, false);
+}
+
+bool
+rp_pollers_may_release_all(const struct rp_mpi_state *state)
+{
+	struct rp_waits waits;
+	size_t i = 0;
+
+	while (i < state->classes.n && !polls(&state->classes.v[i]))
+		i++;
+	if (i == state->classes.n)
+		return false;
+	find_waits(&waits, state, true);
+	rp_waits_free(&waits);
+	return !waits.has_deadlock;
 }
 
 void

@@ -23,6 +23,12 @@ struct rp_waits {
 void rp_waits_find(struct rp_waits *waits, const struct rp_mpi_state *state);
 void rp_waits_free(struct rp_waits *waits);
 
+/*
+ * A rank that polls may be working in between, and may stop polling by itself. Returns whether some
+ * rank polls, and no deadlock is left if those go on.
+ */
+bool rp_pollers_may_release_all(const struct rp_mpi_state *state);
+
 /* The COUNT classes that WAIT is waiting for. */
 const uint32_t *rp_awaited_classes(const struct rp_waits *waits, const struct rp_wait *wait,
                                    size_t *count);

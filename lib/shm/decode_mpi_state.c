@@ -223,6 +223,7 @@ write_op(struct state_writer *self, struct rp_map_op op, uint32_t flags)
 	if (wait)
 		rp_attr_add(self->attrs, "wait", rp_str(wait == RP_WAIT_ALL ? "all" : "any"));
 	add_flag(self, "unsure", wait && waiter->activity.several);
+	add_flag(self, "polled", wait && waiter->activity.wait == RP_WAIT_POLLING);
 	rp_state_add_origin(self, comm ? comm->key : 0, rp_shm_node_at(self->decoder, op.node));
 	rp_state_write(self,
 	               (struct rp_fields){.kind = RP_MSG,

@@ -34,6 +34,16 @@ spawn(void)
 	wait(NULL);
 }
 
+/* Works, and now and then asks whether somebody wants it to stop. */
+static void
+work_and_poll(long milliseconds)
+{
+	for (int found = 0; milliseconds > 0 && !found; milliseconds -= 10) {
+		usleep(10000);
+		MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+	}
+}
+
 static void
 take(const char *step)
 {
@@ -48,6 +58,8 @@ take(const char *step)
 		repeat(number, step[0] == 'd');
 	else if (!strncmp(step, "sleep=", 6))
 		usleep((useconds_t)number * 1000);
+	else if (!strncmp(step, "poll=", 5))
+		work_and_poll(number);
 	else if (!strncmp(step, "raise=", 6))
 		raise((int)number);
 	else if (!strcmp(step, "spawn"))
