@@ -100,6 +100,14 @@ late() {
 	says_nothing
 }
 
+@test "samples far from the spans of their time are no disorder, but late ones among samples are" {
+	{ late rank=0 0 | sed s/sample/span/ && late rank=0 0; } >in.rp
+	try 'trace-sort in.rp >/dev/null'
+	says_nothing
+	{ late rank=0 2048 | sed s/sample/span/ && late rank=0 2048; } >in.rp
+	[ "$(trace-sort -vv in.rp 2>&1 >/dev/null | grep -c INFO)" = 1 ]
+}
+
 @test "--memory caps resident memory" {
 	plain_build_only 'take memory of their own'
 	make-trace 1000000 >in.rp

@@ -31,6 +31,12 @@ void rp_writer_use_threads(struct rp_writer *out, int threads);
 void rp_writer_compress_harder(struct rp_writer *out, bool harder);
 
 /*
+ * Says that at least BYTES more will be written or, to a file that OUT has opened, about that many.
+ * A file system that allocates them at once takes the writes faster.
+ */
+void rp_writer_expect(struct rp_writer *out, size_t bytes);
+
+/*
  * Ends the writer. Only a whole result gets the end line and the file's name; an incomplete one is
  * kept as PATH.partial; a failed one is removed. Returns false if any write failed.
  */

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "gather/root_output.h"
 
-enum { BY_SIGNAL = 128 };
+enum { BY_SIGNAL = 128, ALLOCATION = 32 << 20 };
 
 static bool
 start_consumer(struct rp_root_output *output, const char *command)
@@ -85,6 +85,10 @@ deliver(void *context, struct rp_buf *chunk)
 	struct rp_str rest = rp_buf_str(chunk);
 	struct rp_segment segment;
 
+	if (output->task->options->output && !output->task->stopped &&
+	    (output->bytes + chunk->n) / ALLOCATION > output->bytes / ALLOCATION)
+		rp_writer_expect(output->out, ALLOCATION + chunk->n);
+	output->bytes += chunk->n;
 	while (!output->task->stopped && rp_chunk_next(&rest, &segment))
 		check(output, rp_write_text(output->out, segment.lines));
 	if (!output->task->stopped)

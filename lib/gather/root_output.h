@@ -12,6 +12,7 @@
 struct rp_root_output {
 	struct rp_gather_task *task;
 	struct rp_writer *out;
+	size_t bytes; /* about how many were written */
 	struct rp_subprocess consumer;
 	int pipe;
 	struct rp_buf messages;

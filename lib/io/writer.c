@@ -1,5 +1,6 @@
 /* Buffers, compresses and writes output. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ struct rp_writer {
 	char *name;
 	struct rp_target target;
 	enum rp_content content;
-	bool owns_target, compressed;
+	bool owns_target, compressed, has_allocated;
 	atomic_bool failed;
 	size_t full; /* how much may be pending */
 	struct rp_buf pending, id, ranks;
@@ -171,6 +172,21 @@ rp_writer_compress_harder(struct rp_writer *out, bool harder)
 	out->level = harder ? RP_GZIP_SMALL : RP_GZIP_FAST;
 }
 
+/* ext4 flushes a file that replaces another, in case the power fails, but not if it was allocated.
+ */
+void
+rp_writer_expect(struct rp_writer *out, size_t bytes)
+{
+	off_t offset = lseek(out->target.fd, 0, SEEK_CUR);
+	struct stat old;
+
+	if (bytes < BEHIND_SIZE || offset < 0 || out->compressed ||
+	    (out->target.path && stat(out->target.path, &old) == 0 && old.st_size > 0))
+		return;
+	fallocate(out->target.fd, FALLOC_FL_KEEP_SIZE, offset, (off_t)bytes);
+	out->has_allocated = true;
+}
+
 static bool
 drain_if_full(struct rp_writer *out)
 {
@@ -297,6 +313,8 @@ close_target(struct rp_writer *out, enum rp_outcome outcome)
 	                                                         : "";
 	bool set_aside = out->target.path && suffix && *suffix;
 
+	if (out->has_allocated && out->target.path) /* This frees what was not needed. */
+		(void)!ftruncate(out->target.fd, lseek(out->target.fd, 0, SEEK_CUR));
 	if (!rp_target_close(&out->target, suffix))
 		fail(out, strerror(errno));
 	else if (set_aside)

@@ -144,6 +144,22 @@ write_piece(void *context, size_t task, int worker)
 	*RP_WORKER(output->pieces, worker) = piece;
 }
 
+/* Clearing fresh pages takes longer than sorting. A little less is kept, so that a batch can grow.
+ */
+static void
+empty(struct rp_batch *batch)
+{
+	size_t bottom = rp_batch_item_bytes(batch) / 16 * 15 / SMALL_INPUT * SMALL_INPUT;
+	size_t top = rp_batch_line_bytes(batch) / 16 * 15 / SMALL_INPUT * SMALL_INPUT;
+
+	madvise((char *)batch->items + bottom, batch->size - top - bottom, MADV_DONTNEED);
+	rp_table_clear(batch->ids);
+	batch->kept_for_items = bottom;
+	batch->kept_for_lines = top;
+	batch->count = batch->borrowed = batch->text = 0;
+	batch->lines = (char *)batch->items + batch->size;
+}
+
 bool
 rp_batch_write(struct rp_batch *batch, struct rp_writer *out, enum rp_sort_by by, int threads)
 {
@@ -152,14 +168,12 @@ rp_batch_write(struct rp_batch *batch, struct rp_writer *out, enum rp_sort_by by
 
 	output.items = rp_items_sort(batch->items, batch->items + batch->count, batch->count, ids,
 	                             by, threads);
+	rp_writer_expect(out, batch->text);
 	rp_parallel_for(threads, (batch->count + PIECE_ITEMS - 1) / PIECE_ITEMS, write_piece,
 	                &output);
 	RP_EACH_WORKER (piece, output.pieces)
 		rp_buf_free(piece);
 	RP_WORKERS_FREE(output.pieces);
-	rp_table_clear(batch->ids);
-	madvise(batch->items, batch->size, MADV_DONTNEED);
-	batch->count = batch->borrowed = 0;
-	batch->lines = (char *)batch->items + batch->size;
+	empty(batch);
 	return !output.failed;
 }

@@ -44,7 +44,7 @@ rp_disorder_bytes(const struct rp_disorder *disorder)
 }
 
 struct rp_thread_disorder *
-rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id)
+rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id, bool of_samples)
 {
 	struct rp_id identity = rp_id_identity(id);
 	struct rp_thread_disorder *thread;
@@ -52,6 +52,7 @@ rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id)
 
 	disorder->key.n = 0;
 	rp_id_format(&disorder->key, &identity);
+	rp_buf_adds(&disorder->key, of_samples ? " " : "");
 	thread = rp_table_put(disorder->threads, rp_buf_str(&disorder->key), &fresh);
 	if (fresh) /* The first sample comes last in its stride, so short threads need no ring. */
 		*thread = (struct rp_thread_disorder){.threshold = INT64_MIN,
@@ -138,6 +139,9 @@ rp_disorder_report(struct rp_disorder *disorder)
 	       "         trace-sort -vv lists them; TROUBLESHOOTING in rankpipe(7) explains.");
 	rp_sort(disorder->extreme.v, disorder->extreme.n, sizeof(struct rp_id), compare_ids, NULL);
 	for (size_t i = 0; i < disorder->extreme.n; i++) {
+		if (i > 0 &&
+		    rp_id_compare(&disorder->extreme.v[i - 1], &disorder->extreme.v[i]) == 0)
+			continue;
 		text->n = 0;
 		rp_id_describe(text, &disorder->extreme.v[i]);
 		rp_say(RP_DETAILED, "INFO: Trace containing significant disorder: %s",

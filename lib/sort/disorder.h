@@ -30,7 +30,10 @@ struct rp_disorder *rp_disorder_create(void);
 void rp_disorder_destroy(struct rp_disorder *disorder);
 size_t rp_disorder_bytes(const struct rp_disorder *disorder);
 
-struct rp_thread_disorder *rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id);
+/* A thread's samples are judged apart, since trace-run does not write them in step with its spans.
+ */
+struct rp_thread_disorder *rp_disorder_thread(struct rp_disorder *disorder, const struct rp_id *id,
+                                              bool of_samples);
 void rp_disorder_sample(struct rp_disorder *disorder, struct rp_thread_disorder *thread,
                         int64_t start);
 void rp_disorder_flag(struct rp_disorder *disorder, struct rp_thread_disorder *thread,

@@ -1,5 +1,6 @@
 /* Merges sorted streams of records, in several levels if there are too many to open at once. */
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -191,5 +192,12 @@ rp_spills_compact(struct rp_spills *runs)
 bool
 rp_spills_write(struct rp_spills *runs, struct rp_writer *out)
 {
+	size_t bytes = 0;
+	struct stat st;
+
+	for (size_t i = 0; i < runs->runs.n; i++)
+		if (fstat(runs->runs.v[i].fd, &st) == 0)
+			bytes += (size_t)st.st_size - strlen(RP_BEGIN_LINE "\n" RP_END_LINE "\n");
+	rp_writer_expect(out, bytes);
 	return merge_last(runs, runs->runs.n, out);
 }

@@ -134,10 +134,12 @@ add_item(struct sorter *sorter, struct rp_item item, struct block_id *id, bool l
 	if (item.when.shortness) {
 		struct rp_batch_id *entry = id->entry;
 		int64_t start = (int64_t)(item.when.time ^ RP_TIME_BIAS);
+		bool is_sample = memcmp(item.line, "sample\t", 7) == 0;
 
-		if (!entry->disorder)
-			entry->disorder = rp_disorder_thread(sorter->disorder, &entry->id);
-		rp_disorder_see(sorter->disorder, entry->disorder, &entry->id, start,
+		if (!entry->disorder[is_sample])
+			entry->disorder[is_sample] =
+			    rp_disorder_thread(sorter->disorder, &entry->id, is_sample);
+		rp_disorder_see(sorter->disorder, entry->disorder[is_sample], &entry->id, start,
 		                rp_end_of(start, (int64_t)(RP_TIME_BIAS - item.when.shortness)));
 	}
 	item.id = id->index;
@@ -203,6 +205,7 @@ rp_sort_files(struct rp_intake *intake, struct rp_operands operands, struct rp_w
 		rp_reader_lend(in);
 	ok = sorter.budget ? sort_input(&sorter, in, out) : rp_error("out of memory");
 	rp_reader_close(in);
+	rp_batch_close(&sorter.batch);
 	ok = ok && (!sorter.runs || rp_spills_write(sorter.runs, out));
 	RP_EACH_WORKER (worker, sorter.workers) {
 		free(worker->items.v);
@@ -210,7 +213,6 @@ rp_sort_files(struct rp_intake *intake, struct rp_operands operands, struct rp_w
 		rp_arena_free(&worker->copies);
 	}
 	RP_WORKERS_FREE(sorter.workers);
-	rp_batch_close(&sorter.batch);
 	rp_spills_destroy(sorter.runs);
 	rp_disorder_destroy(sorter.disorder);
 	return ok;
