@@ -45,7 +45,7 @@ MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MPI_GATHER := lib/gather/mpi_setup.c lib/gather/mpi_transport.c
 DW_SOURCES := $(filter-out %/sites.c %without_libdw.c,$(wildcard lib/symbol/*.c lib/core/*.c lib/grab/*.c lib/sample/*.c lib/python/*.c lib/vars/*.c))
-PROBE_SOURCES := $(wildcard lib/probe/*.c)
+PROBE_SOURCES := $(wildcard lib/probe/*.c lib/wrappers/*.c)
 AUTORUN_SOURCES := $(wildcard lib/autorun/*.c)
 AUTORUN := $(BUILD)/lib/librankpipe-autorun.so
 LIBRARY := $(BUILD)/lib/librankpipe.a
@@ -122,7 +122,8 @@ $(BUILD)/bin/trace-gather: $(call objects,cmd/trace-gather.c $(MPI_GATHER)) $(LI
 	$(call step,LD)$(MPICC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # The probe is loaded into programs that have no sanitizer, and exports nothing but its entry points.
-PROBE_LTO := $(if $(IS_GCC),-flto=auto)
+# gcc cannot flatten functions that it has merged, and its vectors of fields stall the wrappers.
+PROBE_LTO := $(if $(IS_GCC),-flto=auto -fno-ipa-icf -fno-tree-slp-vectorize)
 PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(ALL_CFLAGS))
 PROBE_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -ffunction-sections $(PROBE_LTO)
 
@@ -134,7 +135,7 @@ $(BUILD)/probe/%.o: %.c $(CONFIG)
 $(BUILD)/probe/lib/probe/fatal_signals.o: PROBE_CFLAGS += -O2 -fno-lto
 
 # Its assembly statements must stay together and in order.
-$(BUILD)/probe/lib/probe/wrappers.o: PROBE_CFLAGS += -fno-lto
+$(BUILD)/probe/lib/wrappers/entry_points.o: PROBE_CFLAGS += -fno-lto
 
 $(PROBE): $(PROBE_OBJECTS)
 	@mkdir -p $(@D)

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "probe/call_path.h"
 
-enum { DEEPEST = 256, BUCKETS = 512, MOST_MODULES = 256 };
+enum { DEEPEST = 256, BUCKET_BITS = 9, BUCKETS = 1 << BUCKET_BITS, MOST_MODULES = 256 };
 
 /* Recursion makes new paths without end. Past these limits, a new one is only its site. */
 enum { LONGEST_CHAIN = 256, MOST_CACHE_BYTES = 4 << 20, MOST_FRAMES = 1 << 15 };
@@ -25,7 +25,7 @@ struct known_path {
 	const void *site, *frame;
 	rp_ref innermost;
 	uint32_t count;
-	struct slot slots[]; /* innermost first */
+	struct slot slots[]; /* innermost first, and then one that never matches */
 };
 
 struct cache {
@@ -205,7 +205,8 @@ make_cache(void)
 static inline struct known_path **
 bucket_of(const void *site, const void *frame)
 {
-	return &cache->buckets[rp_mix((uint64_t)site, (uint64_t)frame) % BUCKETS];
+	return &cache->buckets[(uint32_t)((uintptr_t)site + (uintptr_t)frame) * 0x9e3779b1U >>
+	                       (32 - BUCKET_BITS)];
 }
 
 static rp_ref
@@ -217,6 +218,7 @@ site_alone(const void *site)
 static rp_ref
 unwind(const void *site, const void *frame)
 {
+	static const uint64_t zero;
 	struct known_path *path, **bucket = bucket_of(site, frame);
 	size_t size;
 
@@ -224,7 +226,7 @@ unwind(const void *site, const void *frame)
 	cache->callee_frame = NULL;
 	cache->count = 0;
 	_Unwind_Backtrace(note_slot, cache);
-	size = sizeof(*path) + cache->count * sizeof(struct slot);
+	size = sizeof(*path) + (cache->count + 1) * sizeof(struct slot);
 	if (!(path = malloc(size)))
 		return site_alone(site);
 	*path = (struct known_path){*bucket, site, frame,
@@ -233,6 +235,7 @@ unwind(const void *site, const void *frame)
 	                                : site_alone(site),
 	                            cache->count};
 	memcpy(path->slots, cache->slots, cache->count * sizeof(struct slot));
+	path->slots[path->count] = (struct slot){&zero, 1};
 	cache->bytes += size;
 	*bucket = path;
 	return path->innermost;
@@ -255,10 +258,12 @@ learn_path(const void *site, const void *frame, size_t chain)
 static inline bool
 is_on_stack(const struct known_path *path)
 {
-	for (uint32_t i = 0; i < path->count; i++)
-		if (*path->slots[i].at != path->slots[i].address)
-			return false;
-	return true;
+	const struct slot *slot = path->slots;
+
+#pragma GCC unroll 4
+	while (*slot->at == slot->address)
+		slot++;
+	return slot == path->slots + path->count;
 }
 
 rp_ref

@@ -6,13 +6,13 @@
 
 enum { KNOWN_SITES = 512, LARGEST_WRAPPER_FRAME = 4096 };
 
-RP_THREAD_LOCAL struct rp_call *rp_outer_call;
+RP_THREAD_LOCAL const struct rp_open_call *rp_outer_call;
 
 /* Those that have been seen to be called inside an MPI call. Most are in MPI itself. */
 static const void *_Atomic nested_sites[KNOWN_SITES];
 
 struct search {
-	const struct rp_call *call;
+	const struct rp_open_call *call;
 	bool gone;
 };
 
@@ -31,7 +31,7 @@ look_at_frame(struct _Unwind_Context *context, void *argument)
 }
 
 static bool
-is_on_stack(const struct rp_call *call, const void *inner_frame)
+is_on_stack(const struct rp_open_call *call, const void *inner_frame)
 {
 	return (uintptr_t)inner_frame < (uintptr_t)call && call->self == call;
 }
@@ -39,7 +39,7 @@ is_on_stack(const struct rp_call *call, const void *inner_frame)
 const struct rp_mpi_call *
 rp_current_call(const intptr_t **args)
 {
-	const struct rp_call *call = rp_outer_call;
+	const struct rp_open_call *call = rp_outer_call;
 
 	if (!call || call->self != call)
 		return NULL;
@@ -48,7 +48,7 @@ rp_current_call(const intptr_t **args)
 }
 
 bool
-rp_call_encloses(const struct rp_call *call, const void *site)
+rp_call_encloses(const struct rp_open_call *call, const void *site)
 {
 	const void *_Atomic *known = &nested_sites[rp_mix((uintptr_t)site, 0) % KNOWN_SITES];
 	struct search search = {call, false};

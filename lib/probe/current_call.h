@@ -10,23 +10,35 @@
 	rp_word a, rp_word b, rp_word c, rp_word d, rp_word e, rp_word f, rp_word g, rp_word h,    \
 	    rp_word i, rp_word j, rp_word k, rp_word l, rp_word m, rp_word n
 
-typedef int rp_any_call(RP_PARAMETERS);
+enum { RP_MOST_ARGS = 14 };
 
-/* It lies on the stack of the wrapper. */
+typedef int rp_any_call(RP_PARAMETERS);
+typedef int rp_call_of_6(rp_word, rp_word, rp_word, rp_word, rp_word, rp_word);
+typedef int rp_call_of_7(rp_word, rp_word, rp_word, rp_word, rp_word, rp_word, rp_word);
+
+/* What signal handlers and nested calls see of a call. It lies on the stack of the wrapper. */
+struct rp_open_call {
+	const struct rp_mpi_call *row;
+	const rp_word *args;
+	const void *site;
+	const struct rp_open_call *self; /* unless the stack has been used for something else */
+};
+
+/* Its address is stored nowhere, so the compiler can keep it in registers and fold its row away. */
 struct rp_call {
 	const struct rp_mpi_call *row;
 	rp_word *args;     /* from 1 */
 	rp_any_call *next; /* the library's function */
-	const void *site, *frame;
-	const struct rp_call *self; /* unless the stack has been used for something else */
-	int result;
+	const void *site;
+	const struct rp_open_call *open;
+	int arg_count, result;
 	uint16_t index;   /* of the row */
 	bool large;       /* its counts have 64 bits */
 	bool synchronous; /* a send that is, or that has been made so */
 	bool in_vain;     /* a poll that found nothing */
 
 	/* The rest is set only for calls that are measured. */
-	rp_ref node;
+	rp_ref node, callers; /* the second is 0 unless call paths are kept */
 	struct rp_map_thread *thread;
 	uint64_t start;
 	struct rp_map_message moved; /* for its span */
@@ -34,7 +46,7 @@ struct rp_call {
 };
 
 /* The outermost call, or NULL. MPI calls itself, and so do the program's callbacks. */
-extern RP_THREAD_LOCAL struct rp_call *rp_outer_call;
+extern RP_THREAD_LOCAL const struct rp_open_call *rp_outer_call;
 
 /* The row and arguments of that call; NULL outside MPI. Safe in a signal handler. */
 const struct rp_mpi_call *rp_current_call(const intptr_t **args);
@@ -43,11 +55,17 @@ const struct rp_mpi_call *rp_current_call(const intptr_t **args);
  * Whether the caller, who was called from SITE, runs inside CALL. It does not if the program has
  * left that call by longjmp, as an error handler may.
  */
-bool rp_call_encloses(const struct rp_call *call, const void *site);
+bool rp_call_encloses(const struct rp_open_call *call, const void *site);
 
+/* Passes at least the first COUNT words. */
 static inline int
-rp_pass_on(rp_any_call *next, const rp_word *w)
+rp_pass_on(rp_any_call *next, const rp_word *w, int count)
 {
+	if (__builtin_constant_p(count) && count <= 6)
+		return ((rp_call_of_6 *)(void (*)(void))next)(w[1], w[2], w[3], w[4], w[5], w[6]);
+	if (__builtin_constant_p(count) && count == 7)
+		return ((rp_call_of_7 *)(void (*)(void))next)(w[1], w[2], w[3], w[4], w[5], w[6],
+		                                              w[7]);
 	return next(w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12],
 	            w[13], w[14]);
 }
@@ -59,8 +77,8 @@ rp_pass_on(rp_any_call *next, const rp_word *w)
 static inline bool
 rp_call_run(struct rp_call *call)
 {
-	call->result = rp_pass_on(call->next, call->args);
-	return rp_outer_call == call;
+	call->result = rp_pass_on(call->next, call->args, call->arg_count);
+	return RP_USUALLY(rp_outer_call == call->open);
 }
 
 /* The same, but also false if the call failed. */

@@ -14,6 +14,10 @@
 
 #define RP_EXPORT __attribute__((visibility("default")))
 
+/* For the paths that every MPI call takes. */
+#define RP_USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RP_RARE __attribute__((noinline, cold))
+
 /* Kokkos may load the probe with dlopen, and the loader has little such storage to spare. */
 #define RP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
@@ -23,6 +27,10 @@ extern struct rp_map *rp_probe_map;
 /* Held while the mapping grows or a list that threads share is changed. It defers cancellation. */
 void rp_probe_lock(void);
 void rp_probe_unlock(void);
+
+/* Opens trace-run's mapping or, with OR_CREATE, makes one if there is none. Returns NULL on
+ * failure. */
+struct rp_mapping *rp_probe_open_mapping(bool or_create);
 
 /* Tries, the first time, to become the mapping's owner. Returns whether this process is. */
 bool rp_probe_attach(void);

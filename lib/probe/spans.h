@@ -4,9 +4,7 @@
 #define PROBE_SPANS_H
 
 #include "probe/current_call.h"
-
-#define RP_NO_MESSAGE ((struct rp_map_message){RP_MAP_NO_BYTES, RP_MAP_NO_PEER, RP_MAP_NO_TAG})
-#define RP_NO_MARK rp_map_mark(RP_MAP_PLAIN, 0, 0)
+#include "probe/thread_log.h"
 
 /* SITE is NULL, except for an MPI call that is not in the table: then it is its return address. */
 void rp_span_enter(enum rp_map_type type, const char *name, const void *site);
@@ -16,7 +14,7 @@ void rp_span_leave(enum rp_map_type type);
 
 /* Sets the thread, node and start of CALL. Returns false if there is no room for the thread. */
 bool rp_span_enter_call(struct rp_call *call);
-void rp_span_leave_call(struct rp_map_message message, struct rp_map_mark mark);
+void rp_span_leave_call(const struct rp_call *call);
 
 /* Ends the MPI call that the program has jumped out of. IS_LATE: that may have been long ago. */
 void rp_span_abandon_call(bool is_late);
@@ -36,11 +34,5 @@ struct rp_map_thread *rp_span_thread(void);
 /* The node for an allocation called LABEL that is made now, or 0. The caller must not hold the
  * lock. */
 rp_ref rp_span_label(const char *label);
-
-/* Closes, at the tick END, what the mapping's previous owner left open. */
-void rp_spans_inherit(uint64_t end);
-
-/* For the only thread of a forked child. */
-void rp_spans_forget(void);
 
 #endif

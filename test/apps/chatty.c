@@ -13,7 +13,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { TURNS = 301, ROUNDS_A_TURN = 500, DEPTH = 8, THREADS = 2 };
+enum { TURNS = 301, ROUNDS_A_TURN = 2000, DEPTH = 8, THREADS = 2 };
 
 #define FUNCTIONS(X) X(Send) X(Recv) X(Isend) X(Irecv) X(Waitall) X(Test) X(Iprobe) X(Allreduce)
 #define MEMBER(name) __typeof__(MPI_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
