@@ -239,8 +239,7 @@ uneven() {
 		grep -q "^<li><h2><button[^>]*>$function on rank $rank made the others wait" page.html
 	done
 	[ "$(sections <page.html)" = 'causes efficiency flame timeline heatmap matrix imbalance' ]
-	grep -q '^"messages":""' page.html
-	grep -q 'put the trace through trace-align' page.html
+	grep -q 'a message may seem to arrive before it is sent' page.html
 	[ "$(delayed-job halo 1 balanced | trace-plot page | sections | cut -d' ' -f1)" = efficiency ]
 }
 

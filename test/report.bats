@@ -219,7 +219,7 @@ sampled() {
 		prof  rank=0-3  -  1000000  MPI_Barrier||mpi  calls=1
 	EOF
 	try 'thresh-report in.rp'
-	has "$output" $'=\n  7.50e-01 sec lost, max 1.10e+00 sec on rank 0'
+	has "$(grep -m1 'sec lost' <<<"$output")" '7.50e-01 sec lost, max 1.10e+00 sec on rank 0'
 	has "$output" 'Rank 0 ends last: the average rank is done 750 ms before, in MPI_Finalize.'
 }
 

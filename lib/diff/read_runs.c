@@ -47,7 +47,7 @@ check_ranks(struct rp_runs *self, struct rp_run *run, const struct rp_profile *p
 	run->has_procs = status.has_procs;
 	run->finalized = status.in_state[RP_FINALIZED].n > 0;
 	rp_rankset_add_set(&run->exited, &status.in_state[RP_EXITED]);
-	rp_rankset_tidy(&run->exited);
+	rp_rankset_subtract(rp_rankset_tidy(&run->exited), &run->gaps.unseen);
 	rp_rankset_free(&missing);
 	rp_rank_status_free(&status);
 	return ok;

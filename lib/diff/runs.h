@@ -44,7 +44,7 @@ struct rp_run {
 
 	double sample_rate;       /* a second, or 0 */
 	bool has_functions;       /* in its paths, from any profiler */
-	struct rp_rankset exited; /* without entering MPI_Finalize */
+	struct rp_rankset exited; /* without MPI_Finalize, though the probe would have seen it */
 	struct rp_probe_gaps gaps;
 	bool has_procs, has_stats, finalized, left_in_mpi;
 };

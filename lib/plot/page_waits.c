@@ -127,6 +127,10 @@ rp_label_waiting(struct rp_markup *doc)
 		rp_words(doc, " of it has no known cause.");
 	}
 	rp_words(doc, "\n");
+	if (waits->of_idle_ranks > 0) {
+		rp_add_idle_sentence(&doc->text, waits);
+		rp_words(doc, "\n");
+	}
 	if (waits->causes.n &&
 	    rp_str_starts(rp_tree_frame(waits->paths, waits->causes.v->path), RP_CODE_BEFORE))
 		rp_words(doc, "To see which functions the code before a call is in, use trace-run "

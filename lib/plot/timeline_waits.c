@@ -26,15 +26,12 @@ line_of(const struct rp_lines *lines, int32_t rank)
 	           : RP_NO_LINE;
 }
 
-/* Puts the start and the length, as far as they are in the timeline. */
 static void
-put_times(struct rp_markup *doc, int64_t start, int64_t end)
+put_time(struct rp_markup *doc, int64_t time)
 {
 	int64_t origin = doc->data->timeline.start;
 
-	start = RP_MAX(start, origin);
-	rp_put_number(doc, (uint64_t)start - (uint64_t)origin);
-	rp_put_number(doc, (uint64_t)RP_MAX(end, start) - (uint64_t)start);
+	rp_put_number(doc, (uint64_t)RP_MAX(time, origin) - (uint64_t)origin);
 }
 
 static void
@@ -49,7 +46,8 @@ put_critical_path(struct rp_markup *doc, const struct rp_waits *waits, size_t li
 		if (line == RP_NO_LINE)
 			continue;
 		rp_put_number(doc, line);
-		put_times(doc, segment->start, segment->end);
+		put_time(doc, segment->start);
+		put_time(doc, segment->end);
 	}
 	if (doc->out.n > limit)
 		doc->out.n = start;
@@ -72,7 +70,8 @@ put_messages(struct rp_markup *doc, const struct rp_waits *waits, size_t limit)
 		rp_put_number(doc, (uint64_t)message->receiver);
 		rp_put_number(doc, from);
 		rp_put_number(doc, to);
-		put_times(doc, message->sent, message->received);
+		put_time(doc, message->sent);
+		put_time(doc, message->received);
 		rp_put_number(doc, (uint64_t)message->bytes);
 		rp_put_number(doc, (uint64_t)message->waited);
 	}
@@ -84,7 +83,7 @@ rp_timeline_waits_json(struct rp_markup *doc, size_t room)
 {
 	static const struct rp_waits none;
 	const struct rp_waits *waits =
-	    doc->data->has_efficiency && !doc->data->waits->aligned ? doc->data->waits : &none;
+	    doc->data->has_efficiency ? doc->data->waits : &none;
 	size_t limit = doc->out.n + room;
 	bool has_all;
 

@@ -12,12 +12,12 @@ class WaitsOverlay {
         this.chart = chart;
         this.data = data;
         this.segments = decodeRows(data.critical, 3).map(
-            ([line, start, length]) => ({line, from: start / data.length, to: (start + length) / data.length}));
+            ([line, start, end]) => ({line, from: start / data.length, to: end / data.length}));
         this.messages = decodeRows(data.messages, 8).map(
-            ([sender, receiver, fromLine, toLine, start, length, bytes, waited]) => ({
+            ([sender, receiver, fromLine, toLine, start, end, bytes, waited]) => ({
                 sender, receiver, fromLine, toLine, bytes, waited,
                 from: start / data.length,
-                to: (start + length) / data.length
+                to: end / data.length
             }));
         /** @type {typeof this.messages} */
         this.arrows = [];
@@ -63,7 +63,7 @@ class WaitsOverlay {
     draw(context) {
         const {across} = this.chart;
         /** @param {{from: number, to: number}} item */
-        const isInView = ({from, to}) => to >= across.low && from <= across.high;
+        const isInView = ({from, to}) => Math.max(from, to) >= across.low && Math.min(from, to) <= across.high;
         this.note = '';
         if (this.showsPath.checked)
             this.drawPath(context, this.segments.filter(isInView));
