@@ -235,7 +235,7 @@ check_last_call(struct checker *self, const struct rp_comm *comm)
 	for (size_t i = 0; found && i < comm->pasts.n; i++)
 		if (comm->pasts.v[i]->number == number)
 			rp_add_finding(self->verdict, self->verdict->mismatches,
-			               (struct rp_finding){RP_EXTRA_COLLECTIVE, true,
+			               (struct rp_finding){number > 1 ? RP_SURPLUS_COLLECTIVE : RP_EXTRA_COLLECTIVE, true,
 			                                   .op = comm->pasts.v[i],
 			                                   .number = number},
 			               &comm->pasts.v[i]->ranks);

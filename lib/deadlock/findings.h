@@ -20,6 +20,7 @@ enum rp_doubt {
 	RP_DOUBT_BLOCKED,   /* ranks are blocked, and the records do not show by whom */
 	RP_DOUBT_TIMED_OUT, /* trace-run ended the job, though no rank is seen to wait */
 	RP_DOUBT_ENDED,     /* the job was ended from outside, or did not finish MPI */
+	RP_DOUBT_CUT_SHORT, /* it was ended from outside while it still communicated */
 	RP_DOUBT_UNSEEN,    /* the probe did not see what some ranks do */
 	RP_DOUBT_MISSING,   /* some ranks gave no data */
 	RP_DOUBT_ONLY_STACKS
@@ -38,6 +39,7 @@ enum rp_finding_kind {
 	RP_SIZE_SIDE,
 	RP_TYPE_SIDE,
 	RP_EXTRA_COLLECTIVE,
+	RP_SURPLUS_COLLECTIVE, /* it, or one before it, is extra */
 	RP_SKIPPED_COLLECTIVE, /* `other` is what they skipped */
 
 	/* `op` names the communicator, on which these ranks have made `number` collectives. */
@@ -88,6 +90,7 @@ struct rp_verdict {
 	size_t snapshots;     /* how many there were then */
 
 	struct rp_str signal;               /* by which the job was ended from outside; escaped */
+	int64_t quiet_for;                  /* since its last send or collective began then, or -1 */
 	const struct rp_finding *odd_place; /* where stacks show the fewest ranks, or NULL */
 
 	/* The death that caused a crash, the stack of the thread that died or NULL, and its rank.

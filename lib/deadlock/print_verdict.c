@@ -5,6 +5,7 @@
 #include "deadlock/padb_listing.h"
 #include "deadlock/print_verdict.h"
 #include "deadlock/sentences.h"
+#include "text/units.h"
 
 enum { MOST_LINES = 8, MOST_COMMS = 4, MOST_FRAMES = 12 };
 
@@ -129,6 +130,19 @@ add_ranks_line(struct printer *self, const char *before, const struct rp_rankset
 }
 
 static void
+add_outside_end(struct rp_buf *out, const struct rp_verdict *verdict)
+{
+	rp_buf_adds(out, "The job was ended from outside by ");
+	rp_show(out, verdict->signal);
+	if (verdict->quiet_for >= 0) {
+		rp_buf_adds(out, ", ");
+		rp_format_duration(out, verdict->quiet_for);
+		rp_buf_adds(out, " after its last send or collective began");
+	}
+	rp_buf_adds(out, ".\n");
+}
+
+static void
 add_summary(struct printer *self, const struct rp_verdict *verdict)
 {
 	const char *advice = rp_verdict_advice(verdict);
@@ -149,15 +163,12 @@ add_summary(struct printer *self, const struct rp_verdict *verdict)
 		add_findings(self, "The other members:\n", verdict->mismatches, OTHERS);
 	if (verdict->kind == RP_MISUSE)
 		add_findings(self, "The other members:\n", verdict->misuse, OTHERS);
-	if (verdict->signal.n && !verdict->first_death) {
-		rp_buf_adds(out, "The job was ended from outside by ");
-		rp_show(out, verdict->signal);
-		rp_buf_adds(out, ".\n");
-	}
+	if (verdict->signal.n && !verdict->first_death)
+		add_outside_end(out, verdict);
 	if (shows_places_first(verdict))
 		add_findings(self, "Where the ranks are:\n", verdict->places, ALL);
 	if (verdict->odd_place)
-		add_ranks_line(self, "The odd one out is ", &verdict->odd_place->ranks);
+		add_ranks_line(self, rp_rankset_count(&verdict->odd_place->ranks) > 1 ? "The odd ones out are " : "The odd one out is ", &verdict->odd_place->ranks);
 	add_ranks_line(self, "No data from ", &verdict->without_data);
 	add_findings(self, "What the probe could not see:\n", verdict->unseen, ALL);
 	if (advice)

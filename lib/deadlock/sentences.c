@@ -42,7 +42,8 @@ rp_verdict_meaning(const struct rp_verdict *verdict)
 	    [RP_DOUBT_TIMED_OUT] =
 	        "the job was ended for making no progress, but the records cannot tell who is at fault",
 	    [RP_DOUBT_ENDED] =
-	        "the job ended before MPI_Finalize, and the records cannot tell that a rank was at fault",
+	        "the job ended before MPI_Finalize, and no rank is seen to be at fault",
+	    [RP_DOUBT_CUT_SHORT] = "the job was ended while it still made progress, and no rank is seen to be at fault",
 	    [RP_DOUBT_UNSEEN] =
 	        "cannot tell, because the probe could not see what some ranks do in MPI",
 	    [RP_DOUBT_MISSING] = "cannot tell, because some ranks gave no data",
@@ -244,6 +245,7 @@ describe_call(struct rp_buf *out, const struct rp_finding *finding)
 	             [RP_SIZE_SIDE] = {"", ""},
 	             [RP_TYPE_SIDE] = {"", ""},
 	             [RP_EXTRA_COLLECTIVE] = {"made an extra call: ", ""},
+	             [RP_SURPLUS_COLLECTIVE] = {"made more calls than the other members: ", ""},
 	             [RP_SKIPPED_COLLECTIVE] = {"", ""}};
 	const struct rp_mpi_op *other = finding->other;
 	bool skips = finding->kind == RP_SKIPPED_COLLECTIVE;
@@ -309,11 +311,10 @@ describe_activity(struct rp_buf *out, const struct rp_finding *finding)
 	    [RP_HAS_EXITED] = "exited",
 	    [RP_IS_AT] = ""};
 	const struct rp_mpi_op *op = finding->op;
-	struct rp_str doing = op ? rp_attr(op->attrs, "doing") : RP_STR("");
-	bool is_held =
-	    finding->kind <= RP_COMPUTED_UNTIL_KILLED && doing.n && !rp_str_is(doing, "running");
+	bool only_outside = finding->kind <= RP_COMPUTED_UNTIL_KILLED && op &&
+	               !rp_str_is(rp_attr(op->attrs, "doing"), "running");
 
-	rp_buf_adds(out, is_held ? "outside MPI" : words[finding->kind]);
+	rp_buf_adds(out, only_outside ? "outside MPI" : words[finding->kind]);
 	if (!op)
 		return;
 	rp_buf_adds(out, finding->kind == RP_IS_AT ? "" : ": ");

@@ -89,10 +89,12 @@ note_process(struct rp_state_records *records, int worker, const struct rp_recor
 {
 	struct rp_state_worker *self = RP_WORKER(records->workers, worker);
 	struct rp_str cause = rp_attr(rec->attrs, "cause");
-	int64_t pid, died = -1;
+	int64_t pid, died = -1, active = 0;
 
-	if (cause.n && !rp_attr_number(rec, "died", INT64_MAX, &died))
+	if ((cause.n && !rp_attr_number(rec, "died", INT64_MAX, &died)) ||
+	    !rp_attr_number(rec, "last_active", INT64_MAX, &active))
 		return false;
+	self->last_active = RP_MAX(self->last_active, active);
 	keep_earlier(rp_cause_is_outside(cause) ? &self->first_from_outside : &self->first_own,
 	             (struct rp_first_death){died >= 0, rec->id->part[RP_RANK].logical, died});
 	if (rp_parse_int64(rp_attr(rec->attrs, "pid"), &pid))
@@ -134,6 +136,8 @@ rp_state_records_add(struct rp_state_records *records, int worker, const struct 
 	    !rp_attr_number(rec, "snap", INT32_MAX, &snap) ||
 	    (rec->kind == RP_PROC && !note_process(records, worker, rec)))
 		return false;
+	if (rec->timed && (rec->kind == RP_COLL || rp_str_among(rec->path, "sent pending_send")))
+		self->last_active = RP_MAX(self->last_active, rec->time);
 	keep_attrs(&self->attrs, rec);
 	rp_merged_records_add(
 	    records->merged, worker, rec->id,
@@ -157,6 +161,7 @@ rp_state_records_finish(struct rp_state_records *records)
 	RP_EACH_WORKER (worker, records->workers) {
 		for (size_t i = 0; i < worker->counts.n; i++)
 			*RP_PUSH(records->counts) = worker->counts.v[i];
+		records->last_active = RP_MAX(records->last_active, worker->last_active);
 		keep_earlier(&records->first_own, worker->first_own);
 		keep_earlier(&records->first_from_outside, worker->first_from_outside);
 	}

@@ -17,6 +17,7 @@ struct rp_state_worker {
 	struct rp_buf attrs;
 	rp_count_words counts;
 	struct rp_first_death first_own, first_from_outside;
+	int64_t last_active;
 };
 
 struct rp_state_records {
@@ -26,10 +27,10 @@ struct rp_state_records {
 	/* Once finished: */
 	rp_count_words counts; /* of all snapshots */
 	struct rp_first_death first_own, first_from_outside;
+	int64_t last_active; /* when any rank last began a send or a collective, or 0 */
 };
 
-/* Ignores other kinds, and returns false for a bad line. Calls with different WORKERs may overlap.
- */
+/* Ignores other kinds, and returns false for a bad line. Different WORKERs may call it at once. */
 bool rp_state_records_add(struct rp_state_records *records, int worker,
                           const struct rp_record *rec);
 void rp_state_records_finish(struct rp_state_records *records);

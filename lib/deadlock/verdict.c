@@ -1,5 +1,6 @@
 /* Runs the analyses of a job, chooses the verdict among their findings, and owns those. */
 #include "deadlock/verdict.h"
+#include "base/clock.h"
 #include "base/hashtable.h"
 #include "deadlock/collective_mismatch.h"
 #include "deadlock/deaths.h"
@@ -35,6 +36,23 @@ propose(struct rp_verdict *verdict, enum rp_verdict_kind kind, struct rp_table *
 	}
 }
 
+static int64_t
+quiet_before_end(const struct rp_verdict *verdict)
+{
+	const struct rp_state_records *input = &verdict->state->input;
+
+	if (!verdict->signal.n || !input->last_active || !input->first_from_outside.is_known)
+		return -1;
+	return RP_MAX(0, input->first_from_outside.time - input->last_active);
+}
+
+/* A healthy job that reaches its time limit always has some ranks that wait for others. */
+static bool
+was_cut_short(const struct rp_verdict *verdict)
+{
+	return verdict->quiet_for >= 0 && verdict->quiet_for < RP_SECOND;
+}
+
 /* The most specific reason not to say that all is well. */
 static enum rp_doubt
 find_doubt(const struct rp_verdict *verdict)
@@ -59,6 +77,8 @@ find_doubt(const struct rp_verdict *verdict)
 		return RP_DOUBT_ONLY_STACKS;
 	if (state->has_unseen || has_gaps)
 		return RP_DOUBT_UNSEEN;
+	if (was_cut_short(verdict))
+		return RP_DOUBT_CUT_SHORT;
 	if (is_blocked && (!moves || timed_out))
 		return RP_DOUBT_BLOCKED;
 	if (timed_out || ended)
@@ -116,6 +136,7 @@ describe_ranks(struct rp_verdict *verdict)
 		    rp_str_is(rp_attr(class->death->attrs, "cause"), "terminated"))
 			verdict->signal = rp_attr(class->death->attrs, "signal");
 	}
+	verdict->quiet_for = quiet_before_end(verdict);
 	add_unseen(verdict);
 }
 
@@ -154,7 +175,7 @@ judge(struct rp_verdict *verdict)
 	if (verdict->rests_on_stacks)
 		rp_judge_stacks(verdict);
 	else if (state->has_mpi_state)
-		rp_add_wait_findings(verdict, &waits);
+		rp_add_wait_findings(verdict, &waits, !was_cut_short(verdict));
 	if (verdict->kind != RP_MISUSE)
 		propose(verdict, RP_MISUSE, verdict->misuse, state->is_strict);
 	rp_waits_free(&waits);

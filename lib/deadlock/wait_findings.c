@@ -11,6 +11,7 @@ struct reporter {
 	const struct rp_waits *waits;
 	const struct rp_rank_class *classes;
 	size_t count;
+	bool lateness_counts;
 	bool *is_awaited, *is_culprit;
 	struct rp_table *awaited_ranks; /* of the nodes that stand for several classes */
 	struct rp_table *added;         /* pairs of a finding and such a node */
@@ -39,10 +40,10 @@ mark_awaited(struct reporter *self)
 
 /* Whether a class that is not blocked has only itself to blame. */
 static bool
-is_late_by_itself(const struct rp_rank_class *class)
+is_late_by_itself(const struct reporter *self, const struct rp_rank_class *class)
 {
-	if (class->liveness == RP_HALTED)
-		return true;
+	if (class->liveness == RP_HALTED || !self->lateness_counts)
+		return class->liveness == RP_HALTED;
 	if (class->has_gaps || !class->is_in_job || rp_class_is_blocked(class) ||
 	    (class->liveness != RP_LIVE && class->liveness != RP_NO_DATA))
 		return false;
@@ -84,7 +85,7 @@ find_culprits(struct reporter *self)
 		self->verdict->has_cycle |= cycles;
 		found |= self->is_culprit[i] =
 		    deadlock ? cycles || (self->is_awaited[i] && class->liveness == RP_DONE)
-		             : self->is_awaited[i] && is_late_by_itself(class);
+		             : self->is_awaited[i] && is_late_by_itself(self, class);
 	}
 	if (deadlock || found)
 		return deadlock ? RP_DEADLOCK : RP_STALLED;
@@ -93,7 +94,7 @@ find_culprits(struct reporter *self)
 		const struct rp_rank_class *class = &self->classes[i];
 
 		found |= self->is_culprit[i] =
-		    is_late_by_itself(class) &&
+		    is_late_by_itself(self, class) &&
 		    (class->liveness == RP_HALTED || rp_class_is_in_unfollowed_call(class) ||
 		     (for_finalize && class->liveness == RP_LIVE));
 	}
@@ -202,13 +203,13 @@ add_findings(struct reporter *self, bool blames)
 }
 
 void
-rp_add_wait_findings(struct rp_verdict *verdict, const struct rp_waits *waits)
+rp_add_wait_findings(struct rp_verdict *verdict, const struct rp_waits *waits, bool lateness_counts)
 {
 	size_t count = waits->state->classes.n;
 	struct reporter self = {verdict,
 	                        waits,
 	                        waits->state->classes.v,
-	                        count,
+	                        count, lateness_counts,
 	                        rp_alloc(count, sizeof(bool)),
 	                        rp_alloc(count, sizeof(bool)),
 	                        rp_table_create(sizeof(struct rp_rankset)),

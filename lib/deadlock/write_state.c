@@ -7,6 +7,7 @@ struct writer {
 	const struct rp_mpi_state *state;
 	struct rp_writer *out;
 	struct rp_buf attrs;
+	int64_t last_active; /* until a proc record has carried it */
 };
 
 static void
@@ -31,6 +32,10 @@ write_record(struct writer *self, const struct rp_merged_record *merged,
 		rp_attr_add_number(&self->attrs, "repeated", 1);
 	if (death)
 		rp_attr_add_number(&self->attrs, "died", death->time);
+	if (fields.kind == RP_PROC && self->last_active) {
+		rp_attr_add_number(&self->attrs, "last_active", self->last_active);
+		self->last_active = 0;
+	}
 	if (merged->says.snap)
 		rp_attr_add_number(&self->attrs, "snap", merged->says.snap);
 	fields.attrs = rp_buf_str(&self->attrs);
@@ -109,7 +114,7 @@ write_stacks(struct writer *self)
 void
 rp_write_state(struct rp_writer *out, const struct rp_mpi_state *state)
 {
-	struct writer self = {state, out, {0}};
+	struct writer self = {state, out, {0}, state->input.last_active};
 	struct rp_merged_record_list all = rp_merged_records_all(state->records);
 	struct rp_rankset *current = rp_alloc(all.n, sizeof(*current));
 

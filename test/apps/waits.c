@@ -18,6 +18,9 @@ enum { LARGE = 1 << 20 };
 static int rank, in[LARGE], out[LARGE], flag;
 static MPI_Request requests[4];
 static MPI_Comm comm, other;
+static MPI_Group group;
+static MPI_Win window;
+static MPI_File file;
 
 static void
 get(int from, int tag, MPI_Comm on)
@@ -67,6 +70,44 @@ static void
 halve(void)
 {
 	MPI_Comm_split(WORLD, rank / 2, -rank, &comm);
+}
+
+static MPI_Group
+group_of(int count, const int *ranks)
+{
+	MPI_Comm_group(WORLD, &group);
+	MPI_Group_incl(group, count, ranks, &group);
+	return group;
+}
+
+static void
+open_window(void)
+{
+	MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, WORLD, &(int *){NULL}, &window);
+}
+
+static void
+lock(int target)
+{
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window);
+	MPI_Put(out, 1, MPI_INT, target, 0, 1, MPI_INT, window);
+	MPI_Win_flush(target, window);
+}
+
+static void
+open_file(void)
+{
+	MPI_File_open(WORLD, "waits.dat", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+}
+
+static void
+put_buffered(int to, int count)
+{
+	static char room[sizeof(out) + MPI_BSEND_OVERHEAD];
+
+	MPI_Buffer_attach(room, sizeof(room));
+	MPI_Bsend(out, count, MPI_INT, to, 0, WORLD);
+	MPI_Buffer_detach(&(void *){NULL}, &flag);
 }
 
 static void *
@@ -125,11 +166,25 @@ P(ibarrier_cycle, "deadlock [0,2]", "", ON(rank == 2, get(0, 0, WORLD)) MPI_Ibar
 P(intercomm_cycle, "deadlock [0,2]", "", halve(); MPI_Intercomm_create(comm, 0, WORLD, rank < 2 ? 3 : 1, 0, &other); ON(rank == 0, get(1, 0, other)) MPI_Barrier(other)) \
 P(cartesian_exchange, "deadlock [0,1]", "", MPI_Cart_create(WORLD, 1, (int[]){4}, (int[]){1}, 0, &comm); MPI_Sendrecv(out, 1, MPI_INT, rank ^ 1, rank < 2, in, 1, MPI_INT, rank ^ 1, 0, comm, MPI_STATUS_IGNORE); meet()) \
 P(threads_both_receive, "deadlock [0,1]", "", ON(rank < 2, in_thread(get_from_partner, 1)) meet()) \
+P(delivered_send, "deadlock [0,1]", "", ON(rank == 0, MPI_Isend(out, LARGE, MPI_INT, 1, 0, WORLD, requests); get(1, 1, WORLD)) ON(rank == 1, get(0, 0, WORLD); get(0, 0, WORLD)) meet()) \
+P(half_an_exchange, "deadlock [0,1]", "", ON(rank == 0, MPI_Sendrecv(out, 1000, MPI_INT, 2, 0, in, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE)) ON(rank == 1, get(0, 9, WORLD)) ON(rank == 2, get(0, 0, WORLD); compute())) \
+P(lock_held_in_barrier, "deadlock [1,2]", "", open_window(); ON(rank == 1, lock(0)) meet(); ON(rank == 2, lock(0)) meet()) \
+P(never_posts, "deadlock [0,3]", "", open_window(); ON(rank == 3, MPI_Win_start(group_of(1, (int[]){0}), 0, window); MPI_Put(out, 1, MPI_INT, 0, 0, 1, MPI_INT, window); MPI_Win_complete(window)) meet()) \
+P(root_needs_buffers, "deadlock [0,1]", "--strict", ON(rank == 1, get(0, 0, WORLD)) MPI_Bcast(in, 1, MPI_INT, 0, WORLD); ON(rank == 0, put(1, 0, WORLD))) \
 P(other_collective, "mismatch [2]", "", if (rank == 2) meet(); else sum(WORLD)) \
 P(other_root, "mismatch [1]", "", MPI_Reduce(out, in, 1, MPI_INT, MPI_SUM, rank == 1 ? 2 : 0, WORLD)) \
 P(other_op_unnoticed, "mismatch [3]", "", MPI_Allreduce(out, in, 1, MPI_INT, rank == 3 ? MPI_MAX : MPI_SUM, WORLD)) \
 P(extra_bcast, "mismatch [0]", "", ON(rank == 0, MPI_Bcast(out, 1, MPI_INT, 0, WORLD)) meet(); meet()) \
 P(mismatch_on_freed_comm, "mismatch [1]", "", MPI_Comm_dup(WORLD, &comm); MPI_Allreduce(out, in, 1, MPI_INT, rank == 1 ? MPI_MIN : MPI_MAX, comm); MPI_Comm_free(&comm)) \
+P(extra_sum, "mismatch [0]", "", ON(rank == 0, sum(WORLD)) for (int i = 0; i < 3; i++) sum(WORLD)) \
+P(skipped_sum, "mismatch [2]", "", ON(rank != 2, sum(WORLD)) for (int i = 0; i < 3; i++) sum(WORLD); meet()) \
+P(other_size_unnoticed, "mismatch [2]", "", MPI_Bcast(in, rank == 2 ? 8 : 4, MPI_INT, 0, WORLD)) \
+P(finalizes_one_short, "mismatch [3]", "", ON(rank != 3, MPI_Bcast(in, 1, MPI_INT, 0, WORLD))) \
+P(skips_fence, "mismatch [1]", "", open_window(); ON(rank != 1, MPI_Win_fence(0, window)) meet()) \
+P(skips_file_write, "mismatch [1]", "", open_file(); ON(rank != 1, MPI_File_write_at_all(file, rank, out, 1, MPI_CHAR, MPI_STATUS_IGNORE)) MPI_File_close(&file)) \
+P(other_type, "misuse [0,1]", "--strict", ON(rank == 0, MPI_Send(out, 1, MPI_FLOAT, 1, 0, WORLD)) ON(rank == 1, get(0, 0, WORLD))) \
+P(other_type_in_sum, "misuse [1]", "--strict", MPI_Allreduce(out, in, 1, rank == 1 ? MPI_FLOAT : MPI_INT, MPI_SUM, WORLD)) \
+P(loose_ends, "misuse [0,1,2,3]", "--strict", open_window(); ON(rank == 0, put_buffered(1, 1)) ON(rank == 2, expect(0, 3)) ON(rank == 3, MPI_Win_lock_all(0, window)) meet()) \
 P(slow_rank, "none []", "", ON(rank == 2, dawdle()) meet()) \
 P(has_buffers, "none []", "", put(rank ^ 1, 0, WORLD); get(rank ^ 1, 0, WORLD)) \
 P(safe_when_synchronous, "none []", "--sync-sends", expect(0, rank ^ 1); MPI_Isend(out, 1, MPI_INT, rank ^ 1, 0, WORLD, requests + 1); MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)) \
@@ -139,6 +194,7 @@ P(undefined_colour, "none []", "", MPI_Comm_split(WORLD, rank ? 0 : MPI_UNDEFINE
 P(crossed_nonblocking, "none []", "", MPI_Comm_dup(WORLD, &comm); MPI_Ibarrier(rank % 2 ? comm : WORLD, requests); MPI_Ibarrier(rank % 2 ? WORLD : comm, requests + 1); MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)) \
 P(intercomm_broadcast, "none []", "", halve(); MPI_Intercomm_create(comm, 0, WORLD, rank < 2 ? 3 : 1, 0, &other); MPI_Bcast(in, 1, MPI_INT, rank == 1 ? MPI_ROOT : rank ? 0 : MPI_PROC_NULL, other)) \
 P(cancelled_receive, "none []", "", expect(0, rank ^ 1); meet(); MPI_Cancel(requests); MPI_Wait(requests, MPI_STATUS_IGNORE)) \
+P(sums_from_two_places, "none []", "--strict", ON(rank % 2, sum(WORLD)) ON(rank % 2 == 0, MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD)) meet()) \
 P(idle_while_others_talk, "none []", "--kill-on-hang", for (int i = 0; rank < 2 && i < 100; i++) { usleep(10000); put(1 - rank, 0, WORLD); get(1 - rank, 0, WORLD); } meet()) \
 P(straggler, "stalled [2]", "", ON(rank == 2, compute()) sum(WORLD)) \
 P(frozen_rank, "stalled [1]", "", ON(rank == 1, raise(SIGSTOP)) meet()) \
@@ -151,6 +207,9 @@ P(late_root, "stalled [0]", "", ON(rank == 0, compute()) ON(rank == 3, get(1, 0,
 P(ibarrier_then_receive, "stalled [0]", "", MPI_Ibarrier(WORLD, requests); ON(rank == 0, compute()) get(rank - 1, 0, WORLD)) \
 P(threads_one_can_send, "stalled [1]", "", ON(rank == 1, in_thread(compute_then_put, 0)) ON(rank < 2, get(1 - rank, 0, WORLD)) meet()) \
 P(exchange_with_slow_rank, "stalled [0]", "", ON(rank == 0, compute()) MPI_Sendrecv(out, 1, MPI_INT, (rank + 1) % 4, 0, in, 1, MPI_INT, rank - 1, 0, WORLD, MPI_STATUS_IGNORE)) \
+P(detach_before_receive, "stalled [1]", "", ON(rank == 0, put_buffered(1, LARGE)) ON(rank == 1, compute())) \
+P(late_for_group, "stalled [2]", "", ON(rank == 2, compute()) ON(rank > 0, MPI_Comm_create_group(WORLD, group_of(3, (int[]){1, 2, 3}), 0, &comm))) \
+P(late_for_window, "stalled [3]", "", ON(rank == 3, compute()) open_window()) \
 /* clang-format on */
 
 #define DEFINE(name, answer, options, ...) \
