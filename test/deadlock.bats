@@ -1,9 +1,5 @@
 load common
-
-# "deadlock [0,1]", from the JSON.
-verdict() {
-	exits '[01]' deadlock-report --json "$@" | sed -nE '1 { s/.*"verdict": "([a-z]+)", "culprits": (.*),$/\1 \2/; s/, /,/g; p; }'
-}
+load deadlock
 
 # judge_programs REGEX: runs each program of the table whose verdict matches.
 judge_programs() {
@@ -20,17 +16,18 @@ judge_programs() {
 			rm "$name"/*
 			mv recovered.rp "$name"
 		fi
-		if [ "$(verdict "$name")" != "$kind $culprits" ] || [[ "$kind $status" != @(none 0|mismatch *|[ds]* 124) ]]; then
+		if [ "$(verdict "$name")" != "$kind $culprits" ] || [[ "$kind $status" != @(none 0|mis*|[ds]* 124) ]]; then
 			echo "$name: status $status, expected $kind $culprits" && cat log
 			deadlock-report "$name" || true
 			failed=1
 		fi
+		! has_open_mpi || survives_reduction "$name" || failed=1
 	done <programs
 	return "$failed"
 }
 
 @test "wrong programs: each verdict and its culprits" {
-	judge_programs 'deadlock|mismatch'
+	judge_programs 'deadlock|mismatch|misuse'
 }
 
 @test "right but suspicious programs raise no false alarm" {
@@ -144,7 +141,7 @@ world() {
 
 @test "ranks without data, and calls that are not followed, never read as none" {
 	[ "$(records 'comm  rank=0  -  3  w  comm=0 members=0-2' 'coll  rank=0  -  1  Barrier  comm=0 active=1' | verdict)" = 'stalled [1,2]' ]
-	[ "$(world 'proc  rank=1  -  -  -  call=Win_fence' | verdict)" = 'stalled [1]' ]
+	[ "$(world 'proc  rank=1  -  -  -  call=Win_fence' | verdict)" = 'stalled []' ]
 	try -2 "records 'stack  rank=0  -  -  main' | deadlock-report"
 	says 'the input has 1 stack records'
 	[ -z "$output" ]

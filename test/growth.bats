@@ -32,6 +32,22 @@ repeat() {
 	has "$output" 'the tags differ'
 }
 
+@test "deadlock-report keeps in step with wildcards, near misses and communicators" {
+	plain_build_only 'add to the time'
+	pair='comm  rank=0-1  -  2  world  comm=0 members=0-1'
+	records 'comm  rank=1-60000  -  60000  world  comm=0 members=1-60000' | tee same-tag.rp >own-tag.rp
+	repeat 60000 'msg  rank=@/thread=0  -  4  pending_receive  comm=0 peer=any tag=1 wait=all' >>same-tag.rp
+	repeat 60000 'msg  rank=@/thread=0  -  4  pending_receive  comm=0 peer=any tag=@ wait=all' >>own-tag.rp
+	{ records "$pair" && repeat 60000 'msg  rank=0/thread=0  -  4  pending_receive  comm=0 peer=1 tag=@0 wait=all' \
+		'msg  rank=1/thread=0  -  4  pending_send  comm=0 peer=0 tag=@1 wait=all'; } >near-misses.rp
+	repeat 60000 'comm  rank=0-1  -  2  c  comm=@ members=0-1' 'past  rank=0  -  1  Bcast  comm=@' 'past  rank=1  -  1  Barrier  comm=@' >comms.rp
+	for shape in same-tag:1-60000 own-tag:1-60000 near-misses:0-1 comms:0-1; do
+		try -1 "in_step deadlock-report ${shape%:*}.rp"
+		has "$output" "Culprits: ranks [${shape#*:}]"
+		[ "${#lines[@]}" -lt 50 ]
+	done
+}
+
 @test "stack-merge finds the latest of 80,000 snapshots" {
 	plain_build_only 'add to the time'
 	repeat 40000 'stack  rank=@0  -  -  main;late  snap=@1' 'stack  rank=@0  -  -  main;early  snap=@0' >in.rp

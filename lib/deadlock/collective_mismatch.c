@@ -235,9 +235,9 @@ check_last_call(struct checker *self, const struct rp_comm *comm)
 	for (size_t i = 0; found && i < comm->pasts.n; i++)
 		if (comm->pasts.v[i]->number == number)
 			rp_add_finding(self->verdict, self->verdict->mismatches,
-			               (struct rp_finding){number > 1 ? RP_SURPLUS_COLLECTIVE : RP_EXTRA_COLLECTIVE, true,
-			                                   .op = comm->pasts.v[i],
-			                                   .number = number},
+			               (struct rp_finding){
+			                   number > 1 ? RP_SURPLUS_COLLECTIVE : RP_EXTRA_COLLECTIVE,
+			                   true, .op = comm->pasts.v[i], .number = number},
 			               &comm->pasts.v[i]->ranks);
 	if (found && comm->memberships.n)
 		rp_add_finding(self->verdict, self->verdict->mismatches,

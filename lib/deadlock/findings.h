@@ -89,8 +89,8 @@ struct rp_verdict {
 	bool rests_on_stacks; /* there was no MPI state */
 	size_t snapshots;     /* how many there were then */
 
-	struct rp_str signal;               /* by which the job was ended from outside; escaped */
-	int64_t quiet_for;                  /* since its last send or collective began then, or -1 */
+	struct rp_str signal; /* by which the job was ended from outside; escaped */
+	int64_t quiet_for;    /* since its last send or collective began then, or -1 */
 	const struct rp_finding *odd_place; /* where stacks show the fewest ranks, or NULL */
 
 	/* The death that caused a crash, the stack of the thread that died or NULL, and its rank.

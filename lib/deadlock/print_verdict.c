@@ -168,7 +168,11 @@ add_summary(struct printer *self, const struct rp_verdict *verdict)
 	if (shows_places_first(verdict))
 		add_findings(self, "Where the ranks are:\n", verdict->places, ALL);
 	if (verdict->odd_place)
-		add_ranks_line(self, rp_rankset_count(&verdict->odd_place->ranks) > 1 ? "The odd ones out are " : "The odd one out is ", &verdict->odd_place->ranks);
+		add_ranks_line(self,
+		               rp_rankset_count(&verdict->odd_place->ranks) > 1
+		                   ? "The odd ones out are "
+		                   : "The odd one out is ",
+		               &verdict->odd_place->ranks);
 	add_ranks_line(self, "No data from ", &verdict->without_data);
 	add_findings(self, "What the probe could not see:\n", verdict->unseen, ALL);
 	if (advice)

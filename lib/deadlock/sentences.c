@@ -43,7 +43,8 @@ rp_verdict_meaning(const struct rp_verdict *verdict)
 	        "the job was ended for making no progress, but the records cannot tell who is at fault",
 	    [RP_DOUBT_ENDED] =
 	        "the job ended before MPI_Finalize, and no rank is seen to be at fault",
-	    [RP_DOUBT_CUT_SHORT] = "the job was ended while it still made progress, and no rank is seen to be at fault",
+	    [RP_DOUBT_CUT_SHORT] =
+	        "the job was ended while it still made progress, and no rank is seen to be at fault",
 	    [RP_DOUBT_UNSEEN] =
 	        "cannot tell, because the probe could not see what some ranks do in MPI",
 	    [RP_DOUBT_MISSING] = "cannot tell, because some ranks gave no data",
@@ -312,7 +313,7 @@ describe_activity(struct rp_buf *out, const struct rp_finding *finding)
 	    [RP_IS_AT] = ""};
 	const struct rp_mpi_op *op = finding->op;
 	bool only_outside = finding->kind <= RP_COMPUTED_UNTIL_KILLED && op &&
-	               !rp_str_is(rp_attr(op->attrs, "doing"), "running");
+	                    !rp_str_is(rp_attr(op->attrs, "doing"), "running");
 
 	rp_buf_adds(out, only_outside ? "outside MPI" : words[finding->kind]);
 	if (!op)

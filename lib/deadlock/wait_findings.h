@@ -9,6 +9,7 @@
  * If there is no verdict yet and some ranks hold up others, this gives one, with them as culprits.
  * A rank that is merely late is a culprit only with LATENESS_COUNTS.
  */
-void rp_add_wait_findings(struct rp_verdict *verdict, const struct rp_waits *waits, bool lateness_counts);
+void rp_add_wait_findings(struct rp_verdict *verdict, const struct rp_waits *waits,
+                          bool lateness_counts);
 
 #endif

@@ -125,7 +125,8 @@ main(int argc, char **argv)
 			meet(fate);
 		if (step == fatal_step && (rank == victim ? fate == EXTRA : fate == SKIP))
 			MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-		communicate(only_collectives || pick(3) ? MPI_COMM_WORLD : half, step, only_collectives ? 4 : 8);
+		communicate(only_collectives || pick(3) ? MPI_COMM_WORLD : half, step,
+		            only_collectives ? 4 : 8);
 	}
 	MPI_Barrier(MPI_COMM_WORLD);
 	return MPI_Finalize();

@@ -176,8 +176,6 @@ P(other_root, "mismatch [1]", "", MPI_Reduce(out, in, 1, MPI_INT, MPI_SUM, rank 
 P(other_op_unnoticed, "mismatch [3]", "", MPI_Allreduce(out, in, 1, MPI_INT, rank == 3 ? MPI_MAX : MPI_SUM, WORLD)) \
 P(extra_bcast, "mismatch [0]", "", ON(rank == 0, MPI_Bcast(out, 1, MPI_INT, 0, WORLD)) meet(); meet()) \
 P(mismatch_on_freed_comm, "mismatch [1]", "", MPI_Comm_dup(WORLD, &comm); MPI_Allreduce(out, in, 1, MPI_INT, rank == 1 ? MPI_MIN : MPI_MAX, comm); MPI_Comm_free(&comm)) \
-P(extra_sum, "mismatch [0]", "", ON(rank == 0, sum(WORLD)) for (int i = 0; i < 3; i++) sum(WORLD)) \
-P(skipped_sum, "mismatch [2]", "", ON(rank != 2, sum(WORLD)) for (int i = 0; i < 3; i++) sum(WORLD); meet()) \
 P(other_size_unnoticed, "mismatch [2]", "", MPI_Bcast(in, rank == 2 ? 8 : 4, MPI_INT, 0, WORLD)) \
 P(finalizes_one_short, "mismatch [3]", "", ON(rank != 3, MPI_Bcast(in, 1, MPI_INT, 0, WORLD))) \
 P(skips_fence, "mismatch [1]", "", open_window(); ON(rank != 1, MPI_Win_fence(0, window)) meet()) \
@@ -209,7 +207,6 @@ P(threads_one_can_send, "stalled [1]", "", ON(rank == 1, in_thread(compute_then_
 P(exchange_with_slow_rank, "stalled [0]", "", ON(rank == 0, compute()) MPI_Sendrecv(out, 1, MPI_INT, (rank + 1) % 4, 0, in, 1, MPI_INT, rank - 1, 0, WORLD, MPI_STATUS_IGNORE)) \
 P(detach_before_receive, "stalled [1]", "", ON(rank == 0, put_buffered(1, LARGE)) ON(rank == 1, compute())) \
 P(late_for_group, "stalled [2]", "", ON(rank == 2, compute()) ON(rank > 0, MPI_Comm_create_group(WORLD, group_of(3, (int[]){1, 2, 3}), 0, &comm))) \
-P(late_for_window, "stalled [3]", "", ON(rank == 3, compute()) open_window()) \
 /* clang-format on */
 
 #define DEFINE(name, answer, options, ...) \

@@ -31,3 +31,16 @@ for kind in stacks profile; do
 	row "model: $kind of a million" '1 s' "$(awk "BEGIN { print $path + $last }")" 1 s '<=1'
 	printf '%-28s %-20s %8.4g %8s MB\n' '  of which reach the root' '' "$(awk "BEGIN { print $bytes / 1e6 }")" ''
 done
+
+judge() {
+	deadlock-report reduced.rp || [ $? = 1 ]
+}
+
+for model in state:2 chain:20; do
+	replay-tree "${model%:*}" "${RANKS:-1048576}" >reduced.rp 2>model
+	read -r path bytes <model
+	last=$(best 1 judge)
+	same 'the model' 'Culprits: rank [77]' "$(grep ^Culprits out)"
+	row "model: ${model%:*} of a million" "${model#*:} s" "$(awk "BEGIN { print $path + $last }")" "${model#*:}" s '<=1'
+	printf '%-28s %-20s %8.4g %8s MB\n' '  of which reach the root' '' "$(awk "BEGIN { print $bytes / 1e6 }")" ''
+done

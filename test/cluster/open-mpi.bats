@@ -21,6 +21,21 @@ is_ready() {
 	eventually no_process hang
 }
 
+@test "a deadlock across four hosts gets its verdict through the tree, while it hangs and afterwards" {
+	start "$ON" login "exec $ACROSS --map-by node -n 8 trace-run -o stuck $APPS/hang"
+	eventually is_ready 8
+	gather="$ACROSS --map-by ppr:1:node trace-gather --fanout 2 --reduce 'deadlock-report -r'"
+	names_cycle() {
+		on login "$gather $1 | deadlock-report" >report 2>said || true
+		grep -F "rank [1] on h1: in a receive from rank 0 with tag" report && grep -F 'ranks [2-7]: in call 1 to Barrier' report
+	}
+	eventually names_cycle '-- stack-grab'
+	pkill -P "$JOB"
+	eventually no_process hang
+	eventually no_process trace-run
+	names_cycle "--partial 'stuck/rank-%r.rp'" || fail "$(cat report said)"
+}
+
 @test "a run's files on each host's own disk are sorted and reduced where they lie" {
 	on login "$ACROSS --map-by node -n 8 trace-run --trace -o run $APPS/heat"
 	[ "$(on h1 'ls run' | xargs)" = 'rank-1.rp rank-5.rp' ]

@@ -2,10 +2,13 @@
  * random-hang SEED: runs a small random program of synchronous sends, receives and barriers until
  * nothing moves, and writes its state as records. The first line is the verdict, found by brute
  * force.
+ *
+ * random-hang SEED ended: the job ends badly at a random moment instead. The last line is a pattern
+ * for the verdicts that are true of it.
  */
 #include "../unit/check.h"
 
-enum { MOST = 6, STEPS = 4, ANY = -1 };
+enum { MOST = 6, STEPS = 4, ENOUGH_ROUNDS = MOST * MOST * STEPS, ANY = -1 };
 enum action { SEND, RECEIVE, BARRIER, COMPUTE, DONE };
 
 static struct rank {
@@ -120,8 +123,8 @@ is_strongly_connected(int set)
 	return true;
 }
 
-static void
-print_verdict(void)
+static const char *
+find_verdict(int *culprit_set)
 {
 	int in_state[DONE + 1] = {0}, trapped = 0, culprits = 0, awaited = 0;
 
@@ -134,7 +137,16 @@ print_verdict(void)
 	for (int r = 0; r < size; r++)
 		awaited |= !trapped || in(trapped, r) ? awaited_by(r) : 0;
 	culprits |= awaited & in_state[trapped ? DONE : COMPUTE];
-	printf("# %s [", trapped ? "deadlock" : culprits ? "stalled" : "none");
+	*culprit_set = culprits;
+	return trapped ? "deadlock" : culprits ? "stalled" : "none";
+}
+
+static void
+print_verdict(void)
+{
+	int culprits;
+
+	printf("# %s [", find_verdict(&culprits));
 	for (int r = 0; r < size; r++)
 		if (in(culprits, r))
 			printf("%s%d", culprits & ((1 << r) - 1) ? "," : "", r);
@@ -142,12 +154,15 @@ print_verdict(void)
 }
 
 static void
-print_state(int r)
+print_state(int r, const char *ending)
 {
 	const struct step *step = ranks[r].now;
 
-	printf("proc\trank=%d\t-\t-\t-\tstate=%s\n", r,
-	       step->action == DONE ? "finalized" : "running");
+	printf("proc\trank=%d\t-\t-\t-\tsize=%d state=%s%s\n", r, size,
+	       step->action == DONE ? "finalized"
+	       : *ending            ? "killed"
+	                            : "running",
+	       ending);
 	for (int comm = 0; comm < 2 && in(members[comm], r); comm++) {
 		printf("comm\trank=%d\t-\t-\tc%d\tcomm=%d members=0", r, comm, comm);
 		for (int m = 1; m < size; m++)
@@ -164,16 +179,54 @@ print_state(int r)
 	}
 }
 
+static void
+run(int rounds)
+{
+	for (int round = 0; round < rounds; round++)
+		advance(round % size);
+}
+
+/* One rank dies first, or all are ended from outside, or one leaves no records. */
+static void
+end_badly(void)
+{
+	static const char *const first[] = {
+	    " cause=signal signal=SIGSEGV died=5", " cause=signal signal=SIGKILL died=5",
+	    " cause=abort status=1 died=5", " cause=error error=e died=5",
+	    " cause=exit status=0 died=5"};
+	static const char *const later[] = {
+	    " cause=terminated signal=SIGTERM died=6", " cause=hang died=6",
+	    " cause=signal signal=SIGKILL died=7", " cause=error error=lost_peer died=8"};
+	enum { CRASH, KILL, LOSS } how = pick(3);
+	int victim = pick(size), killer = pick(2);
+
+	run(pick(4 * size));
+	for (int r = 0; r < size; r++)
+		if (how == CRASH)
+			print_state(r, r == victim ? first[pick(5)] : later[pick(4)]);
+		else if (how == KILL || r != victim)
+			print_state(r, how == KILL ? later[killer] : "");
+	run(ENOUGH_ROUNDS);
+	if (how == CRASH)
+		printf("# crash \\[%d\\]\n", victim);
+	else
+		printf("# (stalled|unknown%s) .*\n",
+		       strcmp(find_verdict(&victim), "deadlock") == 0 ? "|deadlock" : "");
+}
+
 int
 main(int argc, char **argv)
 {
-	CHECK(argc == 2);
+	CHECK(argc == 2 || argc == 3);
 	*random_state() = (uint64_t)argument(argv, 1);
 	write_programs();
-	for (int round = 0; round < MOST * MOST * STEPS; round++)
-		advance(round % size);
+	if (argc == 3) {
+		end_badly();
+		return 0;
+	}
+	run(ENOUGH_ROUNDS);
 	print_verdict();
 	for (int r = 0; r < size; r++)
-		print_state(r);
+		print_state(r, "");
 	return 0;
 }
