@@ -82,8 +82,8 @@ meet(enum fate fate)
 		exit(0);
 	if (fate == CANCEL && puts("cancel me") >= 0)
 		fflush(stdout);
-	while (fate == SLEEP || fate == CANCEL)
-		pause();
+	if (fate == SLEEP || fate == CANCEL)
+		sleep(600);
 }
 
 /* Among messages, a wrong collective can close a cycle at once, and then all in it are culprits. */
