@@ -193,6 +193,11 @@ need_lammps() {
 	has_lammps || skip 'lammps and lammps-examples are not installed'
 }
 
+# recipe TEXT: the script in the manual's guide for a centre that has TEXT, for this build.
+recipe() {
+	sed -n '/^#!\/bin\/sh/,/^\.Ed/p' "$ROOT/man/rankpipe.7" | awk -v text="$1" -v RS='.Ed\n' 'index($0, text)' | sed "s,/opt/rankpipe,$BUILD,"
+}
+
 # line_of FILE TEXT: "FILE:LINE" for the first line of a test program that has TEXT.
 line_of() {
 	echo "$1:$(grep -nF -m1 "$2" "$ROOT/test/apps/$1" | cut -d: -f1 || echo 'no such line')"

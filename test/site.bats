@@ -33,12 +33,14 @@ ranks_in() {
 
 # It yields to the user's own trace-run.
 check_fork_agent() {
-	export OMPI_MCA_orte_fork_agent='trace-run -o site/%J' PRTE_MCA_odls_base_exec_agent='trace-run -o site/%J'
+	recipe '/opt/rankpipe/bin/trace-run' >agent
+	chmod +x agent
+	export OMPI_MCA_orte_fork_agent=$PWD/agent PRTE_MCA_odls_base_exec_agent=$PWD/agent SCRATCH=site
 	heat=$(app heat)
 	try "mpi 1 $heat : -n 1 trace-run -o own $heat : -n 1 sh -c 'trace-run -o own $heat; true'"
 	lacks "$stderr" trace-run
-	[ "$(ranks_in site/*)" = 'rank-0.rp rank-2.rp' ]
-	[ "$(ranks_in own)" = 'rank-1.rp rank-2.rp' ]
+	[ "$(ranks_in site/rankpipe/*)" = 'rank-0.rp.gz rank-2.rp.gz' ]
+	[ "$(ranks_in own)" = 'rank-1.rp.gz rank-2.rp.gz' ]
 }
 
 @test "the preloaded library and Open MPI's fork agent put trace-run before ranks" {

@@ -1,4 +1,4 @@
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load hosts
 
 setup_file() {
@@ -24,13 +24,7 @@ setup_file() {
 		NodeName=h[0-3] CPUs=8
 		PartitionName=all Nodes=ALL Default=YES
 	EOF
-	# The manual's recipe for a centre, here only for jobs that set MEASURE.
-	cat >"$CLUSTER/task-prolog" <<-EOF
-		#!/bin/sh
-		[ -n "\$MEASURE" ] || exit 0
-		echo "export LD_PRELOAD=\${LD_PRELOAD:+\$LD_PRELOAD:}$BUILD/lib/librankpipe-autorun.so"
-		echo "export RANKPIPE_RUN_OPTIONS=-o $CLUSTER/jobs/%J \$MEASURE"
-	EOF
+	recipe librankpipe-autorun | sed '1a [ -n "$SCRATCH" ] || exit 0' >"$CLUSTER/task-prolog"
 	chmod +x "$CLUSTER/task-prolog"
 	mungekey --create --keyfile "$CLUSTER/key"
 	everywhere "munged --force --key-file $CLUSTER/key --socket $TMPDIR/munge --pid-file munged.pid \
@@ -100,7 +94,8 @@ grab() {
 }
 
 @test "a task prolog puts trace-run before each rank, and a deadlock on four nodes is ended" {
-	try -124 "on h0 \"MEASURE='--hang-timeout 1s --kill-on-deadlock' srun -N 4 --ntasks-per-node 2 $APPS/hang\""
+	export SCRATCH=$CLUSTER RANKPIPE_RUN_OPTIONS="-o $CLUSTER/%j --hang-timeout 1s --kill-on-deadlock"
+	try -124 "on h0 srun -N 4 --ntasks-per-node 2 $APPS/hang"
 	[ "$(grep -c '^Verdict: deadlock' <<<"$stderr")" = 1 ]
 	says 'Culprits: ranks [0-1]'
 	try -1 "$(sed -n 's/.*for the full report, run: //p' <<<"$stderr")"
@@ -108,13 +103,14 @@ grab() {
 }
 
 @test "a crash on another node is told once, and so is a job that is cancelled" {
-	try "exits '1[34][39]' on h0 'MEASURE=-z srun -K -N 4 $APPS/deaths segv 2'"
+	export SCRATCH=$CLUSTER
+	try "exits '1[34][39]' on h0 'srun -K -N 4 $APPS/deaths segv 2'"
 	[ "$(grep -c '^Verdict: crash' <<<"$stderr")" = 1 ]
 	says "rank [2] on h2: died of SIGSEGV at address 0x10: write_nowhere"
-	MEASURE=-z submit 2 2
+	submit 2 2
 	on h0 "scancel $ID"
 	eventually all_idle
 	[ "$(grep -c '^Verdict: deadlock' "$CLUSTER/h0/ready")" = 1 ]
-	try "stack-merge $CLUSTER/jobs/$ID.0"
+	try "stack-merge $CLUSTER/rankpipe/$ID.0"
 	has "$output" "exchange() at $(line_of hang.c MPI_Recv)"
 }
