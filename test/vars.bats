@@ -83,11 +83,11 @@ agrees_with_gdb() {
 	has_values <<<'wait_here twice = 17.5'
 }
 
-@test "clang's DWARF 5, and DWARF 4" {
+@test "clang's DWARF 5, DWARF 4, and split DWARF" {
 	need clang
-	for compiler in clang 'gcc -gdwarf-4'; do
-		$compiler -g -O2 -o "${compiler% *}" "$ROOT/test/vars/kinds.c"
-		start "./${compiler% *}"
+	for compiler in clang 'gcc -gdwarf-4' 'gcc -gsplit-dwarf'; do
+		$compiler -g -O2 -o "${compiler// /}" "$ROOT/test/vars/kinds.c"
+		start "./${compiler// /}"
 		eventually grab_values pause
 		printf '%s\n' 'exchange tag = 7' 'exchange calls = 48' 'main tenth = 0.1' 'wait_here weight = 8.75' | has_values
 	done
@@ -104,6 +104,16 @@ agrees_with_gdb() {
 		app::Grid::step peers = {3, 1, 2}
 	EOF
 	agrees_with_gdb 4
+}
+
+@test "C++: types that are described in units of their own" {
+	printf '%s\n' '#include <array>' '#include <vector>' '#include <unistd.h>' \
+		'int main() { std::array<int, 2> pair{1, 2}; std::vector<bool> flags{true}; return pause(); }' >types.cpp
+	g++ -g -fdebug-types-section -o types types.cpp
+	start ./types
+	eventually grab_values pause
+	has_values <<<'main pair = {_M_elems = {1, 2}}'
+	lacks "$(<values)" 'true, false'
 }
 
 @test "Fortran: arguments by reference, strings, allocatables and array sections" {

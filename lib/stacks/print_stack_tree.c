@@ -9,7 +9,7 @@
 #include "stacks/print_stack_tree.h"
 #include "stacks/screen.h"
 
-enum { MOST_VALUES = 3, DETAIL_INDENT = 6, MOST_KEPT_FRAMES = 32 };
+enum { MOST_VALUES = 3, DETAIL_INDENT = 6, WIDEST_ALIGNED = 60, MOST_KEPT_FRAMES = 32 };
 
 /* Deep recursion must not make the text grow with the square of its depth. */
 enum { DEEPEST_INDENT = 256, LONGEST_WHOLE_BRANCH = 256, KEPT_AT_EACH_END = 64 };
@@ -87,10 +87,12 @@ static void
 add_variable(struct printer *self, const struct rp_branch *branch, const struct rp_value *values,
              size_t count, size_t width)
 {
+	size_t own = width_of(self, values);
+
 	add_margin(self, branch, DETAIL_INDENT + 2);
 	rp_show(&self->text, values->type);
-	rp_buf_printf(&self->text, "%*s",
-	              (int)(width - width_of(self, values) + (values->type.n > 0)), "");
+	rp_buf_printf(&self->text, "%*s", (int)(width - RP_MIN(own, width) + (values->type.n > 0)),
+	              "");
 	rp_show(&self->text, values->name);
 	if (count == 1) {
 		rp_buf_adds(&self->text, " = ");
@@ -117,7 +119,7 @@ add_scope(struct printer *self, const struct rp_branch *branch, const struct rp_
 	for (size_t i = 0; i < count; i++) {
 		size_t own = width_of(self, &values[i]);
 
-		width = RP_MAX(width, own);
+		width = own > WIDEST_ALIGNED ? width : RP_MAX(width, own);
 	}
 	add_margin(self, branch, DETAIL_INDENT);
 	rp_buf_adds(&self->text, values->is_param ? "params\n" : "locals\n");

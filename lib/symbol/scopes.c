@@ -90,7 +90,7 @@ compare_ranges(const void *a, const void *b, void *unused)
 }
 
 static bool
-find_in(const struct rp_scopes *scopes, const ranges *sorted, Dwarf_Addr pc, Dwarf_Die *die)
+find_in(Dwarf *dwarf, const ranges *sorted, Dwarf_Addr pc, Dwarf_Die *die)
 {
 	size_t low = 0, high = sorted->n;
 
@@ -100,7 +100,7 @@ find_in(const struct rp_scopes *scopes, const ranges *sorted, Dwarf_Addr pc, Dwa
 		else
 			high = (low + high) / 2;
 	return low && pc < sorted->v[low - 1].end &&
-	       dwarf_offdie(scopes->dwarf, sorted->v[low - 1].entry, die);
+	       dwarf_offdie(dwarf, sorted->v[low - 1].entry, die);
 }
 
 /* clang writes no index of address ranges, so each unit may have to be asked. */
@@ -118,7 +118,7 @@ find_unit(struct rp_scopes *scopes, Dwarf_Addr pc, Dwarf_Die *unit)
 		        NULL);
 		scopes->has_units = true;
 	}
-	return find_in(scopes, &scopes->units, pc, unit);
+	return find_in(scopes->dwarf, &scopes->units, pc, unit);
 }
 
 /* dwarf_getscopes would miss functions in Fortran modules and in other functions. */
@@ -129,11 +129,18 @@ find_function(struct rp_scopes *scopes, Dwarf_Die *unit, Dwarf_Addr pc, Dwarf_Di
 	bool fresh;
 	ranges *functions = rp_table_put(scopes->functions, RP_KEY(offset), &fresh);
 
+	Dwarf_Die split;
+	uint8_t type;
+
+	/* With -gsplit-dwarf the functions are in a .dwo file. */
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+	    type == DW_UT_skeleton && split.cu)
+		unit = &split;
 	if (fresh) {
 		dwarf_getfuncs(unit, add_ranges, functions, 0);
 		rp_sort(functions->v, functions->n, sizeof(struct range), compare_ranges, NULL);
 	}
-	return find_in(scopes, functions, pc, function);
+	return find_in(dwarf_cu_getdwarf(unit->cu), functions, pc, function);
 }
 
 /* Moves SCOPE on to the next function that is inlined at PC. */

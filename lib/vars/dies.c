@@ -50,10 +50,26 @@ rp_die_is_fortran(Dwarf_Die *die)
 	return dwarf_diecu(die, &unit, NULL, NULL) && rp_unit_is_fortran(&unit);
 }
 
+/* The dwarf_decl_file of elfutils 0.188 aborts on the entries of a .dwo file. */
+static const char *
+declaring_file(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
+	    dwarf_cu_info(attribute.cu, NULL, NULL, &unit, NULL, NULL, NULL, NULL) != 0 ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
 bool
 rp_die_is_from_system(Dwarf_Die *die)
 {
-	const char *file = dwarf_decl_file(die);
+	const char *file = declaring_file(die);
 
 	return file && (rp_str_among(rp_str(file), "/usr/include/* /usr/lib/*") ||
 	                strstr(file, "/include/c++/") || strstr(file, "<built-in>"));

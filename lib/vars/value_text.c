@@ -233,14 +233,14 @@ add_struct(struct formatter *self, Dwarf_Die *type, struct rp_object object)
 	size_t start = self->out->n + 1;
 	Dwarf_Die member;
 
-	rp_buf_adds(self->out, rp_die_flag(type, DW_AT_declaration) ? "{..." : "{");
+	rp_buf_adds(self->out, dwarf_hasattr(type, DW_AT_declaration) ? "{..." : "{");
 	RP_EACH_CHILD (member, type) {
 		const char *name = dwarf_diename(&member);
 
 		if ((dwarf_tag(&member) != DW_TAG_member &&
 		     dwarf_tag(&member) != DW_TAG_inheritance) ||
 		    rp_die_flag(&member, DW_AT_artificial) ||
-		    rp_die_flag(&member, DW_AT_declaration) ||
+		    dwarf_hasattr(&member, DW_AT_declaration) ||
 		    dwarf_hasattr(&member, DW_AT_virtuality))
 			continue;
 		if (!separate(self, start))
@@ -263,7 +263,7 @@ is_standard(Dwarf_Die *type, const char *name, int size)
 	const char *own = dwarf_diename(type);
 
 	return own && rp_str_starts(rp_str(own), name) &&
-	       (rp_die_flag(type, DW_AT_declaration) ||
+	       (dwarf_hasattr(type, DW_AT_declaration) ||
 	        (dwarf_bytesize(type) == size && rp_die_is_from_system(type)));
 }
 
