@@ -153,7 +153,7 @@ rp_core_parse(struct rp_core *core, struct rp_str bytes)
 	Elf64_Phdr header;
 	uint64_t count;
 
-	*core = (struct rp_core){.bytes = bytes};
+	*core = (struct rp_core){.bytes = bytes, .auxv = RP_STR("")};
 	if (!rp_str_starts(bytes, ELFMAG) || !copy_from(bytes, 0, &file, sizeof(file)) ||
 	    file.e_type != ET_CORE)
 		return "it is not a core file, or is cut short in its header";

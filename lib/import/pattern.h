@@ -26,7 +26,9 @@ bool rp_match_line(struct rp_match *match, const char *pattern, struct rp_str li
 static inline struct rp_str
 rp_field(const struct rp_match *match, char letter)
 {
-	return match->fields[letter - 'a'];
+	struct rp_str field = match->fields[letter - 'a'];
+
+	return field.p ? field : RP_STR("");
 }
 
 /* A decimal field, or ABSENT if it is missing or too large. */
