@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "run/child.h"
 #include "run/run.h"
+#include "run/torchrun.h"
 #include "sample/sampler.h"
 #include "select/select.h"
 #include "shm/rundir.h"
@@ -93,6 +94,7 @@ main(int argc, char **argv)
 	const char *default_directory;
 	struct rp_cli cli;
 
+	rp_torchrun_take_worker(&argc, &argv);
 	read_defaults(argv[0]);
 	default_directory = running.directory;
 	rp_cli_start(&cli, &command, 0, argc, argv);
@@ -101,6 +103,8 @@ main(int argc, char **argv)
 	if ((running.kill_on_hang || running.kill_on_deadlock) && running.hang_timeout < 0)
 		rp_usage_error("--kill-on-%s needs --hang-timeout",
 		               running.kill_on_hang ? "hang" : "deadlock");
+	if (rp_is_torchrun(cli.operands.names))
+		rp_torchrun_exec(cli.operands.names, argv + 1, argc - 1 - cli.operands.count);
 	running.hang_timeout = RP_MAX(running.hang_timeout, 0);
 	running.needs_directory = running.directory != default_directory;
 	rp_end_like(rp_run(cli.operands.names, &running));
