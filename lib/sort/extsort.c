@@ -1,49 +1,86 @@
 /* Sorts each memory-full of records by radix; if there are several, a run file merges them. */
 #include "sort/extsort.h"
 #include "base/alloc.h"
+#include "base/parallel.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, PREFETCH_AHEAD = 16 };
+
+/* Records in memory. */
+struct batch {
+	const struct rp_run_format *format;
+	struct rp_buf records;
+	RP_ARRAY(uint64_t)
+	order; /* their keys; once sorted, the top 32 bits of each above its index */
+	bool is_sorted;
+};
 
 struct rp_extsort {
 	struct rp_run_format format;
-	size_t memory, limit, count, next; /* the last three count records in memory */
-	struct rp_buf records;
-	uint64_t *order; /* once sorted: the top 32 bits of each key above its record's index */
+	size_t memory, limit, next; /* the last two count the records of a batch */
+	struct batch filling, full;
 	struct rp_run_file *file;
+	bool uses_thread,
+	    is_spilling; /* While it is, the full batch and the file are the thread's. */
+	pthread_t thread;
 };
 
 struct rp_extsort *
 rp_extsort_create(struct rp_run_format format, size_t memory)
 {
 	struct rp_extsort *sorter = rp_alloc(1, sizeof(*sorter));
-	size_t fit = memory / (format.header_size + 2 * sizeof(*sorter->order));
+	size_t fit = memory / (format.header_size + 2 * sizeof(uint64_t));
 
 	*sorter = (struct rp_extsort){format, memory, .limit = RP_MIN(RP_MAX(fit, 1), INT32_MAX)};
+	sorter->filling.format = sorter->full.format = &sorter->format;
 	return sorter;
+}
+
+void
+rp_extsort_use_thread(struct rp_extsort *sorter)
+{
+	sorter->uses_thread = true;
+	sorter->limit = (sorter->limit + 1) / 2;
+}
+
+static void
+await_spill(struct rp_extsort *sorter)
+{
+	if (sorter->is_spilling)
+		pthread_join(sorter->thread, NULL);
+	sorter->is_spilling = false;
+}
+
+static void
+free_batch(struct batch *batch)
+{
+	rp_buf_free(&batch->records);
+	free(batch->order.v);
+	*batch = (struct batch){.format = batch->format};
 }
 
 void
 rp_extsort_destroy(struct rp_extsort *sorter)
 {
+	await_spill(sorter);
 	rp_run_file_destroy(sorter->file);
-	rp_buf_free(&sorter->records);
-	free(sorter->order);
+	free_batch(&sorter->filling);
+	free_batch(&sorter->full);
 	free(sorter);
 }
 
 static inline const char *
-record_at(const struct rp_extsort *sorter, uint64_t entry)
+record_at(const struct batch *batch, uint64_t entry)
 {
-	return sorter->records.p + (uint32_t)entry * sorter->format.header_size;
+	return batch->records.p + (uint32_t)entry * batch->format->header_size;
 }
 
 static int
 compare_entries(const void *left, const void *right, void *context)
 {
-	const struct rp_extsort *sorter = context;
-	const struct rp_run_format *format = &sorter->format;
-	const char *a = record_at(sorter, *(const uint64_t *)left);
-	const char *b = record_at(sorter, *(const uint64_t *)right);
+	const struct batch *batch = context;
+	const struct rp_run_format *format = batch->format;
+	const char *a = record_at(batch, *(const uint64_t *)left);
+	const char *b = record_at(batch, *(const uint64_t *)right);
 	uint64_t x = format->key(a, format->context), y = format->key(b, format->context);
 	int order =
 	    x == y && format->compare ? format->compare(a, b, format->context) : RP_COMPARE(x, y);
@@ -51,13 +88,14 @@ compare_entries(const void *left, const void *right, void *context)
 	return order ? order : RP_COMPARE(a, b);
 }
 
-/* Sorts the N entries of FROM by their upper halves. Takes FROM over, and returns the result. */
-static uint64_t *
-radix_sort(uint64_t *from, size_t n)
+/* Sorts the N ENTRIES by the low BITS of their upper halves. */
+static void
+radix_sort(uint64_t *entries, size_t n, int bits)
 {
-	uint64_t *to = rp_resize(NULL, n + 1, sizeof(*to)), *swap;
+	uint64_t *spare = rp_resize(NULL, n + 1, sizeof(*spare)), *from = entries, *to = spare,
+	         *swap;
 
-	for (int shift = 32; shift < 64; shift += DIGIT_BITS) {
+	for (int shift = 32; shift < 32 + bits; shift += DIGIT_BITS) {
 		uint32_t starts[DIGITS + 1] = {0};
 
 		for (size_t i = 0; i < n; i++)
@@ -68,60 +106,94 @@ radix_sort(uint64_t *from, size_t n)
 			to[starts[(from[i] >> shift) % DIGITS]++] = from[i];
 		swap = from, from = to, to = swap;
 	}
-	free(to);
-	return from;
+	if (from != entries)
+		memcpy(entries, from, n * sizeof(*entries));
+	free(spare);
 }
 
-/* The radix sort sees the top 32 of the bits that vary. Comparisons settle what that leaves. */
+/* The radix sort sees the top bits of the keys' range. Comparisons settle what that leaves. */
 static void
-sort_in_memory(struct rp_extsort *sorter)
+sort_batch(struct batch *batch)
 {
-	uint64_t *order = rp_resize(sorter->order, sorter->count + 1, sizeof(*order)), varying = 0;
-	size_t n = sorter->count;
-	int shift = 0;
+	uint64_t *order = batch->order.v, least = UINT64_MAX, most = 0;
+	size_t n = batch->order.n;
+	int shift = 0, bits = 0;
 
 	for (size_t i = 0; i < n; i++) {
-		order[i] = sorter->format.key(record_at(sorter, i), sorter->format.context);
-		varying |= order[i] ^ order[0];
+		least = RP_MIN(least, order[i]);
+		most = RP_MAX(most, order[i]);
 	}
-	while (varying >> shift >> 32)
-		shift++;
+	while (n && (most - least) >> shift >> bits)
+		*(bits < 32 ? &bits : &shift) += 1;
 	for (size_t i = 0; i < n; i++)
-		order[i] = order[i] >> shift << 32 | i;
-	sorter->order = order = radix_sort(order, n);
-	for (size_t first = 0, end; (shift || sorter->format.compare) && first < n; first = end) {
+		order[i] = (order[i] - least) >> shift << 32 | i;
+	radix_sort(order, n, bits);
+	for (size_t first = 0, end; (shift || batch->format->compare) && first < n; first = end) {
 		for (end = first + 1; end < n && order[end] >> 32 == order[first] >> 32;)
 			end++;
 		if (end - first > 1)
-			rp_sort(order + first, end - first, sizeof(*order), compare_entries,
-			        sorter);
+			rp_sort(order + first, end - first, sizeof(*order), compare_entries, batch);
 	}
+	batch->is_sorted = true;
 }
 
 static void
+write_run(struct rp_run_file *file, struct batch *batch)
+{
+	const uint64_t *order = batch->order.v;
+
+	sort_batch(batch);
+	rp_run_file_start_run(file);
+	for (size_t i = 0; i < batch->order.n; i++) {
+		if (i + PREFETCH_AHEAD < batch->order.n)
+			__builtin_prefetch(record_at(batch, order[i + PREFETCH_AHEAD]));
+		rp_run_file_append(
+		    file, (struct rp_str){record_at(batch, order[i]), batch->format->header_size});
+	}
+	batch->order.n = batch->records.n = 0;
+}
+
+static void *
+write_full_batch(void *context)
+{
+	struct rp_extsort *sorter = context;
+
+	write_run(sorter->file, &sorter->full);
+	return NULL;
+}
+
+/* Once the file has failed, there is no thread, so that rp_extsort_check can tell. */
+static void
 spill(struct rp_extsort *sorter)
 {
+	struct batch filled = sorter->filling;
+
+	await_spill(sorter);
 	if (!sorter->file)
 		sorter->file = rp_run_file_create();
-	sort_in_memory(sorter);
-	rp_run_file_start_run(sorter->file);
-	for (size_t i = 0; i < sorter->count; i++)
-		rp_run_file_append(sorter->file,
-		                   (struct rp_str){record_at(sorter, sorter->order[i]),
-		                                   sorter->format.header_size});
-	sorter->count = sorter->records.n = 0;
+	if (!sorter->uses_thread || rp_run_file_has_failed(sorter->file)) {
+		write_run(sorter->file, &sorter->filling);
+		return;
+	}
+	sorter->filling = sorter->full;
+	sorter->full = filled;
+	sorter->is_spilling = true;
+	rp_thread_start(&sorter->thread, write_full_batch, sorter);
 }
 
 void
 rp_extsort_add(struct rp_extsort *sorter, const void *records, size_t count)
 {
-	for (const char *next = records; count;) {
-		size_t n = RP_MIN(count, sorter->limit - sorter->count);
+	struct batch *batch = &sorter->filling;
+	size_t size = sorter->format.header_size;
 
-		rp_buf_add(&sorter->records, (struct rp_str){next, n * sorter->format.header_size});
-		next += n * sorter->format.header_size;
-		count -= n;
-		if ((sorter->count += n) == sorter->limit)
+	for (const char *next = records; count;) {
+		size_t n = RP_MIN(count, sorter->limit - batch->order.n);
+
+		rp_buf_add(&batch->records, (struct rp_str){next, n * size});
+		for (count -= n; n > 0; n--, next += size)
+			*RP_PUSH(batch->order) = sorter->format.key(next, sorter->format.context);
+		if (batch->order.n == sorter->limit)
 			spill(sorter);
 	}
 }
@@ -130,26 +202,28 @@ void
 rp_extsort_rewind(struct rp_extsort *sorter)
 {
 	sorter->next = 0;
+	await_spill(sorter);
 	if (sorter->file) {
-		if (sorter->count)
-			spill(sorter);
-		rp_buf_free(&sorter->records);
+		if (sorter->filling.order.n)
+			write_run(sorter->file, &sorter->filling);
+		free_batch(&sorter->filling);
+		free_batch(&sorter->full);
 		rp_run_file_rewind(sorter->file, sorter->format, sorter->memory / 2);
-	} else if (!sorter->order) {
-		sort_in_memory(sorter);
+	} else if (!sorter->filling.is_sorted) {
+		sort_batch(&sorter->filling);
 	}
 }
 
 const void *
 rp_extsort_next(struct rp_extsort *sorter)
 {
-	if (sorter->next < sorter->count)
-		return record_at(sorter, sorter->order[sorter->next++]);
+	if (sorter->next < sorter->filling.order.n)
+		return record_at(&sorter->filling, sorter->filling.order.v[sorter->next++]);
 	return sorter->file ? rp_run_file_next(sorter->file) : NULL;
 }
 
 bool
 rp_extsort_check(struct rp_extsort *sorter, const char *what)
 {
-	return !sorter->file || rp_run_file_check(sorter->file, what);
+	return !sorter->file || sorter->is_spilling || rp_run_file_check(sorter->file, what);
 }

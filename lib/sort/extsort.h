@@ -22,6 +22,9 @@ struct rp_extsort;
 struct rp_extsort *rp_extsort_create(struct rp_run_format format, size_t memory);
 void rp_extsort_destroy(struct rp_extsort *sorter);
 
+/* Lets a thread sort and write what does not fit, while the caller adds more. Call it first. */
+void rp_extsort_use_thread(struct rp_extsort *sorter);
+
 /* Copies COUNT RECORDS. Not thread-safe. */
 void rp_extsort_add(struct rp_extsort *sorter, const void *records, size_t count);
 

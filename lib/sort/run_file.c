@@ -185,6 +185,12 @@ rp_run_file_next(struct rp_run_file *file)
 }
 
 bool
+rp_run_file_has_failed(const struct rp_run_file *file)
+{
+	return file->error != 0;
+}
+
+bool
 rp_run_file_check(struct rp_run_file *file, const char *what)
 {
 	flush(file);

@@ -35,6 +35,8 @@ void rp_run_file_rewind(struct rp_run_file *file, struct rp_run_format format, s
 /* The next record, valid until the next call. NULL at the end or on failure. */
 const void *rp_run_file_next(struct rp_run_file *file);
 
+bool rp_run_file_has_failed(const struct rp_run_file *file);
+
 /* If anything has failed, returns false, and the first time prints "WHAT in TMPDIR: cause". */
 bool rp_run_file_check(struct rp_run_file *file, const char *what);
 

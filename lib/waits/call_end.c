@@ -153,7 +153,7 @@ wait_for(struct replay *self, struct thread *thread, struct awaited awaited)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < thread->time.recent.n; i++) {
-		struct rp_history_step step = thread->time.recent.v[i];
+		struct rp_recent_step step = thread->time.recent.v[i];
 		int64_t length = RP_MIN(left, step.length);
 
 		if (step.kind >= RP_STEP_MPI) {
@@ -189,14 +189,14 @@ add_call_time(struct replay *self, struct thread *thread, int64_t awaited, bool 
 	const struct rp_event *call = &thread->call;
 	int64_t unexplained = incomplete ? end_of(call) - RP_MAX(awaited, call->time) : 0;
 
-	rp_thread_time_add_step(&thread->time,
-	                        (struct rp_history_step){.length = call->length - unexplained,
-	                                                 .kind = RP_STEP_MPI,
-	                                                 .path = call->path});
-	rp_thread_time_add_step(&thread->time, (struct rp_history_step){.length = unexplained,
-	                                                                .kind = RP_STEP_UNEXPLAINED,
-	                                                                .path = call->path});
-	rp_replay_count_waiting(self, call->thread, call->path, RP_PARTNER_UNKNOWN, unexplained);
+	rp_thread_time_add_step(&thread->time, RP_STEP_MPI, call->path, 0,
+	                        call->length - unexplained);
+	if (unexplained > 0) {
+		rp_thread_time_add_step(&thread->time, RP_STEP_UNEXPLAINED, call->path, 0,
+		                        unexplained);
+		rp_replay_count_waiting(self, call->thread, call->path, RP_PARTNER_UNKNOWN,
+		                        unexplained);
+	}
 	thread->time.divided = end_of(call);
 	thread->mpi_time += (double)call->length;
 }

@@ -79,16 +79,19 @@ add_charge(struct rp_comparer *self, struct rp_path_cost *cost, const struct exc
 static inline void
 step_back(struct rp_comparer *self, struct rp_moment_in_chain *moment, bool is_late)
 {
-	struct rp_history_step step = rp_history_at(self->history, moment->step);
+	struct visit *visit = RP_PUSH(self->visits);
+	const struct rp_history_step *step = rp_history_at(self->history, moment->step);
+	uint32_t index = moment->step;
 
-	bool is_new = !step.context || step.before + 1 != moment->step ||
-	              !rp_steps_are_one_visit(rp_history_at(self->history, step.before), step);
-
-	*RP_PUSH(self->visits) =
-	    (struct visit){step, rp_subject_index(rp_subject_of(step)),
-	                   self->trace->threads.v[step.thread].rank, is_late, is_new};
-	moment->step = step.before;
-	moment->time -= step.length;
+	visit->step = *step;
+	visit->subject = rp_subject_index(rp_subject_of(step));
+	visit->rank = self->trace->threads.v[step->thread].rank;
+	visit->is_late = is_late;
+	moment->step = step->before;
+	moment->time -= step->length;
+	visit->is_new =
+	    !step->context || step->before + 1 != index ||
+	    !rp_steps_are_one_visit(rp_history_at(self->history, step->before), &visit->step);
 }
 
 bool
@@ -307,7 +310,7 @@ charge_subject(struct rp_comparer *self, const struct visit *first, double scale
 
 		if (share <= 0 || visit->step.kind == RP_STEP_UNEXPLAINED)
 			continue;
-		cost = rp_path_cost_put(self->costs, visit->rank, rp_subject_of(visit->step));
+		cost = rp_path_cost_put(self->costs, visit->rank, rp_subject_of(&visit->step));
 		add_charge(self, cost, excess, share, amount);
 		if (visit->step.context)
 			add_presence(self, cost, excess, share * amount);

@@ -40,7 +40,7 @@ rp_follow_critical_path(struct rp_replayed *replayed, const struct rp_trace_even
 	int64_t time = replayed->end.time, least = 0;
 
 	for (uint32_t at = replayed->end.step; at != RP_CHAIN_START;) {
-		struct rp_history_step step = rp_history_at(&replayed->divider.history, at);
+		struct rp_history_step step = *rp_history_at(&replayed->divider.history, at);
 		int32_t rank = trace->threads.v[step.thread].rank;
 
 		rp_path_cost_put(replayed->costs, rank, step.path)->time[RP_METRIC_CRITICAL] +=

@@ -17,7 +17,7 @@ rp_history_start(struct rp_history *history, size_t threads)
 	while (history->capacity < threads * STEPS_PER_THREAD)
 		history->capacity *= 2;
 	history->recent = rp_alloc(history->capacity, sizeof(*history->recent));
-	rp_history_add(history, (struct rp_history_step){.kind = RP_STEP_ARRIVES});
+	rp_history_add(history)->kind = RP_STEP_ARRIVES;
 }
 
 void
@@ -51,12 +51,12 @@ rp_history_write_page(struct rp_history *history)
 }
 
 /* If the file fails, the step ends its chain. */
-struct rp_history_step
+const struct rp_history_step *
 rp_history_read(struct rp_history *history, uint32_t index)
 {
 	uint32_t number = index / RP_HISTORY_PAGE;
 	struct rp_history_page *page = &history->cache[number % RP_HISTORY_CACHED_PAGES];
-	struct rp_history_step step = {0};
+	static const struct rp_history_step last;
 
 	if (page->number != number + 1) {
 		page->number = number + 1;
@@ -65,7 +65,7 @@ rp_history_read(struct rp_history *history, uint32_t index)
 		rp_run_file_read(history->file, 0, (uint64_t)number * PAGE_BYTES, PAGE_BYTES,
 		                 &page->steps);
 	}
-	if (page->steps.n == PAGE_BYTES)
-		memcpy(&step, page->steps.p + index % RP_HISTORY_PAGE * sizeof(step), sizeof(step));
-	return step;
+	return page->steps.n == PAGE_BYTES
+	           ? (const struct rp_history_step *)(void *)page->steps.p + index % RP_HISTORY_PAGE
+	           : &last;
 }

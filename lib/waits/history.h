@@ -34,9 +34,9 @@ struct rp_history_step {
 /* Whether two steps that follow each other in the history are parts of one stretch between spans.
  */
 static inline bool
-rp_steps_are_one_visit(struct rp_history_step a, struct rp_history_step b)
+rp_steps_are_one_visit(const struct rp_history_step *a, const struct rp_history_step *b)
 {
-	return a.context && a.context == b.context && a.thread == b.thread;
+	return a->context && a->context == b->context && a->thread == b->thread;
 }
 
 enum { RP_CHAIN_START = 0, RP_HISTORY_PAGE = 512, RP_HISTORY_CACHED_PAGES = 64 };
@@ -60,23 +60,23 @@ void rp_history_free(struct rp_history *history);
 bool rp_history_check(struct rp_history *history);
 
 void rp_history_write_page(struct rp_history *history);
-struct rp_history_step rp_history_read(struct rp_history *history, uint32_t index);
+const struct rp_history_step *rp_history_read(struct rp_history *history, uint32_t index);
 
-/* Returns the index of the step. */
-static inline uint32_t
-rp_history_add(struct rp_history *history, struct rp_history_step step)
+/* Adds a step, which the caller fills. Its index is the count before the call. */
+static inline struct rp_history_step *
+rp_history_add(struct rp_history *history)
 {
 	if (history->count % RP_HISTORY_PAGE == 0 && history->count >= history->capacity)
 		rp_history_write_page(history);
-	history->recent[history->count & (history->capacity - 1)] = step;
-	return (uint32_t)history->count++;
+	return &history->recent[history->count++ & (history->capacity - 1)];
 }
 
-static inline struct rp_history_step
+/* The result is valid until the next call. */
+static inline const struct rp_history_step *
 rp_history_at(struct rp_history *history, uint32_t index)
 {
 	return history->count - index <= history->capacity
-	           ? history->recent[index & (history->capacity - 1)]
+	           ? &history->recent[index & (history->capacity - 1)]
 	           : rp_history_read(history, index);
 }
 

@@ -11,9 +11,9 @@
 #define RP_IDLE_SUBJECT RP_CONTEXT_SUBJECT /* see idle_ranks.h */
 
 static inline uint32_t
-rp_subject_of(struct rp_history_step step)
+rp_subject_of(const struct rp_history_step *step)
 {
-	return step.context ? RP_CONTEXT_SUBJECT | step.context : step.path;
+	return step->context ? RP_CONTEXT_SUBJECT | step->context : step->path;
 }
 
 static inline bool
@@ -45,11 +45,18 @@ struct rp_path_cost {
 	uint32_t cause;       /* 1 + its index among the causes, or 0 */
 };
 
+/* Two numbers as the key of a table. One word is quicker to hash than an array. */
+static inline uint64_t
+rp_pair_key(uint32_t a, uint32_t b)
+{
+	return (uint64_t)a << 32 | b;
+}
+
 /* COSTS is a table of these. */
 static inline struct rp_path_cost *
 rp_path_cost_put(struct rp_table *costs, int32_t rank, uint32_t path)
 {
-	const uint32_t key[] = {(uint32_t)rank, path};
+	uint64_t key = rp_pair_key((uint32_t)rank, path);
 	struct rp_path_cost *cost = rp_table_put(costs, RP_KEY(key), NULL);
 
 	cost->rank = rank;
@@ -60,7 +67,7 @@ rp_path_cost_put(struct rp_table *costs, int32_t rank, uint32_t path)
 static inline const struct rp_path_cost *
 rp_path_cost_get(const struct rp_table *costs, int32_t rank, uint32_t path)
 {
-	const uint32_t key[] = {(uint32_t)rank, path};
+	uint64_t key = rp_pair_key((uint32_t)rank, path);
 
 	return rp_table_get(costs, RP_KEY(key));
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/short_names.h"
+#include "waits/call_paths.h"
 #include "waits/print_waits.h"
 #include "waits/wait_sentences.h"
 
@@ -87,6 +88,19 @@ add_kinds(struct rp_buf *out, const struct rp_waits *waits)
 }
 
 static void
+add_advice(struct rp_buf *out, struct rp_str cause)
+{
+	if (rp_str_starts(cause, RP_CODE_BEFORE))
+		rp_buf_adds(
+		    out,
+		    "To see which functions that code is in, use trace-run --trace --sample.\n");
+	else if (rp_call_of_frame(cause).traits)
+		rp_buf_adds(
+		    out,
+		    "MPI calls were slow although their partners were ready. Look for large messages, or for more ranks than cores.\n");
+}
+
+static void
 add_causes(struct rp_buf *out, const struct rp_waits *waits, size_t rows)
 {
 	double smaller = waits->in_small_causes;
@@ -112,11 +126,8 @@ add_causes(struct rp_buf *out, const struct rp_waits *waits, size_t rows)
 	rp_add_idle_sentence(out, waits);
 	rp_buf_adds(out, waits->of_idle_ranks > 0 ? "\n" : "");
 	add_kinds(out, waits);
-	if (waits->causes.n &&
-	    rp_str_starts(rp_tree_frame(waits->paths, waits->causes.v->path), RP_CODE_BEFORE))
-		rp_buf_adds(
-		    out,
-		    "To see which functions that code is in, use trace-run --trace --sample.\n");
+	if (waits->causes.n)
+		add_advice(out, rp_tree_frame(waits->paths, waits->causes.v->path));
 }
 
 static void

@@ -98,11 +98,9 @@ start_thread(struct replay *self, uint32_t number)
 	                                .is_sampled = known->sampled};
 	if (rp_time_range_is_empty(known->life))
 		return;
-	rp_thread_time_add_step(
-	    time,
-	    (struct rp_history_step){.length = known->life.start - self->trace->run.start,
-	                             .kind = RP_STEP_MPI,
-	                             .path = rp_tree_child(self->waits->paths, RP_ROOT, frame)});
+	rp_thread_time_add_step(time, RP_STEP_MPI,
+	                        rp_tree_child(self->waits->paths, RP_ROOT, frame), 0,
+	                        known->life.start - self->trace->run.start);
 }
 
 static void

@@ -84,9 +84,12 @@ static inline void
 add_dependency(struct replay *self, const struct thread *thread, enum rp_step_kind kind,
                uint32_t slot)
 {
-	rp_history_add(&self->result->divider.history,
-	               (struct rp_history_step){
-	                   .thread = thread->time.chained.thread, .kind = kind, .slot = slot});
+	struct rp_history_step *step = rp_history_add(&self->result->divider.history);
+
+	step->length = step->before = step->context = 0;
+	step->thread = thread->time.chained.thread;
+	step->kind = kind;
+	step->slot = slot;
 }
 
 /* Ties go to the lower rank, whatever the order of the input. */

@@ -13,7 +13,7 @@ struct sums {
 struct rp_sampled_cause *
 rp_sampled_cause_put(struct rp_table *causes, struct rp_path_cost *context, uint32_t path)
 {
-	const uint32_t key[] = {rp_table_index(context), path};
+	uint64_t key = rp_pair_key(rp_table_index(context), path);
 	struct rp_sampled_cause *cause = rp_table_put(causes, RP_KEY(key), NULL);
 
 	cause->context = context;

@@ -4,6 +4,7 @@
  * between the same two spans.
  */
 #include "waits/thread_time.h"
+#include "waits/path_costs.h"
 
 enum { SEARCHED = 24, MAX_RECENT = 256 };
 
@@ -24,32 +25,37 @@ rp_thread_time_free(struct rp_thread_time *thread)
 }
 
 void
-rp_thread_time_add_step(struct rp_thread_time *thread, struct rp_history_step step)
+rp_thread_time_add_step(struct rp_thread_time *thread, enum rp_step_kind kind, uint32_t path,
+                        uint32_t context, int64_t length)
 {
-	if (step.length <= 0)
+	if (length <= 0)
 		return;
 	for (size_t i = thread->recent.n; i-- > 0 && thread->recent.n - i <= SEARCHED;) {
-		struct rp_history_step *known = &thread->recent.v[i];
+		struct rp_recent_step *known = &thread->recent.v[i];
 
-		if (known->path == step.path && known->kind == step.kind &&
-		    known->context == step.context) {
-			known->length += step.length;
+		if (known->path == path && known->kind == kind && known->context == context) {
+			known->length += length;
 			return;
 		}
 	}
-	*RP_PUSH(thread->recent) = step;
+	*RP_PUSH(thread->recent) = (struct rp_recent_step){length, path, context, kind};
 }
 
 void
 rp_thread_time_chain(struct rp_time_divider *divider, struct rp_thread_time *thread)
 {
 	for (size_t i = 0; i < thread->recent.n; i++) {
-		struct rp_history_step step = thread->recent.v[i];
+		const struct rp_recent_step *recent = &thread->recent.v[i];
+		struct rp_history_step *step = rp_history_add(&divider->history);
 
-		step.before = thread->chained.step;
-		step.thread = thread->chained.thread;
-		thread->chained.step = rp_history_add(&divider->history, step);
-		thread->chained.time += step.length;
+		step->length = recent->length;
+		step->before = thread->chained.step;
+		step->thread = thread->chained.thread;
+		step->kind = recent->kind;
+		step->path = recent->path;
+		step->context = recent->context;
+		thread->chained.step = (uint32_t)divider->history.count - 1;
+		thread->chained.time += recent->length;
 	}
 	thread->recent.n = 0;
 }
@@ -64,35 +70,34 @@ path_before(struct rp_time_divider *divider, uint32_t next)
 	return divider->before.v[next];
 }
 
-/* STEP is the whole stretch, with the path that it has if no sample ever fell in its context. */
+/* PATH is what the stretch gets if no sample ever fell in its context. */
 static void
-share_among_samples(struct rp_time_divider *divider, struct rp_thread_time *thread,
-                    struct rp_history_step step)
+share_among_samples(struct rp_time_divider *divider, struct rp_thread_time *thread, uint32_t path,
+                    uint32_t context, int64_t left)
 {
-	const uint32_t key[] = {thread->chained.thread, step.context}, *known;
-	int64_t left = step.length;
+	uint64_t key = rp_pair_key(thread->chained.thread, context);
 	double weight = 0;
 
-	for (size_t i = 0; i < thread->samples.n; i++)
-		weight += thread->samples.v[i].weight;
 	if (!thread->samples.n) {
-		step.kind = RP_STEP_GUESSED;
-		known = rp_table_get(divider->last_sampled, RP_KEY(key));
-		step.path = known ? *known : step.path;
-		rp_thread_time_add_step(thread, step);
+		const uint32_t *known = rp_table_get(divider->last_sampled, RP_KEY(key));
+
+		rp_thread_time_add_step(thread, RP_STEP_GUESSED, known ? *known : path, context,
+		                        left);
 		return;
 	}
+	for (size_t i = 0; i < thread->samples.n; i++)
+		weight += thread->samples.v[i].weight;
 	for (size_t i = 0; i < thread->samples.n; i++) {
 		const struct rp_sampled_path *sample = &thread->samples.v[i];
 		double others = i + 1 < thread->samples.n ? 1 - sample->weight / weight : 0;
+		int64_t length =
+		    left - (int64_t)((double)left * RP_MIN(RP_MAX(others, 0), 0.999999));
 
-		step.path = sample->path;
-		step.length = left - (int64_t)((double)left * RP_MIN(RP_MAX(others, 0), 0.999999));
-		rp_thread_time_add_step(thread, step);
-		left -= step.length;
+		rp_thread_time_add_step(thread, RP_STEP_WORK, path = sample->path, context, length);
+		left -= length;
 		weight -= sample->weight;
 	}
-	*(uint32_t *)rp_table_put(divider->last_sampled, RP_KEY(key), NULL) = step.path;
+	*(uint32_t *)rp_table_put(divider->last_sampled, RP_KEY(key), NULL) = path;
 	thread->samples.n = 0;
 }
 
@@ -100,19 +105,14 @@ static inline void
 divide(struct rp_time_divider *divider, struct rp_thread_time *thread, int64_t until, uint32_t path,
        uint32_t context)
 {
-	struct rp_history_step step = {.path = path};
-
 	until = RP_MIN(until, thread->end);
 	if (until <= thread->divided)
 		return;
-	step.length = until - thread->divided;
+	if (thread->is_sampled)
+		share_among_samples(divider, thread, path, context, until - thread->divided);
+	else
+		rp_thread_time_add_step(thread, RP_STEP_WORK, path, 0, until - thread->divided);
 	thread->divided = until;
-	if (thread->is_sampled) {
-		step.context = context;
-		share_among_samples(divider, thread, step);
-	} else {
-		rp_thread_time_add_step(thread, step);
-	}
 	if (thread->recent.n >= MAX_RECENT)
 		rp_thread_time_chain(divider, thread);
 }

@@ -11,6 +11,13 @@ struct rp_moment_in_chain {
 	uint32_t step, thread;
 };
 
+/* A step that is not in a chain yet. */
+struct rp_recent_step {
+	int64_t length;
+	uint32_t path, context;
+	enum rp_step_kind kind;
+};
+
 struct rp_open_span {
 	int64_t end;
 	uint32_t path;
@@ -32,7 +39,7 @@ struct rp_time_divider {
 struct rp_thread_time {
 	struct rp_moment_in_chain chained; /* how far the chain reaches */
 	int64_t divided, end; /* how far the recent steps reach, and the thread's end */
-	RP_ARRAY(struct rp_history_step) recent; /* not in the chain yet; one for each path */
+	RP_ARRAY(struct rp_recent_step) recent; /* one for each path */
 	RP_ARRAY(struct rp_open_span) open;
 	RP_ARRAY(struct rp_sampled_path) samples; /* since the time was last divided */
 	bool is_sampled;
@@ -50,7 +57,8 @@ void rp_thread_time_add_event(struct rp_time_divider *divider, struct rp_thread_
                               const struct rp_event *event);
 
 /* Adds a recent step. The caller moves DIVIDED. */
-void rp_thread_time_add_step(struct rp_thread_time *thread, struct rp_history_step step);
+void rp_thread_time_add_step(struct rp_thread_time *thread, enum rp_step_kind kind, uint32_t path,
+                             uint32_t context, int64_t length);
 
 /* Moves the recent steps to the chain. */
 void rp_thread_time_chain(struct rp_time_divider *divider, struct rp_thread_time *thread);

@@ -6,7 +6,7 @@
 #include "job/message_ends.h"
 #include "record/thread_index.h"
 
-enum { SORT_MEMORY = 24 << 20 };
+enum { SORT_MEMORY = 32 << 20 };
 
 #define NO_TIMES                                                                                   \
 	((struct rp_traced_thread){.all = RP_EMPTY_TIME_RANGE,                                     \
@@ -164,22 +164,30 @@ describe_posted_receive(const struct rp_attrs *attrs, int32_t rank, struct rp_ev
 		event->channel = channel_of(rp_hash(attrs->comm), rank, tag) % RP_CHANNELS;
 }
 
+/* The worker's last event is the call. It is repeated for each further message. */
 static void
 add_call(struct reading *self, struct worker *worker, const struct rp_record *rec,
-         const struct rp_attrs *attrs, const struct rp_mpi_call *call, struct rp_event event)
+         const struct rp_attrs *attrs, const struct rp_mpi_call *call)
 {
+	size_t first = worker->events.n - 1;
+
 	worker->ends.n = 0;
 	if ((attrs->send.p || attrs->recv.p || attrs->seq.p) &&
-	    !rp_message_ends_of_call(rec, attrs, call, 0, &worker->ends))
+	    !rp_message_ends_of_call(rec, attrs, call, 0, &worker->ends)) {
+		worker->events.n--;
 		return;
+	}
 	worker->mpi_calls++;
-	if (event.traits & RP_CALL_POSTS_RECEIVE)
-		describe_posted_receive(attrs, rp_clock_map_rank(rec->id), &event);
-	if (!worker->ends.n)
-		*RP_PUSH(worker->events) = event;
-	for (size_t i = 0; i < worker->ends.n; i++, event.kind = RP_EVENT_SAME_SPAN) {
-		describe_end(self, worker, &worker->ends.v[i], &event);
-		*RP_PUSH(worker->events) = event;
+	if (worker->events.v[first].traits & RP_CALL_POSTS_RECEIVE)
+		describe_posted_receive(attrs, rp_clock_map_rank(rec->id),
+		                        &worker->events.v[first]);
+	for (size_t i = 0; i < worker->ends.n; i++) {
+		if (i > 0) {
+			(void)RP_PUSH(worker->events);
+			worker->events.v[first + i] = worker->events.v[first];
+			worker->events.v[first + i].kind = RP_EVENT_SAME_SPAN;
+		}
+		describe_end(self, worker, &worker->ends.v[i], &worker->events.v[first + i]);
 	}
 }
 
@@ -219,31 +227,34 @@ add_event(struct reading *self, struct worker *worker, const struct rp_record *r
           const struct rp_attrs *attrs)
 {
 	const struct rp_call_path *path = path_of(self, worker, rec->path);
-	struct rp_event event = {.thread = rp_thread_index_of(self->threads, rec),
-	                         .path = path->node};
-	struct rp_traced_thread *thread = thread_at(worker, event.thread, rec->id);
+	uint32_t number = rp_thread_index_of(self->threads, rec);
+	struct rp_traced_thread *thread = thread_at(worker, number, rec->id);
 	struct rp_time_range range = range_of(self, thread->rank, rec);
+	bool is_sample = rec->kind == RP_SAMPLE;
+	unsigned traits = is_sample ? 0 : path->traits;
+	struct rp_event *event;
 
-	event.time = range.start;
-	event.length = range.end - range.start;
-	if (rec->kind == RP_SAMPLE) {
-		event.kind = RP_EVENT_SAMPLE;
+	worker->used_mpi |= traits != 0;
+	if (is_sample) {
 		thread->sampled = true;
 		worker->samples++;
-		worker->sampled_time += (double)event.length;
-		note_span(thread, (struct rp_time_range){range.start, range.start}, 0);
-	} else {
-		event.traits = path->traits;
-		worker->used_mpi |= path->traits != 0;
-		if (attrs->send.p || attrs->recv.p)
-			event.traits |= path->call ? 0 : RP_CALL_MPI | RP_CALL_BLOCKS;
-		if (!note_span(thread, range, event.traits))
-			return;
+		worker->sampled_time += (double)(range.end - range.start);
+	} else if ((attrs->send.p || attrs->recv.p) && !path->call) {
+		traits |= RP_CALL_MPI | RP_CALL_BLOCKS;
 	}
-	if (event.traits)
-		add_call(self, worker, rec, attrs, path->call, event);
-	else
-		*RP_PUSH(worker->events) = event;
+	if (!note_span(thread,
+	               (struct rp_time_range){range.start, is_sample ? range.start : range.end},
+	               traits))
+		return;
+	event = RP_PUSH(worker->events);
+	*event = (struct rp_event){range.start,
+	                           range.end - range.start,
+	                           .thread = number,
+	                           .path = path->node,
+	                           .kind = is_sample ? RP_EVENT_SAMPLE : RP_EVENT_SPAN,
+	                           .traits = (uint8_t)traits};
+	if (traits)
+		add_call(self, worker, rec, attrs, path->call);
 }
 
 static void
@@ -460,7 +471,8 @@ survey_ranks(struct reading *self)
 
 bool
 rp_trace_events_read(struct rp_trace_events *trace, struct rp_waits *waits, struct rp_reader *in,
-                     const struct rp_waits_options *options, const rp_clock_maps *clocks)
+                     const struct rp_waits_options *options, const rp_clock_maps *clocks,
+                     int threads)
 {
 	struct rp_run_format format = {sizeof(struct rp_event), time_of, .compare = compare_events};
 	struct reading self = {trace,
@@ -477,6 +489,8 @@ rp_trace_events_read(struct rp_trace_events *trace, struct rp_waits *waits, stru
 	*trace = (struct rp_trace_events){.events = rp_extsort_create(format, SORT_MEMORY),
 	                                  .ranks = rp_table_create(sizeof(struct rp_traced_rank)),
 	                                  .run = RP_EMPTY_TIME_RANGE};
+	if (threads > 1)
+		rp_extsort_use_thread(trace->events);
 	ok = rp_read_blocks(in, &(struct rp_pass){read_block, commit_block, &self});
 	RP_EACH_WORKER (worker, self.workers)
 		merge_worker(&self, worker, traffic);

@@ -86,7 +86,7 @@ struct rp_trace_events {
  */
 bool rp_trace_events_read(struct rp_trace_events *trace, struct rp_waits *waits,
                           struct rp_reader *in, const struct rp_waits_options *options,
-                          const rp_clock_maps *clocks);
+                          const rp_clock_maps *clocks, int threads);
 void rp_trace_events_free(struct rp_trace_events *trace);
 
 #endif

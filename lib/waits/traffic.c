@@ -24,10 +24,14 @@ add_amount(struct rp_traffic_amount *sum, struct rp_traffic_amount more)
 	sum->messages += more.messages;
 }
 
-static void
+/* Whole words are quicker to hash than the fields. */
+static inline void
 count(struct rp_table *counts, struct key key, struct rp_traffic_amount more)
 {
-	add_amount(rp_table_put(counts, RP_KEY(key), NULL), more);
+	const uint64_t words[] = {(uint64_t)key.sender << 32 | (uint32_t)key.index,
+	                          (uint64_t)key.kind};
+
+	add_amount(rp_table_put(counts, RP_KEY(words), NULL), more);
 }
 
 static int32_t
@@ -70,10 +74,10 @@ rp_traffic_add_record(struct rp_table *counts, const struct rp_record *rec)
 static struct key
 key_of(const struct rp_traffic_amount *amount)
 {
-	struct key key;
+	uint64_t words[2];
 
-	memcpy(&key, rp_table_key(amount).p, sizeof(key));
-	return key;
+	memcpy(words, rp_table_key(amount).p, sizeof(words));
+	return (struct key){(int32_t)(words[0] >> 32), (int32_t)words[0], (int32_t)words[1]};
 }
 
 void

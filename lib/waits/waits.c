@@ -143,7 +143,8 @@ analyse_trace(struct analysis *self, const rp_clock_maps *clocks)
 
 	clear(waits);
 	waits->paths = rp_tree_create();
-	if (!rp_trace_events_read(&trace, waits, self->in, self->options, clocks))
+	if (!rp_trace_events_read(&trace, waits, self->in, self->options, clocks,
+	                          self->intake->threads))
 		waits->problem = RP_WAITS_FAILED;
 	else if (self->options->traffic_only)
 		waits->problem =

@@ -52,7 +52,7 @@ static void
 add_culprit(struct prediction *self, const struct rp_path_cost *subject,
             const struct rp_path_cost *part, double share)
 {
-	const uint32_t key[] = {(uint32_t)subject->rank, subject->path};
+	uint64_t key = rp_pair_key((uint32_t)subject->rank, subject->path);
 	size_t index = rp_subject_index(subject->path);
 	struct culprit *culprit;
 
@@ -113,23 +113,23 @@ shorten(struct clocks *clocks, const struct culprit *culprit, const struct visit
 }
 
 static void
-visit(struct prediction *self, struct rp_history_step step)
+visit(struct prediction *self, const struct rp_history_step *step)
 {
-	const uint32_t key[] = {(uint32_t)self->trace->threads.v[step.thread].rank,
-	                        rp_subject_of(step)};
-	struct clocks *clocks = &self->threads[step.thread];
-	size_t index = rp_subject_index(key[1]);
-	double length = (double)step.length;
+	struct clocks *clocks = &self->threads[step->thread];
+	size_t index = rp_subject_index(rp_subject_of(step));
+	double length = (double)step->length;
+	uint64_t key;
 	struct visit_sums *sums;
 	struct culprit *culprit;
 
-	for (int i = 0; i < SCENARIOS; i++)
+	clocks->in[AS_MEASURED] += length;
+	clocks->in[IDEAL_NETWORK] += step->kind >= RP_STEP_MPI ? 0 : length;
+	for (int i = REMOVED; i < SCENARIOS; i++)
 		clocks->in[i] += length;
-	if (step.kind >= RP_STEP_MPI)
-		clocks->in[IDEAL_NETWORK] -= length;
 	if (index >= self->numbers.n || !self->numbers.v[index])
 		return;
 	sums = &self->visits.v[self->numbers.v[index] - 1];
+	key = rp_pair_key((uint32_t)self->trace->threads.v[step->thread].rank, rp_subject_of(step));
 	if (!(culprit = rp_table_get(self->culprits, RP_KEY(key)))) {
 		sums->innocent.length += length;
 		sums->innocent.count++;
@@ -143,41 +143,46 @@ visit(struct prediction *self, struct rp_history_step step)
 }
 
 static void
-wait_until(struct clocks *clocks, const struct clocks *other)
+wait_until(struct clocks *restrict clocks, const struct clocks *restrict other)
 {
 	for (int i = 0; i < SCENARIOS; i++)
 		clocks->in[i] = RP_MAX(clocks->in[i], other->in[i]);
 }
 
 static void
-take_step(struct prediction *self, struct rp_history_step step)
+take_step(struct prediction *self, const struct rp_history_step *step)
 {
-	if (step.kind == RP_STEP_ARRIVES)
-		self->slots[step.slot] = self->threads[step.thread];
-	else if (step.kind == RP_STEP_ALSO_ARRIVES)
-		wait_until(&self->slots[step.slot], &self->threads[step.thread]);
-	else if (step.kind == RP_STEP_NEEDS)
-		wait_until(&self->threads[step.thread], &self->slots[step.slot]);
+	if (step->kind == RP_STEP_ARRIVES)
+		self->slots[step->slot] = self->threads[step->thread];
+	else if (step->kind == RP_STEP_ALSO_ARRIVES)
+		wait_until(&self->slots[step->slot], &self->threads[step->thread]);
+	else if (step->kind == RP_STEP_NEEDS)
+		wait_until(&self->threads[step->thread], &self->slots[step->slot]);
 	else
 		visit(self, step);
 }
 
+/* The sampled parts of a visit are held back and taken as one. */
 static void
 take_steps(struct prediction *self, struct rp_history *history)
 {
 	struct rp_history_step held = {0};
 
 	for (uint32_t i = 1; i < history->count; i++) {
-		struct rp_history_step step = rp_history_at(history, i);
+		const struct rp_history_step *step = rp_history_at(history, i);
 
-		if (rp_steps_are_one_visit(held, step)) {
-			held.length += step.length;
-		} else {
-			take_step(self, held);
-			held = step;
+		if (rp_steps_are_one_visit(&held, step)) {
+			held.length += step->length;
+			continue;
 		}
+		if (held.context)
+			visit(self, &held);
+		if ((held.context = step->context))
+			held = *step;
+		else
+			take_step(self, step);
 	}
-	take_step(self, held);
+	visit(self, &held);
 }
 
 double

@@ -48,6 +48,8 @@ check_sort(size_t n, size_t memory, int spread, bool uses_ties)
 
 		events[i] = (struct event){keys[spread], (uint32_t)draw(3), i, {[7] = (char)i}};
 	}
+	if (n / RP_MAX(memory / 64, 1) < 100 && pick(2))
+		rp_extsort_use_thread(sorter);
 	for (size_t at = 0, count; at < n; at += count)
 		rp_extsort_add(sorter, events + at, count = draw(RP_MIN(n - at, 300) + 1));
 	rp_sort(events, n, sizeof(*events), compare_events, &uses_ties);
