@@ -56,7 +56,7 @@ job() {
 		  main at a.c:9
 
 		Ranks that died later:
-		  rank [0]: died of MPI_ERR_OTHER, in MPI_Recv at a.c:7
+		  rank [0]: died of the error 'MPI_ERR_OTHER', in MPI_Recv at a.c:7
 
 		Where the other ranks were:
 		  rank [2]: main at a.c:12, in MPI_Barrier
@@ -77,10 +77,37 @@ job() {
 		cause=signal signal=SIGKILL:killed by SIGKILL
 		cause=signal signal=SIGKILL oom=1:killed by the out-of-memory killer
 		cause=abort status=3:called MPI_Abort with code 3
-		cause=error error=MPI_ERR_RANK argument=dest=7:died of MPI_ERR_RANK, with the argument dest=7
+		cause=error error=MPI_ERR_RANK argument=dest=7:died of the error 'MPI_ERR_RANK', with the argument dest=7
 		cause=exception error=ValueError:died of ValueError
 		cause=exit status=0:exited with status 0 without calling MPI_Finalize, by returning from main
 	EOF
+}
+
+@test "a long stack keeps the user's frames, and tells an overflow and an exception" {
+	dies_in() { job "proc  rank=1  -  -  -  cause=signal signal=$1" "stack  rank=1  -  -  main|a.c:9;$2  fault=1" | deadlock-report; }
+	try -1 "dies_in SIGSEGV '$(yes 'deep|a.c:3' | head -n 20000 | paste -sd';')'"
+	has "$output" 'died of SIGSEGV, probably a stack overflow: deep at a.c:3'
+	has "$output" $'\n  deep at a.c:3 (20000 times)\n  main at a.c:9\n'
+	try -1 "dies_in SIGABRT '$(seq -s';' -f 'std::f%g' 20);__cxa_throw|libstdc++.so+0x1;std::terminate();abort'"
+	has "$output" 'died of SIGABRT after an uncaught C++ exception: main at a.c:9, in std::f1'
+	has "$output" $'\n  std::f20\n  and 18 more frames\n  std::f1\n  main at a.c:9\n'
+}
+
+@test "a rank that dies of a mismatch gives mismatch, and one that dies of a bad argument crash" {
+	job 'past  rank=0,2  -  1  Bcast  comm=0 size=8' 'past  rank=1  -  1  Bcast  comm=0 size=4' >sizes.rp
+	records 'proc  rank=1  -  -  -  cause=error error=Message\x20truncated argument=count=1' >truncated.rp
+	try -1 'deadlock-report --brief sizes.rp truncated.rp'
+	has "$output" 'Verdict: mismatch'
+	has "$output" "rank [1]: died of the error 'Message truncated'"
+	[ "$(records 'proc  rank=1  -  -  -  cause=error error=Invalid argument=count=-7' | verdict sizes.rp -)" = 'crash [1]' ]
+}
+
+@test "a rank that finalized early has its line, and a library's own threads are not shown" {
+	job 'proc  rank=1  -  -  -  state=finalized' 'stack  rank=1/thread=0  -  -  main|a.c:4;PMPI_Finalize' \
+		'stack  rank=0-2/thread=1  -  -  start_thread;ucs_poll|libucs.so+0x1;epoll_wait' 'coll  rank=0,2  -  1  Barrier  comm=0 active=1' >in.rp
+	try -1 'deadlock-report in.rp'
+	has "$output" $'Culprits: rank [1]\n  rank [1]: entered MPI_Finalize: main at a.c:4, in MPI_Finalize\n'
+	lacks "$output" ucs_poll
 }
 
 @test "a job at its time limit has a culprit only if it had stopped communicating" {

@@ -63,10 +63,15 @@ rp_find_first_death(struct rp_verdict *verdict)
 }
 
 bool
-rp_died_in_collective(const struct rp_verdict *verdict)
+rp_may_have_died_of_mismatch(const struct rp_verdict *verdict)
 {
 	const struct rp_mpi_state *state = verdict->state;
+	struct rp_str attrs = verdict->first_death->attrs;
 
+	/* A count that is too small for the message is no bad argument by itself. */
+	if (rp_str_is(rp_attr(attrs, "cause"), "error"))
+		return !rp_attr(attrs, "argument").n ||
+		       rp_str_find(rp_attr(attrs, "error"), "truncated");
 	for (size_t i = 0; i < state->ops.n; i++) {
 		const struct rp_mpi_op *op = &state->ops.v[i];
 
@@ -74,7 +79,7 @@ rp_died_in_collective(const struct rp_verdict *verdict)
 		    rp_rankset_has(&op->ranks, verdict->first_dead))
 			return true;
 	}
-	return rp_str_is(rp_attr(verdict->first_death->attrs, "cause"), "error");
+	return false;
 }
 
 static bool

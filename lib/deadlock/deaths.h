@@ -7,8 +7,8 @@
 /* Sets the verdict's `first_death`, `first_dead` and `fault`, if a rank died of its own accord. */
 void rp_find_first_death(struct rp_verdict *verdict);
 
-/* Whether that rank may have died of a mismatch: inside a collective, or of an MPI error. */
-bool rp_died_in_collective(const struct rp_verdict *verdict);
+/* Whether that rank died in a collective or of an MPI error, and not of a bad argument. */
+bool rp_may_have_died_of_mismatch(const struct rp_verdict *verdict);
 
 /* Adds all deaths. With BLAMES, the first and those just like it are culprits. */
 void rp_add_deaths(struct rp_verdict *verdict, bool blames);

@@ -16,7 +16,7 @@ shown_attrs(enum rp_finding_kind kind)
 	switch (kind) {
 	case RP_WAITS_IN_OP:
 	case RP_HOLDS_LOCK:
-		return RP_STR("exclusive");
+		return RP_STR("exclusive polled");
 	case RP_MISMATCH_SIDE:
 	case RP_EXTRA_COLLECTIVE:
 	case RP_SURPLUS_COLLECTIVE:
@@ -30,7 +30,7 @@ shown_attrs(enum rp_finding_kind kind)
 	case RP_COMPUTES_IN_THREAD:
 	case RP_COMPUTED_UNTIL_KILLED:
 	case RP_IS_AT:
-		return RP_STR("doing file holder_thread");
+		return RP_STR("doing file syscall holder_thread");
 	case RP_DIED:
 		return RP_STR("cause signal oom status error argument");
 	case RP_NOT_SEEN:
@@ -153,12 +153,23 @@ activity_of(const struct rp_mpi_state *state, const struct rp_rank_class *class)
 	return class->was_killed ? RP_COMPUTED_UNTIL_KILLED : RP_COMPUTES;
 }
 
+/* Whether STACK belongs to a finding of this KIND. */
+static bool
+shows_activity(const struct rp_mpi_op *stack, enum rp_finding_kind kind)
+{
+	if (kind == RP_ENTERED_FINALIZE)
+		return rp_str_is(stack->where->call, "Finalize") && stack->where->user.name.n;
+	if (kind == RP_WAS_STOPPED)
+		return !stack->thread;
+	return kind <= RP_COMPUTED_UNTIL_KILLED && !stack->where->call.n &&
+	       !rp_is_library_thread(stack);
+}
+
 void
 rp_add_activity(struct rp_verdict *verdict, struct rp_table *table,
                 const struct rp_rank_class *class, bool is_culprit)
 {
 	struct rp_finding what = {activity_of(verdict->state, class), .is_culprit = is_culprit};
-	bool computes = what.kind <= RP_COMPUTED_UNTIL_KILLED;
 
 	if (rp_class_is_in_unfollowed_call(class)) {
 		what.kind = rp_class_freed_request(class) ? RP_WAITS_FOR_FREED_REQUEST
@@ -167,15 +178,11 @@ rp_add_activity(struct rp_verdict *verdict, struct rp_table *table,
 		rp_add_finding(verdict, table, what, &class->ranks);
 		return;
 	}
-	for (size_t i = 0; i < class->stacks.n; i++) {
-		const struct rp_mpi_op *stack = class->stacks.v[i];
-
-		if (computes ? !stack->where->call.n
-		             : what.kind == RP_WAS_STOPPED && !stack->thread) {
-			what.op = stack;
+	for (size_t i = 0; i < class->stacks.n; i++)
+		if (shows_activity(class->stacks.v[i], what.kind)) {
+			what.op = class->stacks.v[i];
 			rp_add_finding(verdict, table, what, &class->ranks);
 		}
-	}
 	if (!what.op)
 		rp_add_finding(verdict, table, what, &class->ranks);
 }

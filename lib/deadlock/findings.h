@@ -124,6 +124,13 @@ void rp_add_activity(struct rp_verdict *verdict, struct rp_table *table,
 const struct rp_location *rp_class_location(const struct rp_rank_class *class,
                                             const struct rp_mpi_op *op);
 
+/* Whether STACK is that of a helper thread which runs none of the user's code. */
+static inline bool
+rp_is_library_thread(const struct rp_mpi_op *stack)
+{
+	return stack->thread > 0 && !stack->where->user.name.n && !stack->where->call.n;
+}
+
 /* The misuse, if the class is inside a call that was given a freed request; else NULL. */
 const struct rp_mpi_op *rp_class_freed_request(const struct rp_rank_class *class);
 

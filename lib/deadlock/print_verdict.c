@@ -163,6 +163,8 @@ add_summary(struct printer *self, const struct rp_verdict *verdict)
 		add_findings(self, "The other members:\n", verdict->mismatches, OTHERS);
 	if (verdict->kind == RP_MISUSE)
 		add_findings(self, "The other members:\n", verdict->misuse, OTHERS);
+	if (verdict->kind != RP_CRASH)
+		add_findings(self, "Ranks that died as a result:\n", verdict->deaths, ALL);
 	if (verdict->signal.n && !verdict->first_death)
 		add_outside_end(out, verdict);
 	if (shows_places_first(verdict))
@@ -204,7 +206,6 @@ add_hang(struct printer *self, const struct rp_verdict *verdict)
 		add_listing(self);
 	if (self->state->has_stacks && !shows_places_first(verdict))
 		add_findings(self, "\nWhere the ranks are:\n", verdict->places, ALL);
-	add_findings(self, "\nRanks that died as a result:\n", verdict->deaths, ALL);
 }
 
 void

@@ -75,10 +75,10 @@ add_details(struct rp_json *json, const struct rp_finding *finding, const struct
 	                         : origin->site);
 	add_location(json, finding->where, op->kind == RP_MEMBER_OP ? RP_STR("") : op->site);
 	if (op->kind == RP_STACK_OP) {
-		rp_json_index(json, "thread", op->thread);
+		rp_json_index(json, "thread", rp_thread_shown(op));
 		add_attr(json, "doing", op, "doing");
 		add_attr(json, "blocked_on", op, "file");
-		add_number_attr(json, "mutex_holder", op, "holder_thread");
+		rp_json_index(json, "mutex_holder", rp_mutex_holder_shown(op));
 	} else if (finding->kind == RP_DIED) {
 		for (const char *const *key =
 		         (const char *[]){"cause", "signal", "address", "error", "argument", NULL};

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/hashtable.h"
+#include "base/number.h"
 #include "deadlock/sentences.h"
 
 const char *const rp_verdict_names[] = {"none",  "stalled", "deadlock", "mismatch",
@@ -108,24 +109,65 @@ rp_add_location(struct rp_buf *out, const struct rp_location *where)
 	add_field(out, out->n > start ? ", in MPI_" : "in MPI_", where->call);
 }
 
+/* A frame, and how often it is repeated by a recursion. */
+struct stack_line {
+	struct rp_str frame;
+	size_t times;
+};
+
 void
 rp_add_fault_stack(struct rp_buf *out, const struct rp_verdict *verdict, const char *indent,
                    size_t most)
 {
-	struct rp_str path = verdict->fault ? verdict->fault->where->path : RP_STR("");
-	size_t depth = rp_path_depth(path);
-	struct rp_str *frames = rp_alloc(depth, sizeof(*frames));
+	const struct rp_location *where = verdict->fault ? verdict->fault->where : NULL;
+	RP_ARRAY(struct stack_line) lines = {0};
+	size_t user = 0, left_out = 0;
+	struct rp_str frame;
 
-	for (size_t i = depth; i > 0; i--)
-		rp_path_next(&path, &frames[i - 1]);
-	for (size_t i = 0; i < RP_MIN(depth, most); i++) {
-		rp_buf_adds(out, indent);
-		add_frame(out, rp_frame_split(frames[i]));
-		rp_buf_addc(out, '\n');
+	if (!where)
+		return;
+	for (struct rp_str path = where->path; rp_path_next(&path, &frame);) {
+		if (!lines.n || !rp_str_equal(frame, lines.v[lines.n - 1].frame))
+			*RP_PUSH(lines) = (struct stack_line){frame, 0};
+		lines.v[lines.n - 1].times++;
+		user = frame.p == where->user.name.p ? lines.n - 1 : user;
 	}
-	if (depth > most)
-		rp_buf_printf(out, "%sand %zu more frames\n", indent, depth - most);
-	free(frames);
+	/* A third of the lines go to the innermost frames, and the rest from the user's frame up.
+	 */
+	for (size_t i = lines.n, shown = 0; i-- > 0;) {
+		bool is_shown =
+		    lines.n <= most || shown < most / 3 || (i <= user + 1 && shown < most);
+
+		left_out += is_shown ? 0 : lines.v[i].times;
+		if (left_out && (is_shown || !i))
+			rp_buf_printf(out, "%sand %zu more frames\n", indent, left_out);
+		if (!is_shown)
+			continue;
+		rp_buf_adds(out, indent);
+		add_frame(out, rp_frame_split(lines.v[i].frame));
+		rp_buf_printf(out, lines.v[i].times > 1 ? " (%zu times)\n" : "\n",
+		              lines.v[i].times);
+		left_out = 0;
+		shown++;
+	}
+	free(lines.v);
+}
+
+int64_t
+rp_thread_shown(const struct rp_mpi_op *stack)
+{
+	return stack->thread < 0 ? -1 : (int64_t)stack->thread + 1;
+}
+
+int64_t
+rp_mutex_holder_shown(const struct rp_mpi_op *stack)
+{
+	int64_t number;
+
+	return rp_parse_int64(rp_attr(stack->attrs, "holder_thread"), &number) && number >= 0 &&
+	               number < INT32_MAX
+	           ? number + 1
+	           : -1;
 }
 
 void
@@ -249,11 +291,12 @@ describe_call(struct rp_buf *out, const struct rp_finding *finding)
 	             [RP_SURPLUS_COLLECTIVE] = {"made more calls than the other members: ", ""},
 	             [RP_SKIPPED_COLLECTIVE] = {"", ""}};
 	const struct rp_mpi_op *other = finding->other;
-	bool skips = finding->kind == RP_SKIPPED_COLLECTIVE;
+	bool skips = finding->kind == RP_SKIPPED_COLLECTIVE,
+	     polls = finding->kind == RP_WAITS_IN_OP && rp_op_has_flag(finding->op, "polled");
 
 	if (other && skips)
 		add_skipped(out, other);
-	rp_buf_adds(out, words[finding->kind].before);
+	rp_buf_adds(out, polls ? "polling for " : words[finding->kind].before);
 	add_op(out, finding, finding->op);
 	if (other && !skips) {
 		rp_buf_adds(out, "; ");
@@ -284,18 +327,27 @@ describe_total(struct rp_buf *out, const struct rp_finding *finding)
 static void
 add_doing(struct rp_buf *out, const struct rp_mpi_op *stack)
 {
-	struct rp_str doing = rp_attr(stack->attrs, "doing");
+	struct rp_str doing = rp_attr(stack->attrs, "doing"),
+	              call = rp_attr(stack->attrs, "syscall");
 
 	if (rp_str_is(doing, "mutex")) {
 		rp_buf_adds(out, ", waiting for a mutex");
-		add_attr(out, " that is held by thread ", stack, "holder_thread");
+		if (rp_mutex_holder_shown(stack) > 0)
+			rp_buf_printf(out, " that is held by thread %" PRId64,
+			              rp_mutex_holder_shown(stack));
 	} else if (rp_str_is(doing, "file")) {
 		rp_buf_adds(out, ", blocked on the file");
 		add_attr(out, " ", stack, "file");
 	} else if (doing.n) {
-		rp_buf_adds(out, rp_str_is(doing, "running") ? ", running"
-		                 : rp_str_is(doing, "sleep") ? ", sleeping"
-		                                             : ", waiting in the kernel");
+		rp_buf_adds(out, rp_str_is(doing, "running")              ? ", running"
+		                 : rp_str_is(doing, "sleep")              ? ", sleeping"
+		                 : rp_str_among(call, "read readv recv*") ? ", waiting for input"
+		                 : rp_str_among(call, "write writev send*")
+		                     ? ", waiting for its output to be read"
+		                 : rp_str_among(call, "wait4 waitid")
+		                     ? ", waiting for a child process"
+		                 : rp_str_is(call, "futex") ? ", waiting for another thread"
+		                                            : ", waiting in the kernel");
 	}
 }
 
@@ -325,10 +377,27 @@ describe_activity(struct rp_buf *out, const struct rp_finding *finding)
 		return;
 	}
 	if (op->thread > 0)
-		rp_buf_printf(out, "thread %d, ", op->thread);
+		rp_buf_printf(out, "thread %" PRId64 ", ", rp_thread_shown(op));
 	rp_add_location(out, op->where);
 	if (!op->where->call.n && finding->kind != RP_WAS_STOPPED)
 		add_doing(out, op);
+}
+
+/* What the stack of a thread that died of a signal tells about the reason. */
+static const char *
+reason_for_signal(const struct rp_finding *finding)
+{
+	enum { VERY_DEEP = 10000 };
+	struct rp_str path = finding->where ? finding->where->path : RP_STR("");
+
+	if (rp_str_find(path, "throw|") && rp_str_find(path, ";std::terminate"))
+		return " after an uncaught C++ exception";
+	if (rp_str_find(path, ";__assert_fail"))
+		return " after a failed assertion";
+	return rp_str_is(rp_attr(finding->op->attrs, "signal"), "SIGSEGV") &&
+	               rp_path_depth(path) > VERY_DEEP
+	           ? ", probably a stack overflow"
+	           : "";
 }
 
 static void
@@ -350,8 +419,12 @@ add_cause(struct rp_buf *out, const struct rp_finding *finding)
 		                     : "killed by SIGKILL");
 	} else {
 		rp_buf_adds(out, "died");
-		add_attr(out, " of ", op, rp_str_is(cause, "signal") ? "signal" : "error");
+		add_attr(out, rp_str_is(cause, "error") ? " of the error '" : " of ", op,
+		         rp_str_is(cause, "signal") ? "signal" : "error");
+		rp_buf_adds(out,
+		            rp_str_is(cause, "error") && rp_attr(op->attrs, "error").n ? "'" : "");
 		add_attr(out, " at address ", op, "address");
+		rp_buf_adds(out, reason_for_signal(finding));
 		add_attr(out, ", with the argument ", op, "argument");
 	}
 }

@@ -18,7 +18,11 @@ void rp_add_location(struct rp_buf *out, const struct rp_location *where);
 /* Adds " on MPI_COMM_WORLD"; for a communicator without a name, also where it was made. */
 void rp_add_on_comm(struct rp_buf *out, const struct rp_comm *comm);
 
-/* Adds the stack of the thread that died, innermost first: up to MOST lines, each after INDENT. */
+/* The thread of STACK, and the one whose mutex it waits for: from 1 as in stack-merge, or -1. */
+int64_t rp_thread_shown(const struct rp_mpi_op *stack);
+int64_t rp_mutex_holder_shown(const struct rp_mpi_op *stack);
+
+/* Adds the stack of the thread that died, innermost first: about MOST lines, each after INDENT. */
 void rp_add_fault_stack(struct rp_buf *out, const struct rp_verdict *verdict, const char *indent,
                         size_t most);
 

@@ -9,7 +9,7 @@ static const char library_functions[] =
     "Petsc* H5* MPIU_* hypre_* HYPRE_* nc_* ncmpi_* adios2* fftw_* fftwf_* p4est_* ParMETIS_* "
     "MatMult_* Kokkos::* KokkosBlas::* KokkosSparse::* Teuchos::* Tpetra::* Epetra_* Belos::* "
     "amrex::* dealii::* mfem::* Eigen::* boost::* std::* c10d::* gloo::* pybind11::* tbb::* GOMP_* "
-    "gomp_* omp_* kmp_* opal_* ompi_* start_thread operator";
+    "gomp_* omp_* kmp_* opal_* ompi_* start_thread operator execute_native_thread_routine ucs_* ucp_* uct_* MPIR_* MPID*";
 static const char library_files[] =
     "Kokkos_* stl_* std_* gthr* atomic_* shared_ptr* unique_ptr.h* unique_lock.h* invoke.h* "
     "this_thread_sleep.h* string_fortified.h* stdio2.h* fcntl2.h* unistd.h* mutex:* "
@@ -18,7 +18,7 @@ static const char library_modules[] =
     "libc.* libc-* libm.* libpthread* libstdc++* libgcc* libgfortran* libgomp* libomp* libiomp* "
     "libpython* libpetsc* libslepc* libhdf5* libnetcdf* libpnetcdf* libHYPRE* libfftw* libkokkos* "
     "libopenblas* libblas* liblapack* libscalapack* libmkl* libmpi* libopen-* libtorch* ld-linux* "
-    "librankpipe* [vdso]*";
+    "librankpipe* [vdso]* libucs* libucp* libuct* libfabric* libpmix* libevent* libcuda* libc10* mca_*";
 
 /* These PETSc classes start the names of its functions, as in VecNorm. */
 static const char *const petsc_classes[] = {"Vec", "Mat", "KSP", "PC", "SNES",

@@ -96,7 +96,8 @@ add_place(struct rp_verdict *verdict, const struct rp_rank_class *class)
 
 	for (size_t i = 0; i < class->stacks.n; i++) {
 		what.op = class->stacks.v[i];
-		rp_add_finding(verdict, verdict->places, what, &class->ranks);
+		if (!rp_is_library_thread(what.op))
+			rp_add_finding(verdict, verdict->places, what, &class->ranks);
 	}
 	if (class->stacks.n)
 		return;
@@ -165,7 +166,7 @@ judge(struct rp_verdict *verdict)
 	if (state->is_strict && is_in_misused_call(state))
 		propose(verdict, RP_MISUSE, verdict->misuse, true);
 	crashed = verdict->first_death && verdict->kind == RP_NO_FINDING &&
-	          !(rp_table_count(verdict->mismatches) && rp_died_in_collective(verdict));
+	          !(rp_table_count(verdict->mismatches) && rp_may_have_died_of_mismatch(verdict));
 	rp_add_deaths(verdict, crashed);
 	propose(verdict, RP_CRASH, verdict->deaths, true);
 	propose(verdict, RP_MISMATCH, verdict->mismatches, true);

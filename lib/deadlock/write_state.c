@@ -96,7 +96,7 @@ write_stacks(struct writer *self)
 		while (rp_attr_next(&attrs, &key, &value))
 			if (rp_str_among(key, where && where->call.n
 			                          ? "fault"
-			                          : "fault doing file holder_thread")) {
+			                          : "fault doing file syscall holder_thread")) {
 				rp_buf_adds(&self->attrs, self->attrs.n ? " " : "");
 				rp_buf_add(&self->attrs, rp_str_between(key.p, value.p + value.n));
 			}
