@@ -1,3 +1,4 @@
+# shellcheck disable=SC2119,SC2120,SC2154,SC2210
 load common
 
 # For each process, how it ended, and then the names and lines of each stack.
@@ -80,6 +81,7 @@ shuffle() {
 			10: * thread #1, name = 'app', stop reason = signal SIGSEGV: invalid address (fault address: 0x0)
 			10:   * frame #0: 0x0000000000401010 app`main [inlined] fill(p=0x0) at app.c:3:7
 			10:     frame #1: 0x0000000000401030 app`main + 12
+			10:     frame #2: 0x0000000000401050 app`start(f=(app`main at app.c:5:11), n=1) at start.c:58:16 [opt]
 			10: (lldb) f 0
 			10: frame #0: 0x0000000000401010 app`main [inlined] fill(p=0x0) at app.c:3:7
 			[n2:mpi_rank_11][error_sighandler] Caught error: Segmentation fault (signal 11)
@@ -116,7 +118,7 @@ shuffle() {
 		9 pid=72
 		9/thread=0:72 step|run.py:4|python;poll|libc.so.6
 		10 cause=signal signal=SIGSEGV
-		10/thread=0 main;fill|app.c:3 fault=1
+		10/thread=0 start|start.c:58;main;fill|app.c:3 fault=1
 		11 host=n2 cause=signal signal=SIGSEGV
 		11/thread=0 fill fault=1
 		12 cause=abort status=3

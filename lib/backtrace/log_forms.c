@@ -136,8 +136,6 @@ static const struct rp_line_form rows[] = {
 	{RP_LLDB, RP_STARTS_FAULT, "* thread #%j%*stop reason = signal SIG%G", SIGNAL},
 	{RP_LLDB, RP_STARTS_FAULT, "* thread #%j%*", NONE},
 	{RP_LLDB, RP_STARTS_STACK, "thread #%j%*", NONE},
-	{RP_LLDB, RP_FRAME, "%*frame #%n: 0x%a %M`%f at %S:%l:%d%*", NONE},
-	{RP_LLDB, RP_FRAME, "%*frame #%n: 0x%a %M`%f at %S:%l%*", NONE},
 	{RP_LLDB, RP_FRAME, "%*frame #%n: 0x%a %M`%f + %d", NONE},
 	{RP_LLDB, RP_FRAME, "%*frame #%n: 0x%a %M`%f", NONE},
 	{RP_LLDB, RP_FRAME, "%*frame #%n: 0x%a %M", NONE},

@@ -49,6 +49,23 @@ without_arguments(struct rp_str name)
 	return name;
 }
 
+/* lldb's source follows the last " at ": a function pointer among the arguments has one too. */
+static void
+split_lldb_name(struct rp_raw_frame *frame)
+{
+	struct rp_str text = frame->name;
+	const char *at = text.n ? rp_str_find_last(text, " at ") : NULL;
+	struct rp_match match;
+
+	if (at && rp_match_line(&match, " at %s:%l%e", rp_str_between(at, text.p + text.n)) &&
+	    !rp_str_find(rp_field(&match, 'e'), ")")) {
+		frame->source = rp_field(&match, 's');
+		frame->line = rp_field_number(&match, 'l', 0);
+		text = rp_str_between(text.p, at);
+	}
+	frame->name = without_arguments(text);
+}
+
 static struct rp_dump_frame
 make_frame(const struct builder *self, const struct rp_traceback_line *line)
 {
@@ -74,7 +91,7 @@ make_frame(const struct builder *self, const struct rp_traceback_line *line)
 		frame.source.n = 0;
 	}
 	if (self->tracebacks->form == RP_LLDB)
-		frame.name = without_arguments(frame.name);
+		split_lldb_name(&frame);
 	if (is_unnamed(frame.name))
 		frame.name.n = 0;
 	frame.source = rp_str_basename(frame.source);

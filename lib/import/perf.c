@@ -294,10 +294,8 @@ begin_sample(struct importer *self, const struct rp_perf_heading *heading)
 	self->needs_more = !rest.n;
 
 	/* A tracepoint's text stands here too. */
-	if (frame.n)
-		push_frame(self, rest);
-	else if (rest.n && (rp_str_ends(rest, ")") || !rp_str_find(heading->event, ":") ||
-	                    heading->period > 1))
+	if (frame.n || (rest.n && (rp_str_ends(rest, ")") || !rp_str_find(heading->event, ":") ||
+	                           heading->period > 1)))
 		push_frame(self, rest);
 	return true;
 }
