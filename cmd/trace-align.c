@@ -7,8 +7,7 @@
 static const struct rp_command command = {
     .name = "trace-align",
     .operands = "[FILE...]",
-    .summary =
-        "Put all ranks on one clock that starts at 0, going by their messages and collectives.",
+    .summary = "Put all ranks on one clock that starts at 0, using their messages and collectives.",
     .example = "trace-align -v run | trace-sort -o run.rp.gz",
 };
 

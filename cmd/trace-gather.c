@@ -10,13 +10,15 @@ static struct rp_gather_options gather = {
     .fanout = 16, .order = RP_BY_INPUT, .rank_timeout = 30 * RP_SECOND};
 
 static const struct rp_option options[] = {
-    {"each", 0, "CMD", rp_set_text, &gather.each, "filter every input where it lies"},
-    {"reduce", 0, "CMD", rp_set_text, &gather.reduce, "filter at every inner node of the tree"},
+    {"each", 0, "CMD", rp_set_text, &gather.each,
+     "run each input through CMD on the host that has it"},
+    {"reduce", 0, "CMD", rp_set_text, &gather.reduce,
+     "combine records with CMD on each rank that collects from others"},
     {"sorted", 0, "[=" RP_SORT_CHOICES "]", rp_set_choice, &gather.order,
      "merge inputs that are in this order (default: id)"},
-    {"pipe", 0, "CMD", rp_set_text, &gather.pipe, "deliver to CMD on rank 0's host"},
+    {"pipe", 0, "CMD", rp_set_text, &gather.pipe, "pipe the result to CMD on rank 0's host"},
     {"fanout", 0, "K", rp_set_count, &gather.fanout,
-     "children of each rank in the tree (default: 16)"},
+     "let each rank collect from up to K others (default: 16)"},
     {"timeout", 0, "TIME", rp_set_duration, &gather.timeout,
      "give up on an input or command that takes longer"},
     {"rank-timeout", 0, "TIME", rp_set_duration, &gather.rank_timeout,

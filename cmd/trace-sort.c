@@ -8,9 +8,9 @@ static bool merge, check;
 
 static const struct rp_option options[] = {
     {"by", 0, RP_SORT_CHOICES, rp_set_choice, &sorting.by,
-     "what comes first in the key (default: id)"},
+     "sort by id and then time, or by time and then id (default: id)"},
     {"memory", 0, "SIZE", rp_set_size, &sorting.memory,
-     "spill to TMPDIR beyond SIZE (default: 1G)"},
+     "use at most SIZE of memory, and TMPDIR beyond it (default: 1G)"},
     {"merge", 'm', NULL, rp_set_flag, &merge, "merge files that are each sorted"},
     {"check", 'c', NULL, rp_set_flag, &check, "name the first line out of order and exit 1"},
     {0},

@@ -53,14 +53,14 @@ ping_pong() {
 	says 'rank 1: offset 7000ns, drift 0.000 ppm, within 103ns'
 }
 
-@test "with nothing to go by it says so, and messages one way still arrive after they left" {
+@test "without messages it says so, and messages one way still arrive after they left" {
 	try "records 'span  rank=0  50  5  a  -' 'span  rank=1  70  5  a  -' | trace-align"
-	says 'nothing to go by for ranks [0-1]'
+	says 'cannot align the clock of ranks [0-1]'
 	framed 'proc  rank='{0,1}'  -  -  -  clockerr=unknown' 'span  rank=0  0  5  a  -' 'span  rank=1  20  5  a  -' | output_is
 	ping_pong 0 >in.rp
 	records 'span  rank=0  1300  5  MPI_Send  peer=2 tag=0 comm=0 send=1' 'span  rank=2  3  4  MPI_Recv  peer=0 tag=0 comm=0 recv=1' >more.rp
 	try 'trace-align in.rp more.rp'
-	says 'nothing to go by for rank [2]: no messages or collectives link them both ways'
+	says 'cannot align the clock of rank [2]: messages or collectives must go both to and from'
 	has "$output" "$(records 'span  rank=2  396  4  MPI_Recv')"
 	try -2 "records 'prof  rank=0  -  5  a  -' | trace-align"
 	says 'found no timed records'

@@ -225,16 +225,14 @@ print_result(const struct solver *self, uint64_t left)
 	}
 	if (left) /* The error below says it all. */
 		rp_rankset_clear(&unknown);
-	rp_warn_of_ranks("there is nothing to go by for", &unknown,
+	rp_warn_of_ranks("cannot align the clock of", &unknown,
 	                 rp_table_count(self->pairs.all)
-	                     ? ": no messages or collectives link them both ways to the others, so "
-	                       "their clocks may still disagree"
-	                     : ": the ranks share no messages or collectives, so their clocks may "
-	                       "still disagree");
+	                     ? ": messages or collectives must go both to and from the other ranks"
+	                     : ": the input has no messages or collectives between ranks");
 	if (left)
 		rp_error("%" PRIu64
-		         " receives or collectives still end too early, and no smooth clock "
-		         "mends that; a clock may have stepped, or two runs are mixed",
+		         " receives or collectives still end too early after alignment; a clock "
+		         "may have jumped, or the input may mix two runs",
 		         left);
 	else if (self->main.count > 1 && !self->main.steady)
 		rp_warn("the clocks' rates vary during the run, so clockerr is only an estimate");
