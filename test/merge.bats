@@ -272,3 +272,9 @@ snapshot() {
 		moving over 20000 samples: [19999-39998]
 	EOF
 }
+
+@test "Open MPI's MPI_Finalize is named, though it leaves no frame" {
+	try "records 'stack  rank=0  -  -  main;ompi_mpi_finalize;usleep' \
+		'stack  rank=1  -  -  main;MPI_Finalize|librankpipe-probe.so+0x1;leave_out;ompi_mpi_finalize;usleep' | outline --places none | xargs"
+	has "$output" '[0-1] main() PMPI_Finalize() ompi_mpi_finalize() usleep()'
+}

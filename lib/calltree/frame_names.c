@@ -209,6 +209,17 @@ add_outermost_call(struct rp_buf *out, struct tidying *state, struct rp_frame ca
 	rp_path_add(out, call);
 }
 
+/* Takes back the outermost MPI call if it was only the probe's wrapper. */
+static bool
+drop_wrapper(struct rp_buf *out, struct tidying *state)
+{
+	if (!rp_str_find(rp_str_from(rp_buf_str(out), state->call_at), "librankpipe-probe"))
+		return false;
+	out->n = state->call_at;
+	state->call.n = 0;
+	return true;
+}
+
 static void
 add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, bool is_last)
 {
@@ -231,7 +242,8 @@ add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, b
 	} else if (!state->call.n && rp_frame_is_mpi(frame)) {
 		add_outermost_call(out, state, frame);
 		return;
-	} else if (!state->call.n && rp_str_is(frame.name, "ompi_mpi_finalize")) {
+	} else if (rp_str_is(frame.name, "ompi_mpi_finalize") &&
+	           (!state->call.n || drop_wrapper(out, state))) {
 		/* Open MPI's MPI_Finalize jumps here, and leaves no frame of its own. */
 		add_outermost_call(out, state, (struct rp_frame){.name = RP_STR("PMPI_Finalize")});
 	}
