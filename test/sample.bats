@@ -231,3 +231,14 @@ mixed() {
 	# Samples can tell a caller's part of the time, but not of the calls.
 	calls run | grep -x '<module>;exchange;MPI_Barrier samples=[0-9]*'
 }
+
+@test "a hang and a crash are reported as without sampling" {
+	reported() {
+		exits 124 mpi 2 "${SAMPLED[@]}" --hang-timeout 300ms --kill-on-hang -- "$APPS/steps" init +stuck bcast sleep=60000
+		grep -P '^stack\t.*take\|steps.c' run/rank-1.rp
+		has "$(paths)" 'usleep;sleep'
+		exits 139 "${SAMPLED[@]}" -- "$APPS/steps" +doomed sleep=100 raise=11
+		grep -P '^stack\t.*take\|steps.c.*fault=1' run/rank-0.rp
+	}
+	each_way reported
+}

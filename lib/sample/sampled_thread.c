@@ -71,7 +71,7 @@ struct rp_sampled_thread {
 	struct owed owed;
 
 	struct rp_tracer *tracer;
-	bool is_asked;
+	bool is_asked, was_running; /* the second, at its last stop */
 	int64_t ran_since_stop;
 	struct look stop, look; /* the tracer's, and our own */
 
@@ -119,11 +119,20 @@ rp_sampled_thread_create(struct rp_sampled_process *process, pid_t tid, int64_t 
 	return self;
 }
 
+static void
+close_ring(struct rp_sampled_thread *self)
+{
+	self->process->rings -= self->ring != NULL;
+	rp_perf_ring_close(self->ring);
+	self->ring = NULL;
+	self->state = UNKNOWN;
+}
+
 void
 rp_sampled_thread_destroy(struct rp_sampled_thread *self)
 {
 	rp_tracer_destroy(self->tracer);
-	rp_perf_ring_close(self->ring);
+	close_ring(self);
 	if (self->statistics >= 0)
 		close(self->statistics);
 	if (self->number > 0)
@@ -284,14 +293,15 @@ static void
 advance(struct rp_sampled_thread *self, int64_t until)
 {
 	int64_t start = self->since, passed = self->state == UNKNOWN ? 0 : take_until(self, until);
-	bool is_ours = self->is_asked && !self->stop.capture.was_blocked &&
-	               start <= self->stop.time && self->stop.time <= until;
 
+	/* It looks blocked until it runs again, which on a busy node may be rounds later. */
+	if (self->state == BLOCKED && self->is_asked && !self->stop.capture.was_blocked &&
+	    start <= self->stop.time && self->stop.time <= until)
+		self->state = PREEMPTED;
 	if (self->state == RUNNING)
 		add_processor_time(self, passed);
 	else if (passed && !is_left_out(self, node_at(self, start + passed / 2)))
-		*(self->state == BLOCKED && !is_ours ? &self->owed.blocked
-		                                     : &self->owed.preempted) += passed;
+		*(self->state == BLOCKED ? &self->owed.blocked : &self->owed.preempted) += passed;
 }
 
 static void
@@ -359,6 +369,7 @@ take_stop(struct rp_sampled_thread *self, int64_t newly_blocked)
 	int64_t ns;
 
 	self->is_asked = false;
+	self->was_running = !capture->error && !capture->was_blocked;
 	if (capture->error) {
 		note_failed_stop(self, capture->error);
 		return;
@@ -437,7 +448,9 @@ open_ring(struct rp_sampled_thread *self)
 
 	if (self->runs++ < RUNS_BEFORE_PERF && self->tid != process->pid && !process->ptrace_error)
 		return;
-	if (!(self->ring = rp_perf_ring_open(self->tid, process->period)) && errno != ESRCH)
+	if ((self->ring = rp_perf_ring_open(self->tid, process->period)))
+		process->rings++;
+	else if (errno != ESRCH)
 		process->perf_error = errno;
 }
 
@@ -446,13 +459,14 @@ look_at_unknown(struct rp_sampled_thread *self)
 {
 	if (self->is_still_blocked && !self->blocked_place.path.n && !self->process->is_thorough)
 		return;
-	self->is_still_blocked &= !has_run(self);
+	self->is_still_blocked &= !self->was_running && !has_run(self);
 	if (is_left_out(self, self->probed.mapped ? self->probed.mapped->current : 0)) {
 		hurry(self, BRIEFLY);
 		take_until(self, self->process->now);
-	} else if (!record_blocked(self)) {
+	} else if (self->was_running || !record_blocked(self)) { /* The tracer too sees blocking. */
 		if (!self->ring && wants_perf(self))
 			open_ring(self);
+		self->was_running = false;
 		if (!self->ring)
 			ask_for_stop(self);
 	}
@@ -505,11 +519,8 @@ rp_sampled_thread_round(struct rp_sampled_thread *self)
 		read_ring(self);
 	if (self->is_asked)
 		take_stop(self, self->owed.blocked - blocked);
-	if (self->ring && !self->process->perf_error && !wants_perf(self)) {
-		rp_perf_ring_close(self->ring);
-		self->ring = NULL;
-		self->state = UNKNOWN;
-	}
+	if (self->ring && !self->process->perf_error && !wants_perf(self))
+		close_ring(self);
 	if (self->process->is_paused)
 		self->owed = (struct owed){0};
 	if (self->state == UNKNOWN)

@@ -23,6 +23,7 @@ struct rp_sampled_process {
 	int64_t hurry_until;          /* until then, rounds should come once a period */
 	int perf_error, ptrace_error; /* why that way is closed, or 0 */
 	uint64_t stops;
+	int rings; /* of perf events that are open */
 	RP_ARRAY(int32_t) spare_numbers; /* of threads that have ended */
 	struct rp_buf text;
 };

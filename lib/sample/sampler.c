@@ -21,6 +21,13 @@ enum { AREA_SIZE = 1 << 20, ALIGNMENT = 64 };
 /* While the kernel takes all samples, a round reads this many. Waking up is most of the cost. */
 enum { PERIODS_AT_EASE = 8 };
 
+/*
+ * A stop costs many times as much as a perf event. So a profile at the usual rate that has only
+ * stops adds a period to its pause after each such time, up to a limit.
+ */
+#define SLOW_DOWN_EVERY (5 * RP_SECOND)
+enum { MOST_PERIODS_BETWEEN_STOPS = 5 };
+
 /* Idle threads, and new ones, are looked at this seldom at most. */
 enum { PERIODS_UNTIL_THOROUGH = 3 };
 
@@ -41,6 +48,8 @@ struct member {
 struct rp_sampler {
 	struct rp_sampled_process process;
 	struct rp_sites *sites;
+	struct rp_map_samples *area;
+	int rate;
 	pthread_t thread;
 	bool is_started, has_had_owner;
 	sem_t stop;
@@ -51,6 +60,8 @@ struct rp_sampler {
 	struct rp_buf exe, own_exe, text, lines;
 	int64_t last_thorough, next_search;
 	int64_t started, missed; /* the second is the time in which no samples were taken */
+	int64_t only_stops;      /* the time without perf events */
+	double weighted_time;    /* each moment counts as often as the pause then had periods */
 	uint64_t left_out;
 };
 
@@ -90,6 +101,8 @@ rp_sampler_create(struct rp_mapping *mapping, const char *path, struct rp_sites 
 	area->rate = (uint32_t)rate;
 	self = rp_alloc(1, sizeof(*self));
 	self->sites = sites;
+	self->area = area;
+	self->rate = rate;
 	self->tasks = -1;
 	self->process.map = mapping->map;
 	self->process.period = RP_SECOND / rate;
@@ -224,7 +237,8 @@ read_clocks(struct rp_sampled_process *process)
 	process->clock.origin_monotonic = process->now = rp_now();
 }
 
-static void
+/* Returns the time since the round before. */
+static int64_t
 take_round(struct rp_sampler *self)
 {
 	struct rp_sampled_process *process = &self->process;
@@ -233,8 +247,6 @@ take_round(struct rp_sampler *self)
 	bool searches;
 
 	read_clocks(process);
-	if (process->now - before > LONGEST_GAP + 2 * process->period)
-		self->missed += process->now - before;
 	process->is_paused = map->leaving_out_since || map->left_out != self->left_out;
 	self->left_out = map->left_out;
 	process->is_thorough =
@@ -255,15 +267,42 @@ take_round(struct rp_sampler *self)
 	}
 	if (process->is_thorough)
 		self->last_thorough = process->now;
+	return process->now - before;
 }
 
 static int64_t
-next_round(const struct rp_sampled_process *process)
+periods_between_samples(const struct rp_sampler *self)
 {
-	int64_t pause = process->period;
+	if (self->process.rings || self->process.map->traces || self->rate != RP_USUAL_SAMPLE_RATE)
+		return 1;
+	return RP_MIN(1 + self->only_stops / SLOW_DOWN_EVERY, MOST_PERIODS_BETWEEN_STOPS);
+}
+
+/* Reports take the noise of a profile from its rate, so that must be the true one. */
+static void
+note_passed_time(struct rp_sampler *self, int64_t passed)
+{
+	const struct rp_sampled_process *process = &self->process;
+
+	if (passed > LONGEST_GAP + 2 * process->period)
+		self->missed += passed;
+	self->weighted_time += (double)passed * (double)periods_between_samples(self);
+	if (process->stops && !process->rings)
+		self->only_stops += passed;
+	if (self->weighted_time > 0)
+		self->area->rate =
+		    (uint32_t)(0.5 + self->rate * (double)(process->now - self->started) /
+		                         self->weighted_time);
+}
+
+static int64_t
+next_round(const struct rp_sampler *self)
+{
+	const struct rp_sampled_process *process = &self->process;
+	int64_t pause = process->period * periods_between_samples(self);
 
 	if (process->pid && process->now >= process->hurry_until)
-		pause = RP_MAX(pause, RP_MIN(pause * PERIODS_AT_EASE, LONGEST_PAUSE));
+		pause = RP_MAX(pause, RP_MIN(process->period * PERIODS_AT_EASE, LONGEST_PAUSE));
 	return process->now + rp_varied_pause(pause);
 }
 
@@ -274,11 +313,10 @@ sample(void *context)
 	struct timespec until;
 
 	do {
-		take_round(self);
-		until =
-		    rp_timespec(next_round(&self->process) - rp_now() + rp_clock(CLOCK_REALTIME));
+		note_passed_time(self, take_round(self));
+		until = rp_timespec(next_round(self) - rp_now() + rp_clock(CLOCK_REALTIME));
 	} while (sem_timedwait(&self->stop, &until) != 0);
-	take_round(self);
+	note_passed_time(self, take_round(self));
 	rp_sample_recorder_name_nodes(self->process.recorder);
 	leave_process(self);
 	return NULL;

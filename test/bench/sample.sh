@@ -32,7 +32,7 @@ cat >observed <<'END'
 "$@"
 for ((pid = PPID; ; pid = $(awk '/^PPid/ { print $2 }' /proc/$pid/status))); do
 	[ "$(</proc/$pid/comm)" = trace-run ] || break
-	cat /proc/$pid/task/*/schedstat >>own.time
+	awk -v tick="$(getconf CLK_TCK)" '{ print ($14 + $15) / tick }' /proc/$pid/stat >>own.time
 	grep -E '^Rss(Anon|Shmem)' /proc/$pid/status >>own.memory
 done
 times >job.time
@@ -42,7 +42,7 @@ chmod +x observed
 
 # The percentage of the job's processor time that trace-run took.
 own_part() {
-	awk 'NR == FNR { own += $1 / 1e9; next } FNR == 2 { split($0, t, /[ms ]+/); print 100 * own / (60 * (t[1] + t[3]) + t[2] + t[4]) }' own.time job.time
+	awk 'NR == FNR { own += $1; next } FNR == 2 { split($0, t, /[ms ]+/); print 100 * own / (60 * (t[1] + t[3]) + t[2] + t[4]) }' own.time job.time
 }
 
 if has_lammps && perf_record -o perf.data true 2>/dev/null; then
@@ -64,6 +64,8 @@ if has_lammps && perf_record -o perf.data true 2>/dev/null; then
 	row "LAMMPS's top functions" "3 points off perf's" "$(own_shares sampled | awk 'NR == FNR { ours[$1] = $2; next }
 		{ error = ours[$1] - $2; if (error ^ 2 > worst ^ 2) worst = error } END { print FNR ? sqrt(worst ^ 2) : 100 }' - theirs)" 3 pt '<=1'
 
+	# Stops slow down in the first 20 seconds, so this run is longer.
+	sed -i 's/^run.*/run 25000/' in.long
 	rm own.time own.memory
 	mpi 1 "$BUILD/test/apps/forbid" perf trace-run --sample -o sampled -- ./observed "${lammps[@]}"
 	row 'the same without perf events' '1% of the job' "$(own_part)" 1 % '<=1'
