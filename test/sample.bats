@@ -132,6 +132,17 @@ holds() {
 	for policy in active passive; do each_way workers; done
 }
 
+@test "threads that overlap keep their own numbers, and joining them is no lock" {
+	cc -O2 -g -pthread -o threads "$SOURCES/threads.c"
+	joined() {
+		"${SAMPLED[@]}" -- ./threads
+		paths | grep -E '^main;.*;other threads$'
+		awk -F'\t' '$1 == "proc" { run = $4 } $1 == "prof" { own[$2] += $4 }
+			END { for (id in own) if (own[id] > 1.05 * run) exit 1 }' run/rank-0.rp
+	}
+	each_way joined
+}
+
 @test "a profile survives a kill, and does not grow with the run" {
 	start trace-run --sample=2000 -o run -- "$APPS/split" 100000 busy
 	has_many() { { trace-cat -q run 2>/dev/null || true; } | awk -F'samples=' '{ all += $2 } END { exit all < 1000 }'; }

@@ -136,20 +136,24 @@ add_mpi_call(struct builder *self, struct rp_frame call, struct rp_str site)
 	self->facts.end = RP_ENDS_IN_MPI;
 }
 
-/* The C library picks a variant for the processor, like __memset_avx2_unaligned_erms. */
+/* A function of the C library may jump to a private one, or to a variant for the processor. */
 static struct rp_str
-without_variant(struct rp_str name)
+public_name(struct rp_str name)
 {
-	static const char *const variants[] = {"_sse", "_ssse", "_avx",  "_evex",
-	                                       "_fma", "_erms", "_simd", "_sve"};
-	const char *variant;
+	static const char *const renamed[][2] = {{"__pthread_clockjoin_ex", "pthread_join"},
+	                                         {"do_system", "system"}};
+	static const char *const suffixes[] = {"_sse",  "_ssse", "_avx", "_evex",   "_fma",
+	                                       "_erms", "_simd", "_sve", "_usercnt"};
+	const char *suffix;
 
-	rp_str_skip(&name, "__libc_");
-	for (size_t i = 0; i < RP_COUNT(variants) && rp_str_starts(name, "__"); i++)
-		if ((variant = rp_str_find(rp_str_from(name, 2), variants[i]))) {
-			name = rp_str_between(name.p + 2, variant);
-			rp_str_skip(&name, "ieee754_");
-		}
+	for (size_t i = 0; i < RP_COUNT(renamed); i++)
+		if (rp_str_is(name, renamed[i][0]))
+			return rp_str(renamed[i][1]);
+	if (!rp_str_skip(&name, "__libc_") && !rp_str_skip(&name, "__ieee754_"))
+		rp_str_skip(&name, "__");
+	for (size_t i = 0; i < RP_COUNT(suffixes); i++)
+		if ((suffix = rp_str_find(name, suffixes[i])))
+			name = rp_str_between(name.p, suffix);
 	return name;
 }
 
@@ -171,7 +175,9 @@ add_library_call(struct builder *self)
 		frame.name = rp_place_module(self->entry.place);
 	if (is_python_extension(frame.name))
 		frame.name.n = (size_t)(rp_str_find(frame.name, ".") - frame.name.p);
-	frame.name = without_variant(frame.name);
+	if (rp_str_among(rp_place_module(self->entry.place),
+	                 "libc.so* libc-2* libm.so* libm-2* libpthread* [vdso]"))
+		frame.name = public_name(frame.name);
 	rp_path_add(self->out, frame);
 }
 

@@ -1,6 +1,8 @@
 /* Sorts system calls by what they wait for. */
+#include <linux/futex.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/procfs.h"
 #include "grab/wait_reason.h"
@@ -78,6 +80,18 @@ watches_nothing(const struct rp_system_call *call)
 	       !(int)call->arguments[call->number == SYS_ppoll];
 }
 
+/* pthread_join waits for a word to change that holds the other thread's id. */
+static bool
+joins_thread(pid_t tid, const struct rp_system_call *call)
+{
+	char path[64];
+
+	if (call->number != SYS_futex || call->arguments[1] & FUTEX_PRIVATE_FLAG)
+		return false;
+	snprintf(path, sizeof(path), "/proc/%d/task/%d", tid, (int)call->arguments[2]);
+	return access(path, F_OK) == 0;
+}
+
 /* Outside a system call, a thread is held by a signal, or is waiting for a page of its memory. */
 static enum rp_wait_reason
 reason_without_call(pid_t tid)
@@ -103,7 +117,7 @@ rp_wait_reason_of(pid_t tid, const struct rp_system_call *call, bool is_blocked)
 	if (IS_AMONG(call, transfer_calls) || IS_AMONG(call, stream_calls))
 		return RP_WAITS_FOR_STREAM;
 	if (IS_AMONG(call, lock_calls))
-		return RP_WAITS_FOR_LOCK;
+		return joins_thread(tid, call) ? RP_WAITS_FOR_THREADS : RP_WAITS_FOR_LOCK;
 	return IS_AMONG(call, child_calls) ? RP_WAITS_FOR_CHILD : RP_WAITS_OTHERWISE;
 }
 

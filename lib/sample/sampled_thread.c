@@ -136,7 +136,8 @@ rp_sampled_thread_destroy(struct rp_sampled_thread *self)
 	if (self->statistics >= 0)
 		close(self->statistics);
 	if (self->number > 0)
-		*RP_PUSH(self->process->spare_numbers) = self->number;
+		*RP_PUSH(self->process->spare_numbers) =
+		    (struct rp_spare_number){self->number, self->since};
 	rp_buf_free(&self->stop.capture.stack);
 	rp_buf_free(&self->look.capture.stack);
 	rp_python_stack_free(&self->stop.python_stack);
@@ -189,17 +190,29 @@ is_left_out(const struct rp_sampled_thread *self, rp_ref node)
 	        (process->map->traces || !self->runs_python));
 }
 
+/* Threads that ran at the same time must not share a number, or it would outlast the run. */
+static int32_t
+new_number(struct rp_sampled_process *process, int64_t first_seen)
+{
+	for (size_t i = 0; i < process->spare_numbers.n; i++) {
+		struct rp_spare_number spare = process->spare_numbers.v[i];
+
+		if (spare.since <= first_seen) {
+			process->spare_numbers.v[i] =
+			    process->spare_numbers.v[--process->spare_numbers.n];
+			return spare.number;
+		}
+	}
+	return ++process->map->last_thread & INT32_MAX;
+}
+
 static int32_t
 number_of(struct rp_sampled_thread *self)
 {
-	struct rp_sampled_process *process = self->process;
-
 	if (self->probed.mapped)
 		return self->probed.mapped->number & INT32_MAX;
 	if (self->number == NO_NUMBER)
-		self->number = process->spare_numbers.n
-		                   ? process->spare_numbers.v[--process->spare_numbers.n]
-		                   : ++process->map->last_thread & INT32_MAX;
+		self->number = new_number(self->process, self->last_start);
 	return self->number;
 }
 
@@ -208,10 +221,13 @@ static void
 record(struct rp_sampled_thread *self, const struct rp_sample_place *place, int64_t time,
        int64_t ns)
 {
+	int32_t number;
+
 	if (!place->path.n || ns <= 0 || self->process->is_paused)
 		return;
+	number = number_of(self);
 	self->last_start = RP_MAX(self->last_start, time - ns);
-	rp_sample_record(self->process->recorder, place, number_of(self), self->last_start, ns);
+	rp_sample_record(self->process->recorder, place, number, self->last_start, ns);
 }
 
 static void

@@ -4,6 +4,12 @@
 
 #include "sample/recorder.h"
 
+/* The number of a thread that has ended, and the end of the time that it has accounted for. */
+struct rp_spare_number {
+	int32_t number;
+	int64_t since;
+};
+
 /* What the threads of the sampled process share. */
 struct rp_sampled_process {
 	struct rp_map *map;
@@ -24,7 +30,7 @@ struct rp_sampled_process {
 	int perf_error, ptrace_error; /* why that way is closed, or 0 */
 	uint64_t stops;
 	int rings; /* of perf events that are open */
-	RP_ARRAY(int32_t) spare_numbers; /* of threads that have ended */
+	RP_ARRAY(struct rp_spare_number) spare_numbers;
 	struct rp_buf text;
 };
 
