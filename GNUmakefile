@@ -35,6 +35,7 @@ HAVE_MPI := $(shell command -v $(MPICC))
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
 HAVE_DW := $(call has_header,elfutils/libdwfl.h)
 HAVE_DEFLATE := $(call has_header,libdeflate.h)
+HAVE_ISAL := $(call has_header,isa-l/igzip_lib.h)
 HAVE_YAJL := $(call has_header,yajl/yajl_parse.h)
 HAVE_OTF2 := $(call has_header,otf2/OTF2_Reader.h)
 # libbsd is linked statically where possible: loading it would add to each filter's start-up.
@@ -70,7 +71,7 @@ all: $(BUILT_TOOLS)
 
 # Everything is built again once an optional library has been installed, or for another MPI.
 WITH_MPI := $(BUILD)/obj/with-mpi$(subst /,_,$(HAVE_MPI))
-CONFIG := $(WITH_MPI)-dw$(HAVE_DW)-deflate$(HAVE_DEFLATE)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
+CONFIG := $(WITH_MPI)-dw$(HAVE_DW)-deflate$(HAVE_DEFLATE)-isal$(HAVE_ISAL)-yajl$(HAVE_YAJL)-otf2$(HAVE_OTF2)
 $(CONFIG):
 	@mkdir -p $(@D) && rm -f $(@D)/with-* && touch $@
 
@@ -101,6 +102,11 @@ endif
 ifdef HAVE_DEFLATE
 ALL_CFLAGS += -DRP_HAVE_LIBDEFLATE
 PUBLIC_LIBS += -ldeflate
+endif
+
+ifdef HAVE_ISAL
+$(call objects,lib/run/quick_gzip.c) $(BUILD)/tidy/lib/run/quick_gzip: ALL_CFLAGS += -DRP_HAVE_ISAL
+$(BUILD)/bin/trace-run: LIBS += -lisal
 endif
 
 ifdef HAVE_YAJL

@@ -14,7 +14,7 @@ wants() {
 	return 1
 }
 
-packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
+packages=(gcc make pkg-config libc6-dev zlib1g-dev libbsd-dev libdeflate-dev libisal-dev libdw-dev libyajl-dev libotf2-trace-dev libstdc++6
 	libopenmpi-dev openmpi-bin)
 ! wants test check-cluster check-mpis || packages+=(bats time jq gzip procps g++ gfortran gdb elfutils binutils graphviz libc6-dbg locales)
 ! wants check-cluster || packages+=(iproute2 slurmd slurmctld slurm-client libpmix-dev munge)

@@ -53,7 +53,7 @@ check_random() {
 	cat result.* >plain
 	rm result.* calls.*
 	for mode in --trace ${5:+--strict} ''; do
-		mpi "$1" trace-run -o "run$mode" $mode "$program" "${@:2}"
+		mpi "$1" trace-run -o "run$mode" ${mode:+"$mode"} "$program" "${@:2}"
 		same plain <(cat result.*)
 		same <(cat calls.* | sum_up) <(counted_calls "run$mode")
 		same <(count_words sent "run$mode") <(count_words received "run$mode")

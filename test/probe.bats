@@ -1,4 +1,5 @@
 # The probe changes nothing and misses nothing. make check-mpis runs this file with each MPI.
+# shellcheck disable=SC2016,SC2034,SC2154
 load common
 load probe
 

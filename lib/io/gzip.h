@@ -24,6 +24,10 @@ struct rp_codec {
 /* Those of this build, fastest first, zlib last; NULL-terminated. */
 extern const struct rp_codec *const rp_codecs[];
 
+/* Has OUT pack with CODEC instead of the first of those. */
+struct rp_writer;
+void rp_writer_use_codec(struct rp_writer *out, const struct rp_codec *codec);
+
 /* The start of TEXT that goes into one block: as many whole lines as fit, if any does. */
 struct rp_str rp_gzip_portion(struct rp_str text);
 

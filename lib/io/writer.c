@@ -38,6 +38,7 @@ struct rp_writer {
 
 	/* For compressing. */
 	int threads;
+	const struct rp_codec *codec;
 	enum rp_gzip_level level;
 	struct rp_str portions[BLOCKS_AT_ONCE];
 	struct rp_buf blocks[BLOCKS_AT_ONCE];
@@ -69,7 +70,7 @@ pack_block(void *context, size_t task, int worker)
 	struct rp_writer *out = context;
 
 	(void)worker;
-	rp_gzip_pack(rp_codecs[0], &out->blocks[task], out->portions[task], out->level);
+	rp_gzip_pack(out->codec, &out->blocks[task], out->portions[task], out->level);
 }
 
 /* Empty TEXT makes one block. */
@@ -163,6 +164,12 @@ rp_writer_use_threads(struct rp_writer *out, int threads)
 		out->full = (size_t)(threads > 1 ? BLOCKS_AT_ONCE : 2) * RP_GZIP_TEXT;
 	else
 		out->full = out->writes_behind ? BEHIND_SIZE : BUFFER_SIZE;
+}
+
+void
+rp_writer_use_codec(struct rp_writer *out, const struct rp_codec *codec)
+{
+	out->codec = codec;
 }
 
 void
@@ -271,6 +278,7 @@ create(struct rp_target target, const char *name, enum rp_content content)
 	out->target = target;
 	out->content = content;
 	out->compressed = rp_str_ends(rp_str(name), ".gz");
+	out->codec = rp_codecs[0];
 	out->level = RP_GZIP_FAST;
 	rp_writer_use_threads(out, 1);
 	if (content == RP_RECORDS) {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "run/job_tag.h"
 #include "run/output.h"
+#include "run/quick_gzip.h"
 #include "run/snapshot.h"
 #include "shm/rundir.h"
 #include "symbol/sites.h"
@@ -98,6 +99,7 @@ rp_output_open(struct rp_recorder *self, bool rank_may_be_taken)
 	output->file = rp_run_file(output->directory, rank, suffix);
 	output->link = rp_run_file(output->directory, rank, ".map");
 	self->out = rp_writer_on(output->fd, output->file, RP_RECORDS);
+	rp_use_quick_gzip(self->out);
 	if ((output->tag = rp_job_tag()))
 		rp_write_text(self->out, rp_str(output->tag));
 	rp_writer_flush(self->out);

@@ -12,15 +12,28 @@
 /* With spans this far apart, compressing harder takes at most a fifth of a core. */
 #define SPARSE_SPANS (RP_MILLISECOND / 40)
 
+static int64_t
+time_since_flush(const struct rp_recorder *self)
+{
+	return rp_now() - RP_MAX(self->stream.flushed_at, self->map->clock.origin_monotonic);
+}
+
+/* The spans that are about to be written count too, lest a sudden burst be compressed slowly. */
+static void
+choose_compression(struct rp_recorder *self)
+{
+	uint64_t spans = self->stream.spans + rp_shm_decoder_backlog(self->decoder);
+
+	rp_writer_compress_harder(self->out,
+	                          spans < (uint64_t)(time_since_flush(self) / SPARSE_SPANS));
+}
+
 /* Room in the rings is given back only once their spans are with the kernel. */
 static void
 flush_if_due(struct rp_recorder *self)
 {
 	struct rp_run_stream *stream = &self->stream;
-	int64_t age = rp_now() - RP_MAX(stream->flushed_at, self->map->clock.origin_monotonic);
-
-	rp_writer_compress_harder(self->out, stream->spans < (uint64_t)(age / SPARSE_SPANS));
-	if (self->options->gzip && age < GZIP_FLUSH_EVERY &&
+	if (self->options->gzip && time_since_flush(self) < GZIP_FLUSH_EVERY &&
 	    !rp_shm_decoder_needs_release(self->decoder))
 		return;
 	rp_writer_flush(self->out);
@@ -35,12 +48,13 @@ rp_stream_spans(struct rp_recorder *self, int64_t pause)
 	uint64_t spans = 0, ring = rp_map_ring_events(self->map);
 	bool has_samples = rp_sampler_write(self->sampler, self->out);
 
+	choose_compression(self);
 	if (rp_now() - self->map->clock.origin_monotonic >= RP_CALIBRATION)
 		spans = rp_shm_decoder_spans(self->decoder);
 	self->stream.has_begun |= has_samples || spans;
 	self->stream.spans += spans;
 	flush_if_due(self);
 	if (spans > ring / 16)
-		return spans > ring / 4 ? 0 : BUSY_PAUSE;
+		return spans >= ring / 4 ? 0 : BUSY_PAUSE;
 	return RP_MIN(2 * pause + BUSY_PAUSE, LONGEST_PAUSE);
 }

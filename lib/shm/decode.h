@@ -39,7 +39,10 @@ void rp_shm_decoder_destroy(struct rp_shm_decoder *decoder);
 /* Works out the paths of new nodes now, so that little is left to do when the program dies. */
 void rp_shm_decoder_prepare(struct rp_shm_decoder *decoder);
 
-/* Writes the spans that have ended since the last call, and returns how many. */
+/* How many spans and messages wait to be written. */
+uint64_t rp_shm_decoder_backlog(struct rp_shm_decoder *decoder);
+
+/* Writes the next spans that have ended, up to a quarter of each ring, and returns how many. */
 uint64_t rp_shm_decoder_spans(struct rp_shm_decoder *decoder);
 
 /* Lets the probe reuse the room of the spans written so far. The mapping must be writable. */

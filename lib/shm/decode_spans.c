@@ -201,6 +201,8 @@ write_events(struct rp_shm_decoder *decoder, struct thread *thread)
 	uint64_t head = end_of_events(decoder, thread);
 	uint64_t first = ring ? first_unwritten(decoder, thread, ring, head) : head;
 
+	if (!decoder->is_last) /* The program can fill the rest of the ring meanwhile. */
+		head = first + RP_MIN(head - first, size / 4);
 	rp_shm_decoder_learn_nodes(decoder, thread);
 	for (uint64_t next = first; next != head; next++) {
 		const struct rp_map_event *event = &ring[next & mask];
@@ -212,6 +214,20 @@ write_events(struct rp_shm_decoder *decoder, struct thread *thread)
 	decoder->overtaken |= thread->mapped->head - first > size;
 	thread->written = head;
 	return head - first;
+}
+
+uint64_t
+rp_shm_decoder_backlog(struct rp_shm_decoder *decoder)
+{
+	uint64_t count = 0;
+
+	rp_shm_decoder_learn_threads(decoder);
+	for (size_t i = 0; i < rp_table_count(decoder->threads); i++) {
+		const struct thread *thread = rp_table_at(decoder->threads, i);
+
+		count += thread->mapped->head - thread->written;
+	}
+	return count;
 }
 
 uint64_t

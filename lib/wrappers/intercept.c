@@ -318,17 +318,24 @@ rp_intercept(enum rp_mpi_row index, enum rp_spelling spelling, rp_word *args, co
 	return (needs_no_check() ? runner_of(index) : check_and_run)(index, spelling, args, site);
 }
 
+/* Pads the seven ARGS of the wrappers below. */
+static __attribute__((noinline)) int
+widen_and_run(enum rp_mpi_row index, enum rp_spelling spelling, rp_word *args, const void *site)
+{
+	rp_word all[1 + RP_MOST_ARGS] = {0};
+
+	return check_and_run(index, spelling, memcpy(all, args, (1 + 7) * sizeof(*args)), site);
+}
+
 /* Unlike those in entry_points.c, these copy only as many arguments as such calls have. */
 #define WRAPPER(Name, kind, arg_count)                                                             \
 	RP_EXPORT rp_call_of_7 MPI_##Name;                                                         \
 	int MPI_##Name(rp_word a, rp_word b, rp_word c, rp_word d, rp_word e, rp_word f,           \
 	               rp_word g)                                                                  \
 	{                                                                                          \
-		rp_word args[1 + RP_MOST_ARGS];                                                    \
+		rp_word args[] = {0, a, b, c, d, e, f, g};                                         \
                                                                                                    \
-		args[0] = 0, args[1] = a, args[2] = b, args[3] = c, args[4] = d, args[5] = e;      \
-		args[6] = f, args[7] = g;                                                          \
-		return (needs_no_check() ? run_##Name : check_and_run)(                            \
+		return (needs_no_check() ? run_##Name : widen_and_run)(                            \
 		    RP_ROW_##Name, RP_MPI, args, __builtin_return_address(0));                     \
 	}
 

@@ -11,10 +11,6 @@ median() {
 	sort -n "$1" | awk '{ v[NR] = $1 } END { print v[(NR + 1) / 2] }'
 }
 
-minus() {
-	awk -v a="$1" -v b="$2" 'BEGIN { print a - b }'
-}
-
 if has_kokkos; then
 	build_kokkos "$here/../apps/kokkos.cpp" kokkos
 	echo 'void kokkosp_push_profile_region(const char *s) {} void kokkosp_pop_profile_region(void) {}' |
@@ -27,22 +23,59 @@ else
 	absent 'region push and pop' Kokkos
 fi
 
-under_eztrace() {
+patterns=(blocking non-blocking test probe collective threads)
+
+# chatty PREFIX PATTERN [ROUNDS]: runs that program after the words of PREFIX. Nothing is bound to a
+# core, or a rank's threads and its trace-run would share one.
+chatty() {
 	rm -rf ./*_trace
-	mpi 1 eztrace -t openmpi "$BUILD/test/apps/selfsend"
+	# shellcheck disable=SC2086
+	OMPI_MCA_hwloc_base_binding_policy=none mpi 1 $1 "$BUILD/test/apps/chatty" "${@:2}" 2>/dev/null | grep -E '^-?[0-9.]+( |$)'
 }
 
+# The middle result of five runs.
+typical() {
+	for _ in 1 2 3 4 5; do chatty "$@"; done | sort -n | sed -n 3p
+}
+
+kilobytes() {
+	du -sb "$1" | awk '{ print $1 / 1000 }'
+}
+
+for pattern in "${patterns[@]}"; do
+	read -r added readings < <(typical 'trace-run -o run' "$pattern")
+	row "profiled: $pattern" 'two clock readings' "$added" "$readings" ns '<=2'
+done
+
 if command -v eztrace >/dev/null; then
-	for _ in {1..15}; do
-		mpi 1 "$BUILD/test/apps/selfsend" >>bare
-		mpi 1 trace-run -o run --trace "$BUILD/test/apps/selfsend" >>traced
-		under_eztrace 2>/dev/null | grep -E '^[0-9.]+$' >>peer
+	traced='trace-run -o run --trace --sample' eztrace='eztrace -t openmpi'
+	for pattern in "${patterns[@]}"; do
+		read -r added _ < <(typical "$traced" "$pattern")
+		read -r theirs _ < <(typical "$eztrace" "$pattern")
+		row "traced: $pattern" EZTrace "$added" "$theirs" ns '>=3'
 	done
-	same 'traced calls' 1000000 "$(grep -c ^span run/rank-0.rp)"
-	row 'added to a traced MPI call' EZTrace "$(minus "$(median traced)" "$(median bare)")" "$(minus "$(median peer)" "$(median bare)")" ns '>=3'
+	# Here the calls come without a pause, so the program waits if trace-run cannot keep up.
+	read -r added _ < <(typical "$traced" non-blocking)
+	unhindered=$(typical '' non-blocking 1000000 | awk -v added="$added" '{ print $1 + added }')
+	row 'a call, with -z flat out' 'never waiting' "$(typical "$traced -z" non-blocking 1000000)" "$unhindered" ns '<=1.2'
+	same 'traced calls' 3000003 "$(zgrep -cE '^span.*MPI_(Irecv|Isend|Waitall|Send|Wait)\|' run/rank-0.rp.gz)"
+	chatty "$eztrace" non-blocking 1000000 >/dev/null
+	row '  its size' EZTrace "$(kilobytes run)" "$(kilobytes chatty_trace)" kB '<=0.5'
+	if has_lammps; then
+		sed -E 's/^run.*/run 3000/' "$MELT" >long.in
+		# shellcheck disable=SC2086
+		mpi 2 $traced -z lmp -in long.in -log none >/dev/null && mpi 2 $eztrace lmp -in long.in -log none >/dev/null 2>&1
+		row "size of LAMMPS's trace, -z" EZTrace "$(kilobytes run)" "$(kilobytes lmp_trace)" kB '<=0.5'
+	fi
 else
-	absent 'added to a traced MPI call' EZTrace
+	absent 'a traced MPI call' EZTrace
 fi
+
+for load in 'requests 1000000' 'communicators 100000'; do
+	read -ra words <<<"$load"
+	row "${words[1]} ${words[0]}" unmeasured "$(best 3 mpi 1 trace-run -o run "$BUILD/test/apps/hazards" "${words[@]}")" \
+		"$(best 3 mpi 1 "$BUILD/test/apps/hazards" "${words[@]}")" s '<=2'
+done
 
 if has_lammps; then
 	for _ in {1..21}; do

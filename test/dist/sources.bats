@@ -66,7 +66,7 @@ works_when_moved() {
 
 @test "with no MPI and no optional library the filters work, and the rest say what is missing" {
 	unpack
-	for header in mpi.h libdeflate.h libelf.h gelf.h dwarf.h elfutils/libdw{,fl}.h yajl/yajl_parse.h otf2/{otf2,OTF2_Reader}.h; do
+	for header in mpi.h libdeflate.h isa-l/igzip_lib.h libelf.h gelf.h dwarf.h elfutils/libdw{,fl}.h yajl/yajl_parse.h otf2/{otf2,OTF2_Reader}.h; do
 		install -D /dev/stdin "$PLACE/hidden/$header" <<<'#error not installed'
 	done
 	try 'make_source install PREFIX="$PLACE/usr" MPICC=none CPPFLAGS="-I$PLACE/hidden"'
