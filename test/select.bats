@@ -221,3 +221,14 @@ total() {
 	try -1 'trace-select --min-time 2s in.rp'
 	lacks "$stderr" 'without a unit'
 }
+
+@test "--depth and --drop warn when overlapping spans would change a total" {
+	records 'span  rank=0  0  100  a  -' 'span  rank=0  0  80  a;b  -' 'span  rank=1  10  80  a;c  -' >nested.rp
+	sed s/rank=1/rank=0/ nested.rp >overlapping.rp
+	for options in '--depth 1' '--drop b'; do
+		try "trace-select $options nested.rp"
+		lacks "$stderr" overlap
+		try "trace-select $options overlapping.rp"
+		says 'overlapping.rp:3: spans of one thread overlap'
+	done
+}

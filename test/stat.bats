@@ -59,6 +59,14 @@ fault() {
 	has "$output" 'rank [1]'
 }
 
+@test "a file beside its own copy is a fault" {
+	records 'proc  rank=0  0  5  -  pid=1' 'prof  rank=0/thread=0  -  1  a  -' >a.rp
+	try 'trace-stat --check a.rp'
+	gzip -k a.rp
+	try -1 'trace-stat --check a.rp a.rp.gz'
+	has "$output" 'two copies: 1 process was read twice'
+}
+
 @test "a rank on two nodes, and two runs" {
 	fault 'two nodes' idtuple-normalize 'prof  node=?:2831099776/rank=0/thread=0  -  1  a  -' 'prof  node=?:-1463867520/rank=0/thread=1  -  1  a  -'
 	for other in 'host=a pid=2' 'host=b pid=1'; do

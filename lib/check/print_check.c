@@ -23,6 +23,8 @@ static const struct {
     [RP_TWO_RUNS] = {"two runs", "rank has several pids or hosts",
                      "ranks have several pids or hosts",
                      "read one run at a time; trace-diff compares two"},
+    [RP_TWO_COPIES] = {"two copies", "process was read twice", "processes were read twice",
+                       "remove the copies, which the warning names"},
     [RP_TWO_KINDS] = {"two kinds", "thread has its time in a second kind of record",
                       "threads have their time in a second kind of record",
                       "trace-select --kind keeps one"},

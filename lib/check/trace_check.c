@@ -387,6 +387,7 @@ finish(struct checker *self, const struct rp_intake *intake)
 			count(check->kinds, rp_str(rp_kind_names[kind]), intake->seen[kind]);
 	}
 	check->faults[RP_TRUNCATED].count = intake->incomplete;
+	check->faults[RP_TWO_COPIES].count = intake->repeated;
 	rp_rank_coverage_finish(self->coverage, !intake->seen[RP_DIFF]);
 	for (int kind = 0; kind < RP_FAULT_KINDS; kind++)
 		rp_rankset_tidy(&check->faults[kind].ranks);

@@ -1,5 +1,4 @@
 /* Gathers the figures of repeated runs: their medians, and the series for the Wilcoxon test. */
-/* Compares each path over repeated runs. */
 #include "diff/repeated_runs.h"
 #include "diff/wilcoxon.h"
 

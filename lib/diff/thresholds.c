@@ -1,5 +1,4 @@
 /* Reads a limits file, and finds the limit of each path. */
-/* Reads the limits file, and finds the limit of a path. */
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,5 +1,4 @@
 /* Marks the MPI calls that only wait longer, and finds the work that they wait for. */
-/* Tells an MPI call that only waits longer from one that got slower. */
 #include <math.h>
 
 #include "diff/wait_attribution.h"

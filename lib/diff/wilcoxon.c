@@ -1,5 +1,4 @@
 /* Computes medians and the Wilcoxon rank-sum test. */
-/* Computes medians and the Wilcoxon rank-sum test. */
 #include <math.h>
 
 #include "base/alloc.h"

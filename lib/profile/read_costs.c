@@ -495,12 +495,8 @@ place_cells(struct rp_profile *profile, struct worker *worker, struct rp_block *
 static void
 warn_of_overlap(struct collector *self, const struct worker *worker, struct rp_block *block)
 {
-	struct rp_place place = rp_block_place(block, worker->overlap_line);
-
 	self->has_overlap = true;
-	rp_warn("%s:%" PRIu64 ": spans of one thread overlap without nesting, so that time counts "
-	        "twice; trace-stat tells how many",
-	        place.file, place.line);
+	rp_warn_of_overlap(rp_block_place(block, worker->overlap_line));
 }
 
 static bool

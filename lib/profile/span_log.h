@@ -6,7 +6,7 @@
 #ifndef PROFILE_SPAN_LOG_H
 #define PROFILE_SPAN_LOG_H
 
-#include "profile/overlap_watch.h"
+#include "job/overlap_watch.h"
 #include "profile/profile.h"
 
 enum { RP_MOST_LOGGED_THREADS = 1 << 16 };

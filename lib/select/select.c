@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/workers.h"
+#include "job/overlap_watch.h"
 #include "record/thread_index.h"
 #include "select/record_tests.h"
 
@@ -21,6 +22,8 @@ struct worker {
 	struct rp_picker picker;
 	RP_ARRAY(struct sample) samples;
 	struct rp_buf waiting;
+	RP_ARRAY(struct rp_overlap_watch) watches; /* by thread */
+	uint32_t overlap_line;                     /* in the present block; or 0 */
 };
 
 struct sampled_thread {
@@ -33,13 +36,16 @@ struct selector {
 	const struct rp_selection *selection;
 	struct rp_writer *out;
 	struct rp_parent_spans parents;
-	struct rp_thread_index *threads; /* NULL if a thread keeps all its samples or none */
+	struct rp_thread_index *threads;
+	bool holds_samples; /* a thread may lose some of its samples */
+	bool removes_spans; /* their parents take their time, which is right only if they nest */
 	RP_WORKERS(struct worker) workers;
 
 	/* For commits only. */
 	struct rp_picker late;
 	RP_ARRAY(struct sampled_thread) sampled;
 	int64_t held;
+	bool has_overlap;
 };
 
 const char *
@@ -83,22 +89,41 @@ rp_selection_picks(const struct rp_selection *selection)
 }
 
 /* Above the picker's bits, an id's memo is its thread's number plus one. */
+static uint32_t
+thread_of(struct selector *self, const struct rp_record *rec)
+{
+	if (!(*rec->memo >> RP_PICKER_BITS))
+		*rec->memo |=
+		    ((size_t)rp_table_index(rp_thread_index_put(self->threads, rec->id, NULL)) + 1)
+		    << RP_PICKER_BITS;
+	return (uint32_t)(*rec->memo >> RP_PICKER_BITS) - 1;
+}
+
+static void
+note_span(struct selector *self, struct worker *worker, const struct rp_record *rec)
+{
+	uint32_t thread = thread_of(self, rec), depth = (uint32_t)rp_path_depth(rec->path);
+	struct rp_time_range span = {rec->time,
+	                             (int64_t)RP_MIN((rp_sum)rec->time + rec->value, INT64_MAX)};
+
+	while (worker->watches.n <= thread)
+		*RP_PUSH(worker->watches) = (struct rp_overlap_watch){0};
+	if (rp_overlap_watch_see(&worker->watches.v[thread], span, depth) && !worker->overlap_line)
+		worker->overlap_line = rec->line_in_block;
+}
+
 static void
 note_sample(struct selector *self, struct worker *worker, const struct rp_record *rec)
 {
 	size_t text = worker->waiting.n;
 
-	if (!(*rec->memo >> RP_PICKER_BITS))
-		*rec->memo |=
-		    ((size_t)rp_table_index(rp_thread_index_put(self->threads, rec->id, NULL)) + 1)
-		    << RP_PICKER_BITS;
 	if (!rec->valued)
 		rp_buf_add(&worker->waiting, rec->line);
 	*RP_PUSH(worker->samples) = (struct sample){rec->time,
 	                                            worker->picker.lines.n,
 	                                            text,
 	                                            worker->waiting.n - text,
-	                                            (uint32_t)(*rec->memo >> RP_PICKER_BITS) - 1,
+	                                            thread_of(self, rec),
 	                                            rec->line_in_block};
 }
 
@@ -113,8 +138,11 @@ pick_block(void *context, int index, struct rp_block *block)
 		rp_picker_start(&worker->picker, self->selection, &self->parents);
 	worker->picker.lines.n = worker->samples.n = worker->waiting.n = 0;
 	while (rp_next(block, &rec)) {
-		bool is_held = rec.kind == RP_SAMPLE && self->threads && rec.timed;
+		bool is_held = rec.kind == RP_SAMPLE && self->holds_samples && rec.timed;
 
+		if (rec.kind == RP_SPAN && self->removes_spans && rec.path.n &&
+		    rp_attrs_mean_time(rec.attrs))
+			note_span(self, worker, &rec);
 		if (is_held)
 			note_sample(self, worker, &rec);
 		if (!is_held || rec.valued)
@@ -185,6 +213,10 @@ write_block(void *context, int index, struct rp_block *block)
 	              waiting = rp_buf_str(&worker->waiting);
 	size_t written = 0;
 
+	if (worker->overlap_line && !self->has_overlap) {
+		self->has_overlap = true;
+		rp_warn_of_overlap(rp_block_place(block, worker->overlap_line));
+	}
 	for (size_t i = 0; i < worker->samples.n; i++) {
 		const struct sample *sample = &worker->samples.v[i];
 
@@ -232,6 +264,9 @@ finish_workers(struct selector *self)
 		rp_picker_end(&worker->picker);
 		rp_buf_free(&worker->waiting);
 		free(worker->samples.v);
+		for (size_t i = 0; i < worker->watches.n; i++)
+			free(worker->watches.v[i].last);
+		free(worker->watches.v);
 	}
 	RP_WORKERS_FREE(self->workers);
 }
@@ -267,11 +302,12 @@ rp_select(struct rp_reader *in, struct rp_writer *out, const struct rp_selection
 	struct selector self = {
 	    .selection = selection,
 	    .out = out,
+	    .threads = rp_thread_index_create(1),
+	    .holds_samples = selection->windowed || paths->match.n || paths->under,
+	    .removes_spans = paths->depth || paths->drop.n,
 	    .parents = {PTHREAD_MUTEX_INITIALIZER, rp_table_create(sizeof(struct rp_parent_span))}};
 	bool ok, found;
 
-	if (selection->windowed || paths->match.n || paths->under)
-		self.threads = rp_thread_index_create(1);
 	rp_picker_start(&self.late, selection, &self.parents);
 	ok = rp_read_blocks(in, &(struct rp_pass){pick_block, write_block, &self});
 	release_all(&self, ok);
@@ -283,7 +319,6 @@ rp_select(struct rp_reader *in, struct rp_writer *out, const struct rp_selection
 		rp_warn("nothing matches; trace-stat tells what the input holds");
 	rp_picker_end(&self.late);
 	rp_table_destroy(self.parents.paths);
-	if (self.threads)
-		rp_thread_index_destroy(self.threads);
+	rp_thread_index_destroy(self.threads);
 	return !ok ? RP_EXIT_TROUBLE : found ? RP_EXIT_FINE : RP_EXIT_FINDING;
 }

@@ -2,9 +2,12 @@
  * Notices, while costs are read, the overlaps of spans that make a total too high. It is far
  * cheaper than trace-stat's check, and finds less: each worker sees only its own blocks.
  */
-#ifndef PROFILE_OVERLAP_WATCH_H
-#define PROFILE_OVERLAP_WATCH_H
+#ifndef JOB_OVERLAP_WATCH_H
+#define JOB_OVERLAP_WATCH_H
 
+#include <rankpipe/reader.h>
+
+#include "base/alloc.h"
 #include "job/time_range.h"
 
 /* The last span of one thread at each depth. Zeroed, it has seen nothing; free(last) ends it. */
@@ -39,5 +42,8 @@ rp_overlap_watch_see(struct rp_overlap_watch *watch, struct rp_time_range span, 
 	*last = span;
 	return overlaps;
 }
+
+/* PLACE is the line of the first such span. */
+void rp_warn_of_overlap(struct rp_place place);
 
 #endif
