@@ -44,3 +44,29 @@ load common
 		has "$allowed|" "|${folder##*/}|"
 	done
 }
+
+# needs DIRECTORY: for each function or variable that one object file there takes from another, the two files.
+needs() {
+	local source objects=()
+	for source in "$ROOT"/lib/*/*.c; do
+		source=${source#"$ROOT"/}
+		[ ! -e "$1/${source%.c}.o" ] || objects+=("$1/${source%.c}.o")
+	done
+	nm -Ag "${objects[@]}" | awk '$NF ~ /^rp_/ { sub(/:.*/, "", $1); if ($(NF - 1) == "U") used[$1, $NF]; else home[$NF] = $1 }
+		END { for (use in used) { split(use, part, SUBSEP); if (part[2] in home) print part[1], home[part[2]] } }'
+}
+
+@test "no files of the library or of the probe need each other in a cycle" {
+	for objects in obj probe; do
+		needs "$BUILD/$objects" >pairs
+		[ "$(wc -l <pairs)" -gt 100 ]
+		tsort pairs >order
+	done
+}
+
+@test "each source file has a name of its own, and opens with a comment" {
+	try "basename -a '$ROOT'/lib/*/*.[ch] | sort | uniq -d"
+	[ -z "$output" ]
+	try "awk 'FNR == 1 && !/^\/\*/ { print FILENAME }' '$ROOT'/{cmd,lib/*,include/*}/*.[ch]"
+	[ -z "$output" ]
+}

@@ -37,8 +37,9 @@ rp_overlap_watch_see(struct rp_overlap_watch *watch, struct rp_time_range span, 
 	last = &watch->last[depth];
 	if (span.end == span.start)
 		return false;
-	overlaps = ((span.start < last->end) & (last->start < span.end)) |
-	           rp_ends_inside(last[-1], span) | rp_ends_inside(span, last[1]);
+	overlaps = (span.start < last->end) & (last->start < span.end);
+	overlaps |= rp_ends_inside(last[-1], span);
+	overlaps |= rp_ends_inside(span, last[1]);
 	*last = span;
 	return overlaps;
 }

@@ -31,6 +31,7 @@ void rp_json_add_space(struct rp_json *json, bool before_item);
 static inline __attribute__((always_inline)) struct rp_buf *
 rp_json_item(struct rp_json *json, const char *key)
 {
+	static const char after_key[][4] = {"\": ", {'"', ' ', ':', ' '}};
 	struct rp_buf *out = json->out;
 	size_t n = key ? strlen(key) : 0;
 	char *at;
@@ -44,8 +45,8 @@ rp_json_item(struct rp_json *json, const char *key)
 		return out;
 	at = rp_buf_room(out, n + 5);
 	*at = '"';
-	memcpy(at + 1, key, n);
-	memcpy(at + 1 + n, json->style == RP_JSON_KOKKOS ? "\" : " : "\": ", 4);
+	memcpy(mempcpy(at + 1, key, n), after_key[json->style == RP_JSON_KOKKOS],
+	       sizeof(*after_key));
 	out->n += n + 3 + (json->style >= RP_JSON_SPACED) + (json->style == RP_JSON_KOKKOS);
 	return out;
 }
