@@ -93,7 +93,7 @@ assign_operands(char *const *words, char *const *operands)
 		if (*words == *operands && side)
 			*RP_PUSH(*side) = *operands++;
 		else if (*words == *operands)
-			rp_usage_error("%s stands before both --base and --new", *operands);
+			rp_usage_error("put --base or --new before %s", *operands);
 		else if (ends_with_one_of(*words, &names[RP_BASE]))
 			side = &names[RP_BASE];
 		else if (ends_with_one_of(*words, &names[RP_NEW]))

@@ -41,7 +41,7 @@ take_picture(struct rp_cli *cli)
 	if (!cli->operands.count || rp_set_choice(&picture, cli->operands.names[0]))
 		rp_usage_error("first say what to draw: flame, timeline, heatmap, matrix or page");
 	if (wishes.picture == RP_TIMELINE && strcmp(wishes.metric, "time") != 0)
-		rp_usage_error("a timeline is always of the metric time");
+		rp_usage_error("a timeline can only show the metric time");
 	if (!cli->output && isatty(STDOUT_FILENO))
 		rp_usage_error("a terminal cannot show this; name a file with -o");
 	cli->operands.names++;

@@ -193,6 +193,18 @@ straggler() {
 	says "base.limits.more:1: no path matches '/relax'"
 }
 
+@test "a tighter limit on many small paths does not hide that they all got slower" {
+	profile base.rp '0 main;kernel'{1..200}' 5'
+	profile new.rp '0 main;kernel'{1..200}' 7'
+	for line in '5% kernel*' '39% kernel*'; do
+		try -1 "trace-diff --limits <(echo '$line') base.rp new.rp"
+		rows_are 'worse 1.00 s 1.40 s +40.0% +40.0% 0 main'
+	done
+	for line in '41% kernel*' 'ignore kernel*' '5% floor=2% kernel*'; do
+		try "trace-diff --limits <(echo '$line') base.rp new.rp"
+	done
+}
+
 @test "waiting for a path that is ignored or allowed to grow is no regression, unless it is longer" {
 	straggler base.rp 0
 	straggler new.rp 4000

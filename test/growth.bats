@@ -154,3 +154,11 @@ keeps_the_top() {
 	[ "$(awk -F'\t' '$1 == "stack" { print split($5, frames, ";") }' out.rp)" = 20000 ]
 	grep -q 'name=n val=0 ' out.rp
 }
+
+@test "a limits file of 10,000 lines is matched against 50,000 paths in step" {
+	repeat 50000 'prof  rank=0  -  1000  main;kernel@;MPI_Send  -' >base.rp
+	sed '/kernel\(77\|20000\);/s/1000/9000/' base.rp >new.rp
+	seq -f 'ignore kernel%g/MPI_*' 10000 >base.limits
+	try -1 'in_step trace-diff --floor 0 base.rp new.rp'
+	[ "$(grep ^worse <<<"$output" | grep -o 'main/.*')" = main/kernel20000/MPI_Send ]
+}

@@ -294,7 +294,7 @@ uneven() {
 		uneven | trace-fold:timeline:trace-run --trace
 		uneven | trace-fold --ranks:heatmap:the cost of each rank
 		uneven:page --metric joules:no records of the metric joules
-		uneven:timeline --metric calls:always of the metric time
+		uneven:timeline --metric calls:only show the metric time
 		records 'proc  rank=0  0  5  -  -':page:the input has 1 proc records
 		uneven:matrix:no point-to-point messages
 		uneven:pie:flame, timeline, heatmap, matrix or page

@@ -256,12 +256,23 @@ judge_path(struct judge *self, struct rp_change *change)
 	}
 }
 
+/* Changes that only the usual floor keeps from a verdict still add up in their callers. */
+static bool
+has_own_allowance(const struct judge *self, const struct rp_change *change)
+{
+	const struct rp_limit *limit = rp_limit_of(self->limits, change->node);
+
+	return rp_limit_starts_at(self->limits, change->node) &&
+	       (change->blame != RP_UNBLAMED || limit->floor > self->result->usual.floor ||
+	        fabs(rp_growth(change->total)) < limit->threshold / 100 * change->total.was);
+}
+
 static void
 report_to_parent(struct judge *self, const struct rp_change *change)
 {
 	struct node *node = &self->nodes[change->node],
 	            *parent = &self->nodes[parent_of(self, change->node)];
-	bool is_apart = rp_limit_starts_at(self->limits, change->node);
+	bool is_apart = has_own_allowance(self, change);
 	struct rp_before_after apart = is_apart ? change->total : node->apart;
 	enum direction way = change->blame == RP_WORSE ? UP : DOWN;
 

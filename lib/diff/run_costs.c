@@ -207,7 +207,7 @@ refuse(const struct builder *self)
 {
 	if (self->run->has_stats && self->runs->is_count && self->runs->options.by == RP_BY_AVG)
 		return rp_error(
-		    "%s: stats of time have no average of %s; make them with trace-fold --metric %s",
+		    "%s: these stat records lack the average of %s; reduce the run with trace-fold --ranks --metric %s",
 		    self->run->name, self->runs->options.metric, self->runs->options.metric);
 	return rp_error("%s: cannot be compared", self->run->name);
 }

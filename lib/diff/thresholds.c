@@ -29,6 +29,12 @@ struct rule {
 	struct rp_str pattern;
 	unsigned line; /* 0 if built in */
 	bool used;
+	uint32_t next; /* in its list, or 0 */
+};
+
+/* The rules whose patterns have some word whole, so that only paths with that word can match. */
+struct rule_list {
+	uint32_t first, count;
 };
 
 struct rp_limits {
@@ -87,7 +93,7 @@ static void
 add_rule(struct rp_limits *self, struct rp_limit limit, struct rp_str pattern, unsigned line)
 {
 	*RP_PUSH(self->rules) = (struct rule){
-	    limit, rp_str_is(pattern, "-") ? NULL : make_wildcard(pattern), pattern, line, false};
+	    limit, rp_str_is(pattern, "-") ? NULL : make_wildcard(pattern), pattern, .line = line};
 }
 
 static struct rp_str
@@ -306,12 +312,43 @@ inherited(const struct rp_limits *self, uint32_t node)
 	return parent == RP_ROOT ? 0 : self->rule_of[parent];
 }
 
+/* Takes the text up to the next end of a frame or slash. */
+static struct rp_str
+take_path_word(struct rp_str *text)
+{
+	struct rp_str word = {text->p, 0};
+
+	while (word.n < text->n && word.p[word.n] != '/' && word.p[word.n] != ';')
+		word.n++;
+	*text = rp_str_from(*text, RP_MIN(word.n + 1, text->n));
+	return word;
+}
+
+/* Puts a rule on the shortest list that it can be on. The empty word's is for all other rules. */
+static void
+list_rule(struct rp_limits *self, struct rp_table *lists, uint32_t index)
+{
+	struct rule *rule = &self->rules.v[index];
+	struct rule_list *best = NULL, *list;
+
+	for (struct rp_str left = rule->pattern; left.n && rule->wildcard;) {
+		struct rp_str word = take_path_word(&left);
+
+		if (!word.n || memchr(word.p, '*', word.n))
+			continue;
+		list = rp_table_put(lists, word, NULL);
+		best = !best || list->count < best->count ? list : best;
+	}
+	list = best ? best : rp_table_put(lists, RP_STR(""), NULL);
+	rule->next = list->first;
+	*list = (struct rule_list){index, list->count + 1};
+}
+
 /* SHOWN is NULL for the whole run. */
 static void
-match(struct rp_limits *self, uint32_t node, const char *shown)
+match(struct rp_limits *self, const struct rule_list *list, uint32_t node, const char *shown)
 {
-	self->rule_of[node] = inherited(self, node);
-	for (uint32_t i = 1; i < self->rules.n; i++) {
+	for (uint32_t i = list ? list->first : 0; i; i = self->rules.v[i].next) {
 		struct rule *rule = &self->rules.v[i];
 
 		if (shown ? rule->wildcard && fnmatch(rule->wildcard, shown, 0) == 0
@@ -325,17 +362,24 @@ match(struct rp_limits *self, uint32_t node, const char *shown)
 void
 rp_limits_apply(struct rp_limits *limits, const struct rp_tree *paths)
 {
+	struct rp_table *lists = rp_table_create(sizeof(struct rule_list));
 	struct rp_buf path = {0}, shown = {0};
 
 	limits->paths = paths;
 	limits->rule_of = rp_alloc(rp_tree_size(paths), sizeof(*limits->rule_of));
-	match(limits, RP_ROOT, NULL);
+	for (uint32_t i = 1; i < limits->rules.n; i++)
+		list_rule(limits, lists, i);
+	match(limits, rp_table_get(lists, RP_STR("")), RP_ROOT, NULL);
 	for (uint32_t node = 1; node < rp_tree_size(paths) && limits->rules.n > 1; node++) {
 		shown.n = 0;
-		rp_buf_addc(&shown, ';');
+		rp_buf_addc(&shown, ';'); /* So its first word is the empty one. */
 		rp_path_show(&shown, rp_tree_path(paths, node, &path), ';');
-		match(limits, node, rp_buf_cstr(&shown));
+		rp_buf_cstr(&shown);
+		limits->rule_of[node] = inherited(limits, node);
+		for (struct rp_str left = rp_buf_str(&shown); left.n;)
+			match(limits, rp_table_get(lists, take_path_word(&left)), node, shown.p);
 	}
+	rp_table_destroy(lists);
 	for (size_t i = 0; i < limits->rules.n; i++)
 		if (limits->rules.v[i].line && !limits->rules.v[i].used)
 			rp_warn("%s:%u: no path matches '%.*s'", limits->file,

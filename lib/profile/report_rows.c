@@ -269,13 +269,10 @@ summarize(struct builder *self)
 
 	for (uint32_t i = 1; i < rp_tree_size(self->tree); i++) {
 		const struct node *node = &self->nodes[i];
-		struct rp_frame frame = rp_frame_split(rp_tree_frame(self->tree, i));
 		enum rp_activity caller = activities[rp_tree_parent(self->tree, i)];
 
 		sums[activities[i]] += node->sum;
 		sums[caller] -= node->sum;
-		summary->has_functions |=
-		    node->stat && !node->stat->calls && !rp_frame_is_measured(frame);
 	}
 	for (int i = 0; i < RP_ACTIVITIES; i++) {
 		summary->average[i] = (double)RP_MAX(sums[i], 0) / ranks * self->scale;
@@ -295,6 +292,16 @@ summarize(struct builder *self)
 		summary->last_rank = run->maxrank;
 	}
 	free(activities);
+}
+
+static bool
+has_functions(const struct builder *self)
+{
+	for (uint32_t i = 1; i < rp_tree_size(self->tree); i++)
+		if (self->nodes[i].stat && !self->nodes[i].stat->calls &&
+		    !rp_frame_is_measured(rp_frame_split(rp_tree_frame(self->tree, i))))
+			return true;
+	return false;
 }
 
 static void
@@ -377,6 +384,7 @@ rp_breakdown_build(struct rp_breakdown *breakdown, const struct rp_profile *prof
 	breakdown->total = (double)self.run * self.scale;
 	list_rows(&self, RP_DOWN);
 	list_unfinished(&self);
+	breakdown->summary.has_functions = has_functions(&self);
 	if ((breakdown->has_summary = metric == RP_TIME)) {
 		breakdown->summary.sample_rate = rp_sample_rate(profile);
 		summarize(&self);

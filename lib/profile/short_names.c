@@ -91,12 +91,24 @@ add_levels(struct rp_buf *out, struct rp_str name, int levels)
 	}
 }
 
+/* How many of COLUMNS go to the end of NAME: half, or more if that keeps a method's name whole. */
+static size_t
+columns_for_end(struct rp_str name, size_t columns)
+{
+	const char *colon = memrchr(name.p, ':', name.n);
+	size_t method = colon ? rp_columns_of(rp_str_between(colon, name.p + name.n)) + 1 : 0,
+	       half = (columns - RP_MIN(columns, 2)) / 2;
+
+	return method > half && method + strlen("Abc...") <= columns ? method : half;
+}
+
 static void
 cut_middle(struct rp_buf *out, size_t from, size_t columns)
 {
 	size_t head = from, tail = out->n, taken = strlen("...");
+	size_t start = columns - columns_for_end(rp_str_from(rp_buf_str(out), from), columns);
 
-	while (head < tail && (taken + columns_of_byte(out->p[head]) <= (columns + 3) / 2 ||
+	while (head < tail && (taken + columns_of_byte(out->p[head]) <= start ||
 	                       !columns_of_byte(out->p[head])))
 		taken += columns_of_byte(out->p[head++]);
 	while (tail > head + 3 && taken + columns_of_byte(out->p[tail - 1]) <= columns)
