@@ -78,7 +78,8 @@ report(struct rp_profile *profile, uint32_t metric, struct rp_writer *out)
 	rp_profile_free_cells(profile);
 	rp_breakdown_build(&breakdown, profile, metric, &rule);
 	if (flat && !breakdown.has_callers)
-		ok = rp_error("--flat needs the stat records that have tree=up, and some of them were filtered out");
+		ok = rp_error(
+		    "--flat needs the stat records that have tree=up, and some of them were filtered out");
 	else if (table)
 		rp_print_times_table(out, &breakdown, &layout);
 	else if (json)

@@ -30,7 +30,9 @@ rp_unnamed_function_module(struct rp_frame frame)
 {
 	struct rp_str module = rp_place_module(frame.name);
 
-	return !frame.type.n && module.n < frame.name.n && frame.name.p[module.n] == '+' ? module : RP_STR("");
+	return !frame.type.n && module.n < frame.name.n && frame.name.p[module.n] == '+'
+	           ? module
+	           : RP_STR("");
 }
 
 /* Replaces the contents of OUT with the measured frames of PATH: its path in an unsampled run. */

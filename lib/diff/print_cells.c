@@ -1,8 +1,8 @@
 /* Prints the tables and paths of trace-diff's reports. */
 #include "diff/print_cells.h"
-#include "profile/print_profile.h"
 #include "calltree/function_frames.h"
 #include "diff/thresholds.h"
+#include "profile/print_profile.h"
 #include "text/quote.h"
 
 enum { SAMPLED_FRAMES = 3, RUNS_WITH_GAPS_SHOWN = 2 };

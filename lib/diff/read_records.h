@@ -24,8 +24,8 @@ struct rp_changes {
 	RP_ARRAY(struct rp_path_change) by_node;
 	struct rp_str metric, unit, result, by;
 	int64_t runs_now, runs_before; /* or 0 if the records do not tell */
-	bool has_gaps; /* the probe could not record all of some run */
-bool is_tested;                /* there were enough runs for the rank test */
+	bool has_gaps;                 /* the probe could not record all of some run */
+	bool is_tested;                /* there were enough runs for the rank test */
 	struct rp_arena text;
 };
 

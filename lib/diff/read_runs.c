@@ -76,7 +76,8 @@ read_run(struct rp_runs *self, char *name, struct rp_intake *intake)
 		    rp_strdup(rp_str(profile->only_metric ? profile->only_metric : "time"));
 	ok = profile &&
 	     (!intake->repeated ||
-	      rp_error("%s has the records of one process twice; it may be two runs mixed together", run->name)) &&
+	      rp_error("%s has the records of one process twice; it may be two runs mixed together",
+	               run->name)) &&
 	     !intake->failed && (!intake->incomplete || intake->accept_partial) &&
 	     rp_run_measure(self, run, profile, intake) && check_ranks(self, run, profile, intake);
 	rp_profile_destroy(profile);

@@ -68,7 +68,8 @@ wants(const struct rp_plot_data *data, enum rp_picture picture)
 }
 
 static bool
-read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *extent, bool *has_deaths)
+read_first(struct rp_plot_data *data, struct rp_reader *in, struct rp_extent *extent,
+           bool *has_deaths)
 {
 	const struct rp_plot_data_options *options = data->options;
 	struct observer self = {.data = data,
@@ -135,8 +136,9 @@ read_timeline(struct rp_plot_data *data, struct rp_reader *in)
 		return false;
 	data->has_timeline = true;
 	data->timeline_depth = options->rule.depth ? (uint32_t)options->rule.depth
-	                       : data->breakdown.summary.sample_rate ? RP_INNERMOST
-	                                           : rp_timeline_telling_depth(timeline);
+	                       : data->breakdown.summary.sample_rate
+	                           ? RP_INNERMOST
+	                           : rp_timeline_telling_depth(timeline);
 	return true;
 }
 
@@ -183,7 +185,8 @@ read_waits(struct rp_plot_data *data, struct rp_reader *in)
 	data->has_efficiency = !options.traffic_only && !data->waits->problem &&
 	                       !isnan(data->waits->efficiency[RP_PARALLEL_EFFICIENCY]);
 	data->has_causes = data->has_efficiency && data->waits->causes.n;
-	data->has_critical_path = data->has_efficiency && data->waits->critical_parts.n &&
+	data->has_critical_path =
+	    data->has_efficiency && data->waits->critical_parts.n &&
 	    data->waits->waiting_by_kind[RP_PARTNER_UNKNOWN] <= data->waits->waiting / 2;
 	rp_matrix_build(&data->matrix, data->waits, data->options->matrix_bins);
 	data->has_matrix = data->matrix.cells.n > 0;
@@ -198,8 +201,9 @@ check_support(const struct rp_plot_data *data, struct rp_intake *intake, bool ha
 
 	if (picture == RP_MATRIX)
 		return data->has_matrix ||
-		       rp_error("the input has no point-to-point messages; trace-run records them, and "
-		                "collectives do not count");
+		       rp_error(
+		           "the input has no point-to-point messages; trace-run records them, and "
+		           "collectives do not count");
 	if (picture == RP_TIMELINE && data->timeline.lines.idle && !data->has_timeline)
 		return rp_error("all threads are idle; --idle shows them");
 	if (picture == RP_TIMELINE)
@@ -216,7 +220,8 @@ check_support(const struct rp_plot_data *data, struct rp_intake *intake, bool ha
 		return data->has_heatmap ||
 		       rp_intake_lacks(intake, "span, sample or prof",
 		                       advice ? advice : "a heatmap needs the cost of each rank");
-	return data->has_cost || data->has_changes || data->has_stacks || data->has_verdict || data->has_matrix ||
+	return data->has_cost || data->has_changes || data->has_stacks || data->has_verdict ||
+	       data->has_matrix ||
 	       rp_intake_lacks(intake,
 	                       picture == RP_FLAME
 	                           ? "span, sample, prof, stat or diff"

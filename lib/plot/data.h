@@ -1,4 +1,5 @@
-/* Everything that pictures of a run are drawn from, read in one pass, and more for a timeline and waits. */
+/* Everything that pictures of a run are drawn from, read in one pass, and more for a timeline and
+ * waits. */
 #ifndef PLOT_DATA_H
 #define PLOT_DATA_H
 

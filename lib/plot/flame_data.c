@@ -133,8 +133,10 @@ rp_flame_of_breakdown(struct rp_flame *flame, const struct rp_breakdown *breakdo
 {
 	const rp_rows *rows = &breakdown->rows[RP_DOWN];
 
-	*flame = (struct rp_flame){
-	    .paths = breakdown->paths, .is_time = breakdown->is_time, .metric = breakdown->metric, .unit = breakdown->unit};
+	*flame = (struct rp_flame){.paths = breakdown->paths,
+	                           .is_time = breakdown->is_time,
+	                           .metric = breakdown->metric,
+	                           .unit = breakdown->unit};
 	*RP_PUSH(flame->boxes) = whole_box(breakdown, whole_run);
 	for (const struct rp_row *row = rows->v; rows->n && row < rows->v + rows->n; row++)
 		*RP_PUSH(flame->boxes) = (struct rp_box){.frame = row->frame,
@@ -204,7 +206,9 @@ rp_flame_of_changes(struct rp_flame *flame, const struct rp_changes *changes,
 	                          rp_alloc(changes->by_node.n, sizeof(struct sides))};
 	struct rp_step *steps;
 
-	*flame = (struct rp_flame){.paths = tree, .is_comparison = true, .has_verdicts = changes->result.n > 0,
+	*flame = (struct rp_flame){.paths = tree,
+	                           .is_comparison = true,
+	                           .has_verdicts = changes->result.n > 0,
 	                           .is_time = rp_str_is(changes->metric, "time") ||
 	                                      rp_str_is(changes->unit, "ns"),
 	                           .metric = changes->metric,

@@ -16,8 +16,9 @@ static const char *const imbalance_labels[] = {"under 5%", "5–10%",   "10–25
                                                "25–50%",   "50–100%", "100% or more"};
 static const char *const change_labels[] = {"−50%", "−25%", "−10%", "−2%",        "same",
                                             "+2%",  "+10%", "+25%", "+50% or new"};
-static const char *const verdict_labels[] = {"better by 50%", "by 25%", "by less", "down, no verdict", "same",
-                                            "up, no verdict",  "worse", "by 25%", "by 50% or new"};
+static const char *const verdict_labels[] = {
+    "better by 50%",  "by 25%", "by less", "down, no verdict", "same",
+    "up, no verdict", "worse",  "by 25%",  "by 50% or new"};
 
 static const struct rp_scale *
 scale_of(const struct rp_flame *flame)
@@ -28,13 +29,17 @@ scale_of(const struct rp_flame *flame)
 static const char *
 legend_title(const struct rp_flame *flame)
 {
-	return flame->has_verdicts ? "Verdict:" : flame->is_comparison ? "Change, at least:" : "Slowest rank above the average by:";
+	return flame->has_verdicts    ? "Verdict:"
+	       : flame->is_comparison ? "Change, at least:"
+	                              : "Slowest rank above the average by:";
 }
 
 static const char *
 legend_label(const struct rp_flame *flame, int colour)
 {
-	return (flame->has_verdicts ? verdict_labels : flame->is_comparison ? change_labels : imbalance_labels)[colour];
+	return (flame->has_verdicts    ? verdict_labels
+	        : flame->is_comparison ? change_labels
+	                               : imbalance_labels)[colour];
 }
 
 /* The margin keeps a figure that is exactly at a step in it, however the division rounds. */
@@ -151,7 +156,9 @@ rp_label_flame(struct rp_markup *doc, const struct rp_flame *flame)
 		rp_words(doc, "the average ");
 	rp_label_name(doc, flame->metric);
 	if (flame->is_comparison) {
-		rp_words(doc, flame->has_verdicts ? " now. Only paths with a verdict have a strong colour." : " now, and colour is its change.");
+		rp_words(doc, flame->has_verdicts
+		                  ? " now. Only paths with a verdict have a strong colour."
+		                  : " now, and colour is its change.");
 	} else {
 		rp_words(doc, " of ");
 		rp_label_counted(doc, doc->data->breakdown.ranks, "rank");

@@ -53,7 +53,8 @@ assign_roles(struct builder *self, uint32_t depth)
 	const struct rp_tree *tree = self->profile->paths;
 
 	for (uint32_t i = 1; i < rp_tree_size(tree); i++) {
-		struct node *parent = &self->nodes[rp_tree_parent(tree, i)], *node = &self->nodes[i];
+		struct node *parent = &self->nodes[rp_tree_parent(tree, i)],
+		            *node = &self->nodes[i];
 
 		parent->has_callees = true;
 		node->is_call =
@@ -107,7 +108,8 @@ choose_rows(struct builder *self, double run, double threshold)
 		node->row = (uint32_t)map->rows.n;
 		*RP_PUSH(map->rows) =
 		    (struct rp_heat_row){.kind = node->role == OWN ? RP_OWN_COST : RP_WITH_CALLEES,
-		                         .node = candidates.v[i].node, .has_callees = node->has_callees};
+		                         .node = candidates.v[i].node,
+		                         .has_callees = node->has_callees};
 	}
 	free(candidates.v);
 	free(walk);

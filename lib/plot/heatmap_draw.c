@@ -99,7 +99,9 @@ rp_label_heatmap(struct rp_markup *doc)
 	rp_label_counted(doc, data->heatmap.ranks, "rank");
 	rp_words(doc, " against the paths with most ");
 	rp_label_name(doc, data->flame.metric);
-	rp_words(doc, " of their own. A row marked (own) leaves out what the path calls, which the call tree includes.");
+	rp_words(
+	    doc,
+	    " of their own. A row marked (own) leaves out what the path calls, which the call tree includes.");
 	if (data->heatmap.per_column > 1) {
 		rp_words(doc, " Each column shows the slowest of ");
 		rp_label_counted(doc, data->heatmap.per_column, "rank");

@@ -87,7 +87,8 @@ rp_label_full_frame(struct rp_markup *doc, const char *before, struct rp_frame f
 const char *
 rp_gap_name(const struct rp_plot_data *data)
 {
-	return data->breakdown.summary.sample_rate ? "not measured, as in MPI_Init" : "in no region";
+	return data->breakdown.summary.sample_rate ? "not measured, as in MPI_Init"
+	                                           : "in no region";
 }
 
 void
@@ -185,7 +186,8 @@ label_ranks_line(struct rp_markup *doc, const char *what, const struct rp_rankse
 	if (!ranks->n)
 		return;
 	rp_words(doc, "%s: ", what);
-	rp_rank_status_phrase(&doc->text, &doc->data->breakdown.rank_status, ranks, RP_USUAL_RANGES);
+	rp_rank_status_phrase(&doc->text, &doc->data->breakdown.rank_status, ranks,
+	                      RP_USUAL_RANGES);
 	rp_limit_text(doc, from, TITLE_BYTES);
 	rp_words(doc, ".\n");
 }
@@ -198,7 +200,9 @@ label_too_few_runs(struct rp_markup *doc, const struct rp_changes *changes)
 	if (changes->runs_now + changes->runs_before == 2)
 		rp_words(doc, "One run a side is too few to tell a change from noise.\n");
 	else
-		rp_words(doc, "Medians of %" PRId64 " and %" PRId64 " runs: too few to tell a change from noise.\n",
+		rp_words(doc,
+		         "Medians of %" PRId64 " and %" PRId64
+		         " runs: too few to tell a change from noise.\n",
 		         changes->runs_before, changes->runs_now);
 }
 
@@ -232,7 +236,9 @@ rp_label_gaps(struct rp_markup *doc)
 	}
 	label_too_few_runs(doc, &doc->data->changes);
 	if (doc->data->changes.has_gaps)
-		rp_words(doc, "The probe could not record all of these runs; trace-diff says what is missing.\n");
+		rp_words(
+		    doc,
+		    "The probe could not record all of these runs; trace-diff says what is missing.\n");
 	rp_add_probe_gaps(&doc->text, &breakdown->gaps, "");
 	label_ranks_line(doc, "Killed", &breakdown->rank_status.in_state[RP_KILLED]);
 	label_ranks_line(doc, "Unreadable", &breakdown->rank_status.in_state[RP_UNREADABLE]);

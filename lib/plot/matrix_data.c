@@ -23,7 +23,8 @@ add_amount(struct rp_traffic_amount *sum, struct rp_traffic_amount more)
 static bool
 fill_cells(struct rp_matrix *matrix, const struct rp_traffic *traffic)
 {
-	size_t *latest = rp_alloc((size_t)matrix->bins, sizeof(*latest)); /* 1 + a column's last cell */
+	size_t *latest =
+	    rp_alloc((size_t)matrix->bins, sizeof(*latest)); /* 1 + a column's last cell */
 
 	matrix->cells.n = 0;
 	matrix->unplaced = (struct rp_traffic_amount){0};
@@ -37,7 +38,8 @@ fill_cells(struct rp_matrix *matrix, const struct rp_traffic *traffic)
 			continue;
 		}
 		if (!latest[column] || matrix->cells.v[latest[column] - 1].row != row) {
-			*RP_PUSH(matrix->cells) = (struct rp_matrix_cell){.row = row, .column = column};
+			*RP_PUSH(matrix->cells) =
+			    (struct rp_matrix_cell){.row = row, .column = column};
 			latest[column] = matrix->cells.n;
 		}
 		add_amount(&matrix->cells.v[latest[column] - 1].sent, pair->sent);
@@ -75,8 +77,8 @@ choose_steps(struct rp_matrix *matrix)
 	for (int colour = 1; colour < RP_MATRIX_COLOURS; colour++) {
 		double share = (double)colour / RP_MATRIX_COLOURS;
 
-		matrix->starts[colour] =
-		    round_down(most > WIDE_RANGE * least ? least * pow(most / least, share) : most * share);
+		matrix->starts[colour] = round_down(
+		    most > WIDE_RANGE * least ? least * pow(most / least, share) : most * share);
 	}
 }
 
@@ -87,7 +89,8 @@ rp_matrix_build(struct rp_matrix *matrix, const struct rp_waits *waits, int64_t 
 	int64_t last = waits->seen.n ? waits->seen.v[waits->seen.n - 1].last : 0;
 
 	for (size_t i = 0; i < traffic->pairs.n; i++)
-		last = RP_MAX(last, RP_MAX(traffic->pairs.v[i].sender, traffic->pairs.v[i].receiver));
+		last =
+		    RP_MAX(last, RP_MAX(traffic->pairs.v[i].sender, traffic->pairs.v[i].receiver));
 	*matrix = (struct rp_matrix){.ranks = RP_MAX(last + 1, waits->size),
 	                             .by_messages = !traffic->total.bytes};
 	do {

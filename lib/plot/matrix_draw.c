@@ -103,12 +103,11 @@ static void
 draw_axes(struct rp_markup *doc, int top)
 {
 	const struct rp_matrix *matrix = &doc->data->matrix;
-	int64_t every = (int64_t)rp_round_step(
-	    fmax((double)matrix->bins / (matrix->ranks > 9999 ? 8 : 16), 1));
+	int64_t every =
+	    (int64_t)rp_round_step(fmax((double)matrix->bins / (matrix->ranks > 9999 ? 8 : 16), 1));
 
-	rp_put(doc,
-	       "<path d=\"M%d.5 %d.5h%dv%dh-%dz\" fill=\"none\" stroke=\"" RP_RULE "\"/>\n", LEFT - 2,
-	       top - 2, SIDE + 3, SIDE + 3, SIDE + 3);
+	rp_put(doc, "<path d=\"M%d.5 %d.5h%dv%dh-%dz\" fill=\"none\" stroke=\"" RP_RULE "\"/>\n",
+	       LEFT - 2, top - 2, SIDE + 3, SIDE + 3, SIDE + 3);
 	for (int64_t bin = 0; bin < matrix->bins; bin += every) {
 		double at = ((double)bin + 0.5) * SIDE / (double)matrix->bins;
 

@@ -36,8 +36,6 @@ has_section(const struct rp_plot_data *data, struct rp_str name)
 	return false;
 }
 
-
-
 static void
 label_flame(struct rp_markup *doc)
 {
@@ -132,7 +130,8 @@ void
 rp_draw_page(struct rp_markup *doc)
 {
 	const char *at = rp_page_html;
-	int hidden = 0; /* how many of the sections around here are left out, or inside one that is */
+	int hidden =
+	    0; /* how many of the sections around here are left out, or inside one that is */
 
 	for (const char *open; (open = strstr(at, "{{"));) {
 		struct rp_str name = rp_str_between(open + 2, strstr(open, "}}"));

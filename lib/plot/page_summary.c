@@ -129,7 +129,8 @@ draw_activities(struct rp_markup *doc)
 		if (!rp_activity_name(summary, i) || (i > RP_IN_MPI && summary->share[i] < 0.5))
 			continue;
 		rp_words(doc, "%.0f%%", summary->share[i]);
-		rp_begin_tile(doc, i == RP_COMPUTING && !summary->sample_rate ? "Outside MPI" : names[i]);
+		rp_begin_tile(doc, i == RP_COMPUTING && !summary->sample_rate ? "Outside MPI"
+		                                                              : names[i]);
 		rp_label_seconds(doc, summary->average[i]);
 		rp_words(doc, " on average");
 		if (i == RP_COMPUTING && summary->most > 0 && breakdown->ranks > 1)

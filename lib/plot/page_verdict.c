@@ -20,7 +20,8 @@ draw_first_deaths(struct rp_markup *doc)
 {
 	struct rp_sentences deaths = rp_describe_findings(doc->data->verdict.deaths);
 
-	for (size_t i = 0; i < RP_MIN(deaths.n, MOST_FINDINGS) && deaths.v[i].finding->is_culprit; i++) {
+	for (size_t i = 0; i < RP_MIN(deaths.n, MOST_FINDINGS) && deaths.v[i].finding->is_culprit;
+	     i++) {
 		rp_rankset_phrase(&doc->text, &deaths.v[i].finding->ranks, RP_USUAL_RANGES);
 		rp_words(doc, ": %s", deaths.v[i].what.p);
 		rp_limit_text(doc, 0, FINDING_BYTES);
@@ -125,6 +126,9 @@ rp_draw_findings(struct rp_markup *doc)
 	if (rp_table_count(verdict->deaths) > (verdict->kind == RP_CRASH))
 		draw_findings(doc, "Ranks that died", verdict->deaths);
 	if (verdict->kind == RP_CRASH || verdict->doubt)
-		draw_findings(doc, verdict->kind == RP_CRASH ? "Where the other ranks were" : "What the ranks were doing", verdict->places);
+		draw_findings(doc,
+		              verdict->kind == RP_CRASH ? "Where the other ranks were"
+		                                        : "What the ranks were doing",
+		              verdict->places);
 	draw_findings(doc, "What the probe could not see", verdict->unseen);
 }

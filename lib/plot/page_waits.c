@@ -81,7 +81,8 @@ rp_draw_efficiencies(struct rp_markup *doc)
 		if (isnan(waits->efficiency[i]))
 			continue;
 		begin_share(doc, waits->efficiency[i]);
-		rp_put(doc, "<span style=\"padding-left:%dem\">%s", depths[i], rp_efficiency_names[i]);
+		rp_put(doc, "<span style=\"padding-left:%dem\">%s", depths[i],
+		       rp_efficiency_names[i]);
 		rp_add_efficiency_sentence(&doc->text, waits, i);
 		rp_put_between(doc, " <small>", "</small></span></li>\n");
 	}

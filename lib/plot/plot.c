@@ -29,8 +29,8 @@ rp_plot_prepare(struct rp_plot_data_options *options)
 void
 rp_plot(struct rp_writer *out, const struct rp_plot_data *data)
 {
-	static void (*const draw[])(struct rp_markup *) = {rp_draw_flame, rp_draw_timeline,
-	                                                   rp_draw_heatmap, rp_draw_matrix, rp_draw_page};
+	static void (*const draw[])(struct rp_markup *) = {
+	    rp_draw_flame, rp_draw_timeline, rp_draw_heatmap, rp_draw_matrix, rp_draw_page};
 	struct rp_markup doc = {.data = data};
 
 	draw[data->options->picture](&doc);

@@ -80,7 +80,8 @@ add_path(struct rp_timeline *timeline, struct presence *nodes, uint32_t index)
 
 	if (node->kept) {
 		node->path = (uint32_t)timeline->paths.n;
-		*RP_PUSH(timeline->paths) = (struct rp_timeline_path){index, depth, .parent = parent};
+		*RP_PUSH(timeline->paths) =
+		    (struct rp_timeline_path){index, depth, .parent = parent};
 		timeline->depth = RP_MAX(timeline->depth, depth);
 	} else {
 		node->path = parent == RP_IDLE_PATH ? RP_OTHER_PATH : parent;
@@ -198,8 +199,10 @@ rp_timeline_colour(const struct rp_timeline *timeline, uint32_t depth)
 
 		struct rp_str frame = rp_tree_frame(timeline->tree, path->node);
 		bool is_part_of_caller =
-		    depth == RP_INNERMOST ? path->depth > 1 && rp_frame_class_of(rp_frame_split(frame)) >= RP_FRAME_SYSTEM
-		                          : path->depth > depth;
+		    depth == RP_INNERMOST
+		        ? path->depth > 1 &&
+		              rp_frame_class_of(rp_frame_split(frame)) >= RP_FRAME_SYSTEM
+		        : path->depth > depth;
 
 		of_path[i] = is_part_of_caller ? of_path[path->parent] : region_of(regions, frame);
 		of_path[i]->cells += path->cells;

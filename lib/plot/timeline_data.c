@@ -28,7 +28,7 @@ struct known_path {
 struct worker {
 	struct rp_table *paths[2]; /* for spans and for samples */
 	struct rp_activity_bins activity;
-	RP_ARRAY(struct tick) ticks;           /* of the current block */
+	RP_ARRAY(struct tick) ticks;            /* of the current block */
 	RP_ARRAY(struct rp_exact_span) longest; /* likewise, with a node for a path */
 	struct rp_buf scratch;
 };
@@ -50,7 +50,8 @@ struct painter {
 	uint32_t *cells[2]; /* for spans and for samples */
 	double sample_rate; /* of trace-run --sample, or 0 */
 
-	/* With a rate: of the samples that began since the cell before, the last one's time and order. */
+	/* With a rate: of the samples that began since the cell before, the last one's time and
+	 * order. */
 	_Atomic uint64_t *begun;
 	struct stretch stretches[STRETCHES];
 	uint64_t *instants; /* by column, from the start */
@@ -70,12 +71,15 @@ rp_timeline_start(struct rp_timeline *timeline, const struct rp_profile *profile
 {
 	uint64_t length = RP_MAX((uint64_t)extent->last.time - (uint64_t)extent->first.time, 1);
 
-	*timeline = (struct rp_timeline){
-	    .tree = profile->paths, .start = extent->first.time, .length = length, .busy_to = length};
+	*timeline = (struct rp_timeline){.tree = profile->paths,
+	                                 .start = extent->first.time,
+	                                 .length = length,
+	                                 .busy_to = length};
 	rp_lines_choose(&timeline->lines, profile, extent, RP_MOST_LINES, with_idle);
 }
 
-/* Each instant lies elsewhere in its column, so that no loop in the program keeps step with them. */
+/* Each instant lies elsewhere in its column, so that no loop in the program keeps step with them.
+ */
 static void
 choose_instants(struct painter *self)
 {
@@ -130,7 +134,8 @@ note_beginning(const struct painter *self, struct tick sample)
 
 	if (column == self->timeline->columns)
 		return;
-	key = (UINT32_MAX - RP_MIN((self->instants[column] - from) >> 10, UINT32_MAX)) << 32 | sample.order;
+	key = (UINT32_MAX - RP_MIN((self->instants[column] - from) >> 10, UINT32_MAX)) << 32 |
+	      sample.order;
 	old = atomic_load_explicit(cell, memory_order_relaxed);
 	while (old < key && !atomic_compare_exchange_weak(cell, &old, key))
 		continue;
@@ -147,7 +152,8 @@ paint(const struct painter *self, bool is_sample, struct tick tick, int64_t end)
 	     i < columns && self->instants[i] < to; i++) {
 		uint32_t old;
 		old = atomic_load_explicit(&cells[i], memory_order_relaxed);
-		while (old < tick.order && !atomic_compare_exchange_weak(&cells[i], &old, tick.order))
+		while (old < tick.order &&
+		       !atomic_compare_exchange_weak(&cells[i], &old, tick.order))
 			continue;
 	}
 }
@@ -218,8 +224,8 @@ add_record(struct painter *self, struct worker *worker, const struct rp_record *
 	if (rec->kind == RP_SAMPLE)
 		*RP_PUSH(worker->ticks) =
 		    (struct tick){rec->time, tick.line, rec->valued ? 0 : path->order};
-	else if (path->order &&
-	         (uint64_t)rec->value >= atomic_load_explicit(&self->shortest, memory_order_relaxed))
+	else if (path->order && (uint64_t)rec->value >=
+	                            atomic_load_explicit(&self->shortest, memory_order_relaxed))
 		*RP_PUSH(worker->longest) = (struct rp_exact_span){
 		    since_start(self, rec->time), (uint64_t)rec->value, tick.line, path->node};
 }
@@ -292,7 +298,8 @@ static void
 hold_samples(struct painter *self, size_t line)
 {
 	size_t columns = self->timeline->columns, missed = 0;
-	uint32_t *spans = self->cells[0] + line * columns, *samples = self->cells[1] + line * columns;
+	uint32_t *spans = self->cells[0] + line * columns,
+	         *samples = self->cells[1] + line * columns;
 	uint32_t latest = 0;
 	double gap = 0;
 
@@ -307,13 +314,15 @@ hold_samples(struct painter *self, size_t line)
 			gap += (double)(self->instants[i] - self->instants[i - 1]) / 1e9;
 			missed++;
 		}
-		samples[i] = gap * self->sample_rate > LONGEST_HOLD && missed > LONGEST_HOLD ? 0 : latest;
+		samples[i] =
+		    gap * self->sample_rate > LONGEST_HOLD && missed > LONGEST_HOLD ? 0 : latest;
 	}
 }
 
 /* The node of a sample, up to its first region or call inside SPAN: that one is not open now. */
 static uint32_t
-without_closed_frames(const struct rp_tree *tree, const uint32_t *measured, uint32_t node, uint32_t span)
+without_closed_frames(const struct rp_tree *tree, const uint32_t *measured, uint32_t node,
+                      uint32_t span)
 {
 	while (rp_tree_depth(tree, measured[node]) > rp_tree_depth(tree, span))
 		node = rp_tree_parent(tree, measured[node]);
@@ -341,7 +350,8 @@ merge_samples(struct painter *self, const struct rp_step *walk)
 		uint32_t span = self->cells[0][i], sample = self->cells[1][i];
 
 		if (sample > span && sample <= span + below[walk[span].node])
-			self->cells[0][i] = self->order_of[without_closed_frames(tree, measured, walk[sample].node, walk[span].node)];
+			self->cells[0][i] = self->order_of[without_closed_frames(
+			    tree, measured, walk[sample].node, walk[span].node)];
 	}
 	free(measured);
 	free(below);
@@ -359,7 +369,8 @@ read_trace(struct painter *self, struct rp_reader *in, const struct rp_step *wal
 	free(self->spans);
 	timeline->cells = self->cells[0] = rp_alloc(lines * timeline->columns, sizeof(uint32_t));
 	self->cells[1] = rp_alloc(lines * timeline->columns, sizeof(uint32_t));
-	self->begun = self->sample_rate ? rp_alloc(lines * timeline->columns, sizeof(*self->begun)) : NULL;
+	self->begun =
+	    self->sample_rate ? rp_alloc(lines * timeline->columns, sizeof(*self->begun)) : NULL;
 	self->spans = rp_alloc(rp_tree_size(timeline->tree), sizeof(*self->spans));
 	self->latest = rp_alloc(lines, sizeof(*self->latest));
 	timeline->longest.all.n = 0;
@@ -424,7 +435,8 @@ rp_timeline_read(struct rp_timeline *timeline, const struct rp_profile *profile,
 	rp_timeline_find_outliers(timeline, self.spans, self.order_of);
 	rp_timeline_name_paths(timeline, walk);
 	for (size_t i = RP_FIRST_PATH; i < timeline->paths.n; i++)
-		timeline->paths.v[i].has_spans = self.spans[timeline->paths.v[i].node].longest.thread;
+		timeline->paths.v[i].has_spans =
+		    self.spans[timeline->paths.v[i].node].longest.thread;
 	free(self.spans);
 	free(self.instants);
 	free(self.order_of);

@@ -20,7 +20,7 @@ struct rp_timeline_path {
 	uint32_t node, depth;
 	uint32_t parent;      /* its index, or RP_IDLE_PATH */
 	uint64_t cells, peak; /* its own: on all lines, and on the line that has most */
-	bool has_spans; /* or else it is known from samples */
+	bool has_spans;       /* or else it is known from samples */
 };
 
 /* A span that is far longer than its path's others, or a short one that only one thread has. */
@@ -36,7 +36,7 @@ struct rp_timeline {
 	const struct rp_tree *tree;
 	struct rp_lines lines;
 	int64_t start;
-	uint64_t length; /* at least 1 */
+	uint64_t length;             /* at least 1 */
 	uint64_t busy_from, busy_to; /* after the start: the time of all records but the strays */
 	uint64_t strays;
 	bool has_margins; /* so the busy time is not all of it */
@@ -46,7 +46,7 @@ struct rp_timeline {
 	RP_ARRAY(struct rp_timeline_path) paths; /* each after its parent */
 	size_t folded_paths;                     /* for which their callers stand */
 	uint32_t depth;                          /* of the deepest */
-	RP_ARRAY(struct rp_outlier) outliers; /* the costly ones first */
+	RP_ARRAY(struct rp_outlier) outliers;    /* the costly ones first */
 	struct rp_longest_spans longest;
 };
 

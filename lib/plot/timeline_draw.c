@@ -183,7 +183,7 @@ draw_pin(struct rp_markup *doc, double x, double y, size_t number)
 /* The span itself is drawn too, unless its line shows it well enough. */
 static void
 draw_outlier(struct rp_markup *doc, const struct rp_colouring *colouring, struct layout layout,
-          size_t index)
+             size_t index)
 {
 	const struct rp_timeline *timeline = &doc->data->timeline;
 	const struct rp_outlier *outlier = &timeline->outliers.v[index];
@@ -197,11 +197,11 @@ draw_outlier(struct rp_markup *doc, const struct rp_colouring *colouring, struct
 		rp_svg_rect(doc, x, y - layout.rows / 2.0, fmax(width, 2), layout.rows,
 		            rp_region_scale.light[colouring->of_path[outlier->path]]);
 	if (outlier->is_costly)
-	draw_pin(doc,
-	         width > 4 * PIN      ? x + width / 2
-	         : x - 2 * PIN > LEFT ? x - PIN
-	                              : x + fmax(width, 2) + PIN,
-	         y, index + 1);
+		draw_pin(doc,
+		         width > 4 * PIN      ? x + width / 2
+		         : x - 2 * PIN > LEFT ? x - PIN
+		                              : x + fmax(width, 2) + PIN,
+		         y, index + 1);
 	rp_put(doc, "</g>\n");
 }
 

@@ -22,7 +22,8 @@ add_spans(struct rp_markup *doc, const struct rp_timeline *timeline, uint64_t sh
 
 	for (size_t line = 0, i = 0; line < timeline->lines.all.n; line++) {
 		rp_begin_numbers(doc, NULL);
-		for (uint64_t start = 0; i < timeline->longest.all.n && spans[i].line == line; i++) {
+		for (uint64_t start = 0; i < timeline->longest.all.n && spans[i].line == line;
+		     i++) {
 			if (spans[i].length < shortest)
 				continue;
 			rp_put_number(doc, spans[i].path);
@@ -148,7 +149,8 @@ put_paths(struct rp_markup *doc, const struct rp_timeline *timeline)
 		rp_json_open(json, NULL, '[');
 		rp_json_integer(json, NULL, i < RP_FIRST_PATH ? 0 : timeline->paths.v[i].parent);
 		if (i < RP_FIRST_PATH)
-			rp_buf_adds(&doc->text, i == RP_IDLE_PATH ? rp_gap_name(doc->data) : "a small region");
+			rp_buf_adds(&doc->text,
+			            i == RP_IDLE_PATH ? rp_gap_name(doc->data) : "a small region");
 		else
 			rp_label_frame(doc, rp_frame_split(rp_tree_frame(
 			                        timeline->tree, timeline->paths.v[i].node)));
@@ -210,7 +212,8 @@ put_outliers(struct rp_markup *doc, const struct rp_timeline *timeline)
 		rp_json_integer(json, "line", outlier->line);
 		rp_json_integer(json, "path", outlier->path);
 		rp_json_real(json, "x", "%.12g",
-		             (double)((uint64_t)outlier->time - (uint64_t)timeline->start) / length);
+		             (double)((uint64_t)outlier->time - (uint64_t)timeline->start) /
+		                 length);
 		rp_json_real(json, "width", "%.12g", (double)outlier->length / length);
 		rp_json_bool(json, "onLine",
 		             outlier->thread == timeline->lines.all.v[outlier->line].thread);
@@ -232,7 +235,8 @@ rp_timeline_json(struct rp_markup *doc, size_t room)
 	rp_json_real(json, "start", "%.17g", (double)(timeline->start - rp_axis_origin(timeline)));
 	rp_json_real(json, "length", "%.17g", (double)timeline->length);
 	rp_json_bool(json, "hasGaps", timeline->paths.v[RP_IDLE_PATH].cells);
-	rp_json_real(json, "busyFrom", "%.17g", (double)timeline->busy_from / (double)timeline->length);
+	rp_json_real(json, "busyFrom", "%.17g",
+	             (double)timeline->busy_from / (double)timeline->length);
 	rp_json_real(json, "busyTo", "%.17g", (double)timeline->busy_to / (double)timeline->length);
 	rp_json_real(json, "strayShare", "%g", timeline->has_margins ? 1.0 / RP_STRAY_RATIO : 0);
 	put_lines(doc, &timeline->lines);

@@ -76,8 +76,10 @@ rp_label_timeline(struct rp_markup *doc)
 		rp_buf_adds(&doc->text, timeline->strays ? " too.\n" : "the rest.\n");
 	}
 	if (doc->data->has_efficiency && doc->data->waits->aligned)
-		rp_words(doc, "The ranks' clocks disagree, so a message may seem to arrive before it is sent. "
-		              "trace-align corrects that.\n");
+		rp_words(
+		    doc,
+		    "The ranks' clocks disagree, so a message may seem to arrive before it is sent. "
+		    "trace-align corrects that.\n");
 	if (lines->idle) {
 		rp_words(doc, "Left out: ");
 		rp_label_counted(doc, lines->idle, "idle thread");

@@ -62,7 +62,8 @@ put_messages(struct rp_markup *doc, const struct rp_waits *waits, size_t limit)
 
 	for (; count < waits->messages.n && doc->out.n < limit; count++) {
 		const struct rp_waited_message *message = &waits->messages.v[count];
-		uint32_t from = line_of(lines, message->sender), to = line_of(lines, message->receiver);
+		uint32_t from = line_of(lines, message->sender),
+		         to = line_of(lines, message->receiver);
 
 		if (from == RP_NO_LINE || to == RP_NO_LINE)
 			continue;
@@ -82,8 +83,7 @@ void
 rp_timeline_waits_json(struct rp_markup *doc, size_t room)
 {
 	static const struct rp_waits none;
-	const struct rp_waits *waits =
-	    doc->data->has_efficiency ? doc->data->waits : &none;
+	const struct rp_waits *waits = doc->data->has_efficiency ? doc->data->waits : &none;
 	size_t limit = doc->out.n + room;
 	bool has_all;
 

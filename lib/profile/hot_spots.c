@@ -88,7 +88,8 @@ rp_hot_spots_find(const struct rp_breakdown *breakdown)
 
 		if (row->depth > skip_below)
 			continue;
-		skip_below = is_split_by_caller(row, rows->v + rows->n, has_functions) ? UINT32_MAX : row->depth;
+		skip_below = is_split_by_caller(row, rows->v + rows->n, has_functions) ? UINT32_MAX
+		                                                                       : row->depth;
 		if (skip_below == row->depth)
 			*RP_PUSH(spots) = make_spot(rows, row);
 	}

@@ -16,8 +16,8 @@ struct rp_hot_spot {
 typedef RP_ARRAY(struct rp_hot_spot) rp_hot_spots;
 
 /*
- * Sorted by average cost. Time in MPI, in a system library or in waiting is listed for each of the user's
- * functions that caused it. BREAKDOWN must outlive the array, which the caller frees.
+ * Sorted by average cost. Time in MPI, in a system library or in waiting is listed for each of the
+ * user's functions that caused it. BREAKDOWN must outlive the array, which the caller frees.
  */
 rp_hot_spots rp_hot_spots_find(const struct rp_breakdown *breakdown);
 

@@ -18,8 +18,9 @@ rp_add_frame_name(struct rp_buf *out, struct rp_frame frame)
 bool
 rp_place_is_worth_showing(const struct rp_breakdown *breakdown, struct rp_frame frame)
 {
-	return frame.place.n && (rp_place_module(frame.place).n == frame.place.n || rp_frame_is_measured(frame) ||
-	                         rp_str_is(frame.name, RP_UNNAMED) || !breakdown->summary.sample_rate);
+	return frame.place.n &&
+	       (rp_place_module(frame.place).n == frame.place.n || rp_frame_is_measured(frame) ||
+	        rp_str_is(frame.name, RP_UNNAMED) || !breakdown->summary.sample_rate);
 }
 
 void
@@ -86,10 +87,13 @@ add_sampling_notes(struct rp_buf *out, const struct rp_breakdown *breakdown)
 	                 summary->average[RP_OTHER_WAITING];
 
 	if (summary->unnamed > outside / 5) {
-		rp_buf_printf(out, "%.0f%% of the time outside MPI is in code without names, most of all in ",
-		              100 * summary->unnamed / outside);
+		rp_buf_printf(
+		    out, "%.0f%% of the time outside MPI is in code without names, most of all in ",
+		    100 * summary->unnamed / outside);
 		rp_show(out, summary->unnamed_module);
-		rp_buf_adds(out, ".\nFor names, install its debug symbols or use an unstripped build, and measure again.\n");
+		rp_buf_adds(
+		    out,
+		    ".\nFor names, install its debug symbols or use an unstripped build, and measure again.\n");
 	}
 	if (breakdown->outside.max > outside / 5 &&
 	    breakdown->outside.max * summary->sample_rate >= MISSED_SAMPLES) {
@@ -120,7 +124,8 @@ rp_add_time_summary(struct rp_buf *out, const struct rp_breakdown *breakdown)
 		                     : " before.\n");
 	}
 	if (breakdown->gaps.unseen.n)
-		rp_buf_adds(out, "Time in MPI calls that were not seen does not count as MPI here.\n");
+		rp_buf_adds(out,
+		            "Time in MPI calls that were not seen does not count as MPI here.\n");
 	if (summary->sample_rate)
 		add_sampling_notes(out, breakdown);
 	else if (!summary->has_functions)
@@ -172,12 +177,16 @@ rp_add_probe_gaps(struct rp_buf *out, const struct rp_probe_gaps *gaps, const ch
 {
 	static const char *const sentences[RP_PROBE_GAPS] = {
 	    [RP_GAP_STATIC] = "MPI calls were not seen, because the program is linked statically.",
-	    [RP_GAP_BYPASSED] = "MPI calls were not seen, because they bypass the probe, as with dlsym.",
-	    [RP_GAP_UNKNOWN_MPI] = "MPI calls were not seen, because the probe does not know this MPI.",
+	    [RP_GAP_BYPASSED] =
+	        "MPI calls were not seen, because they bypass the probe, as with dlsym.",
+	    [RP_GAP_UNKNOWN_MPI] =
+	        "MPI calls were not seen, because the probe does not know this MPI.",
 	    [RP_GAP_NO_PROBE] = "MPI calls were not seen, because the probe was not loaded.",
-	    [RP_GAP_PATHS] = "the probe ran out of room for call paths, so some calls count for their callers.",
+	    [RP_GAP_PATHS] =
+	        "the probe ran out of room for call paths, so some calls count for their callers.",
 	    [RP_GAP_SPANS] = "the probe ran out of room for the trace, so some spans are missing.",
-	    [RP_GAP_DETAILS] = "the probe ran out of room for details of messages. Times are not affected."};
+	    [RP_GAP_DETAILS] =
+	        "the probe ran out of room for details of messages. Times are not affected."};
 
 	for (int gap = 0; gap < RP_PROBE_GAPS; gap++) {
 		if (!gaps->ranks[gap].n)

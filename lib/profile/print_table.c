@@ -151,8 +151,8 @@ static size_t
 last_known_frame(const struct rp_frame *frames, size_t count)
 {
 	for (size_t i = count; i-- > 0;)
-		if (rp_frame_class_of(frames[i]) < RP_FRAME_SYSTEM && !rp_str_is(frames[i].name, ELIDED) &&
-		    !rp_unnamed_function_module(frames[i]).n)
+		if (rp_frame_class_of(frames[i]) < RP_FRAME_SYSTEM &&
+		    !rp_str_is(frames[i].name, ELIDED) && !rp_unnamed_function_module(frames[i]).n)
 			return i;
 	return count - 1;
 }
@@ -199,7 +199,8 @@ add_chain(struct printer *self, const struct rp_frame *frames, size_t count, siz
 static bool
 is_named_function(struct rp_frame frame)
 {
-	return rp_frame_class_of(frame) == RP_FRAME_FUNCTION && !rp_unnamed_function_module(frame).n;
+	return rp_frame_class_of(frame) == RP_FRAME_FUNCTION &&
+	       !rp_unnamed_function_module(frame).n;
 }
 
 /* If some function has a name, puts "..." for the callers that have none. Returns the new count. */
@@ -229,7 +230,8 @@ add_label(struct printer *self, const struct line *line, size_t room)
 
 	rp_buf_printf(&self->text, "%*s", (int)indent, "");
 	if (line->count)
-		add_chain(self, frames, self->layout->width ? elide_unnamed(frames, line->count) : line->count,
+		add_chain(self, frames,
+		          self->layout->width ? elide_unnamed(frames, line->count) : line->count,
 		          room - indent - strlen(suffix));
 	else
 		rp_buf_adds(&self->text, rp_root_name(line->is_own));

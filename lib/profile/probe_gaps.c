@@ -25,12 +25,14 @@ rp_probe_gaps_find(struct rp_probe_gaps *gaps, const struct rp_rank_status *stat
 	for (size_t i = 0; i < status->procs.n; i++) {
 		const struct rp_rankset *ranks = &status->procs.v[i]->ranks;
 		struct rp_str attrs = status->procs.v[i]->says.attrs;
-		struct rp_str unseen = rp_attr(attrs, "unseen"), dropped = rp_attr(attrs, "dropped");
+		struct rp_str unseen = rp_attr(attrs, "unseen"),
+		              dropped = rp_attr(attrs, "dropped");
 
 		if (unseen.n)
 			rp_rankset_add_set(&gaps->ranks[gap_of_unseen(unseen)], ranks);
 		while (dropped.n)
-			rp_rankset_add_set(&gaps->ranks[gap_of_dropped(rp_str_cut(&dropped, ','))], ranks);
+			rp_rankset_add_set(&gaps->ranks[gap_of_dropped(rp_str_cut(&dropped, ','))],
+			                   ranks);
 	}
 	for (int gap = 0; gap < RP_PROBE_GAPS; gap++)
 		rp_rankset_add_set(gap < RP_GAP_PATHS ? &gaps->unseen : &gaps->dropped,

@@ -312,7 +312,8 @@ find_unnamed_code(struct builder *self)
 	rp_sum all = 0, most = 0;
 
 	for (uint32_t i = 1; i < rp_tree_size(self->tree); i++) {
-		struct rp_str module = rp_unnamed_function_module(rp_frame_split(rp_tree_frame(self->tree, i)));
+		struct rp_str module =
+		    rp_unnamed_function_module(rp_frame_split(rp_tree_frame(self->tree, i)));
 		rp_sum own = RP_MAX(self->nodes[i].sum - self->nodes[i].children, 0), *sum;
 
 		if (!module.n)
@@ -320,7 +321,8 @@ find_unnamed_code(struct builder *self)
 		sum = rp_table_put(modules, module, NULL);
 		all += own;
 		*sum += own;
-		if (*sum > most || (*sum == most && rp_str_compare(module, summary->unnamed_module) < 0)) {
+		if (*sum > most ||
+		    (*sum == most && rp_str_compare(module, summary->unnamed_module) < 0)) {
 			most = *sum;
 			summary->unnamed_module = module;
 		}

@@ -24,7 +24,7 @@ struct rp_row {
 	bool is_last;    /* of its siblings, hidden ones included */
 	double average, max, share, kokkos, imbalance, remainder, kernel_rate;
 	rp_sum calls, bytes; /* on the rank that has most */
-	int64_t samples; /* likewise */
+	int64_t samples;     /* likewise */
 	uint32_t shown_children;
 	int64_t ranks;
 	int32_t maxrank; /* or -1 if the input does not tell */
@@ -48,11 +48,11 @@ struct rp_time_summary {
 	int32_t least_rank, most_rank;
 	double done_early; /* how long before the last rank the average one ends */
 	int32_t last_rank;
-	double sample_rate; /* a second, or 0 */
-	double unnamed;     /* the average in sampled functions that have no symbol */
+	double sample_rate;           /* a second, or 0 */
+	double unnamed;               /* the average in sampled functions that have no symbol */
 	struct rp_str unnamed_module; /* which has most of that; escaped */
-	bool has_functions; /* from any sampling profiler */
-	bool has_threads;   /* so a rank's time may be more than the run's */
+	bool has_functions;           /* from any sampling profiler */
+	bool has_threads;             /* so a rank's time may be more than the run's */
 };
 
 struct rp_breakdown {

@@ -108,8 +108,8 @@ cut_middle(struct rp_buf *out, size_t from, size_t columns)
 	size_t head = from, tail = out->n, taken = strlen("...");
 	size_t start = columns - columns_for_end(rp_str_from(rp_buf_str(out), from), columns);
 
-	while (head < tail && (taken + columns_of_byte(out->p[head]) <= start ||
-	                       !columns_of_byte(out->p[head])))
+	while (head < tail &&
+	       (taken + columns_of_byte(out->p[head]) <= start || !columns_of_byte(out->p[head])))
 		taken += columns_of_byte(out->p[head++]);
 	while (tail > head + 3 && taken + columns_of_byte(out->p[tail - 1]) <= columns)
 		taken += columns_of_byte(out->p[--tail]);

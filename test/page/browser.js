@@ -1,4 +1,5 @@
-// Opens a file in headless Chromium, or with PAGE_BROWSER=firefox in that, and notes every error and request that it causes.
+// Opens a file in headless Chromium, or with PAGE_BROWSER=firefox in that, and notes every error
+// and request that it causes.
 const {execFileSync} = require('child_process');
 const {pathToFileURL} = require('url');
 const {chromium, firefox} = require('playwright-core');

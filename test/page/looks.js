@@ -116,17 +116,24 @@ exports.colours = async (page, {browser}) => {
 
 /** At 800 pixels nothing is cut, and no control moves while it is used. */
 exports.narrow = async page => {
-    const controls = () => page.locator('#search, header button, .heading button, .heading input')
-        .evaluateAll(all => all.map(control => {
-            const {left, top} = control.getBoundingClientRect();
-            return [left, top - control.closest('header, section').getBoundingClientRect().top];
-        }));
+    const controls = () =>
+        page.locator('#search, header button, .heading button, .heading input')
+            .evaluateAll(all => all.map(control => {
+                const {left, top} = control.getBoundingClientRect();
+                return [left, top - control.closest('header, section').getBoundingClientRect().top];
+            }));
     await page.setViewportSize({width: 800, height: 900});
-    await page.waitForFunction(() => !document.querySelector('#heatmap .right').textContent.includes(' on '));
-    const cut = await page.locator('#summary dd, td, th, #heatmap .right > *').evaluateAll(
-        all => all.filter(element => element.scrollWidth > element.clientWidth + 1 ||
-                element.getBoundingClientRect().right > element.closest('section, #summary').getBoundingClientRect().right)
-                   .map(element => element.textContent));
+    await page.waitForFunction(
+        () => !document.querySelector('#heatmap .right').textContent.includes(' on '));
+    const cut = await page.locator('#summary dd, td, th, #heatmap .right > *')
+                    .evaluateAll(
+                        all => all.filter(
+                                      element => element.scrollWidth > element.clientWidth + 1 ||
+                                          element.getBoundingClientRect().right >
+                                              element.closest('section, #summary')
+                                                  .getBoundingClientRect()
+                                                  .right)
+                                   .map(element => element.textContent));
     assert.deepEqual(cut, []);
     assert.match(await page.textContent('#heatmap .right'), /rank 1234/);
     const before = await controls();

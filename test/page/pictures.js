@@ -37,7 +37,17 @@ const pixel = (page, id, x, y) => page.locator(`#${id} canvas`).evaluate((canvas
     return [...copy.getImageData(0, 0, 1, 1).data];
 }, [x, y]);
 
-exports.helpers = {texts, tip, box, boxes, shown, press, chartOf, drag, pixel};
+exports.helpers = {
+    texts,
+    tip,
+    box,
+    boxes,
+    shown,
+    press,
+    chartOf,
+    drag,
+    pixel
+};
 
 const BLUE = [0, 114, 178, 255], ORANGE = [230, 159, 0, 255], GREEN = [31, 164, 99, 255];
 
@@ -156,7 +166,8 @@ exports.keyboard = async page => {
 
 /** The tooltip gives the span's start, end and length, to the digits that it shows. */
 function checkTimes(text, {from, to}) {
-    const [, ...shown] = /^([\d.]+ \S+) to ([\d.]+ \S+), ([\d.]+ \S+) long$/m.exec(text) ?? assert.fail(text);
+    const [, ...shown] =
+        /^([\d.]+ \S+) to ([\d.]+ \S+), ([\d.]+ \S+) long$/m.exec(text) ?? assert.fail(text);
     [from, to, to - from].forEach((truth, i) => {
         const [number, unit] = shown[i].split(' ');
         const time = number * 1000 ** ['ns', 'µs', 'ms', 's'].indexOf(unit);
@@ -199,7 +210,8 @@ exports.truth = async (page, {rest: [file]}) => {
     }
     assert.ok(compared >= 15);
     await page.click('#timeline .minor summary');
-    const mark = page.locator('#timeline .minor button').first(), whole = await shown(page, 'timeline');
+    const mark = page.locator('#timeline .minor button').first(),
+          whole = await shown(page, 'timeline');
     await mark.click();
     assert.notEqual(await shown(page, 'timeline'), whole);
     await press(page, 'ArrowRight', 'ArrowLeft');

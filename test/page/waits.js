@@ -24,7 +24,8 @@ async function useOverlay(page) {
         await page.mouse.move(...at(share, 0.8));
         tips.push(await tip(page));
     }
-    assert.match(tips.join(), /message of 3 kB from rank 2 to rank 3, which waited 5.9 ms for the send/);
+    assert.match(
+        tips.join(), /message of 3 kB from rank 2 to rank 3, which waited 5.9 ms for the send/);
     await page.uncheck('#timeline .critical input');
     assert.notDeepEqual(await pixel(page, 'timeline', 0.3, 0.625), RED);
 }

@@ -234,7 +234,8 @@ class Chart {
 
     draw() {
         const {canvas, across, down, home} = this, context = canvas.getContext('2d');
-        const distanceFromHome = Math.abs(across.low - home.low) + Math.abs(across.high - home.high);
+        const distanceFromHome =
+            Math.abs(across.low - home.low) + Math.abs(across.high - home.high);
         canvas.width = this.width = Math.max(this.plot.clientWidth, 1);
         canvas.height = this.height;
         if (context)

@@ -144,7 +144,8 @@ const tip = {
 };
 
 /**
- * Calls PRESS for a key anywhere in SECTION, also on its buttons, unless that control needs the key.
+ * Calls PRESS for a key anywhere in SECTION, also on its buttons, unless that control needs the
+ * key.
  * @param {HTMLElement} section
  * @param {(event: KeyboardEvent) => void} press
  */
@@ -182,7 +183,9 @@ function drawLegend(section, scale, {legendTitle, legend}) {
     pick(section, '.legend', HTMLElement)
         .replaceChildren(
             make('span', 'note', legendTitle),
-            ...legend.flatMap((label, i) => label ? make('span', '', make('i', `swatch ${scale}${i}`), label) : []));
+            ...legend.flatMap(
+                (label, i) =>
+                    label ? make('span', '', make('i', `swatch ${scale}${i}`), label) : []));
 }
 
 /**

@@ -40,15 +40,27 @@ class Flame {
         for (const [index, x, width, colour, name, figure, details] of data.boxes) {
             const parent = this.boxes.at(index), depth = parent ? parent.depth + 1 : 0;
             const element = make('div', '');
-            this.boxes.push(
-                {parent, depth, x, width, colour, name, figure, details, element, shown: false, isMatch: false});
+            this.boxes.push({
+                parent,
+                depth,
+                x,
+                width,
+                colour,
+                name,
+                figure,
+                details,
+                element,
+                shown: false,
+                isMatch: false
+            });
         }
         this.top = this.current = this.boxes[0];
         this.boxes.forEach(box => this.listen(box));
         listenToKeys(section, event => this.press(event));
         for (const button of document.querySelectorAll('[data-box]'))
             if ((button.closest('#change') ?? document.getElementById('flame')) === section)
-                button.addEventListener('click', () => this.open(Number(button.getAttribute('data-box'))));
+                button.addEventListener(
+                    'click', () => this.open(Number(button.getAttribute('data-box'))));
         this.element.addEventListener('pointerleave', () => tip.followsPointer && tip.hide());
         this.resetButton.addEventListener('click', () => this.zoom(this.boxes[0]));
         search.add(section, () => this.find());
@@ -66,7 +78,8 @@ class Flame {
     find() {
         for (const box of this.boxes)
             box.isMatch = search.matchesPath(box, box => box.name, box => box.parent) ||
-                (search.wanted.includes('::') && search.matchesName(box.details));  // has the full name
+                (search.wanted.includes('::') &&
+                 search.matchesName(box.details));  // has the full name
         this.draw();
         return this.boxes.filter(box => box.isMatch).map(box => () => {
             if (!box.shown)

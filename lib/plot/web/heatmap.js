@@ -64,7 +64,8 @@ class Heatmap {
 
     /** @param {number} rank */
     locate(rank) {
-        const column = this.data.columns.findIndex(([first, last]) => first <= rank && rank <= last);
+        const column =
+            this.data.columns.findIndex(([first, last]) => first <= rank && rank <= last);
         return column < 0 ? undefined : {x: column + 0.5};
     }
 
@@ -120,7 +121,8 @@ class Heatmap {
         const {chart, data: {rows, unit}} = this;
         const names = rows.map((row, y) => chart.beside(y, make('bdi', '', row.name)));
         /** @param {HeatRow} row */
-        const withHost = ({farthest, host}) => farthest && host ? `${farthest} on ${host}` : farthest;
+        const withHost = ({farthest, host}) =>
+            farthest && host ? `${farthest} on ${host}` : farthest;
         const figures = rows.map(
             (row, y) => chart.beside(
                 y, make('span', 'median', formatAmount(row.median, unit)),
@@ -137,8 +139,11 @@ class Heatmap {
 
     drawRanks() {
         const {chart, data: {columns}} = this, {across} = chart, last = columns[across.high - 1][1];
-        chart.part('.axis').replaceChildren(...across.ticks(chart.width / (String(last).length * 8 + 24)).map(
-            column => place(make('span', '', String(columns[column][0])), {left: chart.left(column + 0.5)})));
+        chart.part('.axis').replaceChildren(
+            ...across.ticks(chart.width / (String(last).length * 8 + 24))
+                .map(column => place(make('span', '', String(columns[column][0])), {
+                         left: chart.left(column + 0.5)
+                     })));
         chart.part('.shown').textContent = `ranks ${columns[across.low][0]} to ${last}`;
     }
 

@@ -19,8 +19,9 @@ class Matrix {
     constructor(section, data) {
         const bins = Math.ceil(data.ranks / data.perBin);
         this.data = data;
-        this.cells = decodeRows(data.cells, 5).map(
-            ([row, column, colour, bytes, messages]) => ({row, column, colour, bytes, messages}));
+        this.cells =
+            decodeRows(data.cells, 5).map(([row, column, colour, bytes,
+                                            messages]) => ({row, column, colour, bytes, messages}));
         this.chart = new Chart(
             section, this, new Extent(bins, 8, true), new Extent(bins, 8, true),
             Math.min(MATRIX_SIDE, 80 * Math.max(bins, 3)));
@@ -55,7 +56,8 @@ class Matrix {
             const left = Math.round(chart.left(column)), top = chart.top(row);
             context.fillStyle = palette[colour];
             context.fillRect(
-                left, top, Math.max(Math.round(chart.left(column + 1)) - left - gap, LEAST_MATRIX_CELL),
+                left, top,
+                Math.max(Math.round(chart.left(column + 1)) - left - gap, LEAST_MATRIX_CELL),
                 Math.max(chart.top(row + 1) - top - gap, LEAST_MATRIX_CELL));
         }
         this.drawAxes();
@@ -65,9 +67,11 @@ class Matrix {
         const {chart, data: {perBin, ranks}} = this, {across, down} = chart;
         const columns = across.ticks(chart.width / (String(ranks).length * 8 + 24));
         chart.part('.left').replaceChildren(
-            ...down.ticks(chart.height / 24).map(row => chart.beside(row, `sender ${row * perBin}`)));
+            ...down.ticks(chart.height / 24)
+                .map(row => chart.beside(row, `sender ${row * perBin}`)));
         chart.part('.axis').replaceChildren(...columns.map(
-            column => place(make('span', '', String(column * perBin)), {left: chart.left(column + 0.5)})));
+            column => place(
+                make('span', '', String(column * perBin)), {left: chart.left(column + 0.5)})));
         chart.part('.shown').textContent =
             `${this.nameBins(down.low, down.high)} to ${this.nameBins(across.low, across.high)}`;
     }
@@ -77,7 +81,8 @@ class Matrix {
      * @param {number} end
      */
     nameBins(first, end = first + 1) {
-        const {perBin, ranks} = this.data, low = first * perBin, high = Math.min(end * perBin, ranks) - 1;
+        const {perBin, ranks} = this.data, low = first * perBin,
+                       high = Math.min(end * perBin, ranks) - 1;
         return low === high ? `rank ${low}` : `ranks ${low}–${high}`;
     }
 
@@ -91,7 +96,10 @@ class Matrix {
         const {chart, cells} = this, at = Math.floor(x);
         const reach = Math.floor(LEAST_MATRIX_CELL * chart.down.length / chart.height);
         const cell =
-            cells.filter(({row, column}) => Math.abs(row - y) <= reach && Math.abs(column - at) <= reach).pop();
+            cells
+                .filter(
+                    ({row, column}) => Math.abs(row - y) <= reach && Math.abs(column - at) <= reach)
+                .pop();
         return [
             `${this.nameBins(cell?.row ?? y)} to ${this.nameBins(cell?.column ?? at)}`,
             cell ? `${formatBytes(cell.bytes)} in ${cell.messages.toLocaleString('en')} message${

@@ -20,9 +20,11 @@ function startSection(id, type) {
  */
 function searchText(section) {
     const found = [...section.querySelectorAll('.name')].filter(
-        element => element.classList.toggle('match', search.matchesName(element.textContent ?? '')));
+        element =>
+            element.classList.toggle('match', search.matchesName(element.textContent ?? '')));
     for (const element of found)
-        for (let up = element.closest('details'); up; up = up.parentElement?.closest('details') ?? null)
+        for (let up = element.closest('details'); up;
+             up = up.parentElement?.closest('details') ?? null)
             up.open = true;
     return found.map(element => () => {
         element.classList.add('current');

@@ -77,7 +77,8 @@ const search = {
         this.rank = Number(/^rank[ =]*(\d+)$/.exec(words)?.[1] ?? -1);
         this.isForName = this.wanted !== '' && this.rank < 0;
         const frames = this.wanted.split(/\s*[›;/]\s*|\s+>\s*/);
-        this.frames = frames.length > 1 ? frames.filter(frame => frame && !/^(…|\.\.\.)$/.test(frame)) : [];
+        this.frames =
+            frames.length > 1 ? frames.filter(frame => frame && !/^(…|\.\.\.)$/.test(frame)) : [];
     },
 
     /**
@@ -90,7 +91,8 @@ const search = {
             this.input.value = text;
         this.parse(text);
         this.matches = sections.flatMap(
-            section => this.finders.flatMap(finder => finder.section === section ? finder.find() : []));
+            section =>
+                this.finders.flatMap(finder => finder.section === section ? finder.find() : []));
         this.select(-1);
     },
 
@@ -109,7 +111,8 @@ const search = {
 
     /** @param {number} direction 1 or -1 */
     step(direction) {
-        const count = this.matches.length, from = this.current < 0 && direction < 0 ? 0 : this.current;
+        const count = this.matches.length,
+              from = this.current < 0 && direction < 0 ? 0 : this.current;
         if (count)
             this.select((from + direction + count) % count);
     },

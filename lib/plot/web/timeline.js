@@ -46,7 +46,8 @@ class Timeline {
         this.makeRoom();
         this.listOutliers();
         const select = pick(section, 'select', HTMLSelectElement);
-        select.append(...data.colourings.map(({depth}) => new Option(String(depth || 'innermost'), String(depth))));
+        select.append(...data.colourings.map(
+            ({depth}) => new Option(String(depth || 'innermost'), String(depth))));
         select.value = String(data.depth);
         const recolour = () => this.colour(data.colourings[select.selectedIndex]);
         select.addEventListener('change', () => {
@@ -72,7 +73,8 @@ class Timeline {
             const button = make('button', 'name', pin, outlier.text);
             button.addEventListener(
                 'click', () => this.visit(outlier.line, outlier.x, outlier.x + outlier.width));
-            chart.part(outlier.isCostly ? '.outliers' : '.minor .outliers').append(make('li', '', button));
+            chart.part(outlier.isCostly ? '.outliers' : '.minor .outliers')
+                .append(make('li', '', button));
             chart.part('.minor').hidden = outlier.isCostly;
         });
     }
@@ -93,7 +95,8 @@ class Timeline {
     /** @param {number} path */
     isMatch(path) {
         const {paths} = this.data;
-        return path > 1 && search.matchesPath(path, i => paths[i][1], i => paths[i][0] || undefined);
+        return path > 1 &&
+            search.matchesPath(path, i => paths[i][1], i => paths[i][0] || undefined);
     }
 
     /**
@@ -106,14 +109,18 @@ class Timeline {
         chart.draw();
         /** @type {(path: number) => Match} */
         const matchOf = path => () => {
-            const {line, from, to} = this.trace.longestStay(path), isWithin = this.trace.within(path);
+            const {line, from, to} = this.trace.longestStay(path),
+                               isWithin = this.trace.within(path);
             const outlier = data.outliers.find(outlier => isWithin[outlier.path]);
             if (line >= 0)
                 this.visit(line, from, to);
             else if (outlier)
                 this.visit(outlier.line, outlier.x, outlier.x + outlier.width);
         };
-        return [...data.paths.keys()].filter(path => this.isMatch(path)).map(matchOf).concat(chart.rankMatches());
+        return [...data.paths.keys()]
+            .filter(path => this.isMatch(path))
+            .map(matchOf)
+            .concat(chart.rankMatches());
     }
 
     /** @param {number} rank */
@@ -170,7 +177,8 @@ class Timeline {
 
     /** @param {CanvasRenderingContext2D} context */
     draw(context) {
-        const {width, height, across, down} = this.chart, image = context.createImageData(width, height);
+        const {width, height, across, down} = this.chart,
+                                      image = context.createImageData(width, height);
         const pixels = new Uint32Array(image.data.buffer), palette = new Uint32Array(NO_COLOUR + 1);
         for (let i = 0; i < FADED; i++) {
             palette[i] = pixelOf(colourOf(`region${i}`), 255);
@@ -180,8 +188,9 @@ class Timeline {
         const columns = [];
         for (let line = down.low; line < down.high; line++) {
             const rows = this.extentOf(line)[1];
-            columns[rows] ??= new Int32Array(width * rows).map(
-                (_, i) => this.trace.columnAt(across.at((i + 0.5) / width / rows)));
+            columns[rows] ??=
+                new Int32Array(width * rows)
+                    .map((_, i) => this.trace.columnAt(across.at((i + 0.5) / width / rows)));
             this.drawLine(pixels, palette, line, columns[rows]);
         }
         context.putImageData(image, 0, 0);
@@ -227,11 +236,13 @@ class Timeline {
         const {chart, data} = this, pins = chart.part('.pins');
         pins.replaceChildren();
         data.outliers.forEach((outlier, i) => {
-            const left = chart.left(outlier.x), width = chart.left(outlier.x + outlier.width) - left;
+            const left = chart.left(outlier.x),
+                  width = chart.left(outlier.x + outlier.width) - left;
             const [top, height] = this.extentOf(outlier.line);
             if (!this.isInView(outlier))
                 return;
-            if ((width < 2 || outlier.width < 2 * this.trace.cellWidthAt(outlier.x) || !outlier.onLine) &&
+            if ((width < 2 || outlier.width < 2 * this.trace.cellWidthAt(outlier.x) ||
+                 !outlier.onLine) &&
                 this.colours[outlier.path] < FADED) {
                 context.fillStyle = colourOf(`region${this.colours[outlier.path]}`);
                 context.fillRect(
@@ -239,9 +250,9 @@ class Timeline {
                     Math.max(Math.round(width), 2), height);
             }
             if (outlier.isCostly)
-            pins.prepend(place(
-                make('span', 'pin', String(i + 1)),
-                {left: this.pinLeft(outlier), top: top + height / 2}));
+                pins.prepend(place(
+                    make('span', 'pin', String(i + 1)),
+                    {left: this.pinLeft(outlier), top: top + height / 2}));
         });
     }
 
@@ -297,7 +308,8 @@ class Timeline {
               isCoarse = (last - first) / cell < chart.width && cell > 1;
         chart.part('.shown').textContent =
             `${this.formatAt(across.low)} to ${this.formatAt(across.high)}` +
-            (isCoarse ? `, drawn in steps of ${formatAmount(cell / 1e9, '')}` : '') + this.overlay.note;
+            (isCoarse ? `, drawn in steps of ${formatAmount(cell / 1e9, '')}` : '') +
+            this.overlay.note;
     }
 
     /** @param {Span} span */
@@ -324,7 +336,9 @@ class Timeline {
         if (hasSpans && span.to - span.from < 2.5 * trace.cellWidthAt(x))
             return 'merged with others: too short for this page; trace-select can cut out this time';
         return `about ${this.formatSpan(span)}` +
-            (hasSpans ? '; spans in a row are merged' : path > 1 ? ', from samples' : '');
+            (hasSpans     ? '; spans in a row are merged' :
+                 path > 1 ? ', from samples' :
+                            '');
     }
 
     /**
@@ -335,9 +349,11 @@ class Timeline {
     outlierAt(x, line) {
         const {chart} = this;
         return this.data.outliers.find(
-            outlier => this.isInView(outlier) && Math.abs(chart.top(outlier.line) - chart.top(line)) < 9 &&
-                (outlier.isCostly ? Math.abs(chart.left(x) - this.pinLeft(outlier) - PIN_SIZE / 2) < PIN_SIZE :
-                Math.abs(chart.left(x) - chart.left(outlier.x + outlier.width / 2)) < 4));
+            outlier => this.isInView(outlier) &&
+                Math.abs(chart.top(outlier.line) - chart.top(line)) < 9 &&
+                (outlier.isCostly ?
+                     Math.abs(chart.left(x) - this.pinLeft(outlier) - PIN_SIZE / 2) < PIN_SIZE :
+                     Math.abs(chart.left(x) - chart.left(outlier.x + outlier.width / 2)) < 4));
     }
 
     /**
@@ -347,7 +363,8 @@ class Timeline {
      */
     describe(x, line) {
         const {trace, data} = this, [thread, first, last] = data.lines[line];
-        const path = trace.pathAt(line, x), chain = trace.chainOf(path), outlier = this.outlierAt(x, line);
+        const path = trace.pathAt(line, x), chain = trace.chainOf(path),
+              outlier = this.outlierAt(x, line);
         const coloured = chain[this.colouring.depth - 1] ?? path;
         const frames = chain.slice(0, -1).map(caller => data.paths[caller][1]);
         if (frames.length > 6)
@@ -358,10 +375,13 @@ class Timeline {
                 frames.length ? `in ${frames.join(' › ')}` : '',
                 `${thread} at ${this.formatAt(x)}`,
                 this.describeSpan(line, x, path),
-                coloured === path ? '' : `${data.paths[coloured][1]}: ${this.describeSpan(line, x, coloured)}`,
+                coloured === path ?
+                    '' :
+                    `${data.paths[coloured][1]}: ${this.describeSpan(line, x, coloured)}`,
                 ...this.overlay.describe(x, line),
                 first ? `the most unusual from ${first} to ${last}` : '',
-                outlier?.isCostly ? `(${data.outliers.indexOf(outlier) + 1}) ${outlier.text}` : outlier?.text,
+                outlier?.isCostly ? `(${data.outliers.indexOf(outlier) + 1}) ${outlier.text}` :
+                                    outlier?.text,
             ].filter(Boolean)
                 .join('\n')
         ];

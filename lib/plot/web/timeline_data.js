@@ -53,7 +53,8 @@
 function decodeCells(text, count) {
     const cells = new Uint16Array(count);
     let at = 0;
-    const next = () => DIGIT_VALUES[text.charCodeAt(at++)] * 64 + DIGIT_VALUES[text.charCodeAt(at++)];
+    const next = () =>
+        DIGIT_VALUES[text.charCodeAt(at++)] * 64 + DIGIT_VALUES[text.charCodeAt(at++)];
     for (let filled = 0; at < text.length;) {
         const number = next();
         for (let run = number & 1 ? next() : 1; run > 0; run--)
@@ -138,7 +139,9 @@ class Trace {
     within(path) {
         const isWithin = new Uint8Array(this.data.paths.length);
         this.data.paths.forEach(
-            ([parent], i) => isWithin[i] = i === path ? 1 : parent ? isWithin[parent] : 0);
+            ([parent], i) => isWithin[i] = i === path ? 1 :
+                parent                                ? isWithin[parent] :
+                                                        0);
         return isWithin;
     }
 
@@ -150,8 +153,10 @@ class Trace {
      */
     exactSpan(line, x, path) {
         const margin = this.cellWidthAt(x);
-        const near = (this.spans[line] ??= decodeSpans(this.data.spans[line], this.data.length))
-                         .filter(span => span.path === path && span.from <= x + margin && span.to >= x - margin);
+        const near =
+            (this.spans[line] ??= decodeSpans(this.data.spans[line], this.data.length))
+                .filter(
+                    span => span.path === path && span.from <= x + margin && span.to >= x - margin);
         return near.find(span => span.from <= x && x < span.to) ?? near[0];
     }
 

@@ -11,14 +11,22 @@ class WaitsOverlay {
     constructor(chart, data) {
         this.chart = chart;
         this.data = data;
-        this.segments = decodeRows(data.critical, 3).map(
-            ([line, start, end]) => ({line, from: start / data.length, to: end / data.length}));
-        this.messages = decodeRows(data.messages, 8).map(
-            ([sender, receiver, fromLine, toLine, start, end, bytes, waited]) => ({
-                sender, receiver, fromLine, toLine, bytes, waited,
-                from: start / data.length,
-                to: end / data.length
-            }));
+        this.segments = decodeRows(data.critical, 3)
+                            .map(
+                                ([line, start, end]) =>
+                                    ({line, from: start / data.length, to: end / data.length}));
+        this.messages =
+            decodeRows(data.messages, 8)
+                .map(([sender, receiver, fromLine, toLine, start, end, bytes, waited]) => ({
+                         sender,
+                         receiver,
+                         fromLine,
+                         toLine,
+                         bytes,
+                         waited,
+                         from: start / data.length,
+                         to: end / data.length
+                     }));
         /** @type {typeof this.messages} */
         this.arrows = [];
         this.showsPath = this.startSwitch('.critical', this.segments.length > 0);
@@ -63,11 +71,13 @@ class WaitsOverlay {
     draw(context) {
         const {across} = this.chart;
         /** @param {{from: number, to: number}} item */
-        const isInView = ({from, to}) => Math.max(from, to) >= across.low && Math.min(from, to) <= across.high;
+        const isInView = ({from, to}) =>
+            Math.max(from, to) >= across.low && Math.min(from, to) <= across.high;
         this.note = '';
         if (this.showsPath.checked)
             this.drawPath(context, this.segments.filter(isInView));
-        this.drawMessages(context, this.showsMessages.checked ? this.messages.filter(isInView) : []);
+        this.drawMessages(
+            context, this.showsMessages.checked ? this.messages.filter(isInView) : []);
     }
 
     /**
@@ -99,7 +109,8 @@ class WaitsOverlay {
     drawMessages(context, messages) {
         const {chart, data} = this, {down} = chart;
         const inView = messages.filter(
-            ({fromLine, toLine}) => [fromLine, toLine].some(line => line >= down.low && line < down.high));
+            ({fromLine, toLine}) => [fromLine, toLine].some(
+                line => line >= down.low && line < down.high));
         const isCrowded = inView.length > chart.width * chart.height / AREA_OF_AN_ARROW;
         this.arrows = isCrowded ? [] : inView;
         if (isCrowded)
@@ -123,12 +134,16 @@ class WaitsOverlay {
 
     /** @param {typeof this.messages[0]} arrow */
     endsOf({from, fromLine, to, toLine}) {
-        return [this.chart.left(from), this.middleOf(fromLine), this.chart.left(to), this.middleOf(toLine)];
+        return [
+            this.chart.left(from), this.middleOf(fromLine), this.chart.left(to),
+            this.middleOf(toLine)
+        ];
     }
 
     /** The arrow that is nearest to the chart's point, if it is within a few pixels. */
     nearestArrow() {
-        const {chart} = this, x = chart.left(chart.point.x), y = chart.down.shareOf(chart.point.y) * chart.height;
+        const {chart} = this, x = chart.left(chart.point.x),
+              y = chart.down.shareOf(chart.point.y) * chart.height;
         let nearest, least = 6;
         for (const arrow of this.arrows) {
             const [x0, y0, x1, y1] = this.endsOf(arrow), dx = x1 - x0, dy = y1 - y0;
@@ -147,11 +162,15 @@ class WaitsOverlay {
      */
     describe(x, line) {
         const arrow = this.nearestArrow();
-        const isCritical = this.segments.some(segment => segment.line === line && segment.from <= x && x < segment.to);
+        const isCritical = this.segments.some(
+            segment => segment.line === line && segment.from <= x && x < segment.to);
         return [
             isCritical ? 'on the critical path' : '',
-            arrow ? `message of ${formatBytes(arrow.bytes)} from rank ${arrow.sender} to rank ${arrow.receiver}` +
-                    (arrow.waited ? `, which waited ${formatAmount(arrow.waited / 1e9, '')} for the send` : '') :
+            arrow ? `message of ${formatBytes(arrow.bytes)} from rank ${arrow.sender} to rank ${
+                        arrow.receiver}` +
+                    (arrow.waited ?
+                         `, which waited ${formatAmount(arrow.waited / 1e9, '')} for the send` :
+                         '') :
                     '',
         ];
     }
