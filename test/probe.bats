@@ -122,6 +122,13 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	deadlock-report run
 }
 
+@test "a rank whose callback still communicates in MPI_Finalize is not finalized yet" {
+	mpi 2 trace-run -o run --hang-timeout 500ms --kill-on-deadlock "$(app hazards)" callback 1500
+	has "$(calls run)" 'MPI_Send calls=1 bytes=4'
+	[ "$(grep -h ^proc run/*.rp | grep -c 'exe=.*state=finalized counted=1')" = 2 ]
+	same <(count_words sent run) <(count_words received run)
+}
+
 @test "a thread that is cancelled leaves no lock behind" {
 	mpi 1 trace-run -o run --trace "$(app hazards)" cancel
 	has "$(calls run)" 'MPI_Barrier calls=1'
@@ -196,6 +203,32 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	[ "$(grep -ci 'MPI library' <<<"$stderr")" = 1 ]
 	grep '^proc.*unseen=unknown_mpi' run/rank-0.rp
 	has "$(calls run)" 'MPI_Send calls=1'
+}
+
+@test "traffic is exact, and peers beyond 4,096 are counted together" {
+	# A library of MPICH's family that claims a job of 5,000 ranks, and sends nothing.
+	{
+		echo 'int MPIR_Dup_fn; int MPI_Init() { return 0; } int MPI_Send() { return 0; } int MPI_Finalize() { return 0; }'
+		echo 'int PMPI_Group_size(long group, int *size) { *size = 5000; return 0; }'
+		echo 'int PMPI_Type_size_x(long type, long *size) { *size = 1; return 0; }'
+		sed -nE '/X\((Group_size|Type_size_x),/d; s/^\tX\((\w+),.*/int PMPI_\1() { return 0; }/p' "$ROOT/lib/probe/mpi_abi.h"
+	} >wide.c
+	cat >main.c <<-'EOF'
+		int main(void) {
+			int peer;
+			MPI_Init(0, 0);
+			for (peer = 0; peer < 5000; peer++)
+				MPI_Send(0L, peer, 0x4c00010d, peer, 0, 0x44000000);
+			return MPI_Finalize();
+		}
+	EOF
+	cc -std=gnu89 -shared -fPIC -o libwide.so wide.c
+	cc -std=gnu89 -w -o main main.c "$PWD/libwide.so"
+	try 'trace-run -o run ./main'
+	says 'no room to record all its peers'
+	same <(traffic run) <({ seq 0 4095 | awk '{ print 0, $1, $1, 1 }' && echo "0 other $(((4096 + 4999) * 452)) 904"; } | sort)
+	grep -P "^traffic\t.*\t$(((2049 + 4096) * 1024))\t-\tupto=4096 messages=2048$" run/rank-0.rp
+	grep "^prof.*MPI_Send.* sent=$((4999 * 2500))" run/rank-0.rp
 }
 
 @test "mpi4py: calls are counted, and a deadlock is found" {

@@ -15,6 +15,12 @@ enum { DEEPEST = 256, BUCKET_BITS = 9, BUCKETS = 1 << BUCKET_BITS, MOST_MODULES 
 /* Recursion makes new paths without end. Past these limits, a new one is only its site. */
 enum { LONGEST_CHAIN = 256, MOST_CACHE_BYTES = 4 << 20, MOST_FRAMES = 1 << 15 };
 
+#ifdef __x86_64__
+#define IS_X86_64 true
+#else
+#define IS_X86_64 false
+#endif
+
 struct slot {
 	const uint64_t *at;
 	uint64_t address;
@@ -152,7 +158,8 @@ note_slot(struct _Unwind_Context *context, void *argument)
 {
 	struct cache *self = argument;
 	uint64_t address = _Unwind_GetIP(context);
-	const uint64_t *low = self->callee_frame, *at = (const uint64_t *)_Unwind_GetCFA(context);
+	const uint64_t *at = (const uint64_t *)_Unwind_GetCFA(context);
+	const uint64_t *low = IS_X86_64 ? at - 1 : self->callee_frame;
 
 	self->callee_frame = at;
 	if ((self->is_whole = !address))
@@ -161,9 +168,6 @@ note_slot(struct _Unwind_Context *context, void *argument)
 	    (self->site ? address != self->site
 	                : address > (uint64_t)probe_start && address <= (uint64_t)probe_end))
 		return _URC_NO_REASON;
-#ifdef __x86_64__
-	low = at - 1;
-#endif
 	while (low && at > low && self->count < DEEPEST)
 		if (*--at == address) {
 			self->slots[self->count++] = (struct slot){at, address};

@@ -36,6 +36,9 @@ struct rp_mpi_constants {
 	rp_word operations[RP_MPI_OPERATIONS];
 };
 
+typedef int rp_attribute_copier(rp_word comm, int key, void *state, void *in, void *out, int *flag);
+typedef int rp_attribute_deleter(rp_word comm, int key, void *value, void *state);
+
 /* Only --strict uses those that communicate. */
 /* clang-format off */
 #define RP_MPI_FUNCTIONS(X) \
@@ -47,6 +50,9 @@ struct rp_mpi_constants {
 	X(Comm_size, (rp_word, int *)) \
 	X(Comm_rank, (rp_word, int *)) \
 	X(Comm_test_inter, (rp_word, int *)) \
+	X(Comm_create_keyval, (rp_attribute_copier *, rp_attribute_deleter *, int *, void *)) \
+	X(Comm_free_keyval, (int *)) \
+	X(Comm_set_attr, (rp_word, int, void *)) \
 	X(Comm_group, (rp_word, rp_word *)) \
 	X(Comm_remote_group, (rp_word, rp_word *)) \
 	X(Group_size, (rp_word, int *)) \

@@ -185,7 +185,7 @@ note_receipt(struct rp_call *call, struct rp_receipt *receipt, const void *statu
 		return RP_NO_MESSAGE;
 	receipt->message = rp_status_message(status, receipt->comm);
 	receipt->unlisted = call->result != 0;
-	if (receipt->message.peer < 0)
+	if (!receipt->comm || receipt->message.peer < 0)
 		return receipt->message;
 	if (rp_mpi.numbers)
 		rp_mpi_lock();

@@ -251,7 +251,8 @@ add_typed(uint64_t hash, const struct rp_map_typed *model)
 	}
 	*record = *model;
 	record->older = map->typed;
-	return slot->value = map->typed = ref;
+	map->typed = ref;
+	return slot->value = ref;
 }
 
 RP_RARE rp_ref

@@ -16,7 +16,9 @@ static struct {
 	pthread_mutex_t lock;
 	rp_word sessions[MOST_SESSIONS];
 	int session_count;
-	atomic_bool seen; /* a call that starts MPI has come through the probe */
+	bool has_attribute;         /* on MPI_COMM_SELF */
+	struct rp_call *finalizing; /* MPI_Finalize, while the program's callbacks may still run */
+	atomic_bool seen;           /* a call that starts MPI has come through the probe */
 } mpi = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* The directory has a link for each thread. */
@@ -52,6 +54,99 @@ find_everyone(struct rp_map *map)
 		rp_mpi.Group_free(&old);
 }
 
+static void
+note_progress(void)
+{
+	struct rp_map_thread *thread = rp_span_thread();
+
+	if (thread)
+		rp_note_progress(&thread->activity);
+}
+
+static void
+begin_leaving_out(struct rp_map *map)
+{
+	map->leaving_out_since = rp_ticks(map->clock.cycles);
+	note_progress();
+}
+
+/* Returns the ticks that were left out. */
+static uint64_t
+end_leaving_out(struct rp_map *map)
+{
+	uint64_t taken;
+
+	note_progress();
+	taken = rp_ticks(map->clock.cycles) - map->leaving_out_since;
+	map->left_out += taken;
+	map->leaving_out_since = 0;
+	return taken;
+}
+
+static void
+remove_session(const void *handle)
+{
+	for (int i = 0; handle && i < mpi.session_count; i++)
+		if (mpi.sessions[i] == rp_handle_at(handle, 0))
+			mpi.sessions[i] = mpi.sessions[--mpi.session_count];
+}
+
+static void
+begin_shutdown(const struct rp_call *call)
+{
+	struct rp_map *map = rp_probe_at(0);
+
+	pthread_mutex_lock(&mpi.lock);
+	if (call->row->session)
+		remove_session((const void *)call->args[call->row->session]);
+	else
+		rp_mpi.has_world = false;
+	map->finalized = !rp_mpi.has_world && !mpi.session_count;
+	if (rp_mpi.running && rp_mpi.strict && map->finalized)
+		rp_barriers_finish();
+	if (rp_mpi.running)
+		find_everyone(map);
+	pthread_mutex_unlock(&mpi.lock);
+	begin_leaving_out(map);
+}
+
+static int
+copy_nothing(rp_word comm, int key, void *state, void *in, void *out, int *flag)
+{
+	(void)comm, (void)key, (void)state, (void)in, (void)out;
+	return *flag = 0;
+}
+
+static int
+after_callbacks(rp_word comm, int key, void *value, void *state)
+{
+	const struct rp_call *call = mpi.finalizing;
+
+	(void)comm, (void)key, (void)value, (void)state;
+	mpi.finalizing = NULL;
+	if (call) {
+		rp_outer_call = call->open;
+		begin_shutdown(call);
+	}
+	return 0;
+}
+
+/*
+ * MPI_Finalize first deletes the attributes of MPI_COMM_SELF, the newest first, and their callbacks
+ * may still communicate; those of HDF5 and PETSc do. The oldest attribute tells when they are done.
+ */
+static void
+set_first_attribute(void)
+{
+	int key;
+
+	if (mpi.has_attribute ||
+	    rp_mpi.Comm_create_keyval(copy_nothing, after_callbacks, &key, NULL))
+		return;
+	mpi.has_attribute = !rp_mpi.Comm_set_attr(rp_mpi.abi.self, key, NULL);
+	rp_mpi.Comm_free_keyval(&key);
+}
+
 /* A session's thread level is hidden in an info object, so it is taken to be the highest. */
 static void
 begin_following(struct rp_map *map, rp_word session)
@@ -61,6 +156,7 @@ begin_following(struct rp_map *map, rp_word session)
 	if (!session) {
 		rp_mpi.has_world = true;
 		rp_mpi.Query_thread(&level);
+		set_first_attribute();
 	} else if (mpi.session_count < MOST_SESSIONS) {
 		mpi.sessions[mpi.session_count++] = session;
 	}
@@ -72,30 +168,6 @@ begin_following(struct rp_map *map, rp_word session)
 	map->unordered |= rp_mpi.multiple;
 	if (!rp_mpi.running)
 		find_everyone(map);
-}
-
-static void
-note_progress(void)
-{
-	struct rp_map_thread *thread = rp_span_thread();
-
-	if (thread)
-		rp_note_progress(&thread->activity);
-}
-
-/* Makes the call, and returns its ticks. */
-static uint64_t
-leave_out(struct rp_map *map, struct rp_call *call)
-{
-	uint64_t since = map->leaving_out_since = rp_ticks(map->clock.cycles), taken;
-
-	note_progress();
-	rp_call_run(call);
-	note_progress();
-	taken = rp_ticks(map->clock.cycles) - since;
-	map->left_out += taken;
-	map->leaving_out_since = 0;
-	return taken;
 }
 
 void
@@ -110,7 +182,9 @@ rp_follow_startup(struct rp_call *call)
 
 	rp_unbind_weak_symbols();
 	map->finalized = false;
-	taken = leave_out(map, call);
+	begin_leaving_out(map);
+	rp_call_run(call);
+	taken = end_leaving_out(map);
 	map->start_up += first ? taken : 0;
 	if (call->result)
 		return;
@@ -125,14 +199,6 @@ rp_follow_startup(struct rp_call *call)
 	errno = saved;
 }
 
-static void
-remove_session(const void *handle)
-{
-	for (int i = 0; handle && i < mpi.session_count; i++)
-		if (mpi.sessions[i] == rp_handle_at(handle, 0))
-			mpi.sessions[i] = mpi.sessions[--mpi.session_count];
-}
-
 void
 rp_follow_shutdown(struct rp_call *call)
 {
@@ -140,18 +206,21 @@ rp_follow_shutdown(struct rp_call *call)
 
 	if (!rp_mpi.running)
 		rp_join_late();
-	pthread_mutex_lock(&mpi.lock);
-	if (call->row->session)
-		remove_session((const void *)call->args[call->row->session]);
-	else
-		rp_mpi.has_world = false;
-	map->finalized = !rp_mpi.has_world && !mpi.session_count;
-	if (rp_mpi.running && rp_mpi.strict && map->finalized)
-		rp_barriers_finish();
-	if (rp_mpi.running)
-		find_everyone(map);
-	pthread_mutex_unlock(&mpi.lock);
-	leave_out(map, call);
+	if (!call->row->session && rp_mpi.has_world && mpi.has_attribute) {
+		mpi.finalizing = call;
+		rp_outer_call = NULL;
+		note_progress();
+	} else {
+		begin_shutdown(call);
+	}
+	rp_call_run(call);
+	if (mpi.finalizing == call) { /* A callback has failed, and MPI has skipped the rest. */
+		mpi.finalizing = NULL;
+		rp_mpi.running = rp_mpi.has_world = false;
+		map->finalized = true;
+	} else {
+		end_leaving_out(map);
+	}
 }
 
 RP_RARE bool
@@ -164,10 +233,10 @@ rp_join_late(void)
 		return false;
 	pthread_mutex_lock(&mpi.lock);
 	if (!rp_mpi_learn()) {
-		map->unknown_mpi = mpi.seen = true;
+		mpi.seen = map->unknown_mpi = true;
 	} else if (!mpi.seen && !rp_mpi.Initialized(&started) && started &&
 	           !rp_mpi.Finalized(&ended) && !ended) {
-		map->bypassed = mpi.seen = true;
+		mpi.seen = map->bypassed = true;
 		begin_following(map, 0);
 	}
 	pthread_mutex_unlock(&mpi.lock);

@@ -166,6 +166,27 @@ memory(void)
 	free(words);
 }
 
+static int
+say_goodbye(MPI_Comm comm, int key, void *value, void *state)
+{
+	(void)comm, (void)key, (void)value, (void)state;
+	usleep(n * 1000);
+	return MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+}
+
+/* Rank 0 sends from within MPI_Finalize, after N milliseconds. */
+static void
+callback(void)
+{
+	int key, word;
+
+	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, say_goodbye, &key, NULL);
+	if (rank == 0)
+		MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+	else
+		MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 /* Its own pages, and those of the probe's file. */
 static long
 kilobytes(void)
@@ -209,8 +230,13 @@ main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = {{"cancel", cancel},     {"file", file},     {"window", window},
-	             {"requests", requests}, {"memory", memory}, {"communicators", communicators}};
+	} modes[] = {{"cancel", cancel},
+	             {"callback", callback},
+	             {"file", file},
+	             {"window", window},
+	             {"requests", requests},
+	             {"memory", memory},
+	             {"communicators", communicators}};
 	int provided;
 
 	MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
