@@ -157,6 +157,23 @@ calls_of() {
 	[ "$(verdict legal.rp)" = 'none []' ]
 }
 
+@test "calls through one helper are told apart by its callers, and an old shift is not given a line" {
+	through_helper() { calls_of "$@" | sed 's/;VecNorm|libpetsc.so+0x7/;dot|a.c:1/; s/site=[^ ]*/site=a.c:1/'; }
+	{ job 'proc  rank=0-1  -  -  -  state=finalized' && through_helper 0-1 3 4 3 4 && ACTIVE=1 through_helper 2 3 9 4 3 4; } >extra.rp
+	try -1 'deadlock-report --history extra.rp'
+	has "$output" 'rank [2]: made an extra call: collective 2 is Allreduce on world at a.c:1, called from main at a.c:9'
+	has "$output" '*        2  Allreduce at a.c:1 from a.c:4  Allreduce at a.c:1 from a.c:9'
+	try -1 "awk -F'\t' '\$1 != \"past\" || \$4 > 2' extra.rp | deadlock-report --brief"
+	has "$output" 'rank [2]: got out of step before the recorded history begins'
+}
+
+@test "a rank that exits without MPI_Init is the culprit of those that hang or fail in it" {
+	records 'proc  rank=1  -  -  -  size=3 state=exited' 'stack  rank=0  -  -  main|a.c:3;PMPI_Init' \
+		'proc  rank=2  -  -  -  state=exited cause=error call=Init error=lost' >in.rp
+	try -1 'deadlock-report --brief in.rp'
+	has "$output" $'Culprits: rank [1]\n  rank [1]: exited without calling MPI_Init'
+}
+
 @test "misuse is a verdict under --strict, and a note without" {
 	left='msg  rank=1  -  4  pending_receive  comm=0 peer=0 tag=2 request=1 site=a.c:5'
 	[ "$(job 'proc  rank=0-2  -  -  -  state=finalized strict=1' "$left" | verdict)" = 'misuse [1]' ]

@@ -69,6 +69,8 @@ add_sides(struct checker *self, enum rp_finding_kind kind, struct entry *v, size
 	const struct entry *majority = NULL;
 	int64_t largest = 0;
 
+	if (!n)
+		return;
 	rp_sort(v, n, sizeof(*v), compare_texts, NULL);
 	for (size_t first = 0, end = 0; first < n; first = end) {
 		int64_t size = 0;
@@ -78,14 +80,21 @@ add_sides(struct checker *self, enum rp_finding_kind kind, struct entry *v, size
 		majority = size > largest ? &v[first] : size == largest ? NULL : majority;
 		largest = RP_MAX(largest, size);
 	}
-	for (size_t i = 0; i < n; i++)
-		rp_add_finding(
-		    self->verdict,
-		    kind == RP_TYPE_SIDE ? self->verdict->misuse : self->verdict->mismatches,
-		    (struct rp_finding){kind,
-		                        !majority || compare_texts(majority, &v[i], NULL) != 0,
-		                        .op = v[i].op, .where = v[i].where, .number = v[i].number},
-		    v[i].ranks);
+	for (size_t i = 0; i < n; i++) {
+		const struct entry *other = compare_texts(&v[i], v, NULL) != 0 ? v : &v[n - 1];
+		struct rp_finding side = {
+		    kind,
+		    !majority || compare_texts(majority, &v[i], NULL) != 0,
+		    .op = v[i].op,
+		    .where = v[i].where,
+		    .number = v[i].number,
+		    .compared = other->op->kind == RP_PAST_OP ? other->op->where : NULL};
+
+		rp_add_finding(self->verdict,
+		               kind == RP_TYPE_SIDE ? self->verdict->misuse
+		                                    : self->verdict->mismatches,
+		               side, v[i].ranks);
+	}
 }
 
 /* Where no past record says, a rank that is in a collective is in its last one. */

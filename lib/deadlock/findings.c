@@ -20,6 +20,7 @@ shown_attrs(enum rp_finding_kind kind)
 	case RP_MISMATCH_SIDE:
 	case RP_EXTRA_COLLECTIVE:
 	case RP_SURPLUS_COLLECTIVE:
+	case RP_OUT_OF_STEP:
 	case RP_SKIPPED_COLLECTIVE:
 		return RP_STR("root op");
 	case RP_SIZE_SIDE:

@@ -40,6 +40,7 @@ enum rp_finding_kind {
 	RP_TYPE_SIDE,
 	RP_EXTRA_COLLECTIVE,
 	RP_SURPLUS_COLLECTIVE, /* it, or one before it, is extra */
+	RP_OUT_OF_STEP,        /* since before the history begins */
 	RP_SKIPPED_COLLECTIVE, /* `other` is what they skipped */
 
 	/* `op` names the communicator, on which these ranks have made `number` collectives. */
@@ -54,6 +55,7 @@ enum rp_finding_kind {
 	RP_GAVE_NO_DATA,
 	RP_ENTERED_FINALIZE,
 	RP_HAS_EXITED,
+	RP_EXITED_BEFORE_INIT,
 	RP_IS_AT,    /* `op` is a stack or the current call */
 	RP_DIED,     /* `op` has the cause */
 	RP_NOT_SEEN, /* `op` has the attr unseen or dropped */
@@ -74,7 +76,8 @@ struct rp_finding {
 	bool ignores_peer; /* messages that differ only in their peer are one finding */
 	bool peers_differ, calls_differ; /* among the operations that `op` stands for */
 	const struct rp_mpi_op *op, *other;
-	const struct rp_location *where; /* or NULL */
+	const struct rp_location *where;    /* or NULL */
+	const struct rp_location *compared; /* the call path of the other side, or NULL */
 	int64_t number;
 	struct rp_rankset ranks, awaited; /* who, and whom they wait for */
 };
@@ -86,6 +89,7 @@ struct rp_verdict {
 	struct rp_rankset culprits, without_data;
 	bool has_cycle;
 	bool is_stuck;        /* it is proven that some ranks wait for ever */
+	bool is_starting;     /* some ranks are in MPI_Init, and none is past it */
 	bool rests_on_stacks; /* there was no MPI state */
 	size_t snapshots;     /* how many there were then */
 

@@ -155,6 +155,13 @@ rp_class_waits(const struct rp_rank_class *class)
 	return class->waits && class->liveness == RP_LIVE;
 }
 
+/* Whether trace-run ended it for making no progress. */
+static inline bool
+rp_class_timed_out(const struct rp_rank_class *class)
+{
+	return class->death && rp_str_is(rp_attr(class->death->attrs, "cause"), "hang");
+}
+
 /* Whether it can do nothing until one of those waits ends. */
 static inline bool
 rp_class_is_blocked(const struct rp_rank_class *class)

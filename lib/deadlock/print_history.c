@@ -49,12 +49,29 @@ fill_cell(struct rp_buf *cell, const struct rp_history *group, int64_t number)
 	rp_show(cell, in_library ? op->where->user.place : op->site);
 }
 
+/* Calls that go through one helper function are told apart by its callers. */
+static void
+add_caller(struct printer *self, size_t column, int64_t number)
+{
+	const struct rp_mpi_op *op = rp_history_at(&self->groups.v[column], number);
+	struct rp_frame caller = {0};
+
+	for (size_t i = 0; op && !caller.name.n && i < RP_MIN(self->groups.n, MOST_COLUMNS); i++) {
+		const struct rp_mpi_op *other = rp_history_at(&self->groups.v[i], number);
+
+		caller = rp_differing_caller(op->where, other ? other->where : NULL);
+	}
+	rp_buf_adds(&self->cell, caller.name.n ? " from " : "");
+	rp_show(&self->cell, caller.place.n ? caller.place : caller.name);
+}
+
 /* The heading is the row of number -1. */
 static void
 fill_column(struct printer *self, size_t column, int64_t number)
 {
 	if (number >= 0) {
 		fill_cell(&self->cell, &self->groups.v[column], number);
+		add_caller(self, column, number);
 	} else {
 		self->cell.n = 0;
 		rp_rankset_phrase(&self->cell, &self->groups.v[column].ranks, self->ranges);

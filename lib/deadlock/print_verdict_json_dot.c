@@ -92,6 +92,8 @@ add_details(struct rp_json *json, const struct rp_finding *finding, const struct
 	} else if (finding->kind >= RP_MISMATCH_SIDE && finding->kind <= RP_OLDER_DIFFERENCE) {
 		rp_json_index(json, "number", finding->number);
 		add_number_attr(json, "size", op, "size");
+		add_text(json, "called_from", "",
+		         rp_differing_caller(finding->where, finding->compared).place);
 	}
 }
 

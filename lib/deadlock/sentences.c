@@ -65,11 +65,11 @@ rp_verdict_meaning(const struct rp_verdict *verdict)
 const char *
 rp_verdict_advice(const struct rp_verdict *verdict)
 {
-	if (verdict->kind == RP_DEADLOCK && !verdict->is_stuck)
+	if (verdict->kind == RP_DEADLOCK && !verdict->is_stuck && !verdict->is_starting)
 		return "This is not proven: a rank that only polls, as with MPI_Test, may be working in between and may go on by itself.";
 	if (!verdict->rests_on_stacks)
 		return NULL;
-	if (verdict->state->has_unseen)
+	if (verdict->state->has_unseen || verdict->is_starting)
 		return "Stacks prove neither a deadlock nor health.";
 	return verdict->snapshots > 1
 	           ? "Stacks prove neither a deadlock nor health. To see who waits for whom, run the job under trace-run."
@@ -278,18 +278,21 @@ describe_call(struct rp_buf *out, const struct rp_finding *finding)
 {
 	static const struct {
 		const char *before, *after;
-	} words[] = {[RP_WAITS_IN_OP] = {"in ", ""},
-	             [RP_IN_UNFOLLOWED_CALL] = {"in ", ", a call whose waiting is not followed"},
-	             [RP_WAITS_FOR_FREED_REQUEST] = {"in ", ", with a request that has been freed"},
-	             [RP_HOLDS_LOCK] = {"holds ", ""},
-	             [RP_TAGS_DIFFER] = {"", ": the tags differ"},
-	             [RP_COMMS_DIFFER] = {"", ": the communicators differ"},
-	             [RP_MISMATCH_SIDE] = {"", ""},
-	             [RP_SIZE_SIDE] = {"", ""},
-	             [RP_TYPE_SIDE] = {"", ""},
-	             [RP_EXTRA_COLLECTIVE] = {"made an extra call: ", ""},
-	             [RP_SURPLUS_COLLECTIVE] = {"made more calls than the other members: ", ""},
-	             [RP_SKIPPED_COLLECTIVE] = {"", ""}};
+	} words[] = {
+	    [RP_WAITS_IN_OP] = {"in ", ""},
+	    [RP_IN_UNFOLLOWED_CALL] = {"in ", ", a call whose waiting is not followed"},
+	    [RP_WAITS_FOR_FREED_REQUEST] = {"in ", ", with a request that has been freed"},
+	    [RP_HOLDS_LOCK] = {"holds ", ""},
+	    [RP_TAGS_DIFFER] = {"", ": the tags differ"},
+	    [RP_COMMS_DIFFER] = {"", ": the communicators differ"},
+	    [RP_MISMATCH_SIDE] = {"", ""},
+	    [RP_SIZE_SIDE] = {"", ""},
+	    [RP_TYPE_SIDE] = {"", ""},
+	    [RP_EXTRA_COLLECTIVE] = {"made an extra call: ", ""},
+	    [RP_SURPLUS_COLLECTIVE] = {"made more calls than the other members: ", ""},
+	    [RP_OUT_OF_STEP] = {"got out of step before the recorded history begins: ", ""},
+	    [RP_SKIPPED_COLLECTIVE] = {"", ""}};
+	struct rp_frame caller = rp_differing_caller(finding->where, finding->compared);
 	const struct rp_mpi_op *other = finding->other;
 	bool skips = finding->kind == RP_SKIPPED_COLLECTIVE,
 	     polls = finding->kind == RP_WAITS_IN_OP && rp_op_has_flag(finding->op, "polled");
@@ -298,6 +301,10 @@ describe_call(struct rp_buf *out, const struct rp_finding *finding)
 		add_skipped(out, other);
 	rp_buf_adds(out, polls ? "polling for " : words[finding->kind].before);
 	add_op(out, finding, finding->op);
+	if (caller.name.n) {
+		rp_buf_adds(out, ", called from ");
+		add_frame(out, caller);
+	}
 	if (other && !skips) {
 		rp_buf_adds(out, "; ");
 		rp_rankset_phrase(out, &other->ranks, RP_USUAL_RANGES);
@@ -362,6 +369,8 @@ describe_activity(struct rp_buf *out, const struct rp_finding *finding)
 	    [RP_GAVE_NO_DATA] = "gave no data",
 	    [RP_ENTERED_FINALIZE] = "entered MPI_Finalize",
 	    [RP_HAS_EXITED] = "exited",
+	    [RP_EXITED_BEFORE_INIT] =
+	        "exited without calling MPI_Init, in which the others wait for it",
 	    [RP_IS_AT] = ""};
 	const struct rp_mpi_op *op = finding->op;
 	bool only_outside = finding->kind <= RP_COMPUTED_UNTIL_KILLED && op &&

@@ -91,23 +91,52 @@ largest_of(const rp_histories *histories)
 	return largest;
 }
 
+/*
+ * Whether the history reaches back to before the gap. If not, the gap only marks where the history
+ * begins, and the call that caused it is older.
+ */
+static bool
+was_in_step(const struct rp_history *group, const struct rp_history *largest, struct gap gap)
+{
+	const struct rp_history *longer = gap.length > 0 ? group : largest,
+	                        *shorter = gap.length > 0 ? largest : group;
+	int64_t number = gap.number - 1;
+
+	while (pair_up(longer, shorter, number, 0) &&
+	       pair_up(longer, shorter, number, llabs(gap.length)))
+		number--;
+	return number <= 0 || pair_up(longer, shorter, number, 0);
+}
+
+static const struct rp_location *
+location_at(const struct rp_history *history, int64_t number)
+{
+	const struct rp_mpi_op *op = rp_history_at(history, number);
+
+	return op ? op->where : NULL;
+}
+
 static void
 add_sides(struct rp_verdict *verdict, const rp_histories *histories, const struct gap *gaps,
           bool is_tie)
 {
 	const struct rp_history *largest = largest_of(histories);
-	int64_t first = INT64_MAX;
+	size_t first = 0;
 
 	for (size_t i = 0; i < histories->n; i++)
-		if (gaps[i].gain)
-			first = RP_MIN(first, gaps[i].number);
+		if (gaps[i].gain && (!gaps[first].gain || gaps[i].number < gaps[first].number))
+			first = i;
 	for (size_t i = 0; i < histories->n; i++) {
 		const struct rp_history *group = &histories->v[i];
-		int64_t number = gaps[i].gain ? gaps[i].number : first;
-		struct rp_finding side = {RP_MISMATCH_SIDE, is_tie || gaps[i].gain,
-		                          .op = rp_history_at(group, number), .number = number};
+		int64_t number = gaps[gaps[i].gain ? i : first].number;
+		struct rp_finding side = {
+		    RP_MISMATCH_SIDE, is_tie || gaps[i].gain, .op = rp_history_at(group, number),
+		    .number = number,
+		    .compared = location_at(gaps[i].gain ? largest : &histories->v[first], number)};
 
-		if (gaps[i].gain && gaps[i].length > 0) {
+		if (gaps[i].gain && !was_in_step(group, largest, gaps[i])) {
+			side.kind = RP_OUT_OF_STEP;
+		} else if (gaps[i].gain && gaps[i].length > 0) {
 			side.kind = RP_EXTRA_COLLECTIVE;
 		} else if (gaps[i].gain) {
 			side.kind = RP_SKIPPED_COLLECTIVE;

@@ -148,6 +148,21 @@ find_user_frame(struct rp_location *where, struct rp_str path)
 	where->entry = entry_of(after);
 }
 
+struct rp_frame
+rp_differing_caller(const struct rp_location *where, const struct rp_location *other)
+{
+	struct rp_str ours, theirs, frame, their_frame;
+
+	if (!where || !other || !rp_str_equal(where->user.place, other->user.place))
+		return (struct rp_frame){0};
+	ours = where->path;
+	theirs = other->path;
+	while (rp_path_next(&ours, &frame) && frame.p != where->user.name.p)
+		if (!rp_path_next(&theirs, &their_frame) || !rp_str_equal(frame, their_frame))
+			return rp_frame_split(frame);
+	return (struct rp_frame){0};
+}
+
 /* A path that was an attr has its spaces escaped. */
 static void
 add_with_spaces(struct rp_buf *out, struct rp_str path)

@@ -25,6 +25,13 @@ rp_is_behind_library(const struct rp_location *where)
 	return where && where->entry.n;
 }
 
+/*
+ * If both have the same line of the user's, as in a helper function, the frame above it in which
+ * WHERE first differs from OTHER. Otherwise its name is empty. Either may be NULL.
+ */
+struct rp_frame rp_differing_caller(const struct rp_location *where,
+                                    const struct rp_location *other);
+
 /* Whether the C library calls exit, with none of the program's frames on the stack. */
 static inline bool
 rp_is_return_from_main(const struct rp_location *where)

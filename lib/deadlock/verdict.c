@@ -67,8 +67,7 @@ find_doubt(const struct rp_verdict *verdict)
 		is_blocked |= class->liveness == RP_LIVE && !class->has_gaps &&
 		              (class->current_call || (class->waits && class->was_killed));
 		has_gaps |= class->has_gaps && class->liveness != RP_DONE;
-		timed_out |=
-		    class->death && rp_str_is(rp_attr(class->death->attrs, "cause"), "hang");
+		timed_out |= rp_class_timed_out(class);
 		ended |= class->was_killed ||
 		         (class->has_data &&
 		          rp_rankset_meets(&class->ranks, &state->status.in_state[RP_EXITED]));
@@ -124,10 +123,12 @@ static void
 describe_ranks(struct rp_verdict *verdict)
 {
 	const struct rp_mpi_state *state = verdict->state;
+	bool timed_out = false;
 
 	for (size_t i = 0; i < state->classes.n; i++) {
 		const struct rp_rank_class *class = &state->classes.v[i];
 
+		timed_out |= rp_class_timed_out(class);
 		if (class->liveness == RP_NO_DATA && class->is_in_job &&
 		    (state->has_mpi_state || (!class->stacks.n && !class->death)))
 			rp_rankset_add_set(&verdict->without_data, &class->ranks);
@@ -137,6 +138,8 @@ describe_ranks(struct rp_verdict *verdict)
 		    rp_str_is(rp_attr(class->death->attrs, "cause"), "terminated"))
 			verdict->signal = rp_attr(class->death->attrs, "signal");
 	}
+	if (timed_out) /* The launcher's signal was its answer to that. */
+		verdict->signal.n = 0;
 	verdict->quiet_for = quiet_before_end(verdict);
 	add_unseen(verdict);
 }
@@ -149,6 +152,36 @@ is_in_misused_call(const struct rp_mpi_state *state)
 		if (rp_class_freed_request(&state->classes.v[i]))
 			return true;
 	return false;
+}
+
+static bool
+is_in_init(const struct rp_rank_class *class)
+{
+	const struct rp_mpi_op *stack = rp_class_stack(class, 0);
+
+	return (stack && rp_str_among(stack->where->call, "Init Init_thread")) ||
+	       (class->death && rp_str_among(class->death->call, "Init Init_thread"));
+}
+
+/* MPI_Init waits for all ranks, so it hangs or fails if one of them has exited without it. */
+static void
+blame_exits_before_init(struct rp_verdict *verdict)
+{
+	const struct rp_mpi_state *state = verdict->state;
+
+	for (size_t i = 0; i < state->classes.n; i++)
+		verdict->is_starting |= !state->has_mpi_state && is_in_init(&state->classes.v[i]);
+	for (size_t i = 0; verdict->is_starting && i < state->classes.n; i++) {
+		const struct rp_rank_class *class = &state->classes.v[i];
+
+		if (class->liveness == RP_DONE && !class->has_gaps &&
+		    rp_rankset_meets(&class->ranks, &state->status.in_state[RP_EXITED]))
+			rp_add_finding(
+			    verdict, verdict->waits,
+			    (struct rp_finding){RP_EXITED_BEFORE_INIT, .is_culprit = true},
+			    &class->ranks);
+	}
+	propose(verdict, RP_DEADLOCK, verdict->waits, true);
 }
 
 /* A cause outranks what follows from it: a death or a mismatch, then a deadlock, then a stall. */
@@ -165,6 +198,7 @@ judge(struct rp_verdict *verdict)
 	rp_find_misuse(verdict);
 	if (state->is_strict && is_in_misused_call(state))
 		propose(verdict, RP_MISUSE, verdict->misuse, true);
+	blame_exits_before_init(verdict);
 	crashed = verdict->first_death && verdict->kind == RP_NO_FINDING &&
 	          !(rp_table_count(verdict->mismatches) && rp_may_have_died_of_mismatch(verdict));
 	rp_add_deaths(verdict, crashed);
@@ -172,7 +206,8 @@ judge(struct rp_verdict *verdict)
 	propose(verdict, RP_MISMATCH, verdict->mismatches, true);
 	verdict->is_stuck =
 	    (verdict->is_stuck || waits.has_deadlock) && !rp_pollers_may_release_all(state);
-	verdict->rests_on_stacks = !state->has_mpi_state && state->has_stacks && !crashed;
+	verdict->rests_on_stacks =
+	    !state->has_mpi_state && state->has_stacks && !verdict->culprits.n;
 	if (verdict->rests_on_stacks)
 		rp_judge_stacks(verdict);
 	else if (state->has_mpi_state)

@@ -65,8 +65,7 @@ finalize_is_held_up(const struct reporter *self)
 		if (class->liveness == RP_MOVING || rp_class_waits(class))
 			return false;
 		has_finalized |= class->liveness == RP_DONE && class->has_data;
-		timed_out |=
-		    class->death && rp_str_is(rp_attr(class->death->attrs, "cause"), "hang");
+		timed_out |= rp_class_timed_out(class);
 		timed_out |= class->liveness == RP_DONE && class->stacks.n;
 	}
 	return timed_out && has_finalized;
