@@ -108,10 +108,10 @@ live_verdict_is() {
 	[ "$(trace-cat -q run | verdict)" = 'deadlock [0,3]' ]
 }
 
-@test "LAMMPS: none while it runs and when it ends, and a frozen rank is named" {
+@test "LAMMPS: none while it runs and when it ends under --strict, and a frozen rank is named" {
 	need_lammps
 	need_ptrace
-	mpi 4 trace-run -o run lmp -in "$MELT" -log none -screen none
+	mpi 4 trace-run --strict -o run lmp -in "$MELT" -log none -screen none
 	try 'deadlock-report run'
 	has "$output" 'Verdict: none'
 	sed 's/^run.*/run 10000000/' "$MELT" >in.melt
