@@ -1,50 +1,40 @@
-#shellcheck shell = bash
-#Taking the stacks of 17 hung ranks; merging and judging a million.
+# shellcheck shell=bash
+# Taking the stacks of 17 hung ranks; merging and judging a million.
 
-each_rank()
-{
-	for
-		pid in "${pids[@]}";
-	do
-		"$@"
-		"$pid" 2 > / dev / null done
+each_rank() {
+	for pid in "${pids[@]}"; do
+		"$@" "$pid" 2>/dev/null
+	done
 }
 
-against()
-{
-	local theirs theirs =
-	    $(best 2 each_rank "${@:3}") same stack -
-	    grab 15 "$(grep -c '^#.*PMPI_Barrier' out)" row 'stack-grab, 17 ranks' "$1"
-	                                                                           "$ours"
-	                                                                           "$theirs" s "$2"
+against() {
+	local theirs
+	theirs=$(best 2 each_rank "${@:3}")
+	same stack-grab 15 "$(grep -c '^#.*PMPI_Barrier' out)"
+	row 'stack-grab, 17 ranks' "$1" "$ours" "$theirs" s "$2"
 }
 
-"${MPIRUN[@]}" --timeout 600 - n 17 "$BUILD/test/apps/hang" > ready</ dev / null 2> & 1 &job =
-    $ !until["$(grep -c ready ready)" = 17];
-do
-	sleep 0.1;
-done mapfile -
-        t pids < <(pgrep - P "$job") ours =
-                      $(best 5 stack - grab-- job "$job") same stack -
-                      grab 15 "$(grep -c PMPI_Barrier out)" against 'gdb -batch' '>=50' gdb -
-                      batch - ex 'thread apply all bt' - p against 'eu-stack -s -m -i' '>=8' eu -
-                      stack - s - m - i - p ours = $(best 5 stack - grab-- vars-- job "$job")
-                          same 'stack-grab --vars' 17 "$(grep -c '^var.*;main|[^;]*name=rank ' out)" theirs =
-                              $(best 2 each_rank gdb - batch - ex 'thread apply all bt full' - p)
-                                  row 'the same with --vars' 'gdb, bt full' "$ours"
-                                                                            "$theirs" s '>=50' kill
-                              "$job" wait "$job" ||
-                              true
+"${MPIRUN[@]}" --timeout 600 -n 17 "$BUILD/test/apps/hang" >ready </dev/null 2>&1 &
+job=$!
+until [ "$(grep -c ready ready)" = 17 ]; do sleep 0.1; done
+mapfile -t pids < <(pgrep -P "$job")
+ours=$(best 5 stack-grab --job "$job")
+same stack-grab 15 "$(grep -c PMPI_Barrier out)"
+against 'gdb -batch' '>=50' gdb -batch -ex 'thread apply all bt' -p
+against 'eu-stack -s -m -i' '>=8' eu-stack -s -m -i -p
+ours=$(best 5 stack-grab --vars --job "$job")
+same 'stack-grab --vars' 17 "$(grep -c '^var.*;main|[^;]*name=rank ' out)"
+theirs=$(best 2 each_rank gdb -batch -ex 'thread apply all bt full' -p)
+row 'the same with --vars' 'gdb, bt full' "$ours" "$theirs" s '>=50'
+kill "$job"
+wait "$job" || true
 
-#py - spy's --native also puts the two kinds of frames together.
-                              spy = $ROOT / build / conda / envs / py - spy / bin / py -
-                                        spy if[-x "$spy"] &&
-                                    has_open_mpi && / usr / bin / python3 - c 'import mpi4py' 2> /
-                     dev / null;
-then "${MPIRUN[@]}" --timeout 600 - n 17 / usr / bin / python3 "$ROOT/test/python/job.py" rest >
-    ready</ dev / null 2> & 1 &job = $ !until["$(grep -o ready ready | wc -l)" = 17];
-do
-	sleep 0.1; done
+# py-spy's --native also puts the two kinds of frames together.
+spy=$ROOT/build/conda/envs/py-spy/bin/py-spy
+if [ -x "$spy" ] && has_open_mpi && /usr/bin/python3 -c 'import mpi4py' 2>/dev/null; then
+	"${MPIRUN[@]}" --timeout 600 -n 17 /usr/bin/python3 "$ROOT/test/python/job.py" rest >ready </dev/null 2>&1 &
+	job=$!
+	until [ "$(grep -o ready ready | wc -l)" = 17 ]; do sleep 0.1; done
 	mapfile -t pids < <(pgrep -P "$job")
 	ours=$(best 5 stack-grab --job "$job")
 	expected=$(grep -c ';rest|job.py' out)
@@ -57,7 +47,7 @@ else
 	absent 'stack-grab, 17 Python ranks' py-spy
 fi
 
-#held LABEL MILLISECONDS OPTION... : as the thread itself sees it.
+# held LABEL MILLISECONDS OPTION...: as the thread itself sees it.
 held() {
 	"$BUILD/test/apps/victim" spin 200 >held &
 	job=$!
