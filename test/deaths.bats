@@ -123,6 +123,22 @@ told_once() {
 	told_once job 'Verdict: crash' 'Culprits: rank [1]'
 }
 
+@test "a rank's state is that at the first death, unless it then ends by itself" {
+	export PMI_SIZE=2 PMI_JOBID=7
+	for last in 'sleep=100000' -; do
+		rm -f go job.log
+		start env PMI_RANK=0 trace-run -o job sh -c "echo ready; until [ -e go ]; do sleep 0.05; done; exec $APPS/steps +late moved $last"
+		eventually grep -q ready job.log
+		PMI_RANK=1 try -139 "trace-run -o job $APPS/handlers none"
+		touch go
+		eventually grep -q moved job.log
+		[ "$last" = - ] || kill "$JOB"
+		wait "$JOB" || true
+		grep ^proc job/rank-0.rp | tail -n 1 | grep -oE 'state=[a-z]+|snap=[0-9]+' | xargs >>ends
+	done
+	[ "$(xargs <ends)" = 'state=killed snap=1 state=exited snap=2' ]
+}
+
 @test "--kill-on-deadlock ends a deadlock and waits for a slow rank; --kill-on-hang says why it kills" {
 	launch deadlock 2 --hang-timeout 300ms --kill-on-deadlock "$(app hang)"
 	launch slow 1 --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init sleep=2500 barrier finalize : \
@@ -131,7 +147,7 @@ told_once() {
 		-n 1 trace-run -o polls --hang-timeout 300ms --kill-on-deadlock "$(app steps)" init barrier finalize
 	launch mutex 2 --hang-timeout 1s --kill-on-hang "$(app deaths)" mutex
 	wait "${LAUNCHED[@]}"
-	[ "$(cat {deadlock,slow,polls,mutex}.status | xargs)" = '124 0 0 124' ]
+	[ "$(cat {deadlock,slow,polls,mutex}.status | xargs)" = '124 0 0 124' ] || fail "$(tail ./*.status ./*.err ./*.out)"
 	grep -q 'polled=1' polls/rank-0.rp
 	told_once deadlock 'ending the job with status 124: it is deadlocked' 'Verdict: deadlock' 'Culprits: ranks [0-1]'
 	lacks "$(<slow.err)" trace-run

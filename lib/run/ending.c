@@ -26,6 +26,20 @@
 /* An abort or an error this soon after SIGTERM is the program's answer to it. */
 #define ANSWERS_WITHIN (5 * RP_SECOND)
 
+/*
+ * The state at another rank's death is kept for this long, since a rank may react to that death
+ * before the launcher ends it.
+ */
+#define STATE_KEPT_FOR (25 * RP_SECOND)
+
+static void
+stop_keeping_state(struct rp_recorder *self)
+{
+	if (self->ending.kept_until)
+		rp_map_death(self->map)->snapshot_is_final = false;
+	self->ending.kept_until = 0;
+}
+
 static bool
 is_fault(int signal)
 {
@@ -61,6 +75,9 @@ set_death(struct rp_recorder *self, struct rp_death_note death)
 			death.signal = self->child->ending_signal;
 		*death.call = *death.argument = *death.error = '\0';
 	}
+	if (death.cause != RP_CAUSE_TERMINATED)
+		stop_keeping_state(self);
+	self->ending.kept_until = 0;
 	self->ending.death = death;
 	rp_snapshot_update_attrs(self);
 }
@@ -203,6 +220,10 @@ save_for_other_rank(struct rp_recorder *self)
 	if (!rp_snapshot_is_fresh(self))
 		rp_snapshot_take(self, true, NULL);
 	save(self);
+	if (!ending->death.cause) {
+		rp_map_death(self->map)->snapshot_is_final = true;
+		ending->kept_until = rp_now() + STATE_KEPT_FOR;
+	}
 }
 
 void
@@ -212,6 +233,10 @@ rp_ending_watch(struct rp_recorder *self)
 
 	rp_oom_watch(&self->oom);
 	forget_earlier_program(self);
+	if (rp_now() >= ending->kept_until ||
+	    (self->options->hang_timeout &&
+	     rp_recorder_idle_time(self) >= self->options->hang_timeout))
+		stop_keeping_state(self);
 	if (self->marks & RP_MARK_ENDING && !ending->saved)
 		save_for_other_rank(self);
 	if (ending->report_at && rp_now() >= ending->report_at)
@@ -269,8 +294,12 @@ rp_ending_conclude(struct rp_recorder *self)
 	struct rp_death_note death;
 
 	forget_earlier_program(self);
-	if (self->ending.death.cause || !(death = death_by_status(self)).cause)
+	if (self->ending.death.cause)
 		return;
+	if (!(death = death_by_status(self)).cause) {
+		stop_keeping_state(self);
+		return;
+	}
 	set_death(self, death);
 	if (!has_state_to_save(self))
 		return;

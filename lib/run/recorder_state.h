@@ -49,6 +49,7 @@ struct rp_run_ending {
 	bool by_oom_killer;
 	struct rp_buf traceback; /* of a Python exception */
 	int64_t noticed;         /* when another rank's death was, or 0 */
+	int64_t kept_until;      /* until when the state at that death stays the last, or 0 */
 	int64_t report_at;       /* when this rank is to print the verdict, or 0 */
 	int64_t signal_seen;     /* the last value of the child's told_to_end */
 	bool saved, announced;
