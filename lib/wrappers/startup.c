@@ -233,10 +233,12 @@ rp_join_late(void)
 		return false;
 	pthread_mutex_lock(&mpi.lock);
 	if (!rp_mpi_learn()) {
-		mpi.seen = map->unknown_mpi = true;
+		map->unknown_mpi = true;
+		mpi.seen = true;
 	} else if (!mpi.seen && !rp_mpi.Initialized(&started) && started &&
 	           !rp_mpi.Finalized(&ended) && !ended) {
-		mpi.seen = map->bypassed = true;
+		map->bypassed = true;
+		mpi.seen = true;
 		begin_following(map, 0);
 	}
 	pthread_mutex_unlock(&mpi.lock);
