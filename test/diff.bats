@@ -304,7 +304,7 @@ repeats() {
 		rows_are
 	done
 	try -2 'trace-diff --metric calls --by avg stats.rp new.rp'
-	says 'trace-fold --metric calls'
+	says 'trace-fold --ranks --metric calls'
 	try -1 'trace-diff --metric calls --by avg <(trace-fold --ranks --metric calls base.rp) new.rp'
 }
 

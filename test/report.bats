@@ -174,6 +174,7 @@ sampled() {
 	has "$output" 'HOTTEST LINES'
 	has "$output" 'rank 1                Verlet::run > PairLJ::compute at pair.cpp:75'
 	has "$output" 'MPI_Send at libmd.so+0x20'
+	has "$output" 'dump at a.c:3 > fsync > (file I/O)'
 	lacks "$output" 'CALL TREE'
 }
 

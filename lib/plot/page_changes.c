@@ -1,6 +1,7 @@
 /* Draws the page's table of the paths that trace-diff gave a verdict. */
 #include <math.h>
 
+#include "calltree/frame_names.h"
 #include "plot/pictures.h"
 
 enum { MOST_ROWS = 50 };
@@ -21,6 +22,7 @@ struct row {
 	const struct verdict *verdict;
 	uint32_t node;
 	double was, now;
+	bool is_mpi; /* Work comes first, since MPI calls may only wait for it. */
 };
 
 typedef RP_ARRAY(struct row) row_list;
@@ -34,6 +36,8 @@ compare_rows(const void *a, const void *b, void *unused)
 	(void)unused;
 	if (x->verdict != y->verdict)
 		return RP_COMPARE(x->verdict, y->verdict);
+	if (x->is_mpi != y->is_mpi)
+		return RP_COMPARE(x->is_mpi, y->is_mpi);
 	return first != second ? RP_COMPARE(second, first) : RP_COMPARE(x->node, y->node);
 }
 
@@ -51,8 +55,8 @@ find_rows(const struct rp_changes *changes, double scale)
 				    (struct row){&verdicts[i], node,
 				                 scale * (double)(change->is_own ? change->own_was
 				                                                 : change->was),
-				                 scale * (double)(change->is_own ? change->own_now
-				                                                 : change->now)};
+				                 scale * (double)(change->is_own ? change->own_now : change->now),
+rp_frame_is_mpi(rp_frame_split(rp_tree_frame(changes->paths, node)))};
 	}
 	rp_sort(rows.v, rows.n, sizeof(*rows.v), compare_rows, NULL);
 	return rows;

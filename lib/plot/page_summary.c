@@ -31,7 +31,9 @@ label_contents(struct rp_markup *doc)
 	int64_t ranks = count_ranks(data);
 
 	rp_buf_adds(&doc->text, data->has_changes ? "Comparison of " : "");
-	if (flame->boxes.n > 1)
+	if (flame->boxes.n > 1 && rp_unnamed_function_module(flame->boxes.v[1].frame).n)
+		rp_label_name(doc, rp_unnamed_function_module(flame->boxes.v[1].frame));
+	else if (flame->boxes.n > 1)
 		rp_label_name(doc, flame->boxes.v[1].frame.name);
 	else
 		rp_buf_adds(&doc->text, data->has_changes ? "two runs"

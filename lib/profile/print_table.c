@@ -39,6 +39,7 @@ struct printer {
 	const struct rp_breakdown *breakdown;
 	const struct rp_table_layout *layout;
 	enum table table;
+	bool ends_in_mpi; /* the line at hand */
 	RP_ARRAY(struct line) lines;
 	RP_ARRAY(struct rp_frame) frames;
 	struct rp_buf text, cells[COLUMNS], name, shown, tail;
@@ -128,6 +129,13 @@ prepend(struct rp_buf *text, struct rp_str more)
 	text->n += more.n;
 }
 
+/* A hot line in a library is known by the line that called it. An MPI call names that itself. */
+static bool
+shows_callers_line(const struct printer *self, bool is_important)
+{
+	return self->layout->shows_lines && (self->table != HOT || (is_important && !self->ends_in_mpi));
+}
+
 /* Puts FRAME before the tail if it fits ROOM. Only an IMPORTANT one is cut to make it fit. */
 static bool
 prepend_caller(struct printer *self, struct rp_frame frame, size_t room, bool is_important)
@@ -137,7 +145,7 @@ prepend_caller(struct printer *self, struct rp_frame frame, size_t room, bool is
 	struct rp_str name =
 	    fit_frame(self, frame,
 	              is_important ? RP_MIN(RP_MAX(left, LEAST_NAME), LONGEST_NAME) : LONGEST_NAME,
-	              self->layout->shows_lines && self->table != HOT);
+	              shows_callers_line(self, is_important));
 
 	if (rp_columns_of(name) > left)
 		return false;
@@ -165,7 +173,7 @@ static void
 add_chain(struct printer *self, const struct rp_frame *frames, size_t count, size_t room)
 {
 	size_t at = count - 1, user = last_known_frame(frames, count);
-	bool is_mpi = rp_frame_is_mpi(frames[at]);
+	bool is_mpi = self->ends_in_mpi = rp_frame_is_mpi(frames[at]);
 
 	self->tail.n = 0;
 	rp_buf_add(&self->tail,

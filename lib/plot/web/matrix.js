@@ -9,7 +9,7 @@
  * @property {string} cells the lightest first
  */
 
-const MATRIX_SIDE = 480, LEAST_MATRIX_CELL = 2;
+const MATRIX_SIDE = 480, LEAST_MATRIX_CELL = 3;
 
 class Matrix {
     /**
@@ -53,7 +53,10 @@ class Matrix {
         const {chart, data} = this, gap = chart.height / chart.down.length >= 8 ? 1 : 0;
         const palette = data.legend.map((_, i) => colourOf(`imbalance${i}`));
         for (const {row, column, colour} of this.cells) {
-            const left = Math.round(chart.left(column)), top = chart.top(row);
+            if (column >= chart.across.high || row >= chart.down.high || column < chart.across.low || row < chart.down.low)
+                continue;
+            const left = Math.min(Math.round(chart.left(column)), chart.width - LEAST_MATRIX_CELL);
+            const top = Math.min(chart.top(row), chart.height - LEAST_MATRIX_CELL);
             context.fillStyle = palette[colour];
             context.fillRect(
                 left, top,

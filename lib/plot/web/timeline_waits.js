@@ -86,7 +86,8 @@ class WaitsOverlay {
      * @param {typeof this.segments} segments
      */
     drawPath(context, segments) {
-        const {chart} = this, hasSteps = segments.length < chart.width / WIDTH_OF_A_STEP;
+        const {chart} = this, places = new Set(segments.map(({from}) => Math.round(chart.left(from) / 3)));
+        const hasSteps = places.size < chart.width / WIDTH_OF_A_STEP;
         context.beginPath();
         for (const {line, from, to} of segments) {
             const left = Math.max(chart.left(from), -9), y = this.middleOf(line);
@@ -104,18 +105,19 @@ class WaitsOverlay {
 
     /**
      * @param {CanvasRenderingContext2D} context
-     * @param {typeof this.messages} messages
+     * @param {typeof this.messages} messages the longest wait first
      */
     drawMessages(context, messages) {
         const {chart, data} = this, {down} = chart;
         const inView = messages.filter(
             ({fromLine, toLine}) => [fromLine, toLine].some(
                 line => line >= down.low && line < down.high));
-        const isCrowded = inView.length > chart.width * chart.height / AREA_OF_AN_ARROW;
-        this.arrows = isCrowded ? [] : inView;
-        if (isCrowded)
+        const room = chart.width * chart.height / AREA_OF_AN_ARROW, isCrowded = inView.length > room;
+        const isZoomed = chart.across.length < (chart.home.high - chart.home.low) / 3;
+        this.arrows = isCrowded ? inView.slice(0, isZoomed ? room / 2 : 0) : inView;
+        if (isCrowded && !isZoomed)
             this.note += '; zoom in to see messages';
-        else if (this.showsMessages.checked && !data.hasAllMessages)
+        else if (isCrowded || (this.showsMessages.checked && !data.hasAllMessages))
             this.note += '; only the messages with the longest waits';
         context.beginPath();
         for (const arrow of this.arrows) {
