@@ -51,12 +51,14 @@ find_rows(const struct rp_changes *changes, double scale)
 
 		for (size_t i = 0; change->verdict.n && i < RP_COUNT(verdicts); i++)
 			if (rp_str_is(change->verdict, verdicts[i].name))
-				*RP_PUSH(rows) =
-				    (struct row){&verdicts[i], node,
-				                 scale * (double)(change->is_own ? change->own_was
-				                                                 : change->was),
-				                 scale * (double)(change->is_own ? change->own_now : change->now),
-rp_frame_is_mpi(rp_frame_split(rp_tree_frame(changes->paths, node)))};
+				*RP_PUSH(rows) = (struct row){
+				    &verdicts[i], node,
+				    scale *
+				        (double)(change->is_own ? change->own_was : change->was),
+				    scale *
+				        (double)(change->is_own ? change->own_now : change->now),
+				    rp_frame_is_mpi(
+				        rp_frame_split(rp_tree_frame(changes->paths, node)))};
 	}
 	rp_sort(rows.v, rows.n, sizeof(*rows.v), compare_rows, NULL);
 	return rows;

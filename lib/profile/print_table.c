@@ -133,7 +133,8 @@ prepend(struct rp_buf *text, struct rp_str more)
 static bool
 shows_callers_line(const struct printer *self, bool is_important)
 {
-	return self->layout->shows_lines && (self->table != HOT || (is_important && !self->ends_in_mpi));
+	return self->layout->shows_lines &&
+	       (self->table != HOT || (is_important && !self->ends_in_mpi));
 }
 
 /* Puts FRAME before the tail if it fits ROOM. Only an IMPORTANT one is cut to make it fit. */

@@ -53,7 +53,8 @@ class Matrix {
         const {chart, data} = this, gap = chart.height / chart.down.length >= 8 ? 1 : 0;
         const palette = data.legend.map((_, i) => colourOf(`imbalance${i}`));
         for (const {row, column, colour} of this.cells) {
-            if (column >= chart.across.high || row >= chart.down.high || column < chart.across.low || row < chart.down.low)
+            if (column >= chart.across.high || row >= chart.down.high ||
+                column < chart.across.low || row < chart.down.low)
                 continue;
             const left = Math.min(Math.round(chart.left(column)), chart.width - LEAST_MATRIX_CELL);
             const top = Math.min(chart.top(row), chart.height - LEAST_MATRIX_CELL);

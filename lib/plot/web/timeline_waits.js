@@ -86,7 +86,8 @@ class WaitsOverlay {
      * @param {typeof this.segments} segments
      */
     drawPath(context, segments) {
-        const {chart} = this, places = new Set(segments.map(({from}) => Math.round(chart.left(from) / 3)));
+        const {chart} = this,
+              places = new Set(segments.map(({from}) => Math.round(chart.left(from) / 3)));
         const hasSteps = places.size < chart.width / WIDTH_OF_A_STEP;
         context.beginPath();
         for (const {line, from, to} of segments) {
@@ -112,7 +113,8 @@ class WaitsOverlay {
         const inView = messages.filter(
             ({fromLine, toLine}) => [fromLine, toLine].some(
                 line => line >= down.low && line < down.high));
-        const room = chart.width * chart.height / AREA_OF_AN_ARROW, isCrowded = inView.length > room;
+        const room = chart.width * chart.height / AREA_OF_AN_ARROW,
+              isCrowded = inView.length > room;
         const isZoomed = chart.across.length < (chart.home.high - chart.home.low) / 3;
         this.arrows = isCrowded ? inView.slice(0, isZoomed ? room / 2 : 0) : inView;
         if (isCrowded && !isZoomed)
