@@ -238,6 +238,8 @@ finds() {
 	EOF
 	try -2 'wait-report in.rp'
 	says 'a clock may have jumped'
+	try -2 "chain | sed '5s/\t0\t/\t-9223372036854775808\t/; 2s/\t0\t/\t-9223372036854775808\t/' | wait-report"
+	says 'clocks disagree'
 }
 
 @test "input without MPI, a bad line and a cut stream are trouble" {

@@ -458,7 +458,8 @@ survey_ranks(struct reading *self)
 	}
 	for (size_t i = 0; i < trace->threads.n; i++)
 		trace->run = rp_time_range_union(trace->run, trace->threads.v[i].life);
-	trace->cannot_overlap = trace->on_many_nodes && last_start > first_end;
+	trace->clocks_disagree = (trace->on_many_nodes && last_start > first_end) ||
+	                         (rp_sum)trace->run.end - trace->run.start > INT64_MAX / 2;
 	trace->can_be_replayed = trace->mpi_calls || (self->waits->used_mpi && traced.n);
 	trace->sample_period /= (double)RP_MAX(self->samples, 1);
 	rp_rankset_add_set(untraced, rp_rankset_tidy(&self->waits->seen));

@@ -149,7 +149,7 @@ analyse_trace(struct analysis *self, const rp_clock_maps *clocks)
 	else if (self->options->traffic_only)
 		waits->problem =
 		    waits->used_mpi || waits->traffic.pairs.n ? RP_WAITS_FINE : RP_WAITS_NO_MPI;
-	else if (trace.cannot_overlap)
+	else if (trace.clocks_disagree)
 		waits->problem = RP_WAITS_CLOCKS_CONFLICT;
 	else if (trace.can_be_replayed)
 		replay(self, &trace);
