@@ -141,6 +141,16 @@ finds() {
 	done
 }
 
+@test "a function with many callers is one cause, and many small functions are not called health" {
+	for i in {0..39}; do
+		echo "0 $((i * 10)) $((i * 10 + 9)) level$i;smooth"
+		echo "0 $((i * 10 + 9)) $((i * 10 + 10)) MPI_Barrier comm=0 seq=$((i + 1))"
+		echo "1 $((i * 10)) $((i * 10 + 10)) MPI_Barrier comm=0 seq=$((i + 1))"
+	done | job 2 400 400 >in.rp
+	has "$(wait-report in.rp)" 'smooth from several callers on rank 0 made the others wait 360 ms'
+	has "$(sed 's/;smooth//' in.rp | wait-report)" 'No single cause reaches 5% of all time'
+}
+
 @test "the waiting of a master that has no work is shown apart" {
 	delayed-job master-worker 1 balanced >in.rp
 	has "$(wait-report in.rp)" 'is waiting on rank 0, where there is almost no work to do.'

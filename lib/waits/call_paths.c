@@ -71,6 +71,21 @@ rp_call_path_add(struct rp_tree *tree, struct rp_str path)
 	return found;
 }
 
+bool
+rp_frame_is_unnamed(struct rp_str text)
+{
+	return rp_unnamed_function_module(rp_frame_split(text)).n > 0;
+}
+
+uint32_t
+rp_named_caller(const struct rp_tree *tree, uint32_t node)
+{
+	do
+		node = rp_tree_parent(tree, node);
+	while (node != RP_ROOT && rp_frame_is_unnamed(rp_tree_frame(tree, node)));
+	return node;
+}
+
 uint32_t
 rp_call_path_before(struct rp_tree *tree, uint32_t next)
 {

@@ -32,4 +32,10 @@ struct rp_call_path rp_call_path_add(struct rp_tree *tree, struct rp_str path);
 /* The node for time outside all spans that is followed by the span NEXT, or by the rank's end. */
 uint32_t rp_call_path_before(struct rp_tree *tree, uint32_t next);
 
+/* Whether a frame's TEXT is that of a function without a symbol. */
+bool rp_frame_is_unnamed(struct rp_str text);
+
+/* The nearest caller of NODE that has a name, or RP_ROOT. */
+uint32_t rp_named_caller(const struct rp_tree *tree, uint32_t node);
+
 #endif

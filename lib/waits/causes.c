@@ -1,6 +1,7 @@
 /*
- * A path that is too small to stand alone counts for its caller. The ranks of a path form groups of
- * similar cost, so that a little noise on other ranks does not add them to a culprit's group.
+ * Paths that are too small to stand alone count together if they end in the same function, and
+ * else for their caller. The ranks of a path form groups of similar cost, so that a little noise on
+ * other ranks does not add them to a culprit's group.
  */
 #include <math.h>
 
@@ -12,13 +13,27 @@ static const double similar = 0.15;
 
 struct member {
 	struct rp_path_cost *cost;
-	uint32_t owner;       /* the path for which it counts */
-	double time, of_rank; /* the second is of all members with this owner and rank */
+	bool has_other_callers; /* than the owner, whose function it is or calls */
+	uint32_t owner;         /* the path for which it counts */
+	double time, of_rank;   /* the second is of all members with this owner and rank */
 };
 
 struct group {
 	struct rp_wait_cause cause;
 	const struct member *first, *end;
+};
+
+/* The small paths that end in one function. */
+struct function {
+	double time;
+	uint32_t largest;
+};
+
+struct node {
+	double time;
+	struct function *function;
+	uint32_t owner;
+	bool has_other_callers;
 };
 
 typedef RP_ARRAY(struct member) members;
@@ -43,29 +58,82 @@ is_expression(struct rp_str frame)
 	                    "<genexpr> <listcomp> <setcomp> <dictcomp> <lambda>");
 }
 
+/* The numbers of paths depend on how the workers shared the input, so ties go by their text. */
+static int
+compare_costs(const struct rp_tree *paths, uint32_t a, double a_time, uint32_t b, double b_time)
+{
+	struct rp_buf x = {0}, y = {0};
+	int order = RP_COMPARE(round(b_time), round(a_time));
+
+	if (!order)
+		order = rp_str_compare(rp_tree_path(paths, a, &x), rp_tree_path(paths, b, &y));
+	rp_buf_free(&x);
+	rp_buf_free(&y);
+	return order;
+}
+
+/* Gives the small paths of a function the largest of them as owner, if together they reach LEAST.
+ */
+static void
+join_by_function(struct node *nodes, const struct rp_tree *paths, double least)
+{
+	struct rp_table *functions = rp_table_create(sizeof(struct function));
+
+	for (uint32_t i = 1; i < rp_tree_size(paths); i++) {
+		struct rp_str name = rp_frame_split(rp_tree_frame(paths, i)).name;
+		struct function *function;
+
+		if (nodes[i].time <= 0 || nodes[i].time >= least ||
+		    rp_str_starts(name, RP_CODE_BEFORE) || is_expression(rp_tree_frame(paths, i)))
+			continue;
+		nodes[i].function = function = rp_table_put(functions, name, NULL);
+		function->time += nodes[i].time;
+		if (!function->largest || compare_costs(paths, i, nodes[i].time, function->largest,
+		                                        nodes[function->largest].time) < 0)
+			function->largest = i;
+	}
+	for (uint32_t i = 1; i < rp_tree_size(paths); i++) {
+		if (nodes[i].function && nodes[i].function->time >= least) {
+			nodes[i].owner = nodes[i].function->largest;
+			nodes[i].has_other_callers = nodes[i].owner != i;
+		}
+	}
+	rp_table_destroy(functions);
+}
+
+/* Callees have higher numbers than their callers. */
+static void
+join_to_callers(struct node *nodes, const struct rp_tree *paths, double least)
+{
+	for (uint32_t i = rp_tree_size(paths); i-- > 1;) {
+		if (nodes[i].owner)
+			continue;
+		if (nodes[i].time > 0 &&
+		    (nodes[i].time < least || is_expression(rp_tree_frame(paths, i))) &&
+		    may_count_for_caller(paths, i))
+			nodes[rp_tree_parent(paths, i)].time += nodes[i].time;
+		else
+			nodes[i].owner = i;
+	}
+	for (uint32_t i = 1; i < rp_tree_size(paths); i++)
+		if (!nodes[i].owner)
+			nodes[i] = nodes[rp_tree_parent(paths, i)];
+}
+
 static void
 choose_owners(members *all, const struct rp_tree *paths, double least)
 {
-	uint32_t count = rp_tree_size(paths), *owners = rp_alloc(count, sizeof(*owners));
-	double *times = rp_alloc(count, sizeof(*times));
+	struct node *nodes = rp_alloc(rp_tree_size(paths), sizeof(*nodes));
 
 	for (size_t i = 0; i < all->n; i++)
-		times[all->v[i].cost->path] += all->v[i].time;
-	for (uint32_t node = count; node-- > 1;) {
-		owners[node] = node;
-		if (times[node] > 0 &&
-		    (times[node] < least || is_expression(rp_tree_frame(paths, node))) &&
-		    may_count_for_caller(paths, node)) {
-			owners[node] = rp_tree_parent(paths, node);
-			times[owners[node]] += times[node];
-		}
+		nodes[all->v[i].cost->path].time += all->v[i].time;
+	join_by_function(nodes, paths, least);
+	join_to_callers(nodes, paths, least);
+	for (size_t i = 0; i < all->n; i++) {
+		all->v[i].owner = nodes[all->v[i].cost->path].owner;
+		all->v[i].has_other_callers = nodes[all->v[i].cost->path].has_other_callers;
 	}
-	for (uint32_t node = 1; node < count; node++)
-		owners[node] = owners[owners[node]];
-	for (size_t i = 0; i < all->n; i++)
-		all->v[i].owner = owners[all->v[i].cost->path];
-	free(owners);
-	free(times);
+	free(nodes);
 }
 
 static int
@@ -108,25 +176,21 @@ group_from(const struct member *first, const struct member *end)
 	       group.end->of_rank >= similar * first->of_rank;
 	     group.end++) {
 		group.cause.time += group.end->time;
-		in_callees += group.end->cost->path == first->owner ? 0 : group.end->time;
+		group.cause.has_other_callers |= group.end->has_other_callers;
+		if (group.end->cost->path != first->owner && !group.end->has_other_callers)
+			in_callees += group.end->time;
 	}
 	group.cause.is_in_callees = in_callees > group.cause.time / 2;
 	return group;
 }
 
-/* The numbers of paths depend on how the workers shared the input, so ties go by their text. */
 static int
 compare_groups(const void *left, const void *right, void *paths)
 {
 	const struct group *a = left, *b = right;
-	struct rp_buf x = {0}, y = {0};
-	int order = RP_COMPARE(round(b->cause.time), round(a->cause.time));
+	int order =
+	    compare_costs(paths, a->cause.path, a->cause.time, b->cause.path, b->cause.time);
 
-	if (!order)
-		order = rp_str_compare(rp_tree_path(paths, a->cause.path, &x),
-		                       rp_tree_path(paths, b->cause.path, &y));
-	rp_buf_free(&x);
-	rp_buf_free(&y);
 	return order ? order : RP_COMPARE(a->first, b->first);
 }
 

@@ -7,7 +7,7 @@
 #include "waits/print_waits.h"
 #include "waits/wait_sentences.h"
 
-enum { COLUMNS = 80, PATH_COLUMNS = 67, SIZE_GROUPS = 5, INDENT = 4 };
+enum { COLUMNS = 80, PATH_COLUMNS = 62, SIZE_GROUPS = 5, INDENT = 4 };
 
 static void
 add_efficiencies(struct rp_buf *out, const struct rp_waits *waits)
@@ -36,13 +36,13 @@ add_efficiencies(struct rp_buf *out, const struct rp_waits *waits)
 		    "Serialisation and transfer are unknown: too many waits have no known partner.\n");
 }
 
-/* Adds as many of the innermost frames as fit a line, outermost first. */
+/* Adds as many of the innermost named frames as fit a line, outermost first. */
 static void
 add_callers(struct rp_buf *out, const struct rp_tree *paths, uint32_t node)
 {
 	struct rp_buf line = {0}, longer = {0};
 
-	for (; node != RP_ROOT; node = rp_tree_parent(paths, node)) {
+	for (; node != RP_ROOT; node = rp_named_caller(paths, node)) {
 		longer.n = 0;
 		rp_add_short_frame(&longer, rp_tree_frame(paths, node));
 		rp_buf_printf(&longer, "%s%s", line.n ? " > " : "", rp_buf_cstr(&line));
@@ -60,13 +60,13 @@ static void
 add_cause(struct rp_buf *out, const struct rp_waits *waits, size_t index)
 {
 	const struct rp_wait_cause *cause = &waits->causes.v[index];
-	uint32_t caller = rp_tree_parent(waits->paths, cause->path);
+	uint32_t caller = rp_named_caller(waits->paths, cause->path);
 
 	rp_buf_printf(out, "%2zu. ", index + 1);
 	rp_add_cause_sentence(out, waits, cause);
 	rp_buf_adds(out, ".\n");
 	if (caller != RP_ROOT) {
-		rp_buf_adds(out, "    in ");
+		rp_buf_adds(out, cause->has_other_callers ? "    most in " : "    in ");
 		add_callers(out, waits->paths, caller);
 		rp_buf_addc(out, '\n');
 	}

@@ -77,7 +77,8 @@ struct rp_trace_events {
 	uint64_t mpi_calls;
 	double sample_period;
 	bool can_be_replayed, on_many_nodes;
-	bool clocks_disagree; /* a rank starts after another has finalized, or the run lasts centuries */
+	bool clocks_disagree; /* a rank starts after another has finalized, or the run lasts
+	                         centuries */
 };
 
 /*

@@ -7,7 +7,7 @@
 #include "waits/call_paths.h"
 #include "waits/wait_sentences.h"
 
-enum { NAME_COLUMNS = 60 };
+enum { NAME_COLUMNS = 60, MUCH_WAITING = 3 /* times the threshold */ };
 
 const char *const rp_efficiency_names[RP_EFFICIENCIES] = {
     "Parallel efficiency", "Load balance", "Communication efficiency", "Serialisation", "Transfer"};
@@ -109,16 +109,26 @@ add_ranks(struct rp_buf *out, const struct rp_rankset *ranks)
 		rp_buf_printf(out, " (%" PRId64 " ranks)", rp_rankset_count(ranks));
 }
 
+/* Whether the user could not find this frame in the program without its caller. */
+static bool
+needs_caller(struct rp_str frame)
+{
+	return !has_source_line(rp_frame_split(frame)) &&
+	       (rp_call_of_frame(frame).traits || rp_frame_is_unnamed(frame) ||
+	        rp_str_starts(frame, RP_CODE_BEFORE));
+}
+
 void
 rp_add_cause_name(struct rp_buf *out, const struct rp_waits *waits,
                   const struct rp_wait_cause *cause)
 {
 	struct rp_str frame = rp_tree_frame(waits->paths, cause->path);
-	uint32_t caller = rp_tree_parent(waits->paths, cause->path);
+	uint32_t caller = rp_named_caller(waits->paths, cause->path);
 
-	rp_add_short_frame(out, frame);
-	if (caller != RP_ROOT && rp_call_of_frame(frame).traits &&
-	    !has_source_line(rp_frame_split(frame))) {
+	rp_add_short_frame(out, cause->has_other_callers ? rp_frame_split(frame).name : frame);
+	if (cause->has_other_callers) {
+		rp_buf_adds(out, " from several callers");
+	} else if (caller != RP_ROOT && needs_caller(frame)) {
 		rp_buf_adds(out, " in ");
 		rp_add_short_frame(out, rp_tree_frame(waits->paths, caller));
 	}
@@ -165,6 +175,11 @@ rp_add_no_cause_sentence(struct rp_buf *out, const struct rp_waits *waits)
 		rp_buf_adds(
 		    out,
 		    "No cause can be named: the trace does not show whom the ranks waited for.");
+	else if (rp_waits_share(waits, waits->in_small_causes) >= MUCH_WAITING * least && least > 0)
+		rp_buf_printf(
+		    out,
+		    "No single cause reaches %g%% of all time; wait-report -t %g lists smaller ones.",
+		    waits->threshold, waits->threshold / 10);
 	else
 		rp_buf_printf(out, "No cause: nothing made the others wait for %g%% of all time.",
 		              waits->threshold);

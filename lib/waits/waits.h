@@ -47,7 +47,8 @@ struct rp_wait_cause {
 	uint32_t path;
 	struct rp_rankset ranks;
 	double time;
-	bool is_in_callees; /* most of the time is */
+	bool is_in_callees;     /* most of the time is */
+	bool has_other_callers; /* smaller paths that end in the same function count too */
 
 	/* How much shorter the run would be. Both are NAN for all but the largest causes. */
 	double saved_if_removed, saved_if_spread;
