@@ -120,6 +120,20 @@ holds() {
 	each_way named
 }
 
+@test "inlined lambdas are told apart by the function that they stand in" {
+	need c++
+	cat >lambdas.cpp <<-'EOF'
+		#include "burn.h"
+		template <class F> void each(F body) { body(); }
+		void first() { each([] { burn(0.06); }); }
+		void second() { each([] { burn(0.07); }); }
+		int main() { first(); second(); }
+	EOF
+	c++ -O2 -g -I"$SOURCES" -o lambdas lambdas.cpp
+	trace-run --sample -o run ./lambdas
+	for function in first second; do paths | grep -E ";${function}[^;]*::operator\(\);burn"; done
+}
+
 @test "OpenMP workers count under the callers of their region, and not while they are idle" {
 	cc -O2 -g -fopenmp -fno-optimize-sibling-calls -o parallel "$SOURCES/parallel.c" || skip 'the compiler has no OpenMP'
 	workers() {

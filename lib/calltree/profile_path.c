@@ -173,7 +173,7 @@ add_library_call(struct builder *self)
 		frame.name = RP_STR("OpenMP");
 	if (rp_str_is(frame.name, RP_UNNAMED))
 		frame.name = rp_place_module(self->entry.place);
-	if (is_python_extension(frame.name))
+	if (is_python_extension(frame.name) || rp_str_find(frame.name, ".so."))
 		frame.name.n = (size_t)(rp_str_find(frame.name, ".") - frame.name.p);
 	if (rp_str_among(rp_place_module(self->entry.place),
 	                 "libc.so* libc-2* libm.so* libm-2* libpthread* [vdso]"))

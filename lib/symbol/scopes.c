@@ -6,6 +6,8 @@
 #include "base/hashtable.h"
 #include "symbol/scopes.h"
 
+#define CALL_OPERATOR "operator()"
+
 /* A piece of the code of a compilation unit or a function. */
 struct range {
 	Dwarf_Addr start, end;
@@ -190,6 +192,45 @@ set_name(struct rp_buf *name, const char *symbol, const char *plain)
 		rp_buf_add(name, plain ? rp_str(plain) : text.n ? text : RP_STR(RP_UNNAMED));
 }
 
+/* The name of the innermost class or function around a function's declaration, or NULL. */
+static const char *
+enclosing_name(Dwarf_Die function)
+{
+	static const unsigned links[] = {DW_AT_abstract_origin, DW_AT_specification};
+	const char *enclosing = NULL, *name;
+	Dwarf_Attribute attribute;
+	Dwarf_Die scope, next;
+	Dwarf_Off wanted;
+
+	for (size_t i = 0; i < RP_COUNT(links); i++)
+		dwarf_formref_die(dwarf_attr(&function, links[i], &attribute), &function);
+	wanted = dwarf_dieoffset(&function);
+	if (!dwarf_diecu(&function, &scope, NULL, NULL))
+		return NULL;
+	while (dwarf_child(&scope, &scope) == 0) {
+		while (dwarf_siblingof(&scope, &next) == 0 && dwarf_dieoffset(&next) <= wanted)
+			scope = next;
+		if (dwarf_dieoffset(&scope) == wanted)
+			return enclosing;
+		if ((name = string_of(&scope, DW_AT_name)) && strcmp(name, CALL_OPERATOR) != 0)
+			enclosing = name;
+	}
+	return NULL;
+}
+
+/* All lambdas have the same plain name, and often no other. */
+static void
+set_inlined_name(struct rp_buf *name, Dwarf_Die *inlined)
+{
+	const char *enclosing;
+
+	set_name(name, string_of(inlined, DW_AT_linkage_name), string_of(inlined, DW_AT_name));
+	if (rp_str_is(rp_buf_str(name), CALL_OPERATOR) && (enclosing = enclosing_name(*inlined))) {
+		name->n = 0;
+		rp_buf_printf(name, "%s::" CALL_OPERATOR, enclosing);
+	}
+}
+
 static void
 add_frame(struct rp_buf *path, const struct rp_buf *name, const char *file, Dwarf_Word line,
           struct rp_str place)
@@ -236,8 +277,7 @@ rp_scopes_add_frames(struct rp_scopes *scopes, struct rp_buf *path, Dwarf_Addr a
 	while (found && descend(&scope, pc)) {
 		add_frame(path, &name, call_file(&unit, &scope), number_of(&scope, DW_AT_call_line),
 		          place);
-		set_name(&name, string_of(&scope, DW_AT_linkage_name),
-		         string_of(&scope, DW_AT_name));
+		set_inlined_name(&name, &scope);
 	}
 	add_frame(path, &name, dwarf_linesrc(line, NULL, NULL), (Dwarf_Word)number, place);
 	rp_buf_free(&name);
