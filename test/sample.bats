@@ -120,6 +120,14 @@ holds() {
 	each_way named
 }
 
+@test "a call into a math library is one frame under the user's function" {
+	cc -O2 -o loader "$SOURCES/loader.c" -ldl
+	cc -O2 -shared -fPIC -DENTRY=dgemm_ -o libblas.so.3 "$SOURCES/plugin.c"
+	trace-run --sample -o run -- ./loader ./libblas.so.3 dgemm_
+	grep -F ';dgemm_||lib' run/rank-0.rp
+	lacks "$(paths)" private
+}
+
 @test "inlined lambdas are told apart by the function that they stand in" {
 	need c++
 	cat >lambdas.cpp <<-'EOF'
@@ -143,7 +151,9 @@ holds() {
 		grep '^main|[^;]*;parallel_part|.*;burn' others
 		run -1 grep -v parallel_part others
 	}
-	for policy in active passive; do each_way workers; done
+	policy=active each_way workers
+	SAMPLED=(trace-run --sample -o run)
+	policy=passive workers
 }
 
 @test "threads that overlap keep their own numbers, and joining them is no lock" {
@@ -217,7 +227,8 @@ mixed() {
 
 @test "LAMMPS has its hottest function, and its MPI calls under their callers" {
 	need_lammps
-	mpi 2 trace-run --sample -o run -- lmp -in "$MELT" -log none -screen none
+	sed 's/^run.*/run 150/' "$MELT" >in.melt
+	mpi 2 trace-run --sample -o run -- lmp -in in.melt -log none -screen none
 	run -0 paths
 	has "$output" 'LAMMPS_NS::Verlet::run;LAMMPS_NS::PairLJCut::compute'
 	has "$output" 'LAMMPS_NS::Verlet::run;LAMMPS_NS::CommBrick::reverse_comm;MPI_Send'

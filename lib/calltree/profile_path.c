@@ -22,6 +22,13 @@ static const char critical_sections[] =
 /* The runtime leaves its entry points by jumps, so one wait would go by several of these names. */
 static const char parallel_runtime[] = "GOMP_parallel* ?? gomp_* __kmpc_fork_call";
 
+/* Their users choose the call and its sizes, but cannot act on the kernels inside. */
+static const char math_libraries[] =
+    "libblas.so* libcblas.so* liblapack.so* libopenblas* libscipy_openblas* libblis* libarmpl* "
+    "libfftw3.so* libfftw3f.so* libfftw3_omp* libfftw3f_omp* libfftw3_threads* libfftw3f_threads* "
+    "libmkl_rt* libmkl_core* libmkl_intel_* libmkl_gf_* libmkl_gnu_* libmkl_sequential* "
+    "libmkl_def* libmkl_mc* libmkl_avx* libmkl_vml*";
+
 struct kept {
 	size_t start, name_length; /* in the path */
 };
@@ -58,7 +65,8 @@ owner_of(struct rp_frame frame)
 	if (is_python_extension(module) &&
 	    (rp_str_is(frame.name, RP_UNNAMED) || rp_str_starts(module, "MPI.")))
 		return RP_LANGUAGE_RUNTIME;
-	return rp_code_owner_of(module);
+	return rp_str_among(module, math_libraries) ? RP_LANGUAGE_RUNTIME
+	                                            : rp_code_owner_of(module);
 }
 
 static void
@@ -174,7 +182,10 @@ add_library_call(struct builder *self)
 	if (rp_str_is(frame.name, RP_UNNAMED))
 		frame.name = rp_place_module(self->entry.place);
 	if (is_python_extension(frame.name) || rp_str_find(frame.name, ".so."))
-		frame.name.n = (size_t)(rp_str_find(frame.name, ".") - frame.name.p);
+		frame.name.n =
+		    (size_t)(rp_str_find(frame.name,
+		                         is_python_extension(frame.name) ? "." : ".so.") -
+		             frame.name.p);
 	if (rp_str_among(rp_place_module(self->entry.place),
 	                 "libc.so* libc-2* libm.so* libm-2* libpthread* [vdso]"))
 		frame.name = public_name(frame.name);

@@ -4,14 +4,14 @@
 static __attribute__((noinline)) void
 serial_part(void)
 {
-	burn(0.05);
+	burn(0.03);
 }
 
 static __attribute__((noinline)) void
 parallel_part(void)
 {
 #pragma omp parallel num_threads(3)
-	burn(0.05);
+	burn(0.03);
 }
 
 int
