@@ -1,3 +1,4 @@
+# shellcheck disable=SC2016,SC2094
 load common
 
 @test "padb's trees, byte for byte" {

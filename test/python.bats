@@ -105,9 +105,12 @@ ASLEEP='^(select|clock_nanosleep)\(\)'
 		stack-grab --count 100 --interval 100us "$JOB" | grep ^stack | cut -f5 |
 			sed -E 's/^/;/; s/;([^;|]*)\|([^;|]*)\|python/ \1:\2 /g; s/;[^ ]*//g; s/busy.py://g; s/^ +| +$//g; s/ +/;/g' >paths
 		kill "$JOB"
+		# Very rarely, a thread is caught while the interpreter lists no frames for it.
+		sed -i '/^$/d' paths
+		[ "$(wc -l <paths)" -gt 80 ]
 		[ "$(sort -u paths | wc -l)" -gt 1 ]
-		# Some instructions have no line.
-		sed -E 's/;[^;]*:(busy.py|made.)$//' paths | exits 1 grep -vxE "<module>:1[4-7]|$guarded|$compiled"
+		# Some instructions have no line, and a generator has no caller just as it yields.
+		sed -E 's/^frames>;numbers/<module>:15;guarded:9;numbers/; s/;[^;]*:(busy.py|made.)$//' paths | exits 1 grep -vxE "<module>:1[4-7]|$guarded|$compiled"
 	done
 }
 
