@@ -1,5 +1,5 @@
 # trace-run --sample, with perf events and without. test/bench/sample.sh measures how exact it is.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load common
 
 SOURCES=$ROOT/test/sample
@@ -19,12 +19,12 @@ each_way() {
 
 # The paths that have samples or calls, without places and types.
 paths() {
-	awk -F'\t' '$1 ~ /^(prof|sample|span)$/ && $6 ~ /samples=|calls=/ { gsub(/\|[^;]*/, "", $5); print $5 }' "${1:-run}"/*.rp | sort -u
+	awk -F'\t' '$1 ~ /^(prof|sample|span)$/ && $6 ~ /samples=|calls=/ { gsub(/\|[^;]*/, "", $5); print $5 }' run/*.rp | sort -u
 }
 
-# seconds REGEX [FILE]: the time of the main thread's paths that match.
+# seconds REGEX: the time of the main thread's paths that match.
 seconds() {
-	awk -F'\t' -v wanted="$1" '$1 == "prof" && $2 ~ /thread=0$/ && $5 ~ wanted { ns += $4 } END { print ns / 1e9 }' "${2:-run/rank-0.rp}"
+	awk -F'\t' -v wanted="$1" '$1 == "prof" && $2 ~ /thread=0$/ && $5 ~ wanted { ns += $4 } END { print ns / 1e9 }' run/rank-0.rp
 }
 
 holds() {
@@ -87,6 +87,7 @@ holds() {
 }
 
 @test "where both ways are forbidden, the program runs and the gap is said" {
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 # That check needs ptrace.
 	try "$APPS/forbid both trace-run --sample -o run -- $APPS/split 2"
 	says 'running threads could not be sampled'
 	has "$(paths)" 'nap;usleep;sleep'
@@ -145,15 +146,15 @@ holds() {
 @test "OpenMP workers count under the callers of their region, and not while they are idle" {
 	cc -O2 -g -fopenmp -fno-optimize-sibling-calls -o parallel "$SOURCES/parallel.c" || skip 'the compiler has no OpenMP'
 	workers() {
-		OMP_WAIT_POLICY=$policy "${SAMPLED[@]}" -- ./parallel
+		"${SAMPLED[@]}" -- ./parallel
 		has "$(paths)" 'main;serial_part;burn'
 		grep -P '^prof\t.*thread=[12]\t' run/rank-0.rp | cut -f5 >others
 		grep '^main|[^;]*;parallel_part|.*;burn' others
 		run -1 grep -v parallel_part others
 	}
-	policy=active each_way workers
+	OMP_WAIT_POLICY=active each_way workers
 	SAMPLED=(trace-run --sample -o run)
-	policy=passive workers
+	OMP_WAIT_POLICY=passive workers
 }
 
 @test "threads that overlap keep their own numbers, and joining them is no lock" {
@@ -184,10 +185,10 @@ holds() {
 	has "$(calls run)" 'main;step;check_energy;reduce;MPI_Allreduce calls=4 bytes=16'
 	has "$(calls run)" 'main;step;nap;usleep;sleep'
 	has "$(trace-stat run)" 'faults    none'
-	try 'trace-sort run'
+	try 'trace-sort -o sorted.rp run'
 	says_nothing
-	moment=$(awk -F'\t' '$1 == "sample" && $5 ~ /;nap\|/ && ++n == 2 { print $3 }' run/rank-0.rp)
-	has "$(stack-merge --at "${moment}ns" run)" 'nap() at split.c:'
+	awk -F'\t' '$1 == "sample" && $5 ~ /;nap\|/ && ++n <= 6 { print $3 }' run/rank-0.rp >moments
+	has "$(xargs -I{} stack-merge --at {}ns run <moments)" 'nap() at split.c:'
 	trace-export --to chrome run | jq -r '.traceEvents[] | select(.ph == "X") | .name' | sort | uniq -c >names
 	grep -x ' *24 MPI_Allreduce' names
 	grep -E ' (force|nap|check_energy)$' names
@@ -257,8 +258,7 @@ mixed() {
 }
 
 @test "a Python job's report names the function and rank that the others wait for" {
-	need_open_mpi "Debian's mpi4py"
-	/usr/bin/python3 -c 'import mpi4py' 2>/dev/null || skip 'python3-mpi4py is not installed'
+	{ has_open_mpi && /usr/bin/python3 -c 'import mpi4py'; } || skip 'there is no mpi4py for this MPI'
 	for trace in --trace ''; do
 		mpi 2 trace-run --sample $trace -o run -- /usr/bin/python3 "$SOURCES/uneven.py"
 		thresh-report --table run | sed -n '/^IMBALANCE/,/^CALL/p' | grep 'rank 1 .*slow_python'

@@ -179,7 +179,9 @@ add_library_call(struct builder *self)
 	if (self->owner == RP_THREAD_RUNTIME && rp_str_among(frame.name, parallel_runtime) &&
 	    !rp_str_starts(self->entry.place, "libtbb"))
 		frame.name = RP_STR("OpenMP");
-	if (rp_str_is(frame.name, RP_UNNAMED))
+	/* FFTW's entry points jump to private functions with names like "apply". */
+	if (rp_str_is(frame.name, RP_UNNAMED) ||
+	    (rp_str_starts(self->entry.place, "libfftw") && !rp_str_find(frame.name, "fftw")))
 		frame.name = rp_place_module(self->entry.place);
 	if (is_python_extension(frame.name) || rp_str_find(frame.name, ".so."))
 		frame.name.n =

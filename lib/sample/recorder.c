@@ -115,9 +115,9 @@ rp_sample_record(struct rp_sample_recorder *self, const struct rp_sample_place *
 {
 	self->counts.samples++;
 	self->counts.broken += !place->is_whole;
-	if (self->map->traces)
+	if (self->map->traces && !place->is_loading)
 		add_line(self, place, number, time, ns);
-	else
+	else if (!self->map->traces)
 		self->counts.cut += !rp_sample_tree_add(self->tree, number, place->node,
 		                                        rp_buf_str(&place->path), ns);
 	if (place->is_loading) /* A measured program's time counts from when it is loaded. */

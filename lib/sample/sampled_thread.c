@@ -60,7 +60,7 @@ struct rp_sampled_thread {
 	struct rp_shm_thread probed;
 	int runs, stops_allowed;
 	uint64_t samples;
-	int64_t last_start; /* of a recorded sample */
+	int64_t last_taken; /* when its last sample was, or else when it was first seen */
 	bool runs_python;   /* Many programs only have the interpreter linked in. */
 
 	struct rp_perf_ring *ring;
@@ -113,7 +113,7 @@ rp_sampled_thread_create(struct rp_sampled_process *process, pid_t tid, int64_t 
 	self->tid = tid;
 	self->own_tid = rp_proc_inner_id(tid);
 	self->number = tid == process->pid ? 0 : NO_NUMBER;
-	self->since = self->last_start = since;
+	self->since = self->last_taken = since;
 	snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
 	self->statistics = open(path, O_RDONLY | O_CLOEXEC);
 	return self;
@@ -212,22 +212,21 @@ number_of(struct rp_sampled_thread *self)
 	if (self->probed.mapped)
 		return self->probed.mapped->number & INT32_MAX;
 	if (self->number == NO_NUMBER)
-		self->number = new_number(self->process, self->last_start);
+		self->number = new_number(self->process, self->last_taken);
 	return self->number;
 }
 
-/* A sample stands for the NS before TIME. A thread's samples must start in order. */
+/* A sample stands for the NS before TIME, but must not hide the one that was taken before it. */
 static void
 record(struct rp_sampled_thread *self, const struct rp_sample_place *place, int64_t time,
        int64_t ns)
 {
-	int32_t number;
+	int64_t start = RP_MAX(self->last_taken, time - ns);
 
 	if (!place->path.n || ns <= 0 || self->process->is_paused)
 		return;
-	number = number_of(self);
-	self->last_start = RP_MAX(self->last_start, time - ns);
-	rp_sample_record(self->process->recorder, place, number, self->last_start, ns);
+	rp_sample_record(self->process->recorder, place, number_of(self), start, ns);
+	self->last_taken = RP_MAX(start, time);
 }
 
 static void

@@ -1,4 +1,5 @@
-/* Uses a given amount of the thread's processor time, so that a busy machine gives as many samples. */
+/* Uses a given amount of the thread's processor time, so that a busy machine gives as many samples.
+ */
 #include <time.h>
 
 static inline __attribute__((always_inline)) void
