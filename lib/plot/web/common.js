@@ -137,8 +137,9 @@ const tip = {
         this.element.hidden = true;
     },
 
+    /** Firefox may correct a scroll by a pixel a moment later. */
     hideIfScrolled() {
-        if (Math.abs(this.owner.getBoundingClientRect().top - this.ownersTop) >= 1)
+        if (Math.abs(this.owner.getBoundingClientRect().top - this.ownersTop) >= 4)
             this.hide();
     },
 };
