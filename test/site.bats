@@ -68,8 +68,9 @@ check_fork_agent() {
 	mpi 3 sh -c "$hide exec trace-run -o run $(app heat)"
 	[ "$(ranks_in run)" = 'rank-0.rp rank-1.rp rank-2.rp' ]
 	[ "$(grep -h ^proc run/* | grep -c 'size=3 ')" = 3 ]
-	mpi 2 sh -c "RANK=0 WORLD_SIZE=1 MASTER_PORT=1 TORCHELASTIC_RUN_ID=x exec trace-run -o run $(app heat)"
-	[ "$(echo run*/rank-*)" = 'run/rank-0.rp run/rank-1.rp' ]
+	try "mpi 4 env RANK=0 WORLD_SIZE=1 MASTER_PORT=1 TORCHELASTIC_RUN_ID=x trace-run -o run $(app heat)"
+	lacks "$stderr" 'another job'
+	[ "$(echo run*/rank-*)" = "$(echo run/rank-{0..3}.rp)" ]
 }
 
 @test "a second job in a directory that is in use writes beside it, and says so once" {

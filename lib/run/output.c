@@ -61,17 +61,21 @@ join(struct rp_recorder *self, const char *directory, int64_t deadline)
 	                             self->map->rank)) == RP_JOB_RANK_TAKEN &&
 	       rp_now() < deadline)
 		rp_sleep(20 * RP_MILLISECOND);
+	self->output.rank_was_taken |= joined == RP_JOB_RANK_TAKEN;
 	return joined;
 }
 
-/* A rank follows those of its job that went beside, even if the other job has ended since. */
+/*
+ * A rank follows those of its job that went beside, even if the other job has ended since. With a
+ * DEADLINE, MPI has corrected its rank, and those beside may only have had a wrong one too.
+ */
 static bool
 join_job(struct rp_recorder *self, int64_t deadline)
 {
 	char *beside = name_beside(self->output.wanted, &self->launch),
 	     *own = rp_format("%s.%d", beside, self->child->trace_run);
 	const char *choices[] = {self->output.wanted, beside, own};
-	size_t i = rp_job_is_in(beside, rp_launch_key(&self->launch));
+	size_t i = !deadline && rp_job_is_in(beside, rp_launch_key(&self->launch));
 	int error;
 
 	while (i < RP_COUNT(choices) && join(self, choices[i++], deadline) != RP_JOB_FAILED &&

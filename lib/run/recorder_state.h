@@ -20,7 +20,8 @@ struct rp_run_output {
 	char *wanted, *directory; /* they differ if another job uses the first */
 	char *file, *link, *tag;
 	int fd;
-	bool is_first_rank; /* to have come here */
+	bool rank_was_taken; /* by another process that seemed to be of this job */
+	bool is_first_rank;  /* to have come here */
 };
 
 struct rp_run_snapshot {

@@ -136,12 +136,13 @@ take_rank_from_mpi(struct rp_recorder *self)
 {
 	struct rp_map *map = self->map;
 	int32_t size = map->mpi_size, rank = map->mpi_rank;
+	bool must_move = rank != map->rank || self->output.rank_was_taken;
 
 	self->knows_mpi_rank = true;
-	if (size > 1 && rank >= 0 && rank < size && (size != map->size || rank != map->rank) &&
+	if (size > 1 && rank >= 0 && rank < size && (size != map->size || must_move) &&
 	    has_same_launcher(self)) {
 		map->size = size;
-		if (rank != map->rank || strcmp(self->output.wanted, self->output.directory) != 0) {
+		if (must_move) {
 			self->lost_spans = self->stream.has_begun;
 			map->rank = rank;
 			rp_output_discard(self);
@@ -212,7 +213,7 @@ watch(struct rp_recorder *self)
 	struct rp_map *map = self->map;
 	int64_t pause = RP_CALIBRATION;
 
-	if (self->launch.rank >= 0) {
+	if (self->launch.rank >= 0 && !self->output.rank_was_taken) {
 		rp_output_warn_if_beside(self);
 		if (map->size > 0)
 			rp_output_remove_higher_ranks(self);
