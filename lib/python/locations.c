@@ -58,14 +58,6 @@ keep(struct rp_python *python, struct rp_str raw)
 
 /* The thread has run on since its frames were read, and may have freed their code. */
 static bool
-is_unchanged(const struct rp_python *python, const struct rp_python_code *code)
-{
-	struct rp_python_code now = rp_python_read_code(python, code->address);
-
-	return memcmp(&now, code, sizeof(now)) == 0;
-}
-
-static bool
 describe(struct rp_python *python, const struct key *key, struct entry *entry)
 {
 	struct rp_buf name = {0}, file = {0}, table = {0}, place = {0};
@@ -75,7 +67,7 @@ describe(struct rp_python *python, const struct key *key, struct entry *entry)
 	          rp_python_add_bytes(python, key->code.line_table, &table) &&
 	          rp_python_find_span(python->layout.line_format, rp_buf_str(&table),
 	                              (int)key->code.first_line, key->offset, &entry->span) &&
-	          is_unchanged(python, &key->code);
+	          rp_python_code_has(python, &key->code, rp_buf_str(&file), rp_buf_str(&table));
 
 	if (ok) {
 		rp_buf_add(&place, short_name(rp_buf_str(&file)));
@@ -157,7 +149,7 @@ seek_callee(struct rp_python *python, const struct key *key, struct entry *entry
 	struct rp_python_head code;
 	const char *dot;
 
-	if (!is_unchanged(python, &key->code))
+	if (!rp_python_code_is_unchanged(python, &key->code))
 		return;
 	rp_python_read_head(python, key->code.address, 0, &code);
 	entry->has_sought_callee = true;
