@@ -176,6 +176,13 @@ need_ptrace() {
 	[ "$scope" = 0 ] || [ "$scope$(id -u)" = 10 ] || skip "kernel.yama.ptrace_scope is $scope"
 }
 
+# Also turns them on.
+need_cores() {
+	if [[ $(</proc/sys/kernel/core_pattern) != core* ]] || ! ulimit -Sc unlimited 2>/dev/null; then
+		skip 'this system writes no core files to the working directory'
+	fi
+}
+
 need_yajl() {
 	[[ $(trace-cat 2>&1 <<<'[') != *'without yajl'* ]] || skip 'built without yajl'
 }

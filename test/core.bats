@@ -2,9 +2,7 @@ load common
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	if [[ $(</proc/sys/kernel/core_pattern) != core* ]] || ! ulimit -Sc unlimited 2>/dev/null; then
-		skip 'this system writes no core files to the working directory'
-	fi
+	need_cores
 }
 
 # build [FLAG...]: ./app, which faults with a second thread. With two arguments, a handler raises the signal again.

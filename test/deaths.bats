@@ -88,8 +88,8 @@ told_once() {
 
 @test "the core is the program's, and shows the fault" {
 	need gdb
-	[[ $(</proc/sys/kernel/core_pattern) == core* ]] || skip 'cores are not written to the working directory'
-	ulimit -c unlimited || skip 'cores are not allowed'
+	plain_build_only 'turn core files off'
+	need_cores
 	try -139 "trace-run -o run $APPS/handlers none"
 	cores=(core*)
 	[ ${#cores[@]} = 1 ]
