@@ -1,4 +1,5 @@
 # What trace-run records and says when a rank dies or a job is ended.
+# shellcheck disable=SC2030,SC2031
 load common
 load probe
 
