@@ -122,6 +122,25 @@ job() {
 	[ "$(verdict 65.rp)" = 'stalled [2]' ]
 }
 
+@test "a correct program is never at fault, while it runs or when SIGTERM ends it" {
+	need_open_mpi 'its SIGTERM'
+	is_healthy() { [ "$(verdict run 2>/dev/null)" = 'none []' ]; }
+	# On a crowded machine the whole job may have stood still just then.
+	until grep -qs 'moving=1' run/*.rp; do
+		[ $((++attempts)) -le 10 ]
+		rm -rf run
+		start_job 3 trace-run -o run "$APPS/random-calls" 1 10000000 1 legal
+		eventually is_healthy
+		for _ in {1..5}; do
+			deadlock-report --proven --brief run
+		done
+		kill "$JOB"
+		wait "$JOB" || true
+		trace-cat -q run | deadlock-report --proven --brief >report
+		run -1 grep -E '^Verdict: (none|mismatch|crash)' report
+	done
+}
+
 # calls_of RANKS LINE...: Allreduce from each of these lines of a.c, through a library.
 calls_of() {
 	local number=0 line

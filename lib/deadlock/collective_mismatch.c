@@ -116,7 +116,8 @@ collect_calls(struct checker *self, const struct rp_comm *comm)
 		const struct rp_wait *wait = waits->all.v[i];
 		const struct rp_rankset *ranks = &self->state->classes.v[wait->class].ranks;
 
-		if (wait->op->kind == RP_COLL_OP && !rp_rankset_meets(ranks, &with_past))
+		if (wait->op->kind == RP_COLL_OP && !rp_rankset_meets(ranks, &with_past) &&
+		    !rp_str_is(wait->op->call, RP_UNNAMED))
 			*RP_PUSH(self->all) =
 			    (struct entry){wait->number, .op = wait->op, .ranks = ranks};
 	}

@@ -1,9 +1,6 @@
 /* Tells the rank that died first from those that died of it. */
 #include "deadlock/deaths.h"
 
-/* Hosts' clocks may differ by this much, so only a longer lead shows which death came first. */
-#define CLOCK_MARGIN INT64_C(10000000)
-
 /* The stack of the thread that died, or NULL. */
 static const struct rp_mpi_op *
 fault_of(const struct rp_rank_class *class)
@@ -47,13 +44,11 @@ first_class(const struct rp_mpi_state *state)
 void
 rp_find_first_death(struct rp_verdict *verdict)
 {
-	const struct rp_first_death *own = &verdict->state->input.first_own,
-	                            *outside = &verdict->state->input.first_from_outside;
+	const struct rp_first_death *own = &verdict->state->input.first_own;
 	const struct rp_rank_class *first = first_class(verdict->state);
 
 	/* Ranks that are being ended may fail on the way, as when their peers are gone. */
-	if (!first ||
-	    (own->is_known && outside->is_known && own->time - outside->time > CLOCK_MARGIN))
+	if (!first || (own->is_known && !rp_began_with_crash(&verdict->state->input)))
 		return;
 	verdict->first_death = first->death;
 	verdict->first_dead = own->is_known && rp_rankset_has(&first->ranks, own->rank)

@@ -144,7 +144,8 @@ add_proc(struct loader *self, const struct rp_merged_record *merged, const struc
 	struct rp_mpi_state *state = self->state;
 	struct rp_str attrs = merged->says.attrs, cause = rp_attr(attrs, "cause");
 
-	if (number_attr(attrs, "moving") == 1)
+	/* After a crash, what the others had just begun to wait for is worth showing. */
+	if (number_attr(attrs, "moving") == 1 && !rp_began_with_crash(&state->input))
 		rp_rankset_add_set(&self->flagged[RP_RANKS_MOVING], ranks);
 	if (number_attr(attrs, "unblocked") > 0)
 		rp_rankset_add_set(&self->flagged[RP_RANKS_WITH_FREE_THREAD], ranks);

@@ -1,6 +1,7 @@
 /* Checks the records of MPI's state, and merges those that say the same. */
 #include <rankpipe/reader.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "deadlock/state_records.h"
 
@@ -167,6 +168,17 @@ rp_state_records_finish(struct rp_state_records *records)
 	}
 	free_workers(records);
 	rp_merged_records_finish(records->merged);
+}
+
+bool
+rp_began_with_crash(const struct rp_state_records *records)
+{
+	/* Hosts' clocks may differ by this much, so only a longer lead counts. */
+	const int64_t margin = 10 * RP_MILLISECOND;
+
+	return records->first_own.is_known &&
+	       (!records->first_from_outside.is_known ||
+	        records->first_own.time - records->first_from_outside.time <= margin);
 }
 
 void

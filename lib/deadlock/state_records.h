@@ -36,6 +36,9 @@ bool rp_state_records_add(struct rp_state_records *records, int worker,
 void rp_state_records_finish(struct rp_state_records *records);
 void rp_state_records_free(struct rp_state_records *records);
 
+/* Whether the times show that a rank died of its own accord before any was ended from outside. */
+bool rp_began_with_crash(const struct rp_state_records *records);
+
 /* Whether the attr `cause` of a proc record means that the rank was ended from outside. */
 static inline bool
 rp_cause_is_outside(struct rp_str cause)

@@ -283,7 +283,7 @@ write_proc(struct grabber *self, struct process *process)
 		rp_attr_add(attrs, "error", rp_buf_str(&process->exception));
 	}
 	if (process->probed)
-		rp_probed_write(process->probed, snap_of(self), attrs);
+		rp_probed_write(process->probed, snap_of(self), self->options->dying, attrs);
 	if (why) {
 		rp_attr_add(attrs, "why", rp_str(why));
 		note_failure(self, process, why);

@@ -77,12 +77,13 @@ rp_probed_is_finalized(const struct rp_probed *probed)
 /* Progress is looked at last, so that a rank which moved meanwhile is not judged by a torn state.
  */
 void
-rp_probed_write(struct rp_probed *probed, int32_t snap, struct rp_buf *attrs)
+rp_probed_write(struct rp_probed *probed, int32_t snap, bool dying, struct rp_buf *attrs)
 {
 	struct rp_snapshot snapshot = {snap, rp_ticks(probed->mapping.map->clock.cycles), false};
 
 	rp_shm_decoder_state(probed->decoder, snapshot);
-	snapshot.moving = !rp_probed_is_still(probed) &&
-	                  rp_shm_decoder_progress(probed->decoder) != probed->first_progress;
+	snapshot.moving =
+	    !rp_probed_is_still(probed) &&
+	    (dying || rp_shm_decoder_progress(probed->decoder) != probed->first_progress);
 	rp_shm_decoder_add_condition(probed->decoder, attrs, snapshot);
 }

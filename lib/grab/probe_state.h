@@ -21,8 +21,8 @@ bool rp_probed_is_finalized(const struct rp_probed *probed);
 
 /*
  * Writes its state as snapshot SNAP, and adds to the ATTRS of its proc record. It counts as moving
- * unless it is still, or has made no progress since it was opened.
+ * unless it is still, or has made no progress since it was opened and is not DYING.
  */
-void rp_probed_write(struct rp_probed *probed, int32_t snap, struct rp_buf *attrs);
+void rp_probed_write(struct rp_probed *probed, int32_t snap, bool dying, struct rp_buf *attrs);
 
 #endif

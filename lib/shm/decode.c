@@ -198,14 +198,17 @@ rp_shm_decoder_finish(struct rp_shm_decoder *decoder, uint64_t end, const char *
 	if (spans)
 		rp_shm_decoder_spans(decoder);
 	rp_shm_decoder_prepare(decoder);
+	decoder->text.n = 0;
+	if (!keeps_snapshot) { /* The state of a rank that moves meanwhile is torn. */
+		rp_shm_decoder_state(decoder, snapshot);
+		snapshot.moving |= !map->ended && progress != rp_shm_decoder_progress(decoder);
+	}
 	end = latest_start(decoder, end);
 	decoder->text.n = 0;
 	rp_id_format(&decoder->text, &process);
 	id = rp_arena_copy(&decoder->arena, rp_buf_str(&decoder->text));
 	decoder->text.n = 0;
 	write_proc(decoder, id, end, state, snapshot);
-	if (!keeps_snapshot)
-		rp_shm_decoder_state(decoder, snapshot);
 	add_up_children(decoder, end);
 	if (!spans)
 		rp_shm_decoder_write_samples(decoder, end, run_time(map, end));

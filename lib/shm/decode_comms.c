@@ -226,6 +226,17 @@ add_details(struct state_writer *self, const struct rp_map_comm *comm, uint64_t 
 		add_call_path(self, "from", comm->past_details[at].callers, node);
 }
 
+/* Whether a live rank has reused the place of collective NUMBER since COPY was made, or before. */
+static bool
+is_overwritten(const struct rp_map_comm *comm, uint64_t number, const struct rp_map_past *copy)
+{
+	bool is_newer_than_next = copy->entered > comm->past[(number + 1) % RP_MAP_PAST].entered;
+	uint64_t age = comm->collectives - number;
+
+	return comm->past[number % RP_MAP_PAST].entered != copy->entered || age > RP_MAP_PAST ||
+	       (age == RP_MAP_PAST && is_newer_than_next);
+}
+
 /* NUMBER counts from 0. */
 static void
 write_past(struct state_writer *self, const struct rp_map_comm *comm, uint64_t number)
@@ -233,7 +244,7 @@ write_past(struct state_writer *self, const struct rp_map_comm *comm, uint64_t n
 	struct rp_map_past past = comm->past[number % RP_MAP_PAST];
 	const struct node *node = rp_shm_node_at(self->decoder, past.node);
 
-	if (!node || comm->collectives - number > RP_MAP_PAST) /* A live rank has overwritten it. */
+	if (!node)
 		return;
 	if (past.root >= 0)
 		rp_attr_add_number(self->attrs, "root", past.root);
@@ -245,6 +256,10 @@ write_past(struct state_writer *self, const struct rp_map_comm *comm, uint64_t n
 	rp_state_add_origin(self, comm->key, node);
 	if (!self->old)
 		add_details(self, comm, number, node);
+	if (is_overwritten(comm, number, &past)) {
+		self->attrs->n = 0;
+		return;
+	}
 	rp_state_write(self,
 	               (struct rp_fields){.kind = RP_PAST,
 	                                  .timed = true,
