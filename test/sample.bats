@@ -68,6 +68,13 @@ holds() {
 	run -1 grep -e step -e "new:" changes
 }
 
+@test "regions and MPI calls that last a microsecond do not take each other's samples" {
+	mpicc -O1 -g -I"$ROOT/include" -o chatty "$SOURCES/chatty.c"
+	mpi 1 trace-run --sample -o run ./chatty
+	awk -F'\t' '$1 == "prof" && $5 ~ /;inside\|/ { sub(/.*samples=/, "", $6); count[$5 ~ /\|region;/] += $6 }
+		END { print count[0], count[1]; exit count[0] > 40 || !count[1] }' run/rank-0.rp
+}
+
 @test "no system call is interrupted or cut short" {
 	[ "$(uname -m)" = x86_64 ] || skip 'only on x86-64'
 	undisturbed() {

@@ -35,6 +35,12 @@ enum { BRIEFLY = 2, FOR_A_WHILE = 200 }; /* periods */
 /* Python's frames are sought in this many samples of a thread, and then in one of as many. */
 enum { PYTHON_TRIES = 16 };
 
+/*
+ * A sample's region is a guess if the probe no longer remembers it. That will do while the region
+ * seldom changes, so a change adds this much doubt, and each other sample takes one away.
+ */
+enum { DOUBT_OF_A_CHANGE = 32, MOST_DOUBT = 200 };
+
 enum state { UNKNOWN, RUNNING, PREEMPTED, BLOCKED };
 
 /* Time that no sample stands for yet. */
@@ -62,6 +68,9 @@ struct rp_sampled_thread {
 	uint64_t samples;
 	int64_t last_taken; /* when its last sample was, or else when it was first seen */
 	bool runs_python;   /* Many programs only have the interpreter linked in. */
+
+	rp_ref guessed_region;
+	int doubt;
 
 	struct rp_perf_ring *ring;
 	enum state state;
@@ -156,9 +165,14 @@ hurry(const struct rp_sampled_thread *self, int periods)
 	    RP_MAX(process->hurry_until, process->now + periods * process->period);
 }
 
-/* The probe's node at TIME. If the thread has changed nodes too often since, it is a later one. */
-static rp_ref
-node_at(const struct rp_sampled_thread *self, int64_t time)
+struct recalled {
+	rp_ref node;
+	bool is_guess; /* The thread has changed nodes too often since, so it is a later one. */
+};
+
+/* The probe's node at TIME. */
+static struct recalled
+recall(const struct rp_sampled_thread *self, int64_t time)
 {
 	const struct rp_map_clock *clock = &self->process->clock;
 	const struct rp_map_recent *recent = self->probed.recent;
@@ -176,7 +190,26 @@ node_at(const struct rp_sampled_thread *self, int64_t time)
 			high = (low + high) / 2;
 	if (low == oldest && oldest)
 		hurry(self, FOR_A_WHILE);
-	return low ? recent->changes[(low - 1) % RP_MAP_RECENT].node : 0;
+	return (struct recalled){low ? recent->changes[(low - 1) % RP_MAP_RECENT].node : 0,
+	                         low == oldest && oldest};
+}
+
+/* A guess is never an MPI call: the sample's own stack tells whether it is in one. */
+static rp_ref
+node_of_sample(struct rp_sampled_thread *self, int64_t time)
+{
+	struct recalled then = recall(self, time);
+	struct rp_shm_node node =
+	    rp_shm_decoder_node(rp_sample_recorder_decoder(self->process->recorder), then.node);
+	rp_ref region = node.is_mpi ? node.parent : node.ref;
+
+	if (then.is_guess && region != self->guessed_region)
+		self->doubt += DOUBT_OF_A_CHANGE;
+	else if (self->doubt && self->doubt <= MOST_DOUBT)
+		self->doubt--;
+	self->doubt = RP_MIN(self->doubt, MOST_DOUBT + 1);
+	self->guessed_region = region;
+	return then.is_guess ? region : then.node;
 }
 
 /* Time in MPI is measured, not sampled. But only samples can tell its Python callers. */
@@ -294,7 +327,7 @@ add_processor_time(struct rp_sampled_thread *self, int64_t ns)
 	self->ran_since_stop += ns;
 	for (self->unsampled += ns; self->unsampled > period * 3 / 2;) {
 		self->unsampled -= period;
-		if (is_left_out(self, node_at(self, self->since - RP_MIN(self->unsampled, ns))))
+		if (is_left_out(self, recall(self, self->since - RP_MIN(self->unsampled, ns)).node))
 			continue;
 		self->owed.kernel += period;
 		self->stops_allowed =
@@ -315,7 +348,7 @@ advance(struct rp_sampled_thread *self, int64_t until)
 		self->state = PREEMPTED;
 	if (self->state == RUNNING)
 		add_processor_time(self, passed);
-	else if (passed && !is_left_out(self, node_at(self, start + passed / 2)))
+	else if (passed && !is_left_out(self, recall(self, start + passed / 2).node))
 		*(self->state == BLOCKED ? &self->owed.blocked : &self->owed.preempted) += passed;
 }
 
@@ -326,7 +359,7 @@ take_sample(struct rp_sampled_thread *self, const struct rp_perf_event *event)
 	int64_t ns = take(&self->unsampled) + take_until(self, event->time);
 	struct look *look = &self->look;
 
-	look->node = node_at(self, event->time);
+	look->node = node_of_sample(self, event->time);
 	look->reason = RP_NOT_WAITING;
 	if (is_left_out(self, look->node))
 		return;
@@ -447,13 +480,11 @@ has_run(struct rp_sampled_thread *self)
 	return has;
 }
 
-/* Python's frames must be read at the same moment as the stack, which only a stop allows. */
+/* Python's frames, and regions that change fast, must be read at the same moment as the stack. */
 static bool
-wants_perf(const struct rp_sampled_thread *self)
+needs_stops(const struct rp_sampled_thread *self)
 {
-	const struct rp_sampled_process *process = self->process;
-
-	return !process->perf_error && (process->ptrace_error || !self->runs_python);
+	return !self->process->ptrace_error && (self->runs_python || self->doubt > MOST_DOUBT);
 }
 
 static void
@@ -479,7 +510,7 @@ look_at_unknown(struct rp_sampled_thread *self)
 		hurry(self, BRIEFLY);
 		take_until(self, self->process->now);
 	} else if (self->was_running || !record_blocked(self)) { /* The tracer too sees blocking. */
-		if (!self->ring && wants_perf(self))
+		if (!self->ring && !self->process->perf_error && !needs_stops(self))
 			open_ring(self);
 		self->was_running = false;
 		if (!self->ring)
@@ -534,7 +565,7 @@ rp_sampled_thread_round(struct rp_sampled_thread *self)
 		read_ring(self);
 	if (self->is_asked)
 		take_stop(self, self->owed.blocked - blocked);
-	if (self->ring && !self->process->perf_error && !wants_perf(self))
+	if (self->ring && needs_stops(self))
 		close_ring(self);
 	if (self->process->is_paused)
 		self->owed = (struct owed){0};
