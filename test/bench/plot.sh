@@ -31,8 +31,8 @@ plot_file 'page, long run:' page.html
 plot_file 'timeline, long run:' timeline.svg
 
 make-job 100000 10 77777 77777 >trace.rp
-theirs=$(plot_mb thresh-report trace.rp)
-row 'page, wide run: memory' thresh-report "$(plot_mb trace-plot page trace.rp)" "$theirs" MB '<=1.5'
+theirs=$(for report in thresh-report wait-report; do plot_mb "$report" trace.rp; done | awk '{ sum += $1 } END { print sum }')
+row 'page, wide run: memory' 'the two reports' "$(plot_mb trace-plot page trace.rp)" "$theirs" MB '<=1'
 mv out page.html
 same 'trace-plot page' 'rank 77777' "$(grep -o -m1 'rank 77777' page.html | head -n 1)"
 trace-plot timeline trace.rp -o timeline.svg
