@@ -44,7 +44,8 @@ enum rp_places { RP_PLACES_ALL, RP_PLACES_MPI, RP_PLACES_NONE };
 
 /*
  * Replaces the contents of OUT with PATH, less the places that do not count. Unnamed code always
- * keeps its module; with MERGE_LEAF an unnamed last frame keeps nothing else.
+ * keeps its module; with MERGE_LEAF an unnamed last frame keeps nothing else. With
+ * RP_PLACES_MPI, an MPI call from a function keeps a source line, but not an offset.
  */
 void rp_path_reduce(struct rp_buf *out, struct rp_str path, enum rp_places places, bool merge_leaf);
 
