@@ -84,7 +84,9 @@ rp_world_init(int64_t timeout)
 int64_t
 rp_world_poll_interval(int64_t idle)
 {
-	return RP_MIN(RP_MAX(idle / 8, MIN_POLL_INTERVAL), MAX_POLL_INTERVAL);
+	int64_t interval = RP_MAX(RP_MIN(idle / 8, RP_MILLISECOND), idle / 64);
+
+	return RP_MIN(RP_MAX(interval, MIN_POLL_INTERVAL), MAX_POLL_INTERVAL);
 }
 
 static void

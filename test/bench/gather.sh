@@ -1,14 +1,19 @@
 # shellcheck shell=bash
 # Gathering four files, and a model of reducing a million ranks.
 
+# To a new file, as cat writes one: ext4 starts to flush a file that replaces another.
+gather() {
+	rm out && mpi 4 trace-gather -o out "$1/rank-%r.rp"
+}
+
 mkdir run tiny
 for rank in 0 1 2 3; do
 	make-trace $((${SPANS:-5000000} / 4)) >run/rank-$rank.rp
 	make-trace 1 >tiny/rank-$rank.rp
 done
 expected=$(cat run/* | grep -v '^#' | cksum)
-start_up=$(best 9 mpi 4 trace-gather -o out 'tiny/rank-%r.rp')
-ours=$(best 9 mpi 4 trace-gather -o out 'run/rank-%r.rp')
+start_up=$(best 9 gather tiny)
+ours=$(best 9 gather run)
 same trace-gather "$expected" "$(grep -v '^#' out | cksum)"
 row 'trace-gather less start-up' cat "$(awk "BEGIN { print $ours - $start_up }")" "$(best 9 cat run/*)" s '<=1.5'
 # shellcheck disable=SC2016

@@ -31,19 +31,19 @@ row '  100,000 ranks' 'a tenth' "${large% *}" "${small% *}" s '<=15'
 row '  its memory' 'a tenth' "${large#* }" "${small#* }" MB '<=10'
 rm trace.rp
 
-# predicts WHAT KEY: how far the first cause's KEY in the run `slow` is from what the run `fixed` saved.
+# predicts WHAT JQ: how far that prediction for the run `slow` is from what the run `fixed` saved.
 predicts() {
 	local saved
 	saved=$(for run in slow fixed; do wait-report --json $run; done | jq -s '.[0].seconds - .[1].seconds')
-	row "$1" 'the real saving' "$(wait-report --json slow | jq ".causes[0].$2 - $saved | fabs")" "$saved" s '<=0.15'
+	row "$1" 'the real saving' "$(wait-report --json -t 0.5 slow | jq "($2) - $saved | fabs")" "$saved" s '<=0.15'
 	rm -r slow fixed
 }
 
 mpi 4 trace-run --trace --sample -o slow -- "$BUILD/test/apps/delays" 30 100 halo
 mpi 4 trace-run --trace --sample -o fixed -- "$BUILD/test/apps/delays" 0 100 halo
-predicts 'error of a predicted saving' saved_if_removed
+predicts 'error of a predicted saving' '.causes[0].saved_if_removed'
 
-# melt RUN GRID: the atoms fill the lower half of the box in x. Cutting it in y balances them.
+# melt RUN GRID: the atoms fill the lower half of the box in x. Cutting it in y balances all causes.
 melt() {
 	sed "s/^region.*/processors $2\nregion box block 0 40 0 14 0 14\nregion atoms block 1 19 0 14 0 14/
 		s/^create_atoms.*/create_atoms 1 region atoms/; s/^velocity.*//; s/^neigh_modify.*//; s/^run.*/run 500/" "$MELT" >in.melt
@@ -53,7 +53,7 @@ melt() {
 if has_lammps; then
 	melt slow '2 1 1'
 	melt fixed '1 2 1'
-	predicts '  for balancing LAMMPS' saved_if_balanced
+	predicts '  for balancing LAMMPS' '[.causes[].saved_if_balanced] | add'
 else
 	absent '  for balancing LAMMPS' LAMMPS
 fi
