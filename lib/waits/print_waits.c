@@ -94,6 +94,8 @@ add_advice(struct rp_buf *out, struct rp_str cause)
 		rp_buf_adds(
 		    out,
 		    "To see which functions that code is in, use trace-run --trace --sample.\n");
+	else if (rp_str_among(cause, "main MAIN__ <module>"))
+		rp_buf_adds(out, "To see which lines those are, use --places all.\n");
 	else if (rp_call_of_frame(cause).traits)
 		rp_buf_adds(
 		    out,
