@@ -30,7 +30,7 @@ load common
 
 @test "a folder of the library includes only from the floors below it" {
 	local floors=(base 'record text' io 'cli calltree sort python shm' 'symbol job' vars
-		'profile stacks deadlock clocks check select normalize import gather grab probe' 'sample waits wrappers' 'backtrace core diff export run' plot)
+		'profile stacks deadlock clocks check select normalize import gather grab probe' 'sample waits wrappers autorun' 'backtrace core diff export run' plot)
 	local allowed='' floor folder
 	for floor in "${floors[@]}"; do
 		for folder in $floor; do
