@@ -11,7 +11,7 @@ judge_programs() {
 		read -ra words <<<"$options"
 		status=0
 		MPI_TIMEOUT=60 mpi 4 trace-run -o "$name" --hang-timeout 500ms "${words[@]}" -- "$APPS/waits" "$name" >log 2>&1 || status=$?
-		if ! has_open_mpi && [ "$kind" = mismatch ]; then # MPICH may abort, and kills without warning.
+		if ! has_open_mpi && [[ $kind = mis* ]]; then # MPICH may abort, and kills without warning.
 			trace-cat -q "$name" >recovered.rp
 			rm "$name"/*
 			mv recovered.rp "$name"

@@ -235,7 +235,9 @@ stacks() {
 	try -2 'deadlock-report waiting.rp inside.rp'
 	has "$output" $'  rank [1]: main at a.c:5, in MPI_Recv\nThe odd one out is rank [1].'
 	[ "$(records 'proc  rank=0-2  -  -  -  snap=2' 'proc  rank=2  -  -  -  state=stopped snap=2' | verdict waiting.rp inside.rp -)" = 'stalled [2]' ]
-	[ "$(sed '1s/a.c:9/a.c:8/' waiting.rp | verdict - blocked.rp)" = 'unknown []' ]
+	try -2 "sed '1s/a.c:9/a.c:8/' waiting.rp | deadlock-report - blocked.rp"
+	has "$output" 'Verdict: unknown: some ranks move between the snapshots'
+	lacks "$output" 'odd one'
 	[ "$(stacks 0-2 'main|a.c:7' | verdict)" = 'unknown []' ]
 }
 

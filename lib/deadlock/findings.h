@@ -91,6 +91,7 @@ struct rp_verdict {
 	bool is_stuck;        /* it is proven that some ranks wait for ever */
 	bool is_starting;     /* some ranks are in MPI_Init, and none is past it */
 	bool rests_on_stacks; /* there was no MPI state */
+	bool ranks_move;      /* some entered or left an MPI call between those stacks */
 	size_t snapshots;     /* how many there were then */
 
 	struct rp_str signal; /* by which the job was ended from outside; escaped */

@@ -51,6 +51,8 @@ rp_verdict_meaning(const struct rp_verdict *verdict)
 	    [RP_DOUBT_MISSING] = "cannot tell, because some ranks gave no data",
 	    [RP_DOUBT_ONLY_STACKS] = "cannot tell who is at fault from stacks alone"};
 
+	if (verdict->doubt == RP_DOUBT_ONLY_STACKS && verdict->ranks_move)
+		return "some ranks move between the snapshots, and stacks alone show nobody at fault";
 	if (verdict->doubt)
 		return doubts[verdict->doubt];
 	if (verdict->kind == RP_CRASH)

@@ -116,6 +116,7 @@ rp_judge_stacks(struct rp_verdict *verdict)
 
 	find_motion(&motion, state);
 	verdict->snapshots = motion.snapshots;
+	verdict->ranks_move = motion.moved.n > 0;
 	for (size_t i = 0; i < state->classes.n; i++)
 		add_outside(culprits, &state->classes.v[i], &motion);
 	if (!hold_up_the_rest(rp_rankset_tidy(culprits), &motion))

@@ -144,10 +144,14 @@ describe_ranks(struct rp_verdict *verdict)
 	add_unseen(verdict);
 }
 
-/* Whether a rank hangs or died in a call that was given a freed request. */
+/* Whether a rank hangs or died in a call that was given a freed request, or in cleaning up. */
 static bool
-is_in_misused_call(const struct rp_mpi_state *state)
+may_suffer_from_misuse(const struct rp_verdict *verdict)
 {
+	const struct rp_mpi_state *state = verdict->state;
+
+	if (verdict->fault && rp_str_among(verdict->fault->where->call, "Finalize Win_free"))
+		return true;
 	for (size_t i = 0; i < state->classes.n; i++)
 		if (rp_class_freed_request(&state->classes.v[i]))
 			return true;
@@ -196,7 +200,7 @@ judge(struct rp_verdict *verdict)
 	rp_find_first_death(verdict);
 	rp_find_mismatches(verdict, &waits);
 	rp_find_misuse(verdict);
-	if (state->is_strict && is_in_misused_call(state))
+	if (state->is_strict && may_suffer_from_misuse(verdict))
 		propose(verdict, RP_MISUSE, verdict->misuse, true);
 	blame_exits_before_init(verdict);
 	crashed = verdict->first_death && verdict->kind == RP_NO_FINDING &&
@@ -239,7 +243,7 @@ rp_judge(struct rp_verdict *verdict, const struct rp_mpi_state *state)
 			rp_rankset_tidy(&finding->ranks);
 			rp_rankset_tidy(&finding->awaited);
 		}
-	if (verdict->rests_on_stacks && !verdict->culprits.n)
+	if (verdict->rests_on_stacks && !verdict->culprits.n && !verdict->ranks_move)
 		verdict->odd_place = rp_find_odd_place(verdict->places);
 }
 

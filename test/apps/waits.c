@@ -182,7 +182,8 @@ P(skips_fence, "mismatch [1]", "", open_window(); ON(rank != 1, MPI_Win_fence(0,
 P(skips_file_write, "mismatch [1]", "", open_file(); ON(rank != 1, MPI_File_write_at_all(file, rank, out, 1, MPI_CHAR, MPI_STATUS_IGNORE)) MPI_File_close(&file)) \
 P(other_type, "misuse [0,1]", "--strict", ON(rank == 0, MPI_Send(out, 1, MPI_FLOAT, 1, 0, WORLD)) ON(rank == 1, get(0, 0, WORLD))) \
 P(other_type_in_sum, "misuse [1]", "--strict", MPI_Allreduce(out, in, 1, rank == 1 ? MPI_FLOAT : MPI_INT, MPI_SUM, WORLD)) \
-P(loose_ends, "misuse [0,1,2,3]", "--strict", open_window(); ON(rank == 0, put_buffered(1, 1)) ON(rank == 2, expect(0, 3)) ON(rank == 3, MPI_Win_lock_all(0, window)) meet()) \
+P(loose_ends, "misuse [0,1,2]", "--strict", ON(rank == 0, put_buffered(1, 1)) ON(rank == 2, expect(0, 3)) meet()) \
+P(open_epoch, "misuse [3]", "--strict", open_window(); ON(rank == 3, MPI_Win_lock_all(0, window)) meet()) \
 P(slow_rank, "none []", "", ON(rank == 2, dawdle()) meet()) \
 P(has_buffers, "none []", "", put(rank ^ 1, 0, WORLD); get(rank ^ 1, 0, WORLD)) \
 P(safe_when_synchronous, "none []", "--sync-sends", expect(0, rank ^ 1); MPI_Isend(out, 1, MPI_INT, rank ^ 1, 0, WORLD, requests + 1); MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)) \
