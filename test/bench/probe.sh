@@ -26,11 +26,11 @@ fi
 patterns=(blocking non-blocking test probe collective threads)
 
 # chatty PREFIX PATTERN [ROUNDS]: runs that program after the words of PREFIX. Nothing is bound to a
-# core, or a rank's threads and its trace-run would share one.
+# core, or a rank's threads and its trace-run would share one. Nor does a poll yield the core.
 chatty() {
 	rm -rf ./*_trace
 	# shellcheck disable=SC2086
-	OMPI_MCA_hwloc_base_binding_policy=none mpi 1 $1 "$BUILD/test/apps/chatty" "${@:2}" 2>/dev/null | grep -E '^-?[0-9.]+( |$)'
+	OMPI_MCA_hwloc_base_binding_policy=none mpi 1 env OMPI_MCA_mpi_yield_when_idle=0 $1 "$BUILD/test/apps/chatty" "${@:2}" 2>/dev/null | grep -E '^-?[0-9.]+( |$)'
 }
 
 # The middle result of five runs.
