@@ -20,8 +20,10 @@ rp_barrier_wait(uint64_t request)
 static void
 keep(struct barrier *barrier)
 {
+	rp_mpi_lock();
 	barrier->next = put_off;
 	put_off = barrier;
+	rp_mpi_unlock();
 }
 
 RP_RARE void
@@ -52,13 +54,10 @@ complete_put_off(bool wait)
 			rp_barrier_wait(barrier->request);
 		else
 			rp_mpi.Test(&barrier->request, &done, rp_mpi.abi.status_ignore);
-		if (done) {
+		if (done)
 			free(barrier);
-			continue;
-		}
-		rp_mpi_lock();
-		keep(barrier);
-		rp_mpi_unlock();
+		else
+			keep(barrier);
 	}
 }
 

@@ -10,7 +10,7 @@ uint64_t rp_barrier_start(rp_word comm);
 /* Waits for that barrier. */
 void rp_barrier_wait(uint64_t request);
 
-/* Completes it some time later, for a program that has not waited. The caller holds rp_mpi_lock. */
+/* Completes it some time later, for a program that has not waited. */
 void rp_barrier_put_off(uint64_t request);
 
 /* Waits for all that were put off. */

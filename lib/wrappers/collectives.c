@@ -198,7 +198,6 @@ add_request(const struct collective *self)
 
 	if (comm && call->row->persistent)
 		comm = create_alike(self, RP_OBJECT_REQUEST);
-	rp_mpi_lock();
 	request =
 	    rp_request_add(call, comm ? RP_OP_COLLECTIVE : RP_OP_OTHER, comm,
 	                   (struct rp_map_message){self->bytes, RP_MAP_NO_PEER, RP_MAP_NO_TAG});
@@ -208,7 +207,6 @@ add_request(const struct collective *self)
 	} else if (self->barrier) {
 		rp_barrier_put_off(self->barrier);
 	}
-	rp_mpi_unlock();
 }
 
 static void

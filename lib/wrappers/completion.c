@@ -63,23 +63,30 @@ open_batch(const struct rp_call *call, struct batch *batch)
 }
 
 /* A standard send's handle may be one that MPI gives to many, so its reuse proves nothing. */
-static void
-note_unknown(const struct rp_call *call, const struct rp_request *request)
+static bool
+had_handle_of_its_own(const struct rp_map_op *op)
 {
-	const struct rp_map_op *op = request ? &request->op : NULL;
+	return op->persistent || (op->kind != RP_OP_SENT && op->message.peer != RP_MAP_NO_PEER &&
+	                          (op->kind != RP_OP_SEND || op->synchronous));
+}
+
+static void
+note_unknown(const struct rp_call *call, rp_word handle)
+{
+	const struct rp_request *old;
 	struct rp_map_op *misuse;
 
 	call->thread->activity.opaque = true;
-	if (!op || op->flags & RP_OP_SHARED ||
-	    (!op->persistent && (op->kind == RP_OP_SENT || op->message.peer == RP_MAP_NO_PEER ||
-	                         (op->kind == RP_OP_SEND && !op->synchronous))))
-		return;
-	if ((misuse = rp_note_misuse(call, RP_OP_FREED_REQUEST,
-	                             op->comm ? rp_probe_at(op->comm) : rp_world, op->message)))
+	rp_mpi_lock();
+	if ((old = rp_request_find_released(handle)) && had_handle_of_its_own(&old->op) &&
+	    (misuse = rp_note_misuse(call, RP_OP_FREED_REQUEST,
+	                             old->op.comm ? rp_probe_at(old->op.comm) : rp_world,
+	                             old->op.message)))
 		rp_call_awaits(call, misuse);
+	rp_mpi_unlock();
 }
 
-/* The operation of the INDEXth handle, or NULL. The caller holds the lock. */
+/* The operation of the INDEXth handle, or NULL. */
 static inline struct rp_request *
 look_up(const struct rp_call *call, const struct batch *batch, int index)
 {
@@ -88,11 +95,9 @@ look_up(const struct rp_call *call, const struct batch *batch, int index)
 
 	if (handle == rp_mpi.abi.no_request || rp_request_is_complete(handle))
 		return NULL;
-	request = rp_request_find(handle);
-	if (request && !(request->op.flags & RP_OP_RELEASED))
-		return request;
-	note_unknown(call, request);
-	return NULL;
+	if (!RP_USUALLY(request = rp_request_find(handle)))
+		note_unknown(call, handle);
+	return request;
 }
 
 static inline bool
@@ -111,7 +116,6 @@ await_requests(const struct rp_call *call, struct batch *batch)
 	bool statuses = false;
 	int awaited = 0;
 
-	rp_mpi_lock();
 	for (int i = 0; i < batch->count; i++) {
 		struct rp_request *request = look_up(call, batch, i);
 
@@ -127,7 +131,6 @@ await_requests(const struct rp_call *call, struct batch *batch)
 			awaited += 2;
 		}
 	}
-	rp_mpi_unlock();
 	if (awaited > 1 || (awaited && activity->opaque))
 		activity->several = true;
 	return statuses;
@@ -169,7 +172,7 @@ finish_receive(const struct rp_call *call, struct rp_request *receive, const voi
 	}
 }
 
-/* MPICH does not fill in the status of MPI_Isendrecv. The caller holds the lock. */
+/* MPICH does not fill in the status of MPI_Isendrecv. */
 static inline void
 finish(const struct rp_call *call, struct rp_request *request, const void *status)
 {
@@ -222,10 +225,8 @@ complete_all(const struct rp_call *call, const struct batch *batch)
 	int count = !indices ? batch->count : row->index == 4 ? *(const int *)call->args[3] : 1;
 	bool any = false;
 
-	rp_mpi_lock();
 	for (int i = 0; i < count; i++)
 		any |= complete(call, batch, indices ? indices[i] : i, i);
-	rp_mpi_unlock();
 	return any;
 }
 
@@ -234,7 +235,6 @@ static __attribute__((cold)) void
 complete_after_error(const struct rp_call *call, struct batch *batch)
 {
 	batch->statuses = NULL;
-	rp_mpi_lock();
 	for (int i = 0; i < batch->count; i++)
 		if (rp_handle_at(batch->handles, i) == rp_mpi.abi.no_request) {
 			complete(call, batch, i, i);
@@ -243,7 +243,6 @@ complete_after_error(const struct rp_call *call, struct batch *batch)
 			if (batch->requests[i]->op.persistent)
 				rp_probe_miscount();
 		}
-	rp_mpi_unlock();
 }
 
 static void
@@ -303,11 +302,8 @@ rp_follow_start(struct rp_call *call)
 
 	open_batch(call, &batch);
 	for (int i = 0; i < batch.count; i++) {
-		struct rp_request *request;
+		struct rp_request *request = look_up(call, &batch, i);
 
-		rp_mpi_lock();
-		request = look_up(call, &batch, i);
-		rp_mpi_unlock();
 		if ((batch.requests[i] = request && request->op.persistent ? request : NULL))
 			start(call, request);
 	}
@@ -315,7 +311,6 @@ rp_follow_start(struct rp_call *call)
 		return;
 	if (call->result)
 		rp_probe_miscount();
-	rp_mpi_lock();
 	for (int i = 0; i < batch.count; i++) {
 		struct rp_request *request = batch.requests[i];
 
@@ -327,7 +322,6 @@ rp_follow_start(struct rp_call *call)
 		if (batch.count == 1)
 			sum = request->op.message;
 	}
-	rp_mpi_unlock();
 	call->moved = sum;
 }
 
@@ -339,18 +333,18 @@ rp_follow_free(struct rp_call *call)
 	struct batch batch;
 
 	open_batch(call, &batch);
-	rp_mpi_lock();
 	if (batch.count && (request = look_up(call, &batch, 0))) {
 		if (request->op.active &&
 		    (request->op.kind == RP_OP_RECEIVE || request->op.partner))
 			rp_probe_miscount(); /* Nobody will learn whether it gets a message. */
 		if (request->op.active)
 			finish(call, request, NULL);
+		rp_mpi_lock();
 		if (request->op.kind == RP_OP_COLLECTIVE && request->op.persistent)
 			rp_comm_retire(rp_probe_at(request->op.comm));
+		rp_mpi_unlock();
 		rp_request_release(request);
 	}
-	rp_mpi_unlock();
 	rp_call_run(call);
 }
 
@@ -361,8 +355,8 @@ rp_follow_cancel(struct rp_call *call)
 	struct batch batch;
 
 	open_batch(call, &batch);
-	rp_mpi_lock();
 	request = batch.count ? rp_request_find(rp_handle_at(batch.handles, 0)) : NULL;
+	rp_mpi_lock();
 	if (request && request->op.active)
 		request->op.flags |= RP_OP_CANCELLED;
 	rp_mpi_unlock();

@@ -165,11 +165,8 @@ run_unmeasured(struct rp_call *call, bool nested)
 		rp_comm_name(comm, (const char *)call->args[2]);
 		comm->named = true;
 	}
-	if (row->request && (row->act < RP_STARTS || row->act == RP_ACCESSES)) {
-		rp_mpi_lock();
+	if (row->request && (row->act < RP_STARTS || row->act == RP_ACCESSES))
 		rp_request_forget(rp_handle_at((const void *)call->args[row->request], 0));
-		rp_mpi_unlock();
-	}
 }
 
 static inline void

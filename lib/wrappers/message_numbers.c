@@ -164,9 +164,11 @@ settle_certain(void)
 RP_RARE void
 rp_number_withdrawn(struct rp_request *receive)
 {
+	rp_mpi_lock();
 	if (receive->op.flags & RP_OP_QUEUED)
 		dequeue(queue_of(receive), receive);
 	settle_certain();
+	rp_mpi_unlock();
 }
 
 /* The tentative one with the highest number below NUMBER that was posted after RECEIPT, or NULL. */

@@ -17,8 +17,10 @@ uint64_t rp_number_send(const struct rp_map_comm *comm, struct rp_map_message me
 void rp_unnumber_send(const struct rp_map_comm *comm, struct rp_map_message message,
                       uint64_t number);
 
-/* Notes that a non-blocking receive has been posted, or that it will get no message. */
+/* Notes that a non-blocking receive has been posted. */
 void rp_number_posted(struct rp_request *receive);
+
+/* Notes that it will get no message. This one takes the lock itself. */
 void rp_number_withdrawn(struct rp_request *receive);
 
 struct rp_receipt {

@@ -57,7 +57,7 @@ rp_remember_send(struct rp_map_thread *thread, uint64_t posted, rp_ref node, rp_
 
 /*
  * Call once a receive has got a message from a peer. NODE posted it. For MARK see
- * rp_number_receive. If messages are numbered, the caller holds rp_mpi_lock.
+ * rp_number_receive.
  */
 static inline void
 rp_note_receive(struct rp_map_thread *thread, const struct rp_receipt *receipt, rp_ref node,
@@ -68,19 +68,23 @@ rp_note_receive(struct rp_map_thread *thread, const struct rp_receipt *receipt, 
 	rp_count_receive(thread, receipt->comm, receipt->message);
 	if (!rp_mpi.numbers)
 		return;
+	rp_mpi_lock();
 	number = rp_number_receive(thread, receipt, mark);
 	if (rp_mpi.strict)
 		rp_count_typed(&(struct rp_typed_use){RP_OP_RECEIVE, receipt->comm,
 		                                      receipt->message, signature, node, number});
+	rp_mpi_unlock();
 }
 
-/* Call under rp_mpi_lock when a non-blocking receive has been posted. */
+/* Call when a non-blocking receive has been posted. */
 static inline void
 rp_note_posted(struct rp_request *receive, uint64_t posts_before)
 {
 	if (rp_mpi.numbers && receive->op.message.peer != RP_MAP_NO_PEER) {
 		receive->op.posts_before = posts_before;
+		rp_mpi_lock();
 		rp_number_posted(receive);
+		rp_mpi_unlock();
 	}
 }
 

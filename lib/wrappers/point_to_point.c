@@ -110,12 +110,9 @@ rp_follow_send(struct rp_call *call)
 		take_back_send(call, comm, message);
 		return;
 	}
-	if (row->request) {
-		rp_mpi_lock();
+	if (row->request)
 		pending = add_request(call, row->act == RP_SENDS ? RP_OP_SEND : RP_OP_SENT, comm,
 		                      message, signature);
-		rp_mpi_unlock();
-	}
 	if (row->act == RP_BUFFERS && message.peer >= 0)
 		keep_buffered(call, comm, message);
 	if (row->persistent)
@@ -135,11 +132,9 @@ post_receive(struct rp_call *call, struct rp_map_comm *comm)
 
 	if (!rp_call_succeeds(call))
 		return;
-	rp_mpi_lock();
 	request = add_request(call, RP_OP_RECEIVE, comm, message, signature);
 	if (request && !call->row->persistent)
 		rp_note_posted(request, posts_before);
-	rp_mpi_unlock();
 	if (!request && message.peer != RP_MAP_NO_PEER)
 		rp_probe_miscount();
 	if (!call->row->persistent)
@@ -187,12 +182,8 @@ note_receipt(struct rp_call *call, struct rp_receipt *receipt, const void *statu
 	receipt->unlisted = call->result != 0;
 	if (!receipt->comm || receipt->message.peer < 0)
 		return receipt->message;
-	if (rp_mpi.numbers)
-		rp_mpi_lock();
 	rp_note_receive(call->thread, receipt, call->node, call->result ? NULL : signature,
 	                call->row->status ? &call->mark : NULL);
-	if (rp_mpi.numbers)
-		rp_mpi_unlock();
 	return receipt->message;
 }
 
@@ -248,11 +239,12 @@ static void
 add_exchange(struct rp_call *call, struct rp_map_comm *comm, const struct rp_receipt *wanted,
              const struct rp_signature *signature)
 {
-	struct rp_request *send, *receive;
+	struct rp_request *send = add_request(call, RP_OP_SEND, comm, call->moved, NULL), *receive;
 
 	rp_mpi_lock();
-	send = add_request(call, RP_OP_SEND, comm, call->moved, NULL);
-	if (comm && send && (receive = rp_request_take())) {
+	receive = comm && send ? rp_request_take() : NULL;
+	rp_mpi_unlock();
+	if (receive) {
 		receive->op.flags = RP_OP_EXCHANGE;
 		receive->signature = signature;
 		rp_call_describe(call, &receive->op, RP_OP_RECEIVE, comm, wanted->message);
@@ -261,7 +253,6 @@ add_exchange(struct rp_call *call, struct rp_map_comm *comm, const struct rp_rec
 	} else if (wanted->message.peer != RP_MAP_NO_PEER) {
 		rp_probe_miscount();
 	}
-	rp_mpi_unlock();
 }
 
 void

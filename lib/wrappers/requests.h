@@ -1,4 +1,4 @@
-/* The operations behind request handles, and others that outlast a call. Hold rp_mpi_lock. */
+/* The operations behind request handles, and others that outlast a call. */
 #ifndef WRAPPERS_REQUESTS_H
 #define WRAPPERS_REQUESTS_H
 
@@ -6,6 +6,7 @@
 
 struct rp_request {
 	struct rp_map_op op;
+	_Atomic uint64_t binding;             /* its handle, and whether the program holds that */
 	const struct rp_signature *signature; /* with --strict */
 
 	/* Of a receive that waits for its number: its place among all that were posted. */
@@ -19,7 +20,7 @@ rp_request_at(rp_ref ref)
 	return ref ? rp_probe_at(ref) : NULL;
 }
 
-/* An inactive operation without a handle, or NULL. */
+/* An inactive operation without a handle, or NULL. The caller of these two holds rp_mpi_lock. */
 struct rp_request *rp_request_take(void);
 void rp_request_give_back(struct rp_request *request);
 
@@ -30,8 +31,11 @@ void rp_request_give_back(struct rp_request *request);
 struct rp_request *rp_request_add(const struct rp_call *call, enum rp_map_op_kind kind,
                                   struct rp_map_comm *comm, struct rp_map_message message);
 
-/* The last operation that had HANDLE, also if it is RP_OP_RELEASED; or NULL. */
+/* The operation that the program holds as HANDLE, or NULL. */
 struct rp_request *rp_request_find(rp_word handle);
+
+/* The one that had HANDLE until MPI took that back, or NULL. The caller holds rp_mpi_lock. */
+struct rp_request *rp_request_find_released(rp_word handle);
 
 /* Notes that MPI has taken the handle back. */
 void rp_request_release(struct rp_request *request);
@@ -39,7 +43,7 @@ void rp_request_release(struct rp_request *request);
 /* Notes that HANDLE now stands for something that was not seen. */
 void rp_request_forget(rp_word handle);
 
-/* Records a misuse of MPI by CALL. Returns NULL once there are enough of those. */
+/* Records a misuse of MPI by CALL, under rp_mpi_lock. Returns NULL once there are enough. */
 struct rp_map_op *rp_note_misuse(const struct rp_call *call, enum rp_map_op_kind kind,
                                  const struct rp_map_comm *comm, struct rp_map_message message);
 

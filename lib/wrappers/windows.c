@@ -240,9 +240,6 @@ rp_follow_access(struct rp_call *call)
 		lock->op.flags |= RP_OP_ACQUIRED;
 	else if (lock && row->act == RP_ACCESSES)
 		lock->op.number++;
-	if (row->request) {
-		rp_mpi_lock();
+	if (row->request)
 		rp_request_add(call, RP_OP_OTHER, window, message);
-		rp_mpi_unlock();
-	}
 }

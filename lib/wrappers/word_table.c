@@ -23,7 +23,8 @@ grow(struct rp_word_table *table)
 	int saved = errno;
 	size_t old_size = table->slots ? table->mask + 1 : 0;
 	size_t size = old_size ? 2 * old_size : FIRST_SLOTS;
-	struct rp_word_table larger = {calloc(size, sizeof(*larger.slots)), size - 1, table->count};
+	struct rp_word_table larger = {.slots = calloc(size, sizeof(*larger.slots)),
+	                               .mask = size - 1};
 
 	errno = saved;
 	if (!larger.slots)
@@ -31,8 +32,10 @@ grow(struct rp_word_table *table)
 	for (size_t i = 0; i < old_size; i++)
 		if (table->slots[i].key)
 			*free_slot(&larger, table->slots[i].key) = table->slots[i];
-	free(table->slots);
-	*table = larger;
+	if (!table->has_unlocked_readers)
+		free(table->slots);
+	__atomic_store_n(&table->slots, larger.slots, __ATOMIC_RELEASE);
+	__atomic_store_n(&table->mask, larger.mask, __ATOMIC_RELEASE);
 	return true;
 }
 

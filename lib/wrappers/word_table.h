@@ -17,6 +17,7 @@ struct rp_word_slot {
 struct rp_word_table {
 	struct rp_word_slot *slots;
 	size_t mask, count;
+	bool has_unlocked_readers; /* so old slots are never freed */
 };
 
 static inline size_t
@@ -36,6 +37,22 @@ rp_word_get(const struct rp_word_table *table, uint64_t key)
 		if (table->slots[at].key == key)
 			return &table->slots[at];
 	return NULL;
+}
+
+/* The value of KEY, or 0. While another thread changes the table, it may be 0 or another key's. */
+static inline uint64_t
+rp_word_peek(const struct rp_word_table *table, uint64_t key)
+{
+	struct rp_word_table seen = {.mask = __atomic_load_n(&table->mask, __ATOMIC_ACQUIRE)};
+	const struct rp_word_slot *slot;
+
+	seen.slots = __atomic_load_n(&table->slots, __ATOMIC_ACQUIRE);
+	if (!seen.slots)
+		return 0;
+	slot = &seen.slots[rp_word_home(&seen, key)];
+	for (size_t left = seen.mask; left && slot->key != key && slot->key; left--)
+		slot = slot == &seen.slots[seen.mask] ? seen.slots : slot + 1;
+	return slot->key == key ? slot->value : 0;
 }
 
 /* A zeroed slot for a KEY that is not in the table, or NULL if there is no memory. */
