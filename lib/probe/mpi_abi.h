@@ -153,24 +153,35 @@ rp_mpi_tag(int tag)
 	return tag == rp_mpi.abi.any_tag ? RP_MAP_ANY : tag < 0 ? RP_MAP_NO_TAG : tag;
 }
 
-/* Guards the tables of communicators, requests and numbers. Never held during a call that waits. */
+/* For short stretches, and never during a call that waits. Needed only if threads share MPI. */
 static inline void
-rp_mpi_lock(void)
+rp_spin_lock(atomic_bool *locked)
 {
 	enum { SPINS = 200 };
 
-	while (rp_mpi.multiple &&
-	       atomic_exchange_explicit(&rp_mpi.locked, true, memory_order_acquire))
-		for (int i = 0; atomic_load_explicit(&rp_mpi.locked, memory_order_relaxed); i++)
+	while (rp_mpi.multiple && atomic_exchange_explicit(locked, true, memory_order_acquire))
+		for (int i = 0; atomic_load_explicit(locked, memory_order_relaxed); i++)
 			if (i > SPINS)
 				sched_yield();
 }
 
 static inline void
+rp_spin_unlock(atomic_bool *locked)
+{
+	atomic_store_explicit(locked, false, memory_order_release);
+}
+
+/* Guards the tables of communicators, requests and types. */
+static inline void
+rp_mpi_lock(void)
+{
+	rp_spin_lock(&rp_mpi.locked);
+}
+
+static inline void
 rp_mpi_unlock(void)
 {
-	if (rp_mpi.multiple)
-		atomic_store_explicit(&rp_mpi.locked, false, memory_order_release);
+	rp_spin_unlock(&rp_mpi.locked);
 }
 
 #endif

@@ -246,7 +246,6 @@ enum rp_map_op_flag {
 
 	/* Private. */
 	RP_OP_CANCELLED = 1 << 8, /* the program has asked for that */
-	RP_OP_QUEUED = 1 << 12,   /* a receive that waits for its number */
 	RP_OP_EXCHANGE = 1 << 13, /* the receive of MPI_Isendrecv */
 	RP_OP_ACQUIRED = 1 << 14
 };

@@ -58,7 +58,6 @@ count_type(const struct collective *self)
 	int at = rp_call_count_at(call);
 	struct rp_typed_use use = {RP_OP_COLLECTIVE, self->comm,  RP_NO_MESSAGE, NULL,
 	                           call->node,       self->number};
-	rp_ref ref;
 
 	if (at)
 		use.signature =
@@ -68,10 +67,7 @@ count_type(const struct collective *self)
 	else
 		use.signature = NULL;
 	compare_own_sides(self, use.signature);
-	rp_mpi_lock();
-	ref = rp_count_typed(&use);
-	rp_mpi_unlock();
-	return ref;
+	return rp_count_typed(&use);
 }
 
 /* Adds the call to the history of its communicator. */

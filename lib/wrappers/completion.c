@@ -188,6 +188,7 @@ finish(const struct rp_call *call, struct rp_request *request, const void *statu
 	if (op->barrier)
 		rp_barrier_put_off(op->barrier);
 	op->active = false;
+	atomic_thread_fence(memory_order_release); /* One of the two shows that it is ending. */
 	op->waiter = 0;
 	op->flags &= ~RP_OP_CANCELLED;
 }
@@ -297,7 +298,6 @@ void
 rp_follow_start(struct rp_call *call)
 {
 	struct rp_map_message sum = {0, RP_MAP_NO_PEER, RP_MAP_NO_TAG};
-	uint64_t posts_before = rp_posts_so_far();
 	struct batch batch;
 
 	open_batch(call, &batch);
@@ -316,8 +316,8 @@ rp_follow_start(struct rp_call *call)
 
 		if (!request)
 			continue;
-		if (request->op.kind == RP_OP_RECEIVE && !(request->op.flags & RP_OP_QUEUED))
-			rp_note_posted(request, posts_before++);
+		if (request->op.kind == RP_OP_RECEIVE && !request->is_queued)
+			rp_note_posted(request, rp_posts_so_far(rp_probe_at(request->op.comm)));
 		sum.bytes += RP_MAX(request->op.message.bytes, 0);
 		if (batch.count == 1)
 			sum = request->op.message;
@@ -356,9 +356,7 @@ rp_follow_cancel(struct rp_call *call)
 
 	open_batch(call, &batch);
 	request = batch.count ? rp_request_find(rp_handle_at(batch.handles, 0)) : NULL;
-	rp_mpi_lock();
 	if (request && request->op.active)
 		request->op.flags |= RP_OP_CANCELLED;
-	rp_mpi_unlock();
 	rp_call_run(call);
 }

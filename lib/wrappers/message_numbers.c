@@ -11,6 +11,7 @@
 
 /* Some programs never use a tag twice, so a peer's tags and communicators share so many counts. */
 enum { COUNTS_A_PEER = 1 << 16, MOST_TENTATIVE = 64, WILDCARDS_SEARCHED = 64 };
+enum { NUMBERINGS = 31 };
 
 struct tentative {
 	struct rp_receipt receipt;
@@ -19,20 +20,47 @@ struct tentative {
 	uint64_t event; /* from 1, or 0 if there is no trace */
 };
 
-_Atomic uint64_t rp_receives_posted;
+/* Communicators are spread over several of these, so that threads seldom share a lock. */
+static struct numbering {
+	_Alignas(128) atomic_bool locked;
+	_Atomic uint64_t posted; /* non-blocking receives */
 
-/* A slot has the last number, and in FIRST and LAST the receives that wait for one. */
-static struct rp_word_table counts;
-static struct rp_word_slot wildcards;
+	/* A slot has the last number, and in FIRST and LAST the receives that wait for one. */
+	struct rp_word_table counts;
+	struct rp_word_slot wildcards;
+} numberings[NUMBERINGS];
+
+/* Under rp_mpi_lock, which is taken second. */
 static struct tentative tentative[MOST_TENTATIVE]; /* oldest first */
-static int tentatives;
+static _Atomic int tentatives;
+
+static inline struct numbering *
+numbering_of(const struct rp_map_comm *comm)
+{
+	return &numberings[comm->key % NUMBERINGS];
+}
+
+static inline struct numbering *
+lock_numbering(const struct rp_map_comm *comm)
+{
+	struct numbering *self = numbering_of(comm);
+
+	rp_spin_lock(&self->locked);
+	return self;
+}
+
+uint64_t
+rp_posts_so_far(const struct rp_map_comm *comm)
+{
+	return rp_mpi.numbers && comm ? numbering_of(comm)->posted : 0;
+}
 
 static inline struct rp_word_slot *
 count_of(bool sends, const struct rp_map_comm *comm, struct rp_map_message message)
 {
 	uint64_t key = (((uint64_t)message.peer + 1) * 2 + sends) * COUNTS_A_PEER +
 	               (comm->key + (uint64_t)message.tag) % COUNTS_A_PEER;
-	struct rp_word_slot *count = rp_word_put(&counts, key);
+	struct rp_word_slot *count = rp_word_put(&numbering_of(comm)->counts, key);
 
 	if (!count)
 		rp_probe_drop(RP_PART_SPANS);
@@ -42,18 +70,23 @@ count_of(bool sends, const struct rp_map_comm *comm, struct rp_map_message messa
 uint64_t
 rp_number_send(const struct rp_map_comm *comm, struct rp_map_message message)
 {
+	struct numbering *self = lock_numbering(comm);
 	struct rp_word_slot *count = count_of(true, comm, message);
+	uint64_t number = count ? ++count->value : 0;
 
-	return count ? ++count->value : 0;
+	rp_spin_unlock(&self->locked);
+	return number;
 }
 
 RP_RARE void
 rp_unnumber_send(const struct rp_map_comm *comm, struct rp_map_message message, uint64_t number)
 {
+	struct numbering *self = lock_numbering(comm);
 	struct rp_word_slot *count = count_of(true, comm, message);
 
 	if (count && number && count->value == number)
 		count->value--;
+	rp_spin_unlock(&self->locked);
 }
 
 static bool
@@ -65,35 +98,42 @@ has_wildcard(const struct rp_request *receive)
 static struct rp_word_slot *
 queue_of(const struct rp_request *receive)
 {
-	return has_wildcard(receive)
-	           ? &wildcards
-	           : count_of(false, rp_probe_at(receive->op.comm), receive->op.message);
+	const struct rp_map_comm *comm = rp_probe_at(receive->op.comm);
+
+	return has_wildcard(receive) ? &numbering_of(comm)->wildcards
+	                             : count_of(false, comm, receive->op.message);
 }
 
-void
-rp_number_posted(struct rp_request *receive)
+static void
+enqueue(struct rp_word_slot *queue, struct rp_request *receive)
 {
-	uint64_t posts = atomic_load_explicit(&rp_receives_posted, memory_order_relaxed) + 1;
-	struct rp_word_slot *queue = queue_of(receive);
-
-	atomic_store_explicit(&rp_receives_posted, posts, memory_order_relaxed);
-	receive->posts = posts;
-	receive->op.number = 0;
-	if (!queue)
-		return;
-	receive->op.flags |= RP_OP_QUEUED;
+	receive->is_queued = true;
 	receive->earlier = queue->last;
 	receive->later = 0;
 	*(queue->last ? &rp_request_at(queue->last)->later : &queue->first) = rp_probe_ref(receive);
 	queue->last = rp_probe_ref(receive);
 }
 
+void
+rp_number_posted(struct rp_request *receive)
+{
+	struct numbering *self = lock_numbering(rp_probe_at(receive->op.comm));
+	struct rp_word_slot *queue = queue_of(receive);
+
+	receive->posts = self->posted + 1;
+	atomic_store_explicit(&self->posted, receive->posts, memory_order_relaxed);
+	receive->op.number = 0;
+	if (queue)
+		enqueue(queue, receive);
+	rp_spin_unlock(&self->locked);
+}
+
 static void
 dequeue(struct rp_word_slot *queue, struct rp_request *receive)
 {
-	if (!(receive->op.flags & RP_OP_QUEUED))
+	if (!receive->is_queued)
 		return;
-	receive->op.flags &= ~RP_OP_QUEUED;
+	receive->is_queued = false;
 	*(receive->earlier ? &rp_request_at(receive->earlier)->later : &queue->first) =
 	    receive->later;
 	*(receive->later ? &rp_request_at(receive->later)->earlier : &queue->last) =
@@ -128,7 +168,7 @@ has_earlier(const struct rp_word_slot *queue, const struct rp_receipt *receipt)
 static bool
 is_in_doubt(const struct rp_receipt *receipt)
 {
-	return has_earlier(&wildcards, receipt) ||
+	return has_earlier(&numbering_of(receipt->comm)->wildcards, receipt) ||
 	       has_earlier(count_of(false, receipt->comm, receipt->message), receipt);
 }
 
@@ -153,22 +193,32 @@ settle(int i)
 	atomic_store_explicit(&thread->held, held, memory_order_release);
 }
 
-static RP_RARE void
-settle_certain(void)
+static void
+settle_certain(const struct numbering *self)
 {
 	for (int i = tentatives; i-- > 0;)
-		if (!is_in_doubt(&tentative[i].receipt))
+		if (numbering_of(tentative[i].receipt.comm) == self &&
+		    !is_in_doubt(&tentative[i].receipt))
 			settle(i);
+}
+
+static __attribute__((noinline)) void
+lock_and_settle(const struct numbering *self)
+{
+	rp_mpi_lock();
+	settle_certain(self);
+	rp_mpi_unlock();
 }
 
 RP_RARE void
 rp_number_withdrawn(struct rp_request *receive)
 {
-	rp_mpi_lock();
-	if (receive->op.flags & RP_OP_QUEUED)
+	struct numbering *self = lock_numbering(rp_probe_at(receive->op.comm));
+
+	if (receive->is_queued)
 		dequeue(queue_of(receive), receive);
-	settle_certain();
-	rp_mpi_unlock();
+	lock_and_settle(self);
+	rp_spin_unlock(&self->locked);
 }
 
 /* The tentative one with the highest number below NUMBER that was posted after RECEIPT, or NULL. */
@@ -204,14 +254,14 @@ put_in_order(const struct rp_receipt *receipt, uint64_t number)
 	return number;
 }
 
-static __attribute__((noinline)) uint64_t
+static uint64_t
 number_in_doubt(struct rp_map_thread *thread, const struct rp_receipt *receipt, uint64_t number)
 {
 	struct rp_map_mark mark;
 
 	number = put_in_order(receipt, number);
 	mark = rp_map_mark(RP_MAP_RECEIVES, receipt->comm->key, number);
-	settle_certain();
+	settle_certain(numbering_of(receipt->comm));
 	if (receipt->unlisted)
 		return number;
 	if (!is_in_doubt(receipt)) {
@@ -246,20 +296,35 @@ number_earlier(struct rp_word_slot *count, const struct rp_receipt *receipt)
 		}
 }
 
-uint64_t
-rp_number_receive(struct rp_map_thread *thread, const struct rp_receipt *receipt,
-                  struct rp_map_mark *mark)
+/* Returns 0 if there is no doubt. */
+static __attribute__((noinline)) uint64_t
+number_if_in_doubt(struct rp_map_thread *thread, const struct rp_receipt *receipt,
+                   struct rp_word_slot *count)
+{
+	uint64_t number = 0;
+
+	rp_mpi_lock();
+	if (has_earlier(&numbering_of(receipt->comm)->wildcards, receipt) || has_tentative(receipt))
+		number = number_in_doubt(thread, receipt, ++count->value);
+	rp_mpi_unlock();
+	return number;
+}
+
+static uint64_t
+number_receive(struct numbering *self, struct rp_map_thread *thread,
+               const struct rp_receipt *receipt, struct rp_map_mark *mark)
 {
 	struct rp_request *request = receipt->request;
 	uint64_t number = request ? request->op.number : 0;
 	struct rp_word_slot *count = count_of(false, receipt->comm, receipt->message);
 
 	if (request)
-		dequeue(has_wildcard(request) ? &wildcards : count, request);
+		dequeue(has_wildcard(request) ? &self->wildcards : count, request);
 	if (!count)
 		return 0;
-	if (!number && (has_earlier(&wildcards, receipt) || has_tentative(receipt)))
-		return number_in_doubt(thread, receipt, ++count->value);
+	if (!number && (self->wildcards.first || tentatives) &&
+	    (number = number_if_in_doubt(thread, receipt, count)))
+		return number;
 	if (!number) {
 		number_earlier(count, receipt);
 		number = ++count->value;
@@ -270,6 +335,17 @@ rp_number_receive(struct rp_map_thread *thread, const struct rp_receipt *receipt
 		rp_span_add_message(receipt->message,
 		                    rp_map_mark(RP_MAP_RECEIVES, receipt->comm->key, number));
 	if (tentatives)
-		settle_certain();
+		lock_and_settle(self);
+	return number;
+}
+
+uint64_t
+rp_number_receive(struct rp_map_thread *thread, const struct rp_receipt *receipt,
+                  struct rp_map_mark *mark)
+{
+	struct numbering *self = lock_numbering(receipt->comm);
+	uint64_t number = number_receive(self, thread, receipt, mark);
+
+	rp_spin_unlock(&self->locked);
 	return number;
 }

@@ -1,14 +1,14 @@
 /*
  * Numbers the messages between two ranks so that both sides agree: sends as they start, and
- * receives in the order in which MPI matches them. Callers hold rp_mpi_lock.
+ * receives in the order in which MPI matches them.
  */
 #ifndef WRAPPERS_MESSAGE_NUMBERS_H
 #define WRAPPERS_MESSAGE_NUMBERS_H
 
 #include "wrappers/requests.h"
 
-/* How many non-blocking receives have been posted. It may be read without the lock. */
-extern _Atomic uint64_t rp_receives_posted;
+/* A count that rises with each non-blocking receive that is posted on COMM, which may be NULL. */
+uint64_t rp_posts_so_far(const struct rp_map_comm *comm);
 
 /* The number of a send, or 0 if there is no memory. */
 uint64_t rp_number_send(const struct rp_map_comm *comm, struct rp_map_message message);
@@ -20,14 +20,14 @@ void rp_unnumber_send(const struct rp_map_comm *comm, struct rp_map_message mess
 /* Notes that a non-blocking receive has been posted. */
 void rp_number_posted(struct rp_request *receive);
 
-/* Notes that it will get no message. This one takes the lock itself. */
+/* Notes that it will get no message. */
 void rp_number_withdrawn(struct rp_request *receive);
 
 struct rp_receipt {
 	const struct rp_map_comm *comm;
 	struct rp_map_message message;
 	struct rp_request *request; /* or NULL for a blocking receive */
-	uint64_t posts_before;      /* rp_receives_posted when it began */
+	uint64_t posts_before;      /* rp_posts_so_far when it began */
 	bool unlisted;              /* it took a message, but is not to be in the trace */
 };
 

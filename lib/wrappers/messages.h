@@ -29,14 +29,11 @@ rp_note_send(const struct rp_call *call, const struct rp_map_comm *comm,
 
 	rp_count_send(call->thread, comm, message, 1);
 	rp_add_sent_bytes(call, message.bytes);
-	if (rp_mpi.numbers) {
-		rp_mpi_lock();
+	if (rp_mpi.numbers)
 		number = rp_number_send(comm, message);
-		if (rp_mpi.strict)
-			rp_count_typed(&(struct rp_typed_use){RP_OP_SEND, comm, message, signature,
-			                                      call->node, number});
-		rp_mpi_unlock();
-	}
+	if (rp_mpi.strict)
+		rp_count_typed(&(struct rp_typed_use){RP_OP_SEND, comm, message, signature,
+		                                      call->node, number});
 	return rp_map_mark(number ? RP_MAP_SENDS : RP_MAP_ON_COMM, comm->key, number);
 }
 
@@ -68,12 +65,10 @@ rp_note_receive(struct rp_map_thread *thread, const struct rp_receipt *receipt, 
 	rp_count_receive(thread, receipt->comm, receipt->message);
 	if (!rp_mpi.numbers)
 		return;
-	rp_mpi_lock();
 	number = rp_number_receive(thread, receipt, mark);
 	if (rp_mpi.strict)
 		rp_count_typed(&(struct rp_typed_use){RP_OP_RECEIVE, receipt->comm,
 		                                      receipt->message, signature, node, number});
-	rp_mpi_unlock();
 }
 
 /* Call when a non-blocking receive has been posted. */
@@ -82,16 +77,8 @@ rp_note_posted(struct rp_request *receive, uint64_t posts_before)
 {
 	if (rp_mpi.numbers && receive->op.message.peer != RP_MAP_NO_PEER) {
 		receive->op.posts_before = posts_before;
-		rp_mpi_lock();
 		rp_number_posted(receive);
-		rp_mpi_unlock();
 	}
-}
-
-static inline uint64_t
-rp_posts_so_far(void)
-{
-	return atomic_load_explicit(&rp_receives_posted, memory_order_relaxed);
 }
 
 #endif

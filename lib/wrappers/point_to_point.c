@@ -72,10 +72,8 @@ take_back_send(struct rp_call *call, const struct rp_map_comm *comm, struct rp_m
 		return;
 	rp_count_send(call->thread, comm, message, -1);
 	rp_add_sent_bytes(call, -message.bytes);
-	rp_mpi_lock();
 	if (rp_mpi.numbers)
 		rp_unnumber_send(comm, message, call->mark.number_and_role / RP_MAP_ROLES);
-	rp_mpi_unlock();
 	if (!rp_is_refusal(call->result))
 		rp_probe_miscount();
 }
@@ -127,7 +125,7 @@ post_receive(struct rp_call *call, struct rp_map_comm *comm)
 {
 	struct rp_map_message message = rp_call_message(call, comm);
 	const struct rp_signature *signature = rp_call_signature(call, call->row->count + 1);
-	uint64_t posts_before = rp_posts_so_far();
+	uint64_t posts_before = rp_posts_so_far(comm);
 	struct rp_request *request;
 
 	if (!rp_call_succeeds(call))
@@ -193,7 +191,7 @@ rp_follow_receive(struct rp_call *call)
 	const struct rp_mpi_call *row = call->row;
 	struct rp_map_comm *comm = comm_of(call);
 	int status_at = row->status ? row->status : row->statuses;
-	struct rp_receipt receipt = {.comm = comm, .posts_before = rp_posts_so_far()};
+	struct rp_receipt receipt = {.comm = comm, .posts_before = rp_posts_so_far(comm)};
 	const struct rp_signature *signature;
 	struct rp_status_room room;
 	const void *status;
@@ -270,7 +268,7 @@ rp_follow_exchange(struct rp_call *call)
 	                    : RP_MAP_NO_BYTES,
 	                rp_comm_peer(comm, (int)args[row->source]),
 	                rp_mpi_tag((int)args[row->source + 1])},
-	    .posts_before = rp_posts_so_far()};
+	    .posts_before = rp_posts_so_far(comm)};
 	const struct rp_signature *signature = rp_call_signature(call, count_at + 1);
 	struct rp_status_room room;
 	const void *status = row->request ? NULL : keep_status(call, row->statuses, &room);

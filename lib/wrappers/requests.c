@@ -260,6 +260,7 @@ rp_request_add(const struct rp_call *call, enum rp_map_op_kind kind, struct rp_m
 		return NULL;
 	op = &request->op;
 	op->number = op->barrier = 0;
+	request->is_queued = false;
 	op->persistent = row->persistent;
 	op->flags = RP_OP_HAS_REQUEST | (row->partitioned ? RP_OP_PARTITIONED : 0);
 	rp_call_describe(call, op, kind, comm, message);

@@ -12,6 +12,7 @@ struct rp_request {
 	/* Of a receive that waits for its number: its place among all that were posted. */
 	uint64_t posts;
 	rp_ref earlier, later;
+	bool is_queued;
 };
 
 static inline struct rp_request *

@@ -272,10 +272,12 @@ rp_count_typed(const struct rp_typed_use *use)
 	name_data(model.type, use->signature, use->message.bytes);
 	hash = rp_hash((struct rp_str){(const char *)&model, sizeof(model)}) | 1;
 	model.first = use->number;
-	if (!(ref = (slot = rp_word_get(&typed, hash)) ? slot->value : add_typed(hash, &model)))
-		return 0;
-	record = rp_probe_at(ref);
-	record->order += rp_mix(use->number, 0);
-	record->count++;
+	rp_mpi_lock();
+	if ((ref = (slot = rp_word_get(&typed, hash)) ? slot->value : add_typed(hash, &model))) {
+		record = rp_probe_at(ref);
+		record->order += rp_mix(use->number, 0);
+		record->count++;
+	}
+	rp_mpi_unlock();
 	return ref;
 }

@@ -25,7 +25,7 @@ struct rp_typed_use {
 	uint64_t number; /* of the message or collective */
 };
 
-/* Counts USE, and returns its rp_map_typed or 0. The caller holds rp_mpi_lock. */
+/* Counts USE, and returns its rp_map_typed or 0. */
 rp_ref rp_count_typed(const struct rp_typed_use *use);
 
 #endif
