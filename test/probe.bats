@@ -87,6 +87,13 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	check_random 2 2 40 3
 }
 
+@test "threads that race for the same handles lose no message" {
+	OMPI_MCA_hwloc_base_binding_policy=none mpi 1 trace-run -o run --trace "$(app hazards)" threads 20000
+	has "$(trace-stat run)" '120000 whole, 0 only sent, 0 only received'
+	grep '^proc.*counted=1' run/rank-0.rp
+	run -1 grep misuse run/rank-0.rp
+}
+
 @test "random legal programs, also under --strict" {
 	check_random 2 3 100 1 legal
 }

@@ -114,6 +114,37 @@ requests(void)
 	free(words);
 }
 
+static void *
+exchange_with_self(void *argument)
+{
+	int tag = *(int *)argument, got[2];
+	MPI_Request requests[4];
+
+	for (int i = 0; i < n; i++) {
+		MPI_Irecv(&got[0], 1, MPI_INT, i % 7 ? rank : MPI_ANY_SOURCE, tag, WORLD,
+		          &requests[0]);
+		MPI_Irecv(&got[1], 1, MPI_INT, rank, tag, WORLD, &requests[1]);
+		MPI_Issend(&tag, 1, MPI_INT, rank, tag, WORLD, &requests[2]);
+		MPI_Isend(&tag, 1, MPI_INT, rank, tag, WORLD, &requests[3]);
+		MPI_Wait(&requests[i % 4], MPI_STATUS_IGNORE);
+		MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+	}
+	return NULL;
+}
+
+/* MPI gives each thread the handles that the others have just been done with. */
+static void
+threads(void)
+{
+	int tags[] = {0, 1, 2};
+	pthread_t ids[3];
+
+	for (int i = 0; i < 3; i++)
+		pthread_create(&ids[i], NULL, exchange_with_self, &tags[i]);
+	for (int i = 0; i < 3; i++)
+		pthread_join(ids[i], NULL);
+}
+
 /* Lowers the limit on memory, and takes all that is left as a list of blocks. */
 static void **
 take_all_memory(void)
@@ -230,16 +261,16 @@ main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = {{"cancel", cancel},
-	             {"callback", callback},
-	             {"file", file},
-	             {"window", window},
-	             {"requests", requests},
-	             {"memory", memory},
-	             {"communicators", communicators}};
+	} modes[] = {{"cancel", cancel},     {"threads", threads},
+	             {"callback", callback}, {"file", file},
+	             {"window", window},     {"requests", requests},
+	             {"memory", memory},     {"communicators", communicators}};
 	int provided;
 
-	MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+	MPI_Init_thread(&argc, &argv,
+	                argc > 1 && strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE
+	                                                            : MPI_THREAD_FUNNELED,
+	                &provided);
 	MPI_Comm_rank(WORLD, &rank);
 	n = argc > 2 ? atoi(argv[2]) : 1;
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++)
