@@ -1,4 +1,4 @@
-/* Text that grows. A zeroed rp_buf is empty and ready; setting n to 0 empties it again. */
+/* A growing text buffer. A zeroed rp_buf is empty and ready; setting n to 0 empties it again. */
 #ifndef RANKPIPE_BUF_H
 #define RANKPIPE_BUF_H
 

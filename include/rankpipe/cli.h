@@ -22,17 +22,20 @@ struct rp_cli {
 	struct rp_writer *out;
 };
 
-/* Fills CLI from the command line. Exits after help or a mistake. */
+/* Fills CLI from the command line. Exits after --help or a usage error. */
 void rp_cli_start(struct rp_cli *cli, const struct rp_command *command, int groups, int argc,
                   char **argv);
 
-/* The operands as one stream. */
+/* Opens the operands as one stream of records. */
 struct rp_reader *rp_cli_input(struct rp_cli *cli);
 
-/* Opens the output, or exits. Do so before reading, so that later stages learn of a failure. */
+/*
+ * Opens the output, or exits. Call it before reading, so that the next tool in a pipeline sees an
+ * unfinished stream if this one fails.
+ */
 struct rp_writer *rp_cli_output(struct rp_cli *cli, enum rp_content content);
 
-/* Closes both and returns the exit status: STATUS, unless there was trouble. */
+/* Closes input and output. Returns STATUS, or the error status if reading or writing failed. */
 int rp_cli_finish(struct rp_cli *cli, enum rp_exit status);
 
 #endif

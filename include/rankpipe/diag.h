@@ -1,6 +1,6 @@
 /*
- * Diagnostics. Each is one write of one line to stderr, with control bytes made visible, so
- * users' text may be passed as it is. A library function that fails has said why through these.
+ * Errors, warnings and notes. Each is one line on stderr, written in one call, with control bytes
+ * escaped, so users' text may be passed as it is. Library functions report failures with these.
  */
 #ifndef RANKPIPE_DIAG_H
 #define RANKPIPE_DIAG_H
@@ -13,19 +13,22 @@ enum rp_verbosity { RP_QUIET = -1, RP_NORMAL, RP_VERBOSE, RP_DETAILED };
 
 extern int rp_verbosity;
 
-/* "tool: ...", also when quiet. Returns false, for `return rp_error(...)`. */
+/* Prints "tool: ...", even with --quiet. Returns false, for `return rp_error(...)`. */
 bool rp_error(const char *format, ...) RP_PRINTF(1);
 
-/* "tool: warning: ...", unless quiet. */
+/* Prints "tool: warning: ...", except with --quiet. */
 void rp_warn(const char *format, ...) RP_PRINTF(1);
 
-/* "tool: ...", from LEVEL on. */
+/* Prints "tool: ..." if the verbosity is at least LEVEL. */
 void rp_info(enum rp_verbosity level, const char *format, ...) RP_PRINTF(2);
 
-/* A line without the tool's name, from LEVEL on. */
+/* Like rp_info, but without the tool's name. */
 void rp_say(enum rp_verbosity level, const char *format, ...) RP_PRINTF(2);
 
-/* Adds this thread's diagnostics to LINES instead, until that is NULL. Returns the previous one. */
+/*
+ * Redirects this thread's messages to LINES, or back to stderr if that is NULL. Returns the
+ * previous buffer.
+ */
 struct rp_buf *rp_diag_divert(struct rp_buf *lines);
 
 #endif

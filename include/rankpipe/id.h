@@ -53,13 +53,13 @@ bool rp_id_has_rank(const struct rp_id *id);
 /* Adds the id's ranks to SET. Without a rank, a node counts as one, and with neither it is 0. */
 void rp_id_add_ranks(const struct rp_id *id, struct rp_rankset *set);
 
-/* Id order. The core takes no part in it. */
+/* Compares ids in sort order, ignoring the core. */
 int rp_id_compare(const struct rp_id *a, const struct rp_id *b);
 
 /* Id order within one process: the process itself, its threads, its GPU parts. */
 int rp_id_compare_threads(const struct rp_id *a, const struct rp_id *b);
 
-/* A number tells a part from its like; only without one does the physical id. */
+/* Keeps what identifies a part: its logical id or, if it has none, its physical id. */
 static inline struct rp_id_part
 rp_id_part_identity(struct rp_id_part part)
 {
@@ -68,13 +68,13 @@ rp_id_part_identity(struct rp_id_part part)
 	           : (struct rp_id_part){.present = part.present, .logical = part.logical};
 }
 
-/* Reduces ID to what tells its process from others: the rank, or else the node. */
+/* Reduces ID to what identifies its process: the rank, or else the node. */
 struct rp_id rp_id_process(const struct rp_id *id);
 
-/* Reduces ID to what tells its thread or GPU stream from the others of its process. */
+/* Reduces ID to what identifies its thread or GPU stream within the process. */
 struct rp_id rp_id_thread(const struct rp_id *id);
 
-/* Both of these together: equal for all spellings of one thread. */
+/* Reduces ID to its process and thread, so that all ids of one thread become equal. */
 struct rp_id rp_id_identity(const struct rp_id *id);
 
 #endif

@@ -28,7 +28,7 @@ rp_option_setter rp_set_flag;     /* bool */
 rp_option_setter rp_set_text;     /* const char * */
 rp_option_setter rp_set_number;   /* int, from 0 */
 rp_option_setter rp_set_count;    /* int, from 1 */
-rp_option_setter rp_set_choice;   /* int: the place of TEXT in an argument like "id|time" */
+rp_option_setter rp_set_choice;   /* int: the index of TEXT in an argument like "id|time" */
 rp_option_setter rp_set_size;     /* size_t, from "64M" */
 rp_option_setter rp_set_duration; /* int64_t nanoseconds, from "1.5ms" */
 rp_option_setter rp_set_percent;  /* double, from "0.1" or "0.1%" */
@@ -50,7 +50,7 @@ struct rp_operands {
 
 /*
  * Parses the command's options, those in the NULL-terminated list of tables SHARED, and -q, -v,
- * --help and --version. Exits after help or a mistake.
+ * --help and --version. Exits after --help or a usage error.
  */
 struct rp_operands rp_parse_options(const struct rp_command *command,
                                     const struct rp_option *const *shared, int argc, char **argv);

@@ -1,15 +1,14 @@
 /*
- * Input: records from files, directories, pipes and gzip, one by one or on all cores.
- *
- * The reader checks syntax and framing and reports what is wrong, in input order. Reading stops at
- * a bad line; a producer that died only marks the intake.
+ * Reads records from files, directories, pipes and gzip, one by one or on all cores. The reader
+ * checks syntax and the begin and end lines, and reports errors in input order. A bad line stops
+ * the reading. An input whose producer died is only counted in the rp_intake.
  */
 #ifndef RANKPIPE_READER_H
 #define RANKPIPE_READER_H
 
 #include <rankpipe/writer.h>
 
-/* How to read, and how it went. All readers of one run share one. */
+/* The options for reading, and counts of what was read. All readers of a program share one. */
 struct rp_intake {
 	int threads; /* at least 1 */
 	bool skip_bad, accept_partial;
@@ -40,12 +39,12 @@ void rp_reader_close(struct rp_reader *in);
 /* The next record. Returns false at the end or on failure; the intake tells which. */
 bool rp_read(struct rp_reader *in, struct rp_record *rec);
 
-/* Has rp_read flush OUT before it waits for input. */
+/* Makes rp_read flush OUT before it waits for input. */
 void rp_reader_tie(struct rp_reader *in, struct rp_writer *out);
 
 /*
- * Reading twice. Call the first before reading: pipes are then kept in a temporary file. The
- * second pass gives the same records and does not repeat what the reader said about them.
+ * For reading the input twice. Call rp_reader_expect_rewind before reading, so that pipes are
+ * copied to a temporary file. The second pass gives the same records, without repeating warnings.
  */
 void rp_reader_expect_rewind(struct rp_reader *in);
 void rp_reader_rewind(struct rp_reader *in);
@@ -65,14 +64,17 @@ struct rp_pass {
 bool rp_read_blocks(struct rp_reader *in, const struct rp_pass *pass);
 bool rp_next(struct rp_block *block, struct rp_record *rec);
 
-/* Where a line of BLOCK stands. During WORK, this waits for all earlier blocks. */
+/* The file and line number of a line of BLOCK. During WORK, this waits for all earlier blocks. */
 struct rp_place rp_block_place(struct rp_block *block, uint32_t line_in_block);
 
 /* Runs EDIT on every record, on all cores, and writes what it adds to LINES in input order. */
 typedef void rp_editor(void *context, const struct rp_record *rec, struct rp_buf *lines);
 bool rp_filter(struct rp_reader *in, struct rp_writer *out, rp_editor *edit, void *context);
 
-/* Declares the record just read a bad line: it is counted or ends the run. Returns false. */
+/*
+ * Reports the record just read as a bad line. That ends the run, or with --skip-bad is only
+ * counted. Returns false.
+ */
 bool rp_reject(const struct rp_record *rec, const char *format, ...) RP_PRINTF(2);
 
 /* Ends the run at the record just read, even with --skip-bad. */

@@ -10,17 +10,17 @@
 
 enum { RP_MAX_LINE = 16 << 20, RP_MAX_DEPTH = 65536 };
 
-/* What holds for all records of a kind. Test for these with rp_kind_is, not by the enum's order. */
+/* Properties of record kinds. Test for them with rp_kind_is, not by the enum's order. */
 enum rp_kind_trait {
 	RP_KIND_EVENT = 1 << 0,       /* part of a trace, so it needs a time */
 	RP_KIND_THREAD_COST = 1 << 1, /* the cost of one thread */
 	RP_KIND_COST = 1 << 2,        /* the cost of a thread, or of ranks together */
 	RP_KIND_REDUCED = 1 << 3,     /* holds maxima over ranks */
 	RP_KIND_SNAPSHOT = 1 << 4,    /* the state at one moment */
-	RP_KIND_MPI_STATE = 1 << 5,   /* the same, of MPI */
+	RP_KIND_MPI_STATE = 1 << 5,   /* the state of MPI at one moment */
 	RP_KIND_CALL_PATH = 1 << 6,   /* its path is a call path */
 	RP_KIND_DESCRIPTION = 1 << 7, /* describes a process or thread as a whole */
-	RP_KIND_HAS_TOTAL = 1 << 8,   /* without a path, it is that of the whole run */
+	RP_KIND_HAS_TOTAL = 1 << 8,   /* without a path, it is the total of the whole run */
 	RP_KIND_WIDE = 1 << 9,        /* its value may need more than 64 bits */
 };
 
@@ -145,8 +145,8 @@ rp_record_duration(const struct rp_record *rec)
 }
 
 /*
- * Reads a numeric attr into *NUMBER, which stays as it is if there is none. One that is no number
- * from 0 to MOST makes the record a bad line (see rp_reject) and gives false.
+ * Reads a numeric attr into *NUMBER, which is unchanged if the attr is absent. If the attr is not a
+ * number from 0 to MOST, rejects the record (see rp_reject) and returns false.
  */
 bool rp_attr_number(const struct rp_record *rec, const char *key, int64_t most, int64_t *number);
 
@@ -157,7 +157,7 @@ void rp_attr_add_number(struct rp_buf *out, const char *key, rp_sum number);
 
 /*
  * Checks what the reader does not: that the record has the columns its kind needs, and that its
- * attrs are well formed. Otherwise it is a bad line (see rp_reject), and this gives false.
+ * attrs are well formed. If not, rejects the record (see rp_reject) and returns false.
  */
 bool rp_record_check(const struct rp_record *rec);
 
@@ -176,7 +176,7 @@ void rp_fields_format(struct rp_buf *out, const struct rp_fields *fields);
 /* Adds the line of REC, with RANK in its id if that has none and RANK is not negative. */
 void rp_record_format_ranked(struct rp_buf *out, const struct rp_record *rec, int32_t rank);
 
-/* Adds a line of the kind, id, path and attrs of REC, with TIME and VALUE where it has such. */
+/* Adds the line of REC, with its time and value, if it has them, replaced by TIME and VALUE. */
 void rp_record_format_retimed(struct rp_buf *out, const struct rp_record *rec, int64_t time,
                               int64_t value);
 

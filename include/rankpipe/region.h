@@ -18,8 +18,7 @@ extern "C" {
 void rp_probe_region_begin(const char *name) __attribute__((weak, visibility("default")));
 void rp_probe_region_end(void) __attribute__((weak, visibility("default")));
 
-/* Code that is not position-independent would otherwise settle at link time that they are absent.
- */
+/* In code that is not position-independent, the linker would otherwise resolve these to NULL. */
 #if defined(__x86_64__) && !defined(__PIC__)
 #define RP_PROBE_ADDRESS(to, name)                                                                 \
 	__asm__(".weak " #name "\n\tmovq " #name "@GOTPCREL(%%rip), %0" : "=r"(to))

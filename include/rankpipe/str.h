@@ -1,4 +1,6 @@
-/* Slices of text that belongs to someone else. A slice is not NUL-terminated. */
+/*
+ * String slices: a pointer and a length. A slice does not own its text, and is not NUL-terminated.
+ */
 #ifndef RANKPIPE_STR_H
 #define RANKPIPE_STR_H
 
@@ -104,7 +106,7 @@ rp_str_cut(struct rp_str *s, char separator)
 /* Orders by bytes, whatever the locale. */
 int rp_str_compare(struct rp_str a, struct rp_str b);
 
-/* The first or last place where NEEDLE stands in S, or NULL. */
+/* The first or last occurrence of NEEDLE in S, or NULL. */
 const char *rp_str_find(struct rp_str s, const char *needle);
 const char *rp_str_find_last(struct rp_str s, const char *needle);
 

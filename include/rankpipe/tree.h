@@ -35,18 +35,20 @@ struct rp_str rp_tree_frame(const struct rp_tree *tree, uint32_t node);
 /* Replaces the contents of OUT with the node's path, and returns them. */
 struct rp_str rp_tree_path(const struct rp_tree *tree, uint32_t node, struct rp_buf *out);
 
-/* A node, and its place among its siblings, from 0. */
+/* A node, and its index among its siblings, from 0. */
 struct rp_step {
 	uint32_t node, index, siblings;
 };
 
-/* Orders two siblings. Where it gives 0, or is NULL, their frames decide. */
+/* Compares two siblings. If it returns 0, or is NULL, they are ordered by their frames. */
 typedef int rp_node_order(void *context, uint32_t a, uint32_t b);
 
 /* All nodes, each before its children, the root first. The caller frees the array. */
 struct rp_step *rp_tree_walk(const struct rp_tree *tree, rp_node_order *order, void *context);
 
-/* The same without the nodes that KEEP refuses, and those under them. A step to RP_NO_NODE ends it.
+/*
+ * Like rp_tree_walk, but skips the nodes that KEEP rejects, and their subtrees. The array ends with
+ * a step whose node is RP_NO_NODE.
  */
 typedef bool rp_node_filter(void *context, uint32_t node);
 struct rp_step *rp_tree_walk_some(const struct rp_tree *tree, rp_node_filter *keep,

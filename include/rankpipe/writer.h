@@ -14,7 +14,7 @@ enum rp_outcome { RP_WHOLE, RP_INCOMPLETE, RP_FAILED };
 
 /*
  * Opens PATH, compressed if it ends in ".gz"; NULL or "-" is stdout. A regular file is written
- * beside its name until closed. Returns NULL on failure.
+ * under a temporary name until it is closed. Returns NULL on failure.
  */
 struct rp_writer *rp_writer_open(const char *path, enum rp_content content);
 
@@ -22,8 +22,8 @@ struct rp_writer *rp_writer_open(const char *path, enum rp_content content);
 struct rp_writer *rp_writer_on(int fd, const char *name, enum rp_content content);
 
 /*
- * Lets OUT compress on so many threads, not one, and write a regular file while the caller goes on.
- * The bytes written stay the same.
+ * Lets OUT compress on several threads, and write a regular file in the background. The output does
+ * not change.
  */
 void rp_writer_use_threads(struct rp_writer *out, int threads);
 
@@ -31,14 +31,15 @@ void rp_writer_use_threads(struct rp_writer *out, int threads);
 void rp_writer_compress_harder(struct rp_writer *out, bool harder);
 
 /*
- * Says that at least BYTES more will be written or, to a file that OUT has opened, about that many.
- * A file system that allocates them at once takes the writes faster.
+ * Announces that at least BYTES more will be written; if OUT opened the file itself, an estimate
+ * will do. Allocating the space in advance makes the writes faster.
  */
 void rp_writer_expect(struct rp_writer *out, size_t bytes);
 
 /*
- * Ends the writer. Only a whole result gets the end line and the file's name; an incomplete one is
- * kept as PATH.partial; a failed one is removed. Returns false if any write failed.
+ * Closes the writer. Only a complete result gets the end line and its final file name; an
+ * incomplete one is kept as PATH.partial; a failed one is removed. Returns false if any write
+ * failed.
  */
 bool rp_writer_close(struct rp_writer *out, enum rp_outcome outcome);
 
@@ -59,7 +60,7 @@ bool rp_write_for(struct rp_writer *out, struct rp_id id, const struct rp_rankse
 /* rp_write_text, as a callback whose context is the writer. */
 void rp_writer_sink(void *out, struct rp_str text);
 
-/* Hands what was written to whoever is reading at the other end. */
+/* Writes out what is buffered. */
 bool rp_writer_flush(struct rp_writer *out);
 
 #endif

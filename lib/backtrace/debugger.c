@@ -82,7 +82,7 @@ reverse(struct rp_dump_stack *stack)
 	}
 }
 
-/* Only the same tid shows that two different stacks of a thread are of one process. */
+/* If a thread has two different stacks, they count as one process only if the tid is the same. */
 void
 rp_session_end_stack(struct rp_session *session)
 {
@@ -138,7 +138,7 @@ session_of(struct reader *self, int32_t rank, struct rp_place place)
 	return session;
 }
 
-/* From mpirun --get-stack-traces. */
+/* Parses the headings that mpirun --get-stack-traces prints. */
 static bool
 take_heading(struct reader *self, const struct rp_match *match, struct rp_place place)
 {

@@ -22,7 +22,7 @@ struct rp_debugger {
 	bool outermost_first, lacks_procs;
 	size_t state_size;
 
-	/* Parses a line, and returns whether to go on. At the end it gets an empty one. */
+	/* Parses a line, and returns whether to go on. Gets an empty line at the end. */
 	bool (*parse)(struct rp_session *session, struct rp_str line);
 	void (*free_state)(void *state); /* or NULL */
 };
@@ -36,7 +36,7 @@ bool rp_session_add_frame(struct rp_session *session, int32_t number,
 /* The frame that was added last, or NULL if the stack has ended. */
 struct rp_dump_frame *rp_session_frame(const struct rp_session *session);
 
-/* Gives the stack to its thread. One that contradicts the thread's stack starts a new dump. */
+/* Adds the stack to its thread. If it contradicts that thread's stack, starts a new dump. */
 void rp_session_end_stack(struct rp_session *session);
 
 /* Starts a dump of the process PID, which is 0 if unknown. */

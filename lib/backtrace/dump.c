@@ -211,7 +211,10 @@ rp_dump_add_stack(struct rp_dumps *dumps, struct rp_dump *dump, const struct rp_
 	return true;
 }
 
-/* The main thread if that fits, since a debugger starts there; else one that has all its frames. */
+/*
+ * Finds the thread of an unnamed stack: the main thread if its frames agree, since a debugger
+ * starts there, or else a thread that has all the stack's frames.
+ */
 static struct rp_dump_stack *
 owner_of(const struct rp_dump *dump, const struct rp_dump_stack *stack)
 {

@@ -36,7 +36,7 @@ struct rp_dump_stack {
 	int32_t thread, tid;                   /* tid 0 is unknown */
 	RP_ARRAY(struct rp_dump_frame) frames; /* by ascending number, maybe with gaps */
 	bool lacks_callers;
-	bool is_fault; /* if the process failed, then in this thread */
+	bool is_fault; /* this is the thread that failed, if any did */
 	uint64_t line;
 };
 
@@ -48,7 +48,7 @@ struct rp_dump {
 	struct rp_dump
 	    *first;      /* the first dump that is known to be of this process; maybe itself */
 	int form;        /* dumps of one form follow each other in time; others show one moment */
-	bool is_hearsay; /* it holds only what the launcher or a library says about a rank */
+	bool is_hearsay; /* only what the launcher or a library says about a rank */
 	uint64_t line;
 };
 

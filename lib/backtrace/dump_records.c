@@ -7,7 +7,9 @@
 #include "base/hashtable.h"
 #include "calltree/function_frames.h"
 
-/* Each variable repeats its path, so those of a recursion grow as its depth squared. */
+/*
+ * Each variable's record repeats its path, so in a recursion the text grows as the depth squared.
+ */
 enum { MOST_VAR_TEXT = 4 << 20 };
 
 /* What earlier dumps, also of other files, have said about a rank. */
@@ -163,7 +165,7 @@ write_dump(struct writer *self, const struct process *process, struct rp_dump *d
 	return ok;
 }
 
-/* A debugger's text may show a rank again only as a later look at the same process. */
+/* In a debugger's text, a rank may appear again only as a later snapshot of the same process. */
 static bool
 check_repeat(struct writer *self, const struct rank_history *history, const struct rp_dump *dump,
              int32_t rank)
@@ -313,8 +315,9 @@ add_to_process(struct writer *self, struct rp_dump *dump)
 }
 
 /*
- * What the launcher says about a rank is most likely about a process that failed and has no rank.
- * If that is the only pair, it gives the rank; otherwise it must not count as one more process.
+ * A launcher's message about a rank most likely refers to a failed process whose rank is unknown.
+ * If there is one of each, the process gets that rank. Otherwise the message must not count as an
+ * extra process.
  */
 static void
 match_hearsay(struct writer *self)
@@ -392,7 +395,9 @@ rp_dumps_write(struct rp_dumps *dumps)
 	for (size_t i = 0; i < dumps->all.n; i++) {
 		struct rp_dump *dump = dumps->all.v[i];
 
-		/* A process that was looked at in vain gets a proc record, so that reports name it.
+		/*
+		 * A process with no readable stack still gets a proc record, so that reports name
+		 * it.
 		 */
 		if (!dump->is_hearsay && (dump->stacks.n || dump->death.cause ||
 		                          (!dumps->is_log && dump->rank >= 0 &&

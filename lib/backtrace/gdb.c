@@ -18,7 +18,7 @@ struct state {
 	    heading;      /* of the next stack, from `thread apply`; number 0 if there is none */
 	int32_t inferior; /* the one whose dump is the session's; 0 at first */
 	struct rp_table *dumps; /* by inferior, once there are several */
-	bool prints_one_frame;  /* the next frame only shows where gdb stands */
+	bool prints_one_frame;  /* the next frame only shows where gdb stopped */
 	bool has_signal;        /* the selected thread got the signal of the dump */
 	int broken_lines;       /* of the pending frame */
 	struct rp_buf before_pager, line;
@@ -59,8 +59,7 @@ switch_inferior(struct rp_session *session, int32_t inferior)
 	state->inferior = inferior ? inferior : state->inferior;
 }
 
-/* A thread's number with another tid than before means that the text of two processes was joined.
- */
+/* If a thread number comes back with a different tid, the text is from two processes. */
 static void
 start_stack(struct rp_session *session)
 {
@@ -224,7 +223,7 @@ parse_other(struct rp_session *session, struct rp_str line)
 	}
 }
 
-/* Removes a pager's prompt, which may stand anywhere in a line, and joins what it has parted. */
+/* Removes a pager's prompt, which may be anywhere in a line, and joins the text around it. */
 static struct rp_str
 without_pager(struct state *state, struct rp_str line)
 {
@@ -323,7 +322,7 @@ parse_plain(struct rp_session *session, struct rp_str line)
 		start_frame(session, number, text);
 	else if (indent < LOCAL_INDENT || !rp_session_frame(session))
 		parse_other(session, text);
-	/* Open MPI adds a tab; the members of a pretty-printed structure stand further in. */
+	/* Open MPI adds a tab. The members of a pretty-printed structure are indented more. */
 	else if (indent <= LOCAL_INDENT + 1 && equals)
 		rp_frame_add_var(session->dumps, rp_session_frame(session),
 		                 rp_str_between(text.p, equals),

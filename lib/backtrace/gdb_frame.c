@@ -17,7 +17,10 @@ argument_name(struct rp_str text)
 	return n < text.n && text.p[n] == '=' ? n : 0;
 }
 
-/* A C++ name has brackets of its own, but none that a "name=" follows, and no "()" at its end. */
+/*
+ * Finds the argument list. A C++ name may contain parentheses too, but they are never followed by
+ * "name=", and the name never ends in "()".
+ */
 static const char *
 find_arguments(struct rp_str call)
 {

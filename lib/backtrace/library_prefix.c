@@ -84,8 +84,8 @@ begin_line(struct splitter *self, struct rp_str prefix)
 }
 
 /*
- * Who wrote the NUMBER of a frame, or with -1 its text: LIKELY if that can be, or else the one that
- * has waited longest.
+ * Finds the process that wrote the NUMBER of a frame or, if NUMBER is -1, its text. That is LIKELY
+ * if possible, or else the process that has waited longest.
  */
 static struct writer *
 find_writer(const struct splitter *self, struct writer *likely, int32_t number, bool *is_guess)

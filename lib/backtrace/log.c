@@ -345,7 +345,7 @@ take_frame(struct reader *self)
 	*RP_PUSH(tracebacks->lines) = line;
 }
 
-/* When lines are mixed, one sure source of a frame serves all processes. */
+/* When lines are mixed, a source line that surely belongs to a frame is used for all processes. */
 static void
 take_source(struct reader *self)
 {

@@ -5,9 +5,9 @@
 #include "backtrace/tracebacks.h"
 
 /*
- * Adds the stacks in each of the tracebacks in ALL, a table of struct rp_tracebacks, to their
- * dumps. SOURCES has a struct rp_raw_frame for the rp_frame_hash of frames whose source stood
- * apart.
+ * Adds the stacks of all tracebacks in ALL, a table of struct rp_tracebacks, to their dumps. For
+ * frames whose source was on a separate line, SOURCES maps the rp_frame_hash to a struct
+ * rp_raw_frame.
  */
 void rp_add_log_stacks(struct rp_dumps *dumps, const struct rp_table *all,
                        const struct rp_table *sources);

@@ -36,7 +36,7 @@ const struct rp_form_traits rp_forms[RP_FORMS] = {
 		form, RP_FRAME, before "%M[0x%a]", NONE                                            \
 	}
 
-/* See pattern.h for the fields. The prefixes of Open MPI, PETSc and MVAPICH are already off. */
+/* See pattern.h for the fields. The prefixes of Open MPI, PETSc and MVAPICH are already removed. */
 /* clang-format off */
 static const struct rp_line_form rows[] = {
 	{RP_INTEL_FORTRAN, RP_STARTS_PROCESS, "forrtl: %W (%d): SIG%G, %*", SIGNAL},
@@ -79,7 +79,7 @@ static const struct rp_line_form rows[] = {
 	{RP_MVAPICH, RP_STARTS_PROCESS, "[error_sighandler] Caught error: %g (signal %k)", SIGNAL},
 	GLIBC_FRAMES(RP_MVAPICH, "[print_backtrace] %n: "),
 
-	/* MPICH and the libraries built on it. They say node for the rank in the world. */
+	/* MPICH and the libraries built on it. Their "node" is the rank in MPI_COMM_WORLD. */
 	{RP_GLIBC, RP_NAMES_RANK, "Abort(%c) on node %r %*: application called MPI_Abort%*", ABORT},
 	{RP_GLIBC, RP_NAMES_RANK, "Abort(%c) on node %r %*): %e, error stack:", ERROR},
 	{RP_GLIBC, RP_NAMES_RANK, "Abort(%c) on node %r%*: %e", ERROR},
@@ -155,7 +155,10 @@ static const struct rp_line_form rows[] = {
 };
 /* clang-format on */
 
-/* What the patterns cannot say: Intel's addresses have a fixed width, unlike a table of results. */
+/*
+ * Checks what a pattern cannot. Intel's addresses have a fixed width, which tells its frames from a
+ * table that the program prints.
+ */
 static bool
 is_sound(const struct rp_line_form *row, const struct rp_match *match)
 {

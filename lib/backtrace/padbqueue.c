@@ -284,7 +284,7 @@ take_line(void *context, const struct rp_rank_line *line)
 	                          "not a line of padb's --mpi-queue or of minfo");
 }
 
-/* Sibling splits share an id, so the world rank of the first member joins it. */
+/* Communicators from one split share an id, so add the world rank of the first member. */
 static void
 write_record(struct parser *self, const struct process *process, const struct comm *comm,
              struct rp_fields fields)
@@ -356,8 +356,10 @@ write_message(struct parser *self, const struct process *process, const struct m
 	                                .path = rp_str(names[message->type])});
 }
 
-/* padb does not say what a rank is blocked on. One that is in no collective is taken to wait for
- * any of its messages. */
+/*
+ * padb does not say what a rank is blocked on. A rank that is in no collective is assumed to wait
+ * for any of its pending messages.
+ */
 static bool
 write_process(struct parser *self, struct process *process)
 {

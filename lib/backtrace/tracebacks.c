@@ -1,5 +1,4 @@
-/* Tells which tracebacks were written at the same time, and parts their lines where that is sure.
- */
+/* Finds tracebacks that were written at the same time, and separates their lines where it can. */
 #include "backtrace/tracebacks.h"
 #include "base/hash.h"
 #include "base/hashtable.h"
@@ -203,7 +202,7 @@ have_same_death(const struct rp_dump *a, const struct rp_dump *b)
 	       rp_str_equal(a->death.error, b->death.error);
 }
 
-/* The frames may be right while it is unknown which process had which. */
+/* The frames may be right even though we cannot tell which process printed which traceback. */
 static void
 check_owners(struct parter *self, size_t first, size_t last)
 {

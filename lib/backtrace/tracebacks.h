@@ -36,7 +36,7 @@ struct rp_tracebacks {
 struct rp_parted {
 	const struct rp_traceback *traceback;
 	RP_ARRAY(const struct rp_traceback_line *) lines;
-	bool is_cut; /* the lines after these could not be told from others' */
+	bool is_cut; /* its later lines are mixed with those of other tracebacks */
 };
 
 /* Returns an array with an element for each traceback. The caller frees it, and their lines. */

@@ -22,7 +22,7 @@ out_of_memory(void)
 	exit(RP_EXIT_TROUBLE);
 }
 
-/* Faulting a large block in page by page costs more than most of what is then done with it. */
+/* For a large block, page faults often cost more than the work that is done on it. */
 static void *
 checked(void *p, size_t size)
 {
@@ -46,7 +46,7 @@ rp_resize(void *old, size_t count, size_t size)
 {
 	void *p = reallocarray(old, count ? count : 1, size);
 
-	/* Advice splits the block's mapping, and then it could no longer grow in place. */
+	/* madvise splits the block's mapping, which could then no longer grow in place. */
 	return checked(p, old ? 0 : count * size);
 }
 

@@ -1,4 +1,4 @@
-/* Memory. Running out of it is the one failure that ends the program from inside the library. */
+/* Memory allocation. Running out of memory exits the program, even from inside the library. */
 #ifndef BASE_ALLOC_H
 #define BASE_ALLOC_H
 
@@ -21,7 +21,7 @@ char *rp_format(const char *format, ...) __attribute__((format(printf, 1, 2), re
 void *rp_pages_alloc(size_t size);
 void rp_pages_free(void *pages, size_t size);
 
-/* An array that grows. Zeroed, it is empty; free(array.v) ends it. */
+/* A growing array. A zeroed one is empty; release it with free(array.v). */
 #define RP_ARRAY(type)                                                                             \
 	struct {                                                                                   \
 		type *v;                                                                           \
@@ -47,7 +47,7 @@ rp_array_room(void *v, size_t n, size_t *capacity, size_t size)
 void rp_sort(void *v, size_t n, size_t size, int (*compare)(const void *, const void *, void *),
              void *context);
 
-/* Many small allocations that end together. Zeroed, it is empty. */
+/* Many small allocations that are freed together. A zeroed arena is empty. */
 struct rp_arena {
 	struct rp_arena_chunk *chunks;
 	char *next;

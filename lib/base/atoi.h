@@ -1,5 +1,4 @@
-/* The reader's other inner loop: numbers of 1 to 19 digits that fit 63 bits, many digits at once.
- */
+/* Fast parsing for the reader: numbers of 1 to 19 digits that fit 63 bits, many digits at once. */
 #ifndef BASE_ATOI_H
 #define BASE_ATOI_H
 
@@ -19,7 +18,7 @@ rp_eight_digits(const char *p, size_t n, uint64_t *bad)
 	return (word * 10000 + (word >> 32)) & UINT32_MAX;
 }
 
-/* False for any other text. Reads up to 7 bytes past TEXT. */
+/* Returns false if TEXT is not such a number. Reads up to 7 bytes past TEXT. */
 static inline bool
 rp_usual_number(struct rp_str text, int64_t *number)
 {
@@ -59,7 +58,7 @@ rp_join_by_fours(__m128i digits)
 	return _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
 }
 
-/* Two at once, and without a branch on their lengths. May also refuse a B of over 16 digits. */
+/* Parses two numbers without branching on their lengths. May also refuse a B of over 16 digits. */
 static inline bool
 rp_usual_pair(struct rp_str a, struct rp_str b, int64_t *first, int64_t *second)
 {

@@ -16,7 +16,7 @@ rp_clock(clockid_t clock)
 	return now.tv_sec * RP_SECOND + now.tv_nsec;
 }
 
-/* Nanoseconds on a clock that never steps. */
+/* Nanoseconds on the monotonic clock. */
 static inline int64_t
 rp_now(void)
 {

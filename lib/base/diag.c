@@ -19,7 +19,7 @@ rp_diag_divert(struct rp_buf *lines)
 	return before;
 }
 
-/* LABEL follows the tool's name; without a label there is no name either. */
+/* Prints LABEL after the tool's name. If there is no label, the name is left out too. */
 static __attribute__((format(printf, 3, 0))) void
 emit(int level, const char *label, const char *format, va_list args)
 {

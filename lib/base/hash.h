@@ -27,8 +27,9 @@ rp_load128(const char *p)
 }
 
 /*
- * Where the Ith of the four 16-byte pieces of a text starts that has N bytes, from 16 to 64. They
- * overlap as need be. Ids and paths are mostly that long, and a loop over them would mispredict.
+ * The offset of the Ith of four 16-byte pieces that cover a text of N bytes, from 16 to 64. The
+ * pieces may overlap. Most ids and paths have such a length, and a loop over them would cause
+ * branch mispredictions.
  */
 static inline size_t
 rp_piece(size_t n, size_t i)

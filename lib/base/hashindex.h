@@ -1,6 +1,6 @@
 /*
- * A hash index over someone else's array, whose elements start with a key of one size. Where keys
- * are small and many, it takes a fraction of the memory of an rp_table. Not thread-safe.
+ * A hash index into the caller's array, whose elements start with a key of fixed size. For many
+ * small keys, it takes a fraction of the memory of an rp_table. Not thread-safe.
  */
 #ifndef BASE_HASHINDEX_H
 #define BASE_HASHINDEX_H
@@ -42,7 +42,7 @@ rp_index_seek(const struct rp_index *index, const void *elements, size_t size, s
 	}
 }
 
-/* Makes SLOT, as rp_index_seek gave it, that of the element at POSITION. All slots may move. */
+/* Points SLOT, from rp_index_seek, at the element at POSITION. This may move all slots. */
 void rp_index_fill(struct rp_index *index, struct rp_index_slot *slot, uint32_t hash,
                    size_t position);
 

@@ -5,7 +5,7 @@
 
 enum { FIRST_SLOTS = 16 };
 
-/* Stands right before the value; the key follows the value. */
+/* Stored right before the value; the key follows the value. */
 struct header {
 	uint32_t index, key_offset;
 	size_t key_size;

@@ -14,10 +14,10 @@ struct rp_heap_entry {
 	void *item;
 };
 
-/* Zeroed, it is empty; free(heap.v) ends it. */
+/* A zeroed heap is empty; release it with free(heap.v). */
 typedef RP_ARRAY(struct rp_heap_entry) rp_heap;
 
-/* Whether item A comes before item B. It is asked only if their keys are equal. */
+/* Whether item A comes before item B. Called only if their keys are equal. */
 typedef bool rp_heap_tiebreak(const void *a, const void *b, const void *context);
 
 #define RP_HEAP_INLINE static inline __attribute__((always_inline))

@@ -1,4 +1,4 @@
-/* This machine. Both are read once, whichever thread asks. */
+/* This host's name and id. Each is read only once. Thread-safe. */
 #ifndef BASE_HOST_H
 #define BASE_HOST_H
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The most that rp_put_digits touches. */
+/* The most bytes that rp_put_digits writes. */
 enum { RP_DIGITS_ROOM = 24 };
 
 /* The digits of a number below 10^8 as the bytes of a word, the first lowest. */

@@ -21,9 +21,9 @@ struct launcher {
 };
 
 /*
- * A launcher that runs inside another's task inherits that one's variables, so the usual inner ones
- * come first, and a size is never taken from another row than the rank. prterun, PALS and Hydra's
- * port mode give no size.
+ * A launcher that runs under another one inherits its variables. So launchers that usually run
+ * inside others come first, and the size always comes from the same row as the rank. prterun, PALS
+ * and Hydra's port mode give no size.
  */
 static const struct launcher launchers[] = {
     {"RANK", "WORLD_SIZE", "MASTER_PORT", "TORCHELASTIC_RUN_ID", PYTORCH},
@@ -69,7 +69,7 @@ first_set(struct rp_str environment, const char *names)
 	return value;
 }
 
-/* Slurm also gives rank 0 to batch scripts and interactive shells, which are no numbered step. */
+/* Slurm also gives rank 0 to batch scripts and interactive shells. These have no step number. */
 static bool
 is_slurm_shell(struct rp_str environment, struct rp_str step)
 {

@@ -12,7 +12,7 @@ struct rp_launch {
 	struct rp_str job; /* equal on all ranks of a job; may be empty */
 	struct rp_str slurm_job, slurm_step;
 	bool by_slurm;   /* only Slurm gives the rank */
-	bool by_pytorch; /* torchrun or its like does, so the job may not use MPI at all */
+	bool by_pytorch; /* torchrun or a similar launcher gives it, so the job may not use MPI */
 };
 
 /* Reads ENVIRONMENT, which is like /proc/PID/environ. The result borrows from it. */
@@ -25,8 +25,8 @@ struct rp_launch rp_launch_own(struct rp_buf *space);
 uint64_t rp_launch_key(const struct rp_launch *launch);
 
 /*
- * Adds this process's job id, fit for a file name: the scheduler's, or else one for this launch.
- * WITH_STEP, different launches inside one scheduler job get different ids.
+ * Adds this process's job id, usable in a file name: the scheduler's, or else one for this launch.
+ * If WITH_STEP is set, each launch inside a scheduler job gets its own id.
  */
 void rp_launch_add_job_id(struct rp_buf *out, const struct rp_launch *launch, bool with_step);
 
@@ -39,7 +39,7 @@ struct rp_str rp_environment_get(struct rp_str environment, const char *name);
  */
 void rp_launcher_fail(int status);
 
-/* Whether the "NAME=value" ENTRY would make an MPI program take itself for part of our job. */
+/* Whether the "NAME=value" ENTRY would make an MPI program think that it is part of our job. */
 bool rp_is_launcher_variable(const char *entry);
 
 #endif

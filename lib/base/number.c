@@ -90,7 +90,7 @@ rp_take_hex(struct rp_str *text, uint64_t *number)
 	return n > 0;
 }
 
-/* More digits than these are below what any result can show. */
+/* Further digits are too small to affect any result. */
 #define MOST_DIGITS ((rp_sum)RP_SECOND * RP_SECOND * 1000000)
 
 static bool

@@ -42,7 +42,7 @@ rp_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 void
 rp_turn_await(struct rp_turns *turns, uint64_t turn)
 {
-	/* Most waits are shorter than falling asleep and being woken. */
+	/* Most waits are shorter than the time it takes to sleep and be woken. */
 	for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
 		if (turns->now == turn)
 			return;

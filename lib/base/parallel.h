@@ -11,7 +11,7 @@ enum { RP_MAX_THREADS = 256 };
 /* The cores in the affinity mask, up to the number that one stream can keep busy. */
 int rp_default_threads(void);
 
-/* For a thread that there is no doing without: like running out of memory, failure exits. */
+/* Starts a thread. On failure, prints an error and exits. */
 void rp_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
 /* Lets threads do one step in the order of their turns: 0, 1, 2, ... */
@@ -29,7 +29,7 @@ void rp_turn_end(struct rp_turns *turns);
 
 /*
  * Calls RUN for each task from 0 to COUNT - 1, started in that order on up to THREADS threads.
- * WORKER is below THREADS, and no two calls with the same one overlap.
+ * WORKER is below THREADS, and two calls with the same WORKER never run at once.
  */
 void rp_parallel_for(int threads, size_t count, void (*run)(void *context, size_t task, int worker),
                      void *context);

@@ -39,7 +39,7 @@ rp_str64_equal(const struct rp_str64 *x, const struct rp_str64 *y)
 	return !(differing[0] | differing[1]);
 }
 
-/* So many BITS that are good enough for a cache, where a collision only costs time. */
+/* A hash of BITS bits. It is only good enough for a cache, where a collision just costs time. */
 static inline uint64_t
 rp_str64_hash(const struct rp_str64 *x, int bits)
 {

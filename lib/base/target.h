@@ -1,4 +1,4 @@
-/* The memory of the program that is being looked at: a live process, or a core file. */
+/* Reads the memory of the program being examined: a live process, or a core file. */
 #ifndef BASE_TARGET_H
 #define BASE_TARGET_H
 

@@ -1,4 +1,4 @@
-/* Tells printable UTF-8 characters from those that must be escaped. */
+/* Decodes UTF-8 and checks for control characters. */
 #include <stdint.h>
 
 #include "base/utf8.h"

@@ -5,8 +5,9 @@
 #include <rankpipe/str.h>
 
 /*
- * The length of the UTF-8 character that TEXT starts with, or 0 if that is malformed, a change of
- * direction or another control. The C library's mbrlen would depend on the locale.
+ * The length of the UTF-8 character that TEXT starts with. Returns 0 if it is malformed, is a
+ * control character or changes the text's direction. The C library's mbrlen would depend on the
+ * locale.
  */
 size_t rp_printable_length(struct rp_str text);
 

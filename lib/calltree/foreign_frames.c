@@ -31,7 +31,7 @@ rp_label_add(struct rp_buf *out, struct rp_frame frame)
 	}
 }
 
-/* What stands between the last OPEN and a final CLOSE; its p is NULL if there is no such end. */
+/* The text between the last OPEN and a final CLOSE. Its p is NULL if TEXT does not end that way. */
 static struct rp_str
 bracketed(struct rp_str text, const char *open, const char *close)
 {

@@ -13,7 +13,7 @@ void rp_label_add(struct rp_buf *out, struct rp_frame frame);
 /* Extends PATH by the frame of such a LABEL. Whatever else it holds is part of the name. */
 void rp_path_add_label(struct rp_buf *path, struct rp_str label);
 
-/* Add a path or attrs that are escaped more, or less, than they should be, as they should be. */
+/* Add a path or attrs to OUT, correcting escapes that are missing or unnecessary. */
 void rp_path_reescape(struct rp_buf *out, struct rp_str path);
 void rp_attrs_reescape(struct rp_buf *out, struct rp_str attrs);
 

@@ -60,7 +60,7 @@ add_fortran_call(struct rp_buf *out, struct rp_str name)
 	if (!rp_str_skip(&call, "mpi_") && !rp_str_skip(&call, "pmpi_") &&
 	    !(rp_str_ends(name, "_f") && rp_str_skip(&call, "ompi_")))
 		return false;
-	/* gdb shows mpi_f08's routines without their underscore, and so only "pmpi" tells. */
+	/* gdb drops the underscore from mpi_f08's routines, so only "pmpi" marks them. */
 	if (!decorated && name.p[0] != 'p')
 		return false;
 	/* Programs use the prefix mpi_ too, so only known calls count. */
@@ -109,7 +109,7 @@ without_parameters(struct rp_str name)
 	return rest.n == 0 || rp_str_ends(rest, "operator") ? name : rest;
 }
 
-/* The compiler's copies of a function. An outlined OpenMP region is a function of its own. */
+/* Removes the suffix of a compiler-made clone. An outlined OpenMP region keeps its own name. */
 static struct rp_str
 without_clone(struct rp_str name)
 {
@@ -188,14 +188,14 @@ rp_frame_is_mpi(struct rp_frame frame)
 	return is;
 }
 
-/* What a stack's tidying has found so far. */
+/* The state of rp_stack_tidy as it walks a stack. */
 struct tidying {
 	struct rp_buf name, call; /* of the current frame, and of the outermost MPI call */
 	size_t call_at, interpreter_at;
 	bool past_start_up, in_interpreter, in_python;
 };
 
-/* mpi4py finalizes MPI once the script has ended, be it by an exception. */
+/* mpi4py finalizes MPI once the script has ended, even if it ended with an exception. */
 static void
 add_outermost_call(struct rp_buf *out, struct tidying *state, struct rp_frame call)
 {
@@ -209,7 +209,7 @@ add_outermost_call(struct rp_buf *out, struct tidying *state, struct rp_frame ca
 	rp_path_add(out, call);
 }
 
-/* Takes back the outermost MPI call if it was only the probe's wrapper. */
+/* Removes the outermost MPI call if it was only the probe's wrapper. */
 static bool
 drop_wrapper(struct rp_buf *out, struct tidying *state)
 {
@@ -230,7 +230,7 @@ add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, b
 		out->n = 0;
 		return;
 	}
-	/* Without its debug symbols, the C library's part of starting up has no names. */
+	/* Without debug symbols, the C library's start-up frames have no names. */
 	if (!out->n && !is_last && rp_str_is(frame.name, RP_UNNAMED) &&
 	    rp_str_starts(frame.place, "libc.so"))
 		return;
@@ -250,7 +250,7 @@ add_function(struct rp_buf *out, struct tidying *state, struct rp_frame frame, b
 	rp_path_add(out, frame);
 }
 
-/* Of the Python interpreter's own frames, only the one that says that the script has ended. */
+/* Drops the Python interpreter's own frames, except the one that shows that the script ended. */
 static void
 add_interpreter(struct rp_buf *out, struct tidying *state, struct rp_frame frame, bool is_last)
 {
@@ -325,8 +325,8 @@ is_idle_python(struct rp_str path)
 }
 
 /*
- * Hiding a thread that matters would be the worse mistake, so a runtime must be recognised, and
- * every frame must be its own or a known way to wait.
+ * Hiding a thread that matters is worse than showing an idle one. So the stack must be in a known
+ * runtime, and every frame must belong to that runtime or be a known wait function.
  */
 bool
 rp_stack_is_idle(struct rp_str path)
@@ -353,7 +353,9 @@ rp_stack_is_idle(struct rp_str path)
 		                   : rp_str_among(frame.name, waiting_functions)))
 			return false;
 	}
-	/* A tool that names the libraries' modules leaves out only the program's own. */
+	/*
+	 * If a tool names the modules of libraries, a frame without a module is the program's own.
+	 */
 	return in_runtime && !(has_stranger && has_modules);
 }
 

@@ -8,8 +8,9 @@
 bool rp_name_mpi_call(struct rp_buf *out, struct rp_str name);
 
 /*
- * Adds the one name for all the ways that tools spell a function: no symbol version, clone suffix,
- * parameter list or libc-internal prefix; "module::routine" for Fortran; "PMPI_Recv" for MPI.
+ * Adds a function's name in the same form whichever tool printed it: no symbol version, clone
+ * suffix, parameter list or libc-internal prefix; "module::routine" for Fortran; "PMPI_Recv" for
+ * MPI.
  */
 void rp_name_tidy(struct rp_buf *out, struct rp_str name);
 
@@ -17,7 +18,7 @@ void rp_name_tidy(struct rp_buf *out, struct rp_str name);
 bool rp_frame_is_mpi(struct rp_frame frame);
 
 /*
- * Replaces the contents of OUT with PATH less its start-up frames, with tidy names, and with one
+ * Replaces the contents of OUT with PATH, without start-up frames, with tidy names, and with one
  * frame for an MPI call and its bindings.
  */
 void rp_stack_tidy(struct rp_buf *out, struct rp_str path);

@@ -1,4 +1,4 @@
-/* Tells the frames that come from stacks from those that are measured. */
+/* Classifies the frames of a path, and combines a sample's path with a span's. */
 #include "calltree/function_frames.h"
 
 enum rp_frame_class

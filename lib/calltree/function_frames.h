@@ -1,4 +1,4 @@
-/* Tells the frames that come from stacks from those that are measured. See rankpipe(5). */
+/* Tells sampled functions from measured regions, kernels and MPI calls. See rankpipe(5). */
 #ifndef CALLTREE_FUNCTION_FRAMES_H
 #define CALLTREE_FUNCTION_FRAMES_H
 
@@ -39,8 +39,8 @@ rp_unnamed_function_module(struct rp_frame frame)
 void rp_path_measured(struct rp_buf *out, struct rp_str path);
 
 /*
- * In a sampled trace, the path of a thread at a moment that a SAMPLE stands for, and at which its
- * innermost SPAN is open. That is empty if there is none. The result is a part of one of them.
+ * In a sampled trace, a thread's path at the time of a SAMPLE, given its innermost open SPAN, which
+ * is empty if none is open. The result is a slice of one of the two.
  */
 struct rp_str rp_path_of_sample_in_span(struct rp_str sample, struct rp_str span);
 

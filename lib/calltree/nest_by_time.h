@@ -24,13 +24,13 @@ struct rp_nesting {
 void rp_nesting_free(struct rp_nesting *nesting);
 
 /*
- * Adds an interval, and gives its path: FRAME under the latest one that holds it whole. One of no
- * length holds nothing. The path lasts until the next call.
+ * Adds an interval and returns its path: FRAME under the latest interval that fully contains it. An
+ * interval of length 0 contains nothing. The path is valid until the next call.
  */
 struct rp_str rp_nesting_add(struct rp_nesting *nesting, int64_t start, int64_t end,
                              struct rp_str frame);
 
-/* Gives the interval just added, and so those in it, another PATH. */
+/* Changes the path of the interval just added, and so of those inside it, to PATH. */
 void rp_nesting_correct(struct rp_nesting *nesting, struct rp_str path);
 
 #endif

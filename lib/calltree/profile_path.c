@@ -1,4 +1,4 @@
-/* Keeps of a stack what its owner can act on: their functions, and the calls that those made. */
+/* Reduces a stack to what users can act on: their own functions, and the calls that those make. */
 #include "calltree/profile_path.h"
 #include "base/alloc.h"
 #include "calltree/frame_names.h"
@@ -19,10 +19,10 @@ static const char critical_sections[] =
     "GOMP_critical* GOMP_atomic_start GOMP_ordered_start omp_set_lock* "
     "omp_set_nest_lock* __kmpc_critical* __kmpc_ordered";
 
-/* The runtime leaves its entry points by jumps, so one wait would go by several of these names. */
+/* The runtime's entry points use tail calls, so one wait would appear under several names. */
 static const char parallel_runtime[] = "GOMP_parallel* ?? gomp_* __kmpc_fork_call";
 
-/* Their users choose the call and its sizes, but cannot act on the kernels inside. */
+/* Users of these libraries choose the call and its sizes, but cannot change the kernels inside. */
 static const char math_libraries[] =
     "libblas.so* libcblas.so* liblapack.so* libopenblas* libscipy_openblas* libblis* libarmpl* "
     "libfftw3.so* libfftw3f.so* libfftw3_omp* libfftw3f_omp* libfftw3_threads* libfftw3f_threads* "
@@ -52,7 +52,7 @@ is_python_extension(struct rp_str module)
 	return rp_str_find(module, ".cpython-") || rp_str_ends(module, ".abi3.so");
 }
 
-/* To the user of a script, mpi4py and the nameless insides of NumPy are part of the language. */
+/* To the author of a script, mpi4py and NumPy's unnamed internals are part of the language. */
 static enum rp_code_owner
 owner_of(struct rp_frame frame)
 {
@@ -131,7 +131,7 @@ note_system_frame(struct builder *self, struct rp_frame frame, enum rp_code_owne
 	self->facts.is_mpi_thread |= owner == RP_MPI_LIBRARY && !self->facts.has_user_code;
 }
 
-/* An MPI call stands as the probe gives it, at the place that it was called from. */
+/* Adds an MPI call with the probe's name for it, and the source location of the call. */
 static void
 add_mpi_call(struct builder *self, struct rp_frame call, struct rp_str site)
 {

@@ -24,14 +24,14 @@ struct rp_path_facts {
 	bool has_user_code;
 	bool is_mpi_thread;   /* one that MPI started for itself */
 	bool is_worker;       /* one that OpenMP started */
-	bool may_be_idle;     /* it is, if it is not the main thread and it waits */
+	bool may_be_idle;     /* idle if it waits and is not the main thread */
 	size_t parallel_part; /* where the function of an OpenMP parallel region starts, plus 1 */
 };
 
 /*
- * Replaces the contents of OUT with the path for STACK, in which the places of system code must be
- * its modules. That is without start-up code, the insides of the system's libraries, and deep
- * recursion. OPTIONS are rp_path_option bits.
+ * Replaces the contents of OUT with the path for STACK, without start-up code, the internals of
+ * system libraries and deep recursion. In STACK, the place of a frame of system code must be its
+ * module. OPTIONS are rp_path_option bits.
  */
 struct rp_path_facts rp_profile_path(struct rp_buf *out, struct rp_str stack, unsigned options);
 

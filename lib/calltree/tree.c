@@ -5,7 +5,7 @@
 #include "base/hashindex.h"
 #include "base/hashtable.h"
 
-/* What tells a node from all others. */
+/* The key that identifies a node. */
 struct edge {
 	uint32_t parent, frame;
 };

@@ -1,4 +1,4 @@
-/* Who is in a stream: its ranks, threads, nodes and hosts. Workers may add to it at once. */
+/* Collects a stream's ranks, threads, nodes and hosts. Several workers may add to it at once. */
 #ifndef CHECK_RANK_COVERAGE_H
 #define CHECK_RANK_COVERAGE_H
 
@@ -11,9 +11,7 @@ struct rp_rank_coverage *rp_rank_coverage_create(struct rp_trace_check *check);
 void rp_rank_coverage_add_id(struct rp_rank_coverage *coverage, const struct rp_id *id);
 void rp_rank_coverage_add_proc(struct rp_rank_coverage *coverage, const struct rp_record *rec);
 
-/* Completes the check and destroys the coverage. DENSE says that a gap in the ranks is a
- * fault.
- */
+/* Completes the check and destroys the coverage. If DENSE is set, a gap in the ranks is a fault. */
 void rp_rank_coverage_finish(struct rp_rank_coverage *coverage, bool dense);
 
 /* Destroys a table of rank sets. */

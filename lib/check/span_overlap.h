@@ -1,7 +1,7 @@
 /*
- * Finds spans of one thread that overlap without one holding the other. It keeps a few times for
- * each depth, so it sees spans as they end or as they begin. What it reports is always an overlap;
- * in sorted input it misses none between siblings, or between a parent and its children.
+ * Finds spans of one thread that overlap without nesting. It keeps a few times for each depth, so
+ * spans may come in order of their end or of their start. It never reports a false overlap. In
+ * sorted input it finds all overlaps between siblings, and between a parent and its children.
  */
 #ifndef CHECK_SPAN_OVERLAP_H
 #define CHECK_SPAN_OVERLAP_H
@@ -14,7 +14,7 @@ struct rp_level {
 	bool has_first;
 };
 
-/* Zeroed, it has seen nothing; free(levels) ends it. */
+/* A zeroed one is ready for use; release it with free(levels). */
 struct rp_overlaps {
 	struct rp_level *levels;
 	size_t count;

@@ -116,7 +116,7 @@ read_attrs(struct worker *worker, struct rp_str text, struct event *event)
 		count(worker->metrics, attrs.metric, 1);
 }
 
-/* How often C stands in a COLUMN of a record. */
+/* Counts the bytes equal to C in a COLUMN of a record. */
 static inline size_t
 count_in(struct rp_str column, char c)
 {
@@ -250,7 +250,10 @@ add_fault(struct checker *self, enum rp_fault_kind kind, const struct event *eve
 	thread->faults |= 1 << kind;
 }
 
-/* Notes the kind of EVENT. Returns whether it is new, and counts the same time as another. */
+/*
+ * Notes the kind of EVENT. Returns whether that kind is new to the thread, and measures the same
+ * time as a kind seen before.
+ */
 static inline bool
 is_second_kind(struct thread *thread, const struct event *event)
 {

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 
-/* Or a file that we open would take the place of one, and get our output or messages. */
+/* If descriptor 0, 1 or 2 were closed, a file that we open would get it, and with it our output. */
 static void
 fill_standard_descriptors(void)
 {
@@ -19,7 +19,7 @@ fill_standard_descriptors(void)
 			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
 }
 
-/* Unlike ignoring, this is not handed down to commands that we start. */
+/* An empty handler. Unlike SIG_IGN, it is not inherited by the commands that we start. */
 static void
 let_write_fail(int signal)
 {

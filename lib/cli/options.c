@@ -200,7 +200,7 @@ find_row(const struct parser *parser, int code, const char *word)
 	rp_usage_error("unknown option %s", word);
 }
 
-/* A later option would make an abbreviation ambiguous, and --thread is not --threads. */
+/* Refuses abbreviations: a new option could make one ambiguous, and --thread is not --threads. */
 static void
 insist_on_full_name(const struct rp_option *row, char **argv)
 {

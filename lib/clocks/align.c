@@ -1,6 +1,7 @@
 /*
- * Messages bound each clock's offset. The middle of those bounds gives a first clock map,
- * fix_causality.c makes the maps hold for every message, and the bounds then limit their error.
+ * Aligns clocks in three steps. Messages bound each clock's offset, and the middle of the bounds
+ * gives a first clock map. fix_causality.c corrects the maps until no message arrives before it is
+ * sent. The bounds then give each map's maximum error.
  */
 #include <inttypes.h>
 #include <math.h>
@@ -83,7 +84,7 @@ follow_reference(struct solver *self, const struct rp_clock_component *component
 	}
 }
 
-/* How long after the common clock's 0 MAP has an AGE. */
+/* The time at which MAP's rank reaches AGE, counted from the common clock's 0. */
 static rp_sum
 time_at(const struct rp_clock_map *map, double age)
 {
@@ -223,7 +224,7 @@ print_result(const struct solver *self, uint64_t left)
 		if (rp_verbosity >= RP_VERBOSE)
 			print_clock(map, &maps->v[self->main.members[0]]);
 	}
-	if (left) /* The error below says it all. */
+	if (left) /* The error is reported below. */
 		rp_rankset_clear(&unknown);
 	rp_warn_of_ranks("cannot align the clock of", &unknown,
 	                 rp_table_count(self->pairs.all)

@@ -6,15 +6,15 @@
 
 #include "base/alloc.h"
 
-/* A time moves by the shift, plus a correction that is straight between evenly spaced knots. */
+/* Adds a constant shift to a time, plus a correction interpolated between evenly spaced knots. */
 struct rp_clock_map {
 	int32_t rank;
-	int64_t first, last; /* the rank's own times, where the outer knots stand */
+	int64_t first, last; /* the rank's own times at the first and last knot */
 	rp_sum shift;
 	double *knots; /* one more than pieces */
 	int pieces;
 	int64_t error;         /* the bound in nanoseconds, or -1 if there is none */
-	bool ranked, has_proc; /* the first is false if it stands for a node */
+	bool ranked, has_proc; /* ranked is false if the map is for a node */
 };
 
 /* In order of rank. */
@@ -25,7 +25,7 @@ void rp_clock_maps_free(rp_clock_maps *maps);
 /* The rank whose clock an id has: its lowest, or else its node, or else 0. */
 int32_t rp_clock_map_rank(const struct rp_id *id);
 
-/* That of RANK, or NULL. */
+/* The map of RANK, or NULL. */
 struct rp_clock_map *rp_clock_map_find(const rp_clock_maps *maps, int32_t rank);
 
 /* How long after the rank's first time TIME is. */
@@ -47,7 +47,7 @@ rp_clock_map_knot(const struct rp_clock_map *map, int64_t time, double *weight)
 	return &map->knots[piece];
 }
 
-/* The common time. It never falls as TIME rises, so what nests goes on nesting. */
+/* Converts TIME to the common clock. The mapping is monotonic, so nested spans stay nested. */
 static inline rp_sum
 rp_clock_map_apply(const struct rp_clock_map *map, int64_t time)
 {

@@ -8,8 +8,8 @@
 #include "job/message_ends.h"
 
 /*
- * Gives MATCHER the message ends of IN, and MAPS an identity map for each rank with a timed
- * record. False on failure.
+ * Passes the message ends of IN to MATCHER, and adds an identity map to MAPS for each rank with a
+ * timed record. Returns false on failure.
  */
 bool rp_clocks_first_pass(struct rp_reader *in, rp_clock_maps *maps, struct rp_matcher *matcher);
 

@@ -1,7 +1,8 @@
 /*
- * Each cause and effect is a linear inequality in four knots. Projecting past each one that fails,
- * in turn, reaches a solution if there is one. Sweeps go over those that are known to be tight;
- * a pass over all then finds more, or that the work is done.
+ * "The cause comes before the effect" is a linear inequality in four knots. Correcting each
+ * violated inequality in turn, with a small overshoot, reaches a solution if there is one. A sweep
+ * visits only the inequalities known to be tight. A pass over all of them then finds more, or shows
+ * that all hold.
  */
 #include <math.h>
 
@@ -25,7 +26,7 @@ struct inequality {
 	int64_t time[2];
 };
 
-/* Of entering a collective, with the time negated; or of leaving it. */
+/* The time at which a rank leaves a collective, or the negated time at which it enters. */
 struct moment {
 	rp_sum time;
 	const struct rp_message_end *call;
@@ -156,7 +157,10 @@ check_message(void *self, const struct rp_message_end *send, const struct rp_mes
 	check_pair(self, send, receive, true);
 }
 
-/* One that fails is kept whole while there is room, since other pairs of its ranks will be next. */
+/*
+ * Keeps all calls of a violated collective while there is room, since other pairs of its ranks are
+ * likely to fail next.
+ */
 static void
 check_collective(void *context, const struct rp_message_end *calls, size_t count)
 {
@@ -191,7 +195,7 @@ check_all(struct fixer *self, struct rp_matcher *matcher)
 	                        &(struct rp_match_visitor){check_message, check_collective, self});
 }
 
-/* Carries each knot on by a SHARE of its last move. BEFORE is where they all were. */
+/* Moves each knot further by a SHARE of its last move. BEFORE has the knots' previous values. */
 static void
 add_momentum(rp_clock_maps *maps, double *before, double share)
 {
@@ -205,8 +209,8 @@ add_momentum(rp_clock_maps *maps, double *before, double share)
 }
 
 /*
- * Returns whether all tight inequalities have come to hold. On its own a correction would take the
- * square of a ring's length to get around it; Nesterov's momentum makes that the length.
+ * Returns whether all tight inequalities now hold. In a ring of N ranks a correction needs about N
+ * squared sweeps to spread; Nesterov's momentum reduces that to N.
  */
 static bool
 sweep(struct fixer *self)
@@ -255,7 +259,7 @@ add_hulls(struct fixer *self, const struct rp_clock_pairs *pairs)
 	}
 }
 
-/* Makes each map the line between its two ENDS again, in so many PIECES. */
+/* Resets each map to the straight line between its two ENDS, divided into PIECES. */
 static void
 straighten(rp_clock_maps *maps, const double *ends, int pieces)
 {

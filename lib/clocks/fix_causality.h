@@ -7,9 +7,10 @@
 #include "job/message_ends.h"
 
 /*
- * Keeps the maps straight if it can, and else bends them at ever more knots. REFERENCE does not
- * move. If nothing helps they stay as they were, and *LEFT is how many spans still end too early.
- * MARGIN is the nanoseconds by which a correction overshoots. False if the matcher fails.
+ * Keeps the maps linear if it can, and otherwise makes them piecewise linear with more and more
+ * knots. REFERENCE does not move. If there is no solution, the maps are unchanged and *LEFT is the
+ * number of spans that still end too early. Each correction overshoots by MARGIN nanoseconds.
+ * Returns false if the matcher fails.
  */
 bool rp_fix_causality(rp_clock_maps *maps, const struct rp_clock_map *reference, double margin,
                       const struct rp_clock_pairs *pairs, struct rp_matcher *matcher,

@@ -3,7 +3,7 @@
 
 #include "clocks/offset_bounds.h"
 
-/* NTP slews a clock by at most half of the first. The second is tried when that does not fit. */
+/* NTP slews a clock by at most half of USUAL_DRIFT. The larger limit is tried if that fails. */
 #define USUAL_DRIFT 1e-3
 #define MAX_DRIFT 0.1
 
@@ -95,7 +95,7 @@ follow_pairs(struct rp_clock_component *component, struct search *search, uint32
 	}
 }
 
-/* Bellman and Ford's search: along the pairs from SIDE for the most, against them for the least. */
+/* Bellman-Ford: follows the pairs forward from SIDE for upper bounds, backward for lower bounds. */
 static void
 find_bound(struct rp_clock_component *component, struct search *search, enum rp_message_side side,
            int sample)
@@ -117,7 +117,10 @@ find_bound(struct rp_clock_component *component, struct search *search, enum rp_
 	}
 }
 
-/* How wide a band with that SKEW fits; negative if not even a line does. Sets its MIDDLE. */
+/*
+ * The width of the widest band with this SKEW that fits between the bounds; negative if not even a
+ * line fits. Sets *MIDDLE to its middle.
+ */
 static double
 slack_for(const struct rp_clock_component *component, uint32_t clock, double skew, double *middle)
 {

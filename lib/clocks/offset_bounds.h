@@ -1,7 +1,7 @@
 /*
- * The least and the most that each clock of a component can have read, at several readings of one
- * of them, the reference. These follow from the shortest chains of messages to and from it. A
- * steady clock is a straight line between its bounds, and any such line may be the true one.
+ * Lower and upper bounds on each clock of a component, at several readings of one reference clock.
+ * They follow from the shortest chains of messages to and from the reference. A clock with a
+ * constant rate is a straight line between its bounds, and any such line may be the true one.
  */
 #ifndef CLOCKS_OFFSET_BOUNDS_H
 #define CLOCKS_OFFSET_BOUNDS_H
@@ -15,7 +15,7 @@ struct rp_clock_line {
 	double offset, skew;
 };
 
-/* The same, at least and at most, at each sample time. */
+/* The lower and upper bound of that offset at each sample time. */
 struct rp_offset_bounds {
 	double least[RP_SAMPLE_TIMES], most[RP_SAMPLE_TIMES];
 	double skew; /* that leaves most slack */
@@ -25,7 +25,7 @@ struct rp_offset_bounds {
 
 struct rp_clock_component {
 	const struct rp_clock_pairs *pairs;
-	const uint32_t *component_of; /* each clock */
+	const uint32_t *component_of; /* indexed by clock */
 	const uint32_t *members;      /* the first is the reference */
 	size_t count;
 

@@ -1,9 +1,9 @@
 /*
- * How messages bound the offset between two clocks. If one read X when a message left and the other
- * Y when it had arrived, then the second read at most Y when the first read X. Between steady
- * clocks only the lower convex hull of such points matters, and that has few.
- *
- * Clocks are numbered from 0, and readings are nanoseconds after each clock's first.
+ * How messages bound the offset between two clocks. If the sender's clock read X when a message
+ * left and the receiver's read Y when it had arrived, then the receiver's read at most Y when the
+ * sender's read X. For clocks with constant rates only the lower convex hull of these points
+ * matters, and it has few points. Clocks are numbered from 0, and readings are nanoseconds after
+ * each clock's first.
  */
 #ifndef CLOCKS_PAIR_BOUNDS_H
 #define CLOCKS_PAIR_BOUNDS_H
@@ -40,8 +40,8 @@ void rp_clock_pairs_add(struct rp_clock_pairs *pairs, uint32_t sender, uint32_t 
                         struct rp_timestamps point);
 
 /*
- * Given the READING of the clock on SIDE: the most that the receiver, or the least that the sender,
- * can have read then, if their rates differ by at most the share DRIFT.
+ * Given the READING of the clock on SIDE, returns an upper bound on the receiver's clock, or a
+ * lower bound on the sender's, at that moment. The rates may differ by at most the fraction DRIFT.
  */
 double rp_clock_pair_bound(const struct rp_clock_pair *pair, enum rp_message_side side,
                            double reading, double drift);

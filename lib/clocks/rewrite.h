@@ -6,7 +6,10 @@
 
 #include "clocks/clock_map.h"
 
-/* Each rank's proc records get its clockerr, and a rank without any gets one. False on failure. */
+/*
+ * Adds clockerr to each rank's proc records, and writes one for a rank that has none. Returns false
+ * on failure.
+ */
 bool rp_align(struct rp_reader *in, struct rp_writer *out, const rp_clock_maps *maps);
 
 #endif

@@ -133,7 +133,7 @@ struct open_span {
 	size_t path_start; /* in the paths */
 };
 
-/* Follows a thread through time. A sample holds until the next begins, and the last to its end. */
+/* Follows a thread through time. Each sample lasts until the next; the last keeps its length. */
 struct mixer {
 	struct joiner joiner;
 	RP_ARRAY(struct open_span) spans;

@@ -126,7 +126,7 @@ struct mixing {
 	struct rp_field_sorter *others;
 };
 
-/* The callers of a span lose their lines, as the functions of samples have. */
+/* Drops the line numbers of a span's callers, to match the functions of samples. */
 static bool
 move_mixed(void *context, struct rp_fields *ties, size_t count)
 {
@@ -312,7 +312,7 @@ compare_tracks(const void *a, const void *b)
 	return x->pid != y->pid ? RP_COMPARE(x->pid, y->pid) : rp_id_compare(&x->id, &y->id);
 }
 
-/* Viewers expect a tid to be one thread's alone, and 0 to be the kernel's. */
+/* Viewers expect each tid to be unique, and reserve 0 for the kernel. */
 static void
 write_tracks(struct exporter *self)
 {
@@ -430,7 +430,10 @@ add_arrow_end(struct exporter *self, const char *phase, const struct rp_message_
 	rp_json_close(&self->json, '}');
 }
 
-/* An end belongs to the slice that holds its time, so it must lie before that of the receive. */
+/*
+ * Viewers attach an arrow to the slice that contains its time, so the arrow must end before the
+ * receive does.
+ */
 static void
 write_arrow(void *context, const struct rp_message_end *send, const struct rp_message_end *receive)
 {

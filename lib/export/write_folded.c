@@ -7,7 +7,7 @@
 #include "profile/over_ranks.h"
 #include "profile/read_costs.h"
 
-/* Time if there is any, and otherwise the one that there is. */
+/* Chooses time if the input has any, and otherwise its only metric. */
 static bool
 choose_metric(const struct rp_export *export, const struct rp_profile *profile, uint32_t *metric)
 {

@@ -1,7 +1,8 @@
 /*
- * Every rank lists what it sees. Ranks with equal listings form a view, and only the first of each
- * sends its listing to the root, so a shared file system costs one however many ranks there are.
- * The root numbers the files, and assigns each to the ranks of the first view that has it.
+ * Each rank lists the files that it can see. Ranks with equal listings form a "view", and only the
+ * first rank of a view sends its listing to the root. A shared file system therefore costs one
+ * listing, however many ranks there are. The root numbers the files, and assigns each to the ranks
+ * of the first view that has it.
  */
 #include <rankpipe/diag.h>
 
@@ -38,7 +39,9 @@ struct planner {
 	bool in_runs; /* neighbours go to one rank, whose reduced rank sets then stay short */
 };
 
-/* Leaves in RANKS those that no earlier view has. Views with the very same share a directory. */
+/*
+ * Removes from RANKS those that an earlier view has. Views with identical ranks share a directory.
+ */
 static void
 claim(struct planner *planner, const struct rp_series *series, struct rp_rankset *ranks)
 {
@@ -75,7 +78,7 @@ add_batches(struct planner *planner, struct view *view, bool *matched)
 	rp_rankset_free(&ranks);
 }
 
-/* Each operand must match somewhere, or a typing mistake would lose data without a word. */
+/* Each operand must match somewhere, or a typing mistake would silently lose data. */
 static bool
 receive_listings(struct planner *planner, struct rp_operands operands, struct rp_str own)
 {
@@ -123,7 +126,7 @@ by_input(const void *a, const void *b, void *unused)
 	return order ? order : rp_str_compare(x->series.key, y->series.key);
 }
 
-/* Where ranks have several files, these must stand side by side, so each becomes a batch. */
+/* A rank's files must be adjacent, so where ranks have several, each file becomes its own batch. */
 static void
 split_overlapping(struct planner *planner)
 {
@@ -186,7 +189,7 @@ put_in_order(struct planner *planner)
 	}
 }
 
-/* In turn, so that one rank reads while another sends; or else in runs. */
+/* Assigns round-robin, so that one rank reads while another sends; or, with in_runs, in blocks. */
 static void
 assign_batch(struct planner *planner, const struct batch *batch, int32_t input)
 {
