@@ -1,4 +1,4 @@
-/* Which rank reads which file. */
+/* Decides which rank reads which file. */
 #ifndef GATHER_ASSIGN_FILES_H
 #define GATHER_ASSIGN_FILES_H
 
@@ -20,9 +20,9 @@ struct rp_file_assignment {
 };
 
 /*
- * Fills ASSIGNMENT so that each file that matches an operand on any rank goes to one rank that can
- * see it; and fills the root's EXPECTED. All ranks call this. Fails on a rank that could not look,
- * and at the root if an operand matches nothing.
+ * Assigns each file that matches an operand on any rank to one rank that can see it. Fills
+ * ASSIGNMENT, and at the root also EXPECTED. All ranks call this. Fails on a rank that could not
+ * list its files, and at the root if an operand matches nothing.
  */
 bool rp_assign_files(struct rp_world world, const struct rp_gather_options *options,
                      struct rp_file_assignment *assignment, struct rp_expected_inputs *expected);

@@ -1,7 +1,7 @@
 /*
- * What flows up the tree. A chunk is a buffer of segments, and a segment is whole, checked lines
- * of one input. Inputs are numbered across all ranks, in the order in which one process would read
- * them. A segment without lines only tells that its input is next.
+ * The data that is sent up the tree. A chunk is a buffer of segments, and a segment holds complete,
+ * checked lines of one input. Inputs are numbered across all ranks, in the order in which one
+ * process would read them. An empty segment only announces that its input is next.
  */
 #ifndef GATHER_CHUNK_H
 #define GATHER_CHUNK_H
@@ -17,13 +17,13 @@ struct rp_segment {
 	struct rp_str lines;
 };
 
-/* Where chunks go. TAKE may wait, and leaves CHUNK empty. */
+/* A consumer of chunks. TAKE may block, and leaves CHUNK empty. */
 struct rp_sink {
 	void (*take)(void *context, struct rp_buf *chunk);
 	void *context;
 };
 
-/* Where they come from. NEXT may wait, replaces the contents of CHUNK, and is false at the end. */
+/* A producer of chunks. NEXT may block, refills CHUNK, and returns false at the end. */
 struct rp_stream {
 	bool (*next)(void *context, struct rp_buf *chunk);
 	void *context;
@@ -34,7 +34,7 @@ struct rp_segment_head {
 	uint32_t size;
 };
 
-/* Starts a segment, whose lines are what is added to CHUNK until the result is used to end it. */
+/* Starts a segment. Add its lines to CHUNK, then pass the result to rp_segment_end. */
 static inline size_t
 rp_segment_begin(struct rp_buf *chunk)
 {

@@ -136,7 +136,7 @@ report_silent(const struct rp_expected_inputs *expected, struct rp_rankset *sile
 	rp_buf_free(&text);
 }
 
-/* Ranks below the highest that has a file, or within the job's size, of which nothing was seen. */
+/* Reports ranks with no input that are below the highest rank with a file, or the job's size. */
 static bool
 report_absent(const struct rp_expected_inputs *expected, struct rp_subtree_status *subtree,
               enum rp_verbosity level)

@@ -1,11 +1,11 @@
-/* What the root knows of all inputs and ranks, to tell what is missing and to name it. */
+/* The root's list of all inputs and their ranks, used to name those that are missing. */
 #ifndef GATHER_EXPECTED_INPUTS_H
 #define GATHER_EXPECTED_INPUTS_H
 
 #include "base/alloc.h"
 #include "gather/subtree_status.h"
 
-/* Inputs that follow each other, as do their ranks; or one file that has no rank. */
+/* Consecutive inputs with consecutive ranks, or one file that has no rank. */
 struct rp_expected_inputs_row {
 	int32_t input;
 	struct rp_interval ranks;
@@ -30,7 +30,7 @@ void rp_expected_inputs_add(struct rp_expected_inputs *expected, struct rp_inter
 void rp_expected_inputs_phrase(struct rp_buf *out, const struct rp_expected_inputs *expected,
                                const struct rp_rankset *inputs);
 
-/* Prints the notes of SUBTREE, which is the whole tree, and what is missing. */
+/* Prints the messages of SUBTREE, which must be the whole tree, and reports missing inputs. */
 enum rp_outcome rp_expected_inputs_conclude(const struct rp_expected_inputs *expected,
                                             struct rp_subtree_status *subtree, bool accept_partial);
 

@@ -13,7 +13,7 @@
 
 enum { FROM_CHILD = 2, TO_PARENT = 2 };
 
-/* Unlike ignoring, this is not handed down to commands. */
+/* An empty handler. Unlike SIG_IGN, it is not inherited by the commands that we start. */
 static void
 let_write_fail(int signal)
 {
@@ -82,7 +82,7 @@ find_inputs(struct rp_tree_rank *self)
 		        self->world.size, rp_table_count(self->expected.host_names));
 }
 
-/* SELF is never freed: threads that were left behind, and MPI, may use it to the end. */
+/* SELF is never freed: abandoned threads, and MPI, may use it until the process exits. */
 void
 rp_gather(const struct rp_gather_options *options)
 {

@@ -1,4 +1,4 @@
-/* The fan-in: every rank's records, through a tree, to one place. See trace-gather(1). */
+/* Gathers every rank's records to rank 0, through a tree of ranks. See trace-gather(1). */
 #ifndef GATHER_GATHER_H
 #define GATHER_GATHER_H
 

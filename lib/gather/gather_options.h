@@ -1,4 +1,4 @@
-/* What a gather was asked to do, and what the threads of one rank share while they do it. */
+/* trace-gather's options, and the state that the threads of one rank share. */
 #ifndef GATHER_GATHER_OPTIONS_H
 #define GATHER_GATHER_OPTIONS_H
 

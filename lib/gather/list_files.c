@@ -59,7 +59,7 @@ add_file(struct lister *lister, const char *path, int32_t rank, int form)
 	               RP_MAX(rank, 0), RP_MAX(rank, 0));
 }
 
-/* Of a file that trace-run has named. */
+/* The rank in the name of a file that trace-run wrote. */
 static int32_t
 rank_in_name(struct rp_str name)
 {
@@ -72,7 +72,7 @@ rank_in_name(struct rp_str name)
 	           : -1;
 }
 
-/* One that has no records on this host is no failure, as long as another host's has. */
+/* A directory without records on this host is no error, if it has some on another host. */
 static void
 add_directory(struct lister *lister, const char *path, int32_t rank)
 {

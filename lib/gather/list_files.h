@@ -1,6 +1,6 @@
 /*
- * The files that one rank sees. Those whose names differ only in their rank form a series, so a
- * run's million files take a name and a rank set.
+ * Lists the files that one rank can see. Files whose names differ only in the rank form a "series",
+ * so a run with a million files is listed as one name and a rank set.
  */
 #ifndef GATHER_LIST_FILES_H
 #define GATHER_LIST_FILES_H
@@ -17,8 +17,8 @@ struct rp_series {
 };
 
 /*
- * Adds the series that OPERANDS match to OUT, in a form that is equal for equal files. No match is
- * no failure. On failure, prints an error and returns false.
+ * Adds the series that OPERANDS match to OUT; the same files give the same bytes. An operand that
+ * matches nothing is not an error. On failure, prints an error and returns false.
  */
 bool rp_list_files(struct rp_buf *out, struct rp_operands operands);
 

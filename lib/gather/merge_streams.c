@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "sort/key.h"
 
-/* Where a line stands in the order. Its id stays parsed for as long as it stays the same. */
+/* A line's sort key. The id is parsed again only when it changes. */
 struct place {
 	struct rp_id id;
 	struct rp_buf id_text;
@@ -30,7 +30,7 @@ struct rp_stream_merge {
 	struct rp_sink sink;
 };
 
-/* LINES have been checked, so this need not. */
+/* Fills PLACE from the first of LINES, which have already been checked. */
 static void
 locate(struct place *place, struct rp_str lines)
 {
@@ -67,7 +67,7 @@ flush(struct rp_stream_merge *merge)
 		merge->sink.take(merge->sink.context, &merge->chunk);
 }
 
-/* Whatever is ready goes out before a stream is asked for more, since that may take long. */
+/* Flushes the output before asking a stream for more, since that may take long. */
 static bool
 next_segment(struct rp_stream_merge *merge, struct cursor *cursor)
 {
@@ -160,7 +160,7 @@ take_lines(struct rp_stream_merge *merge, struct cursor *cursor, const struct pl
 	struct rp_segment taken = cursor->segment;
 	struct rp_str *left = &cursor->segment.lines;
 
-	/* By time, streams take turns all the time, and looking ahead would be wasted. */
+	/* In time order the streams alternate constantly, so looking ahead would not pay. */
 	if (!next || merge->order == RP_BY_INPUT ||
 	    (merge->order == RP_BY_ID && all_precede(merge, taken, next))) {
 		left->n = 0;

@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "gather/merged_diagnostics.h"
 
-/* Commands that never say the same twice must not fill the root's memory. */
+/* Commands that print endless different messages must not fill the root's memory. */
 enum { MAX_NOTES = 1000 };
 
 static size_t
@@ -69,7 +69,7 @@ note_for(struct rp_notes *notes, struct rp_note *more, bool *fresh)
 	return note;
 }
 
-/* Takes MORE over. */
+/* Merges MORE into NOTES, and takes ownership of it. */
 static void
 merge(struct rp_notes *notes, struct rp_note more)
 {
@@ -107,7 +107,7 @@ rp_notes_add(struct rp_notes *notes, struct rp_str lines, const struct rp_rankse
 	}
 }
 
-/* A line a note: its order, its two sets and its text, with spaces between. */
+/* Each note is a line: its order, its two sets and its text, separated by spaces. */
 void
 rp_notes_pack(const struct rp_notes *notes, struct rp_buf *out)
 {

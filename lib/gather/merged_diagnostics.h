@@ -13,7 +13,7 @@
 struct rp_note {
 	struct rp_buf text;
 	int64_t order;
-	struct rp_rankset inputs, alike; /* that said just this, and something like it */
+	struct rp_rankset inputs, alike; /* inputs with this text, and with a similar one */
 };
 
 /* Zeroed, there are none. */
@@ -23,14 +23,16 @@ struct rp_notes {
 
 void rp_notes_free(struct rp_notes *notes);
 
-/* Adds each of LINES, which were said about the tidy INPUTS; that set may be empty. */
+/* Adds each of LINES as a message about INPUTS. That set must be tidy, and may be empty. */
 void rp_notes_add(struct rp_notes *notes, struct rp_str lines, const struct rp_rankset *inputs);
 
 /* To and from bytes for another rank. Unpacking adds to NOTES. */
 void rp_notes_pack(const struct rp_notes *notes, struct rp_buf *out);
 void rp_notes_unpack(struct rp_notes *notes, struct rp_str packed);
 
-/* The notes by their first input, then as they were said, ending with NULL. Free the array. */
+/*
+ * The notes by first input, then in order of arrival, NULL-terminated. The caller frees the array.
+ */
 struct rp_note **rp_notes_in_order(const struct rp_notes *notes);
 
 #endif

@@ -1,12 +1,11 @@
 /*
- * Moves chunks up the tree. They go by synchronous sends and are received only when there is room,
- * so a slow consumer holds up the tree instead of filling its memory.
- *
- * MPI does not tell that a rank has died, so neighbours exchange heartbeats. A child sends progress
- * counts and, at the end, its subtree's status. A parent sends commands, the last of which is END.
- * A child that falls silent is left out. One whose parent falls silent cannot just exit, since the
- * launcher would then kill the root while it writes: it turns to the root, and gives up only if
- * that is silent too.
+ * Sends chunks up the tree. Sends are synchronous and a chunk is received only when there is room,
+ * so a slow consumer slows the tree down instead of filling its memory. MPI does not report that a
+ * rank has died, so parents and children exchange heartbeats. A child sends progress counts and, at
+ * the end, its subtree's status. A parent sends commands, the last of which is END. A child that
+ * stops answering is left out. A child whose parent stops answering cannot just exit, since the
+ * launcher would then kill the root while it writes. It reports to the root instead, and gives up
+ * only if the root does not answer either.
  */
 #include <mpi.h>
 #include <poll.h>
@@ -48,7 +47,7 @@ struct transport {
 	bool has_sent_all, has_reported, is_orphan, has_ended;
 };
 
-/* A message that has failed never arrives, and its peer will be found silent. */
+/* A message that failed never completes, so its peer will time out. */
 static bool
 is_complete(struct message *message)
 {
@@ -206,7 +205,7 @@ send_and_forget(int to, int tag)
 		MPI_Request_free(&request);
 }
 
-/* What is under way to the parent stays where it is, since MPI may still look at it. */
+/* Buffers of pending sends to the parent are not freed, since MPI may still read them. */
 static void
 become_orphan(struct transport *transport)
 {

@@ -22,7 +22,7 @@ struct rp_progress {
 	int64_t start, next;
 };
 
-/* A launcher gives its ranks a pipe for stderr, so its own tells whether somebody is looking. */
+/* A launcher gives its ranks a pipe for stderr, so look for a terminal on the launcher's stderr. */
 static pid_t
 owner_of_stderr(void)
 {
@@ -36,7 +36,7 @@ owner_of_stderr(void)
 	return getpid();
 }
 
-/* It does not block, so that a terminal that is held does not hold the gather. */
+/* Opens it non-blocking, so that a paused terminal does not stall the gather. */
 static int
 open_terminal(void)
 {

@@ -62,7 +62,7 @@ slot(struct rp_queue *queue, size_t place)
 	return &queue->ring[(queue->first + place) % queue->depth];
 }
 
-/* Small chunks that have to wait grow into a large one. */
+/* Small chunks that are waiting in the queue are joined into a large one. */
 static void
 push(void *context, struct rp_buf *chunk)
 {

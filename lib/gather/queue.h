@@ -1,4 +1,4 @@
-/* A short queue of chunks from one thread to another. Buffers change owners instead of bytes. */
+/* A short queue of chunks from one thread to another. Buffers are handed over, not copied. */
 #ifndef GATHER_QUEUE_H
 #define GATHER_QUEUE_H
 
@@ -10,11 +10,11 @@ struct rp_queue;
 struct rp_queue *rp_queue_create(size_t depth, int wake_fd);
 void rp_queue_destroy(struct rp_queue *queue);
 
-/* The two ends, which wait. */
+/* The two ends of the queue. Both may block. */
 struct rp_sink rp_queue_sink(struct rp_queue *queue);
 struct rp_stream rp_queue_stream(struct rp_queue *queue);
 
-/* Whether that end would return at once. */
+/* Whether that end can be used without blocking. */
 bool rp_queue_can_push(struct rp_queue *queue);
 bool rp_queue_can_pop(struct rp_queue *queue);
 

@@ -54,7 +54,7 @@ to_filter(void *context, struct rp_buf *chunk)
 	chunk->n = 0;
 }
 
-/* A named pipe must not keep us in open. */
+/* Opens the input without blocking, even if it is a named pipe. */
 static bool
 open_input(struct rp_reader_thread *thread)
 {
@@ -70,8 +70,8 @@ open_input(struct rp_reader_thread *thread)
 }
 
 /*
- * A command may have nothing to say, and may leave out its last newline; only its status tells
- * whether it died.
+ * A command's output may be empty or lack its last newline; only its exit status tells whether it
+ * failed.
  */
 static void
 read_records(struct rp_reader_thread *thread)
@@ -87,7 +87,7 @@ read_records(struct rp_reader_thread *thread)
 		reader->sink.take(reader->sink.context, &reader->tail);
 }
 
-/* The filter always gets an end line: what is wrong with its input is known here, and said once. */
+/* The filter always gets an end line, so that a fault in its input is reported only once, by us. */
 static void
 filter_records(struct rp_reader_threads *threads, bool is_open)
 {

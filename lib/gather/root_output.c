@@ -1,4 +1,4 @@
-/* Writes the result at the root, and notices a consumer that has left. */
+/* Writes the result at the root, and notices when the consumer has exited. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -30,7 +30,7 @@ start_consumer(struct rp_root_output *output, const char *command)
 	return ok || rp_error("--pipe: %s", strerror(errno));
 }
 
-/* What the writer says is held back, since a reader that has had enough is no trouble. */
+/* Holds back the writer's error message, since a consumer that stops reading early is no error. */
 static void
 check(struct rp_root_output *output, bool ok)
 {

@@ -1,4 +1,4 @@
-/* Where the root delivers: stdout, a file, or a command. */
+/* The root's output: stdout, a file, or a command. */
 #ifndef GATHER_ROOT_OUTPUT_H
 #define GATHER_ROOT_OUTPUT_H
 
@@ -26,7 +26,7 @@ struct rp_root_output {
 void rp_root_output_open(struct rp_root_output *output, struct rp_gather_task *task);
 struct rp_sink rp_root_output_sink(struct rp_root_output *output);
 
-/* For another thread, at any time: notices a consumer that has left while nothing was written. */
+/* Checks whether the consumer has exited while nothing was written. Any thread may call it. */
 void rp_root_output_watch(struct rp_root_output *output);
 
 /* Waits for a consumer, and returns the exit status for the whole gather. */

@@ -1,4 +1,4 @@
-/* Several inputs, put aside one after another in a temporary file, to be merged. */
+/* Stores several inputs one after another in a temporary file, and then merges them. */
 #ifndef GATHER_SPOOL_H
 #define GATHER_SPOOL_H
 

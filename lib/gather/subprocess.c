@@ -17,7 +17,10 @@
 
 enum { SOCKET = STDERR_FILENO + 1, CLOSING_MS = 2000 };
 
-/* Up to the next comment, this runs in a fork of a program with threads, and cannot allocate. */
+/*
+ * The functions before rp_subprocess_start run in the child of a threaded program, so they must not
+ * allocate.
+ */
 
 static _Noreturn void
 exec_command(char *const *argv, char *const *environment, pid_t group)
@@ -160,7 +163,7 @@ rp_subprocess_kill(struct rp_subprocess *process)
 		shutdown(process->socket, SHUT_WR);
 }
 
-/* A process in disk sleep cannot die yet; its reaper stays to see to it. */
+/* A process in disk sleep cannot be killed yet; its reaper stays until it is gone. */
 void
 rp_subprocess_close(struct rp_subprocess *process)
 {

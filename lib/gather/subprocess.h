@@ -1,6 +1,6 @@
 /*
- * A command that cannot outlive us. A reaper process stands between us and it, and kills it and
- * all that it has started when told to, or when we are gone, even by SIGKILL.
+ * Runs a command that cannot outlive this process. A reaper process is its parent, and kills it and
+ * all its descendants on request, or when this process ends, even by SIGKILL.
  */
 #ifndef GATHER_SUBPROCESS_H
 #define GATHER_SUBPROCESS_H
@@ -24,16 +24,16 @@ struct rp_subprocess_options {
 /* The exit status of a command that could not be started. */
 enum { RP_CANNOT_RUN = 127 };
 
-/* It gets none of the launcher's variables, descriptors or binding to cores. Sets errno. */
+/* Starts the command without the launcher's variables, descriptors or core binding. Sets errno. */
 bool rp_subprocess_start(struct rp_subprocess *process, struct rp_subprocess_options options);
 
 /* Waits for the command itself, and gives its status as waitpid does. Call once. */
 int rp_subprocess_await(struct rp_subprocess *process);
 
-/* Has it and its descendants killed, without waiting. */
+/* Kills the command and its descendants, without waiting. */
 void rp_subprocess_kill(struct rp_subprocess *process);
 
-/* The same, and waits a moment for them to go. */
+/* Kills them too, and waits briefly for them to end. */
 void rp_subprocess_close(struct rp_subprocess *process);
 
 #endif

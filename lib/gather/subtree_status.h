@@ -1,6 +1,6 @@
 /*
- * How gathering went in a subtree. It lists what arrived rather than what was lost, so that
- * whatever fails, and however silently, is found missing at the root.
+ * The status of a subtree. It lists what arrived rather than what was lost, so that the root
+ * notices any missing input, even if its failure was never reported.
  */
 #ifndef GATHER_SUBTREE_STATUS_H
 #define GATHER_SUBTREE_STATUS_H
@@ -23,7 +23,7 @@ struct rp_subtree_status {
 		int64_t job_size; /* as proc records in a run's files give it */
 		uint64_t skipped;
 		char first_skipped[sizeof((struct rp_intake){0}.first_skipped)];
-		bool refused; /* some trouble is not of the kind that --partial accepts */
+		bool refused; /* there was an error that --partial does not accept */
 	} counts;
 	struct rp_rankset sets[RP_SUBTREE_STATUS_SETS];
 	struct rp_notes notes;

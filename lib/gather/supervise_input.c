@@ -15,7 +15,9 @@
 
 enum { TICK_MS = 50, STDERR_KEPT = 32 << 10 };
 
-/* For the last lines of a killed command, and for what a finished one has left running. */
+/*
+ * How long to wait for a killed command's last lines, or for processes that a command left running.
+ */
 #define GRACE RP_SECOND
 
 struct supervisor {
@@ -23,7 +25,7 @@ struct supervisor {
 	struct rp_gather_task *task;
 	int stderr_ends[2];
 	struct rp_buf stderr_text;  /* the commands' stderr */
-	int64_t spent, given_up_at; /* time in which nobody else kept the input waiting */
+	int64_t spent, given_up_at; /* not counting time spent waiting for others */
 	bool given_up, late;
 };
 
@@ -130,7 +132,7 @@ start(struct supervisor *supervisor)
 	return start_thread(&threads->source, rp_reader_thread_read_source);
 }
 
-/* Of a flood, the start and the end are kept: the cause is mostly in one of them. */
+/* If there is too much, keeps the start and the end, where the cause usually is. */
 static bool
 read_stderr(struct supervisor *supervisor)
 {
@@ -238,7 +240,7 @@ wait_for_event(struct supervisor *supervisor)
 		check_command(supervisor, filter, fds[1].revents);
 }
 
-/* A thread in a file system that hangs cannot be woken, only left behind. */
+/* A thread that hangs in a file system cannot be woken, only abandoned. */
 static bool
 abandon(struct rp_reader_threads *threads)
 {

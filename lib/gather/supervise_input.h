@@ -1,6 +1,6 @@
 /*
- * One source of records, perhaps through a filter, watched until it ends, fails or is out of time.
- * Whatever its commands and files do, this returns, unless the sink or the merge keep it waiting.
+ * Reads one source of records, perhaps through a filter, until it ends, fails or times out. This
+ * returns whatever the commands and files do; only the sink or the merge can block it.
  */
 #ifndef GATHER_SUPERVISE_INPUT_H
 #define GATHER_SUPERVISE_INPUT_H

@@ -6,7 +6,7 @@
 
 typedef RP_ARRAY(int) members;
 
-/* The size of the smallest full tree of which FANOUT hold COUNT members. */
+/* The size of the smallest full tree such that FANOUT of them hold COUNT members. */
 static int64_t
 subtree_size(int64_t count, int fanout)
 {
@@ -20,8 +20,8 @@ subtree_size(int64_t count, int fanout)
 }
 
 /*
- * Each subtree is a run of neighbours, so that the rank sets that it reduces stay short, and is as
- * full as can be, so that there are few inner nodes.
+ * Each subtree has consecutive ranks, so that its reduced rank sets stay short. It is also as full
+ * as possible, so that there are few inner nodes.
  */
 static void
 link_members(int *parents, members group, int fanout)

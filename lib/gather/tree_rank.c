@@ -9,7 +9,7 @@
 #include "gather/tree_rank.h"
 #include "io/operands.h"
 
-/* So much can be read, and commands can finish, before it is their turn. */
+/* How many chunks are read ahead, so that commands can finish before their turn. */
 enum { READ_AHEAD = 8 };
 
 struct own {
@@ -54,7 +54,7 @@ drop(void *context, struct rp_buf *chunk)
 	chunk->n = 0;
 }
 
-/* The result stands in the order where the subtree's first input would. */
+/* The reduced result takes the position of the subtree's first input. */
 static bool
 reduce(struct rp_tree_rank *self, struct rp_stream_merge *merge, struct rp_sink sink,
        struct rp_buf *messages)
@@ -73,7 +73,7 @@ reduce(struct rp_tree_rank *self, struct rp_stream_merge *merge, struct rp_sink 
 	return whole;
 }
 
-/* The root always reduces, so that even a result of nothing is what the command makes of it. */
+/* The root always runs the reduce command, even on empty input. */
 static void
 pass_on(struct rp_tree_rank *self, struct rp_sink sink)
 {

@@ -36,8 +36,8 @@ struct rp_tree_rank {
 };
 
 /*
- * The body of the thread of the rank CONTEXT: merges its own inputs with its children's, reduces
- * them, and ranges_of them up or delivers them.
+ * The thread function for the rank CONTEXT. Merges the rank's own inputs with its children's,
+ * reduces them, and sends them to its parent or, at the root, writes them.
  */
 void *rp_tree_rank_work(void *context);
 

@@ -66,7 +66,9 @@ is_same_rank(const struct rp_launch *a, const struct rp_launch *b)
 	       rp_str_equal(a->slurm_step, b->slurm_step);
 }
 
-/* Where the environment does not name the job, the process that started its ranks stands for it. */
+/*
+ * If the environment does not name the job, it is identified by the process that started its ranks.
+ */
 static void
 join_job(struct host *host, struct process *process)
 {
@@ -168,8 +170,8 @@ choose(struct host *host, struct wanted wanted)
 }
 
 /*
- * A Slurm job's id is bound to be a pid too on some of its hosts, so the job comes first. srun's
- * ranks are not its children, so it stands for the Slurm job that it runs in.
+ * A Slurm job id may also be a pid on some hosts, so try it as a job id first. srun's ranks are not
+ * its children, so srun's pid selects the Slurm job that it runs in.
  */
 static size_t
 choose_named(struct host *host, const char *name)
@@ -194,8 +196,8 @@ choose_named(struct host *host, const char *name)
 }
 
 /*
- * The program is the topmost process that has loaded MPI; else the topmost with threads, as a
- * PyTorch worker above its data loaders; else the deepest.
+ * A rank's program is the topmost process that has loaded MPI; else the topmost with threads, like
+ * a PyTorch worker above its data loaders; else the deepest.
  */
 static int
 score_of(struct host *host, const struct process *process)

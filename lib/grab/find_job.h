@@ -19,7 +19,7 @@ void rp_members_add_pid(rp_members *members, pid_t pid);
 
 /*
  * Adds the program of each rank of JOB, by rank. JOB is a launcher's pid, a Slurm job id with or
- * without ".STEP", or NULL for the user's only job. Says why it fails.
+ * without ".STEP", or NULL for the user's only job. On failure, prints an error.
  */
 bool rp_members_add_job(rp_members *members, const char *job);
 

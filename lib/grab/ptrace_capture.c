@@ -1,8 +1,8 @@
 /*
- * Takes one look at each thread. One that is blocked in the kernel is read where it is, unless a
- * stop is known to be harmless, for only a stop gives all registers. Each is traced by a
- * short-lived thread of ours: a tracee that has not stopped cannot be detached, but the kernel lets
- * go of it when its tracer ends, as it does if we are killed.
+ * Captures each thread once. Only a stop gives all registers, but a thread that is blocked in the
+ * kernel is read without one, unless a stop is known to be harmless. Each is traced by a
+ * short-lived thread of ours: a tracee that has not stopped cannot be detached, but the kernel
+ * detaches it when its tracer ends, also if we are killed.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -28,7 +28,7 @@ struct rp_tracer {
 	bool started;
 	bool holds_tracee; /* one that has died or changed its id: only the tracer's end frees it */
 
-	/* For one that is asked again and again. */
+	/* For a tracer that is used repeatedly. */
 	sem_t asked;
 	atomic_bool has_answered, is_busy;
 };
@@ -109,7 +109,7 @@ await_stop(pid_t tid, siginfo_t *stop)
 	return status == 0 && stop->si_code == CLD_TRAPPED && stop->si_pid == tid;
 }
 
-/* Letting go may take long, if the stop has cut a transfer short. The answer does not wait. */
+/* Answers before detaching, which may take long if the stop has cut a transfer short. */
 static void
 capture_seized(struct rp_tracer *tracer)
 {
@@ -135,7 +135,7 @@ capture_seized(struct rp_tracer *tracer)
 	tracer->holds_tracee = !is_released;
 }
 
-/* A thread has one tracer at a time, and another stack-grab is done with it in a moment. */
+/* A thread can have only one tracer. If that is another stack-grab, it will be done in a moment. */
 static void
 capture_thread(struct rp_tracer *tracer, bool wants_all_registers)
 {
@@ -266,7 +266,7 @@ rp_tracer_has_answered(const struct rp_tracer *tracer)
 	return tracer->has_answered;
 }
 
-/* Signals wait meanwhile: a thread that is finishing a transfer must get its registers back. */
+/* Blocks signals meanwhile: a thread that is finishing a transfer must get its registers back. */
 void
 rp_capture(struct rp_capture *captures, size_t count, int64_t timeout)
 {

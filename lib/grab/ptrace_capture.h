@@ -1,4 +1,4 @@
-/* Copies the registers and the stack of threads, stopping only those that do not notice it. */
+/* Copies the registers and stacks of threads. Stops a thread only if that cannot affect it. */
 #ifndef GRAB_PTRACE_CAPTURE_H
 #define GRAB_PTRACE_CAPTURE_H
 
@@ -33,14 +33,14 @@ void rp_capture(struct rp_capture *captures, size_t count, int64_t timeout);
 /* Fills the capture of a thread that is blocked, without stopping it. Fails if it runs. */
 bool rp_capture_blocked(struct rp_capture *capture);
 
-/* A thread of ours that fills one capture each time that it is asked, while the caller goes on. */
+/* A background thread that fills one capture on each request. */
 struct rp_tracer;
 
 /* Returns NULL if no thread can be started. CAPTURE must outlive the tracer. */
 struct rp_tracer *rp_tracer_create(struct rp_capture *capture);
 void rp_tracer_destroy(struct rp_tracer *tracer);
 
-/* Returns false if the tracer is still busy. Else the capture is its own until it has answered. */
+/* Returns false if the tracer is still busy. Otherwise leave the capture alone until it answers. */
 bool rp_tracer_ask(struct rp_tracer *tracer);
 bool rp_tracer_has_answered(const struct rp_tracer *tracer);
 

@@ -32,8 +32,7 @@ struct rp_sample_path {
 struct rp_sample_path rp_name_sample(struct rp_sample_namer *self, struct rp_symbols *symbols,
                                      const struct rp_sampled_stack *stack);
 
-/* From half of AVERAGE to one and a half, so that samples do not keep step with a program's loop.
- */
+/* A random pause of 0.5 to 1.5 times AVERAGE, so that samples do not lock onto a program's loop. */
 int64_t rp_varied_pause(int64_t average);
 
 #endif

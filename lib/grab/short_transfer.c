@@ -100,7 +100,7 @@ is_endless(const struct stat *st)
 	       (device == DEV_ZERO || device == DEV_RANDOM || device == DEV_URANDOM);
 }
 
-/* Most reads may be short anyway, and a write to a file is short only for a reason of its own. */
+/* Most reads may be short anyway, and a stop never shortens a write to a file. */
 bool
 rp_transfer_is_short(struct rp_short_transfer *transfer, pid_t tid)
 {

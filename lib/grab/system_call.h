@@ -21,7 +21,7 @@ struct rp_system_call {
 bool rp_blocked_parse(struct rp_str text, struct rp_system_call *call,
                       struct rp_registers *registers);
 
-/* Whether a thread that is blocked in CALL can be stopped and let go, and notice nothing. */
+/* Whether a thread that is blocked in CALL can be stopped and resumed with no visible effect. */
 bool rp_system_call_resumes(const struct rp_system_call *call);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * PTRACE_SEIZE sends no signal and leaves a stopped process stopped. But the request to stop ends a
- * system call as a signal would, so one that the thread has just begun must be set going again.
+ * Stops and resumes a thread. PTRACE_SEIZE sends no signal and leaves a stopped process stopped.
+ * But the request to stop interrupts a system call as a signal would, so a call that the thread has
+ * just begun must be restarted.
  */
 #include <elf.h>
 #include <errno.h>
@@ -98,7 +99,7 @@ continue_tracing(struct rp_tracee *tracee, int signal)
 	return false;
 }
 
-/* Makes the program's own call return all that has been moved. */
+/* Makes the program's own call return the total number of bytes transferred. */
 static bool
 end_transfer(struct rp_tracee *tracee, struct user_regs_struct *r, int signal)
 {
@@ -110,7 +111,7 @@ end_transfer(struct rp_tracee *tracee, struct user_regs_struct *r, int signal)
 	return detach(tracee, signal);
 }
 
-/* Has the thread run the same syscall instruction again, for the rest. */
+/* Makes the thread run the same syscall instruction again, for the remaining bytes. */
 static bool
 continue_transfer(struct rp_tracee *tracee, struct user_regs_struct *r, int signal)
 {
@@ -142,7 +143,7 @@ has_handler(pid_t tid, int signal)
 	return caught >> (signal - 1) & 1;
 }
 
-/* Whether the stop is for us alone, and would not have ended a call without us. */
+/* Whether we caused the stop, so that without us the call would not have been interrupted. */
 static bool
 is_our_doing(pid_t tid, const siginfo_t *stop)
 {

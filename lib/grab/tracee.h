@@ -1,6 +1,6 @@
 /*
- * Stopping one thread with ptrace and letting it go, such that its system calls return what they
- * would have. All calls for one tracee must come from one thread, which waits for its stops.
+ * Stops one thread with ptrace and resumes it, without changing the results of its system calls.
+ * All calls for one tracee must come from one thread, which waits for its stops.
  */
 #ifndef GRAB_TRACEE_H
 #define GRAB_TRACEE_H
@@ -9,7 +9,7 @@
 
 #include "grab/short_transfer.h"
 
-/* For waitid. The stop is not consumed, so a signal that caused it still arrives should we die. */
+/* For waitid. The stop is not consumed, so a signal that caused it is still delivered if we die. */
 #define RP_TRACEE_EVENTS (WSTOPPED | WEXITED | WNOWAIT | __WALL)
 
 struct rp_tracee {
@@ -19,7 +19,9 @@ struct rp_tracee {
 	struct rp_short_transfer transfer;
 };
 
-/* Both set errno. A seized thread can only be let go once it has stopped, or by its tracer's end.
+/*
+ * Both set errno. A seized thread can be detached only once it has stopped, or when its tracer
+ * ends.
  */
 bool rp_tracee_seize(const struct rp_tracee *tracee);
 bool rp_tracee_interrupt(const struct rp_tracee *tracee);
@@ -31,7 +33,7 @@ int rp_tracee_registers(const struct rp_tracee *tracee, struct rp_registers *reg
 /* Lets the thread go on from STOP. Returns false if it is still traced, and will stop again. */
 bool rp_tracee_release(struct rp_tracee *tracee, const siginfo_t *stop);
 
-/* Lets go of a thread that is finishing a transfer, which then stays short. */
+/* Detaches from a thread that is finishing a transfer. The transfer stays short. */
 void rp_tracee_abandon(struct rp_tracee *tracee);
 
 #endif

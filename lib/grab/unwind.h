@@ -5,7 +5,7 @@
 #include "grab/ptrace_capture.h"
 #include "vars/thread_records.h"
 
-/* What is read besides the stack while a thread is still. Zeroed, it is empty. */
+/* What is read besides the stack while a thread is not running. Zeroed, it is empty. */
 struct rp_capture_extras {
 	struct rp_python *python; /* or NULL */
 	struct rp_python_stack python_stack;
@@ -22,7 +22,7 @@ struct rp_unwinder;
 struct rp_unwinder *rp_unwinder_create(void);
 void rp_unwinder_destroy(struct rp_unwinder *self);
 
-/* Learns where the code of a process lies, through any live thread of it. */
+/* Reads the memory map of a process, through any of its live threads. */
 void rp_unwinder_visit(struct rp_unwinder *self, pid_t tid);
 
 /* The path of a thread of the process last visited, valid until the next call. Never empty. */

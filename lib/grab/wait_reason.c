@@ -53,7 +53,7 @@ is_among(const struct rp_system_call *call, const int16_t *numbers, size_t count
 
 #define IS_AMONG(call, numbers) is_among(call, numbers, RP_COUNT(numbers))
 
-/* By the link alone: asking a file system that hangs would hang us too. */
+/* Looks only at the link in /proc: stat on a file system that hangs would hang us too. */
 static bool
 is_file(pid_t tid, int fd)
 {

@@ -30,7 +30,7 @@ int rp_signal_named(struct rp_str name);
 /* Whether the launcher, the scheduler or the user ended the process. */
 bool rp_death_is_from_outside(const struct rp_death *death);
 
-/* Whether DEATH tells more than KNOWN: a cause at all, or one inside the process. */
+/* Whether DEATH is more informative than KNOWN: it has a cause, or one inside the process. */
 bool rp_death_says_more(const struct rp_death *death, const struct rp_death *known);
 
 /* Adds the attrs of a proc record, unless there is no cause. */

@@ -1,6 +1,6 @@
 /*
- * Chrome's trace events as spans. They may come in any order and have no paths, so begins and ends
- * are sorted and paired, and then all intervals are sorted and nested.
+ * Converts Chrome trace events to spans. Events may come in any order and have no paths, so begins
+ * and ends are first sorted and paired, and then all intervals are sorted and nested.
  */
 #include <rankpipe/diag.h>
 
@@ -13,12 +13,17 @@
 #include "import/common.h"
 #include "sort/sort_fields.h"
 
-/* In the stage of edges, the kind says which it is, and the value is the track's steps back. */
+/*
+ * While begins and ends are sorted, the record kind tells them apart, and the value counts how
+ * often the track's time has stepped back.
+ */
 #define BEGIN RP_SAMPLE
 #define END RP_PROF
 #define UNFINISHED RP_STACK
 
-/* Among the spans, a path that is known whole has this before it, in place of an empty frame. */
+/*
+ * While spans are sorted, this prefix marks a complete path. It takes the place of an empty frame.
+ */
 #define WHOLE "|;"
 
 struct begun {
@@ -168,7 +173,7 @@ take_interval(struct importer *self, char phase, const char **fault)
 	                        rp_buf_str(&self->frame), rp_buf_str(&self->attrs)});
 }
 
-/* trace-export keeps the proc records so, since run time and ranks come from them. */
+/* trace-export stores proc records in this way, since run time and ranks come from them. */
 static bool
 take_proc(struct importer *self, const char **fault)
 {
@@ -238,7 +243,8 @@ begin(struct importer *self, const struct rp_fields *edge)
 	rp_buf_add(&begun->attrs, edge->attrs);
 }
 
-/* Times cannot tell whether what has no length is inside a span that ends just then, or after it.
+/*
+ * Times alone cannot tell whether a zero-length span is inside or after one that ends at that time.
  */
 static void
 give_whole_path(struct importer *self, struct rp_buf *frame, size_t depth)
@@ -254,7 +260,7 @@ give_whole_path(struct importer *self, struct rp_buf *frame, size_t depth)
 	rp_buf_add(frame, rp_buf_str(&self->scratch));
 }
 
-/* With no EDGE, it never ended. */
+/* If EDGE is NULL, the event never ended. */
 static bool
 end(struct importer *self, size_t index, const struct rp_fields *edge)
 {
@@ -316,7 +322,9 @@ latest_begin(const struct importer *self, const struct rp_fields *edge, struct r
 	return unsure;
 }
 
-/* The format does not need an end's name to agree. Gives 0 if its begin is among the LATER edges.
+/*
+ * The format allows an end's name to differ from its begin's. Returns 0 if its begin is among the
+ * LATER edges.
  */
 static size_t
 find_begin(const struct importer *self, const struct rp_fields *edge, size_t later)
@@ -379,7 +387,9 @@ write_span(struct importer *self, struct rp_fields *span)
 	return rp_write_fields(self->import->out, span);
 }
 
-/* Of spans with equal times, the parent is the one that this thread's writer would have put so. */
+/*
+ * For spans with equal times, the order that this thread's writer uses decides which is the parent.
+ */
 static bool
 nest_spans(void *context, struct rp_fields *spans, size_t count)
 {

@@ -90,7 +90,7 @@ place_at(struct parser *self, const char *at)
 	return (struct rp_place){self->import->path, self->lines + 1};
 }
 
-/* The byte is for files that are one line. */
+/* The message gives the byte offset too, since a file may be a single line. */
 static bool
 bad_event(struct parser *self, const char *why)
 {

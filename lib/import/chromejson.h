@@ -50,11 +50,13 @@ rp_chrome_text(const struct rp_chrome_event *event, enum rp_chrome_member member
 	return rp_chrome_has(event, member) ? rp_buf_str(&event->text[member]) : RP_STR("");
 }
 
-/* Gives false to stop. It may instead set *FAULT, to make the event a bad line. */
+/* Returns false to stop. It may instead set *FAULT, to report the event as a bad line. */
 typedef bool rp_chrome_taker(void *context, const struct rp_chrome_event *event,
                              const char **fault);
 
-/* Calls TAKE with EVENT for each. The file's own members are in it afterwards. */
+/*
+ * Calls TAKE for each event, parsed into EVENT. Afterwards EVENT has the file's top-level members.
+ */
 bool rp_chrome_read(struct rp_import *import, struct rp_chrome_event *event, rp_chrome_taker *take,
                     void *context);
 void rp_chrome_event_free(struct rp_chrome_event *event);

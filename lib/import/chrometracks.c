@@ -117,8 +117,8 @@ compare_processes(const void *a, const void *b)
 }
 
 /*
- * Kokkos Tools and Caliper name no process, and write the rank as the pid. A pid of the system is
- * also the tid of its main thread, and there no tid is 0.
+ * Kokkos Tools and Caliper name no process, and write the rank as the pid. A real pid is also the
+ * tid of its main thread, and a real tid is never 0.
  */
 static bool
 pids_are_ranks(struct rp_chrome_process *const *processes, size_t count)

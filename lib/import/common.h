@@ -5,15 +5,15 @@
 #include "import/cause_of_death.h"
 #include "import/import.h"
 
-/* Notes that RANK is taken; for -1, takes the first above all that are. Returns it. */
+/* Marks RANK as used and returns it. For -1, picks the rank after the highest one used. */
 int32_t rp_claim_rank(struct rp_import *import, int32_t rank);
 
 /* Like rp_claim_rank for a process with stacks and no rank. A warning at the end names them all. */
 int32_t rp_number_process(struct rp_import *import);
 
 /*
- * Counts a LINE of the input, or 0 for none, of which WHAT is true. After the last file, one
- * warning gives the first place and the count.
+ * Notes the warning WHAT for a LINE of the input, or 0 for no line. After the last file, each
+ * warning is printed once, with its first location and its count.
  */
 void rp_warn_later(struct rp_import *import, uint64_t line, const char *what);
 void rp_give_late_warnings(struct rp_import *import);
@@ -30,10 +30,10 @@ struct rp_str rp_end_at_mpi_call(const struct rp_import *import, struct rp_buf *
 /* Unless COUNT is 0, warns that the input has so many of WHAT. */
 void rp_warn_of_count(const struct rp_import *import, uint64_t count, const char *what);
 
-/* Says that the input has no WHAT. That is a failure unless it is one rank's file of many. */
+/* Reports that the input has no WHAT. That is an error unless it is one rank's file among many. */
 bool rp_found_nothing(const struct rp_import *import, const char *what);
 
-/* Says that PATH is no job's log either, the last thing that we try. Returns false. */
+/* Reports that PATH has no known format, after reading it as a log failed too. Returns false. */
 bool rp_refuse_guess(const char *path);
 
 /* Each span repeats its whole path, so the records of a recursion grow as its depth squared. */
@@ -42,7 +42,7 @@ enum { RP_DEEPEST_SPAN = 1024 };
 /* Unless COUNT is 0, warns that so many deeper spans, other than MPI calls, were left out. */
 void rp_warn_of_deep_spans(const struct rp_import *import, uint64_t count);
 
-/* Says that a path is too deep. Returns false. */
+/* Reports that a path is too deep. Returns false. */
 bool rp_refuse_depth(const struct rp_import *import);
 
 #endif

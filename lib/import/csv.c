@@ -8,8 +8,7 @@
 #include "import/input.h"
 #include "io/sniff.h"
 
-/* A spreadsheet keeps so many digits of a number, and so does a program that reads it as a double.
- */
+/* How many digits of a number survive in a spreadsheet, or in a double. */
 enum { KEPT_DIGITS = 15 };
 
 /* The other columns repeat parts of these. */

@@ -35,7 +35,7 @@ struct trace {
 	size_t start, stride, count;
 };
 
-/* NAME less its suffix, or nothing if it has no such suffix. */
+/* NAME without its suffix, or an empty string if it has no such suffix. */
 static struct rp_str
 stem_of(struct rp_str name, bool *is_trace)
 {
@@ -44,7 +44,7 @@ stem_of(struct rp_str name, bool *is_trace)
 	return *is_trace || rp_str_chop(&name, ".hpcrun") ? name : RP_STR("");
 }
 
-/* Of the whole directory, or of just the thread whose file is named ONLY. */
+/* Lists the files of the whole directory, or just those of the thread whose file is named ONLY. */
 static bool
 list_pairs(struct measurement *self, struct rp_str only)
 {
@@ -106,7 +106,7 @@ read_trace_header(const char *path, struct trace *trace)
 	return true;
 }
 
-/* Now and then lets go of the pages before it, so that memory does not follow the trace. */
+/* Periodically releases the pages already read, so that memory does not grow with the trace. */
 static struct rp_hpc_cursor
 sample_at(const struct trace *trace, size_t index)
 {
@@ -245,7 +245,7 @@ import_pair(struct measurement *self, const struct pair *pair)
 	return ok;
 }
 
-/* What cannot be read counts as having some, so that reading it reports the fault. */
+/* An unreadable trace counts as having samples, so that it is read and the error is reported. */
 static bool
 has_samples(const char *path)
 {

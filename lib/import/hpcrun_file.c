@@ -24,7 +24,7 @@ struct context {
 	bool is_entry; /* of the program or a thread, or below one */
 };
 
-/* Offsets in module 0 spell these. Those without a name are no frame. */
+/* Offsets in module 0 encode these placeholders. Those without a name give no frame. */
 static const char *const placeholders[][2] = {
     {"^Primary", ""},
     {"NoActvty", ""},

@@ -46,13 +46,13 @@ struct rp_hpc_file {
 	struct rp_buf frames;
 };
 
-/* Whether BYTES start as a profile of the known version; if not, says what they are. */
+/* Whether BYTES start like a profile of the known version. If not, prints an error. */
 bool rp_hpc_check_version(const char *path, struct rp_str bytes);
 
-/* Whether they end as one, which they do not if the program was killed. */
+/* Whether BYTES end like a profile. They do not if the program was killed. */
 bool rp_hpc_is_finished(struct rp_str bytes);
 
-/* Reads such BYTES. Close the file even after failure. */
+/* Opens BYTES that passed both checks. Close the file even after failure. */
 bool rp_hpc_file_open(struct rp_hpc_file *file, const char *path, struct rp_str bytes,
                       struct rp_hpc_modules *shared);
 void rp_hpc_file_close(struct rp_hpc_file *file);

@@ -23,10 +23,10 @@ bool rp_hpcdb_open(struct rp_hpcdb *db, const char *directory, const char *name,
                    const char *footer);
 void rp_hpcdb_close(struct rp_hpcdb *db);
 
-/* Says which version a database from before meta.db has, and gives false. */
+/* If the database is older than meta.db, prints an error with its version and returns false. */
 bool rp_hpcdb_is_current(const char *directory);
 
-/* Returns false. */
+/* Reports damage at an offset. Returns false. */
 bool rp_hpcdb_damage(struct rp_hpcdb *db, uint64_t at, const char *format, ...) RP_PRINTF(3);
 
 /* The unsigned number of WIDTH bytes at AT. */

@@ -148,8 +148,10 @@ read_contexts(struct rp_hpc_meta *meta, bool loops)
 	    rp_hpcdb_array(db, header, rp_hpcdb_number(db, header + 8, 2),
 	                   rp_hpcdb_number(db, header + 10, 1), 32);
 
-	/* An entry point is no function. Only a failed unwind keeps it, lest that pass for a whole
-	 * path. */
+	/*
+	 * An entry point is not a function. Only a failed unwind keeps it, to mark the path as
+	 * partial.
+	 */
 	for (uint64_t i = 0; i < entries.count; i++) {
 		uint64_t at = rp_hpcdb_element(entries, i);
 		bool unknown = rp_hpcdb_number(db, at + 20, 2) == UNKNOWN_ENTRY;

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "import/hpctoolkit_dbfile.h"
 
-/* The frame above a failed unwind, lest that pass for a whole path. */
+/* The outermost frame of a failed unwind. It marks the path as partial. */
 #define RP_HPC_UNKNOWN_ENTRY "<unknown entry>"
 
 struct rp_hpc_context {
@@ -41,7 +41,7 @@ void rp_hpc_meta_close(struct rp_hpc_meta *meta);
 /* The part of an id that a tuple's KIND stands for, or RP_PARTS. */
 enum rp_part rp_hpc_part(struct rp_hpc_meta *meta, uint64_t kind);
 
-/* The higher, the better the metric of this name serves as the main clock; 0 for not at all. */
+/* Scores the metric of this name as the main clock: higher is better, and 0 is unusable. */
 int rp_hpc_clock_merit(struct rp_str name);
 
 /* Sets the attrs and the scale. */

@@ -11,20 +11,20 @@
 bool rp_read_pieces(struct rp_import *import, bool (*take)(void *context, struct rp_str piece),
                     void *context);
 
-/* Lines come without their end, which may be a carriage return alone, or a byte order mark. */
+/* Lines come without a byte order mark or their line end, which may be a lone carriage return. */
 typedef bool rp_line_taker(void *context, struct rp_str line, struct rp_place place);
 bool rp_read_lines(struct rp_import *import, rp_line_taker *take, void *context);
 
-/* Says that the WHAT at PLACE is longer than a line may be. Returns false. */
+/* Reports that the WHAT at PLACE exceeds the longest line allowed. Returns false. */
 bool rp_refuse_length(struct rp_place place, const char *what);
 
-/* Maps the file at PATH, by way of TMPDIR if it is gzip. End it with rp_unmap. */
+/* Maps the file at PATH, unpacking it into TMPDIR if it is gzip. Release it with rp_unmap. */
 bool rp_map_input(struct rp_intake *intake, const char *path, struct rp_str *bytes);
 
 /* The same for the input itself, which may also come through a pipe. */
 bool rp_map_whole_input(struct rp_import *import, struct rp_str *bytes);
 
-/* Whether the input has a name in a directory. If not, says that WHAT cannot be read so. */
+/* Whether the input is a named file. If not, reports that WHAT cannot be read from a pipe. */
 bool rp_input_is_named(const struct rp_import *import, const char *what);
 
 /* The input if it is a directory, or else the one that it is in. The caller frees it. */

@@ -10,7 +10,7 @@ struct rp_rank_line {
 	bool is_stderr;     /* only Open MPI's tags tell */
 	struct rp_place place;
 
-	/* The same if the last "N: " or "[N] " is no prefix but a part of the text; else empty. */
+	/* The text including the last "N: " or "[N] ", in case that is not a prefix; or empty. */
 	struct rp_str numbered_text;
 	int32_t numbered_rank;
 };

@@ -176,7 +176,7 @@ describe_messages(struct visit *visit)
 	add_messages(visit, false, own);
 }
 
-/* What was entered inside the visit and outlasts it moves up a level. */
+/* Regions that were entered inside this one and are still open move up a level. */
 static void
 leave(struct importer *self, struct thread *thread, size_t index, bool is_open)
 {
@@ -266,7 +266,7 @@ mpi_call(struct thread *thread)
 	return top && top->region->is_mpi ? top : NULL;
 }
 
-/* A message outside any MPI call gets one of no length. */
+/* A message outside any MPI call is given a call of length 0. */
 static OTF2_CallbackCode
 add_message(struct importer *self, struct thread *thread, enum role role, uint32_t peer,
             uint32_t comm_ref, uint32_t tag, uint64_t bytes)
@@ -533,7 +533,7 @@ import_rank(struct importer *self, const struct rp_otf2_location *locations, siz
 	self->posted = self->completed = self->archive.complaint.n = 0;
 	snprintf(what, sizeof(what), "all events of rank %d", self->rank);
 
-	/* EZTrace claims too few, but no tool too many. */
+	/* EZTrace understates the number of events, but no tool overstates it. */
 	if ((!open_threads(self, locations, count, &claimed) ||
 	     (rp_table_count(self->threads) && !read_events(self, &events)) || events < claimed) &&
 	    !self->stopped)

@@ -50,7 +50,7 @@ struct rp_otf2 {
 	struct rp_table *regions, *groups, *comms;
 	RP_ARRAY(struct rp_otf2_location) locations; /* by rank, the main thread first */
 	uint32_t world_size;                         /* 0 without MPI */
-	struct rp_buf complaint;                     /* the library's first */
+	struct rp_buf complaint;                     /* the library's first error */
 
 	struct rp_table *strings, *frames, *processes, *nodes;
 	const uint64_t *world;
@@ -65,12 +65,12 @@ void rp_otf2_close(struct rp_otf2 *archive);
 /* The first step of opening: sets the anchor, the stem and any links. */
 bool rp_otf2_find_files(struct rp_otf2 *archive, struct rp_import *import);
 
-/* Says that reading WHAT failed, and what the library made of it. Returns false. */
+/* Reports that reading WHAT failed, with the library's error. Returns false. */
 bool rp_otf2_fail(struct rp_otf2 *archive, const char *what);
 
 enum rp_otf2_part { RP_OTF2_ABSENT, RP_OTF2_CUT, RP_OTF2_WHOLE };
 
-/* The library takes what is missing of a file for data, so this looks at its last two bytes. */
+/* The library does not notice a truncated file, so this checks the file's last two bytes. */
 enum rp_otf2_part rp_otf2_check_part(const struct rp_otf2 *archive, const char *path);
 
 /* Raw text; empty if it is not defined. */

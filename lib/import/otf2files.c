@@ -23,7 +23,7 @@ exists(const char *stem, const char *suffix)
 	return found;
 }
 
-/* Counts the files in DIRECTORY that end in SUFFIX. *STEM is the path of one, less that. */
+/* Counts the files in DIRECTORY that end in SUFFIX. *STEM is the path of one, without SUFFIX. */
 static int
 find_stem(const char *directory, const char *suffix, char **stem)
 {
@@ -67,7 +67,7 @@ find_anchor(struct rp_otf2 *self, const struct rp_import *import, const char *di
 	return self->anchor != NULL;
 }
 
-/* The library takes the names of all parts from the anchor's, and knows no gzip. */
+/* The library derives all file names from the anchor file's name, and cannot read gzip. */
 static bool
 link_parts(struct rp_otf2 *self, struct rp_intake *intake)
 {
@@ -116,7 +116,7 @@ find_parts(struct rp_otf2 *self, struct rp_import *import, const char *directory
 	                RP_FMT(stem));
 }
 
-/* The library believes the count of properties, and spends a minute on one that is damaged. */
+/* The library trusts the count of properties, and runs for a minute if that is damaged. */
 static bool
 check_anchor(const struct rp_otf2 *self, struct rp_intake *intake)
 {

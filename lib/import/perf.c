@@ -96,7 +96,7 @@ is_clock(struct rp_str event, const char *name)
 	return rp_str_skip(&event, name) && (!event.n || *event.p == ':' || *event.p == '/');
 }
 
-/* Only one clock is time, or the same moments would count twice. */
+/* Only one clock event becomes the metric time, or the same time would count twice. */
 static void
 name_metric(struct importer *self, struct rp_buf *attrs, struct rp_str event, bool has_period)
 {
@@ -257,7 +257,7 @@ end_sample(struct importer *self)
 	return rp_write_fields(self->import->out, &self->sample);
 }
 
-/* With --skip-bad the whole sample goes. */
+/* With --skip-bad the whole sample is dropped. */
 static bool
 bad_line(struct importer *self, const char *why)
 {
@@ -347,7 +347,10 @@ without_extras(struct rp_str line)
 	return line;
 }
 
-/* Any short line would pass for a heading without a time and an event, so all must be like that. */
+/*
+ * Any short line looks like a heading without a time and an event, so accept one only if all
+ * headings are like that.
+ */
 static bool
 is_short_heading(const struct importer *self, struct rp_str line, struct rp_perf_heading *heading)
 {
@@ -416,7 +419,10 @@ is_likely_root(const struct known_frame *frame)
 	                    "main _start __libc_start_* start_thread clone* __clone*");
 }
 
-/* perf ends each call chain with an empty line. Editors drop the last, so a likely root will do. */
+/*
+ * perf ends each call chain with an empty line. Editors drop the last one, so a chain that ends in
+ * a usual root function counts as complete.
+ */
 static bool
 is_cut_short(const struct importer *self)
 {

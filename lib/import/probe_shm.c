@@ -1,4 +1,7 @@
-/* The probe's mapping, live or dead: by itself, or as the rest of a rank's unfinished file. */
+/*
+ * Reads the probe's shared memory, of a live or dead rank, alone or to complete its unfinished
+ * file.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-/* Our own format: checked, and passed on. */
+/* Checks records in our own format, and passes them on. */
 #include <rankpipe/diag.h>
 
 #include "import/import.h"

@@ -243,7 +243,10 @@ whole_of(const struct row *top)
 	return top->share > 0 ? (double)top->average / top->share : 0;
 }
 
-/* The report does not say, but the times of its bottom-up tree are too large by this factor. */
+/*
+ * The report does not give the number of ranks, but its bottom-up times are too large by that
+ * factor.
+ */
 static int32_t
 count_ranks(const struct report *self)
 {
@@ -300,7 +303,10 @@ write_stat(struct report *self, const struct rp_tree *tree, uint32_t node, const
 	                        rp_buf_str(&self->attrs)});
 }
 
-/* The printed one has no imbalance, and is wrong in scale, so ours comes from the top-down tree. */
+/*
+ * The printed bottom-up tree lacks imbalance and is wrongly scaled, so derive it from the top-down
+ * tree.
+ */
 static void
 write_bottom_up(struct report *self)
 {

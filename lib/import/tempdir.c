@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "import/tempdir.h"
 
-/* A session of its own keeps it from the signals that end the pipeline. */
+/* Runs in its own session, so that signals that end the pipeline do not reach it. */
 static _Noreturn void
 await_end(const int ends[2], const char *directory, const char *const *names)
 {

@@ -1,4 +1,4 @@
-/* A private directory in TMPDIR that goes away however we end, also by SIGKILL. */
+/* A private directory in TMPDIR that is removed however the process ends, even by SIGKILL. */
 #ifndef IMPORT_TEMPDIR_H
 #define IMPORT_TEMPDIR_H
 
@@ -11,7 +11,7 @@ struct rp_tempdir {
 	int pipe;
 };
 
-/* Makes the directory, which may get entries of the NAMES that end at a NULL. Sets errno. */
+/* Makes the directory. NAMES, NULL-terminated, lists the entries that it may get. Sets errno. */
 bool rp_tempdir_start(struct rp_tempdir *tempdir, const char *const *names);
 
 /* Removes it, if there is one. */

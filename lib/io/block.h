@@ -23,7 +23,7 @@ struct rp_reading {
 	int cancel; /* if set, an eventfd that wakes the workers that wait for input */
 };
 
-/* Fails the run. No more blocks are read. */
+/* Marks the run as failed. No more blocks are read. */
 void rp_reading_stop(struct rp_reading *reading);
 
 /* One file. All but its name and source change only during a block's turn. */
@@ -93,10 +93,10 @@ bool rp_block_is_framed(struct rp_block *block);
 /* Whether the input has had a record up to the current line. Only during the block's turn. */
 bool rp_block_has_records(const struct rp_block *block);
 
-/* The current line is bad. Unless it is FATAL, --skip-bad goes on after it. */
+/* Reports the current line as bad. Unless it is FATAL, --skip-bad goes on after it. */
 void rp_block_bad_line(struct rp_block *block, bool fatal, const char *why);
 
-/* The producer died in the current line. */
+/* Reports that the producer died in the current line. */
 void rp_block_cut_short(struct rp_block *block, const char *why);
 
 #endif

@@ -74,7 +74,7 @@ rp_hint_for(struct rp_block *block, const struct rp_str64 *head)
 	return &block->hints[rp_str64_hash(head, RP_HINT_BITS)];
 }
 
-/* The id of a line that has been split, if its head has been met lately; else NULL. */
+/* The id of a line that has been split, if its kind and id are in the cache; else NULL. */
 static RP_ALWAYS_INLINE struct rp_known_id *
 rp_recall_head(struct rp_block *block, const struct rp_record *rec)
 {

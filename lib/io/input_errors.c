@@ -1,4 +1,4 @@
-/* What is said about input that is bad, cut short or of the wrong kind. */
+/* Reports input that is bad, cut short or of the wrong kind. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -200,7 +200,7 @@ struct search {
 	void *context;
 };
 
-/* TYPE is as readdir gives it, and mostly spares the file system a question. */
+/* TYPE is d_type from readdir, which usually saves a call of stat. */
 static void
 consider(const struct search *search, const char *path, int type)
 {

@@ -13,15 +13,15 @@ struct rp_file {
 
 typedef RP_ARRAY(struct rp_file) rp_files;
 
-/* Adds a directory's .rp and .rp.gz files, in natural order. Says why it fails. */
+/* Adds a directory's .rp and .rp.gz files, in natural order. On failure, prints an error. */
 bool rp_files_add_directory(rp_files *files, const char *path);
 
-/* Adds the files for each operand; no operands stand for "-". Says why it fails. */
+/* Adds the files for each operand, or "-" if there are none. On failure, prints an error. */
 bool rp_files_add_operands(rp_files *files, char *const *operands, int count);
 
 /*
  * Adds the files that match PATTERN, by rank. "%r" matches a rank number, with any leading zeros,
- * and "%%" a percent sign; shell wildcards work too. No match is no failure.
+ * and "%%" a percent sign; shell wildcards work too. Finding no match is not an error.
  */
 bool rp_files_add_matches(rp_files *files, const char *pattern);
 
@@ -29,7 +29,7 @@ bool rp_files_add_matches(rp_files *files, const char *pattern);
 typedef void rp_match_visitor(void *context, const char *path, int32_t rank, bool is_directory);
 bool rp_each_match(const char *pattern, rp_match_visitor *visit, void *context);
 
-/* Whether a directory stands for its entry NAME. */
+/* Whether the file NAME is read when its directory is given as an operand. */
 bool rp_is_record_file(const char *name);
 
 void rp_files_free(rp_files *files);

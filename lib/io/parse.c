@@ -109,8 +109,8 @@ forget_ids(struct rp_block *block)
 }
 
 /*
- * The cache starts afresh when it is full, so that memory stays bounded. If it filled without
- * being of use, as when each line is another rank's, it is passed over for a while.
+ * The cache is cleared when it is full, so that memory stays bounded. If it filled up with few
+ * hits, as when each line has a different rank, it is bypassed for a while.
  */
 static struct rp_known_id *
 make_entry(struct rp_block *block, struct rp_str text)

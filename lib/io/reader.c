@@ -322,7 +322,9 @@ close_input(struct rp_reader *in, struct rp_block *block)
 	input->source = NULL;
 }
 
-/* The block's turn. One with a bad line still hands over the records before that. */
+/*
+ * Commits a block in its turn. If it has a bad line, the records before that are still delivered.
+ */
 static void
 commit(struct rp_reader *in, struct rp_block *block, int worker)
 {
@@ -398,8 +400,9 @@ start_helper(struct rp_reader *in)
 }
 
 /*
- * Turns would hold all workers to the pace of the slowest, and cores that are shared differ much.
- * So one that is early for its turn takes more the next time, and one that is not takes less.
+ * Committing in turn would hold all workers to the pace of the slowest, and shared cores differ a
+ * lot in speed. So a worker that is early for its turn takes a larger block next time, and one that
+ * is late takes a smaller one.
  */
 static void
 adjust_stride(struct rp_reader *in, struct rp_block *block)

@@ -10,7 +10,7 @@
 /* Reads SOURCE, which it takes over. */
 struct rp_reader *rp_reader_on(struct rp_intake *intake, struct rp_source *source);
 
-/* Notes the processes in SEEN, so that one is noticed that an earlier reader had too. */
+/* Records processes in SEEN, to detect one that an earlier reader has already read. */
 void rp_reader_share_processes(struct rp_reader *in, struct rp_seen_processes *seen);
 
 /* Keeps the reader's memory near BYTES a worker. Call before reading. */

@@ -398,7 +398,7 @@ is_perf_header(struct rp_str head)
 	       rp_str_find(rp_str_head(head, 64), "# captured on");
 }
 
-/* A few sure signs, so that the filters can name trace-cat. It looks for more by itself. */
+/* Checks a few sure signs, so that other tools can suggest trace-cat, which searches further. */
 static bool
 has_traceback(struct rp_str head)
 {
