@@ -43,8 +43,7 @@ void rp_sniff_advise(const char *text);
 /* Whether HEAD has text, and none of it is a record, not even one typed with spaces. */
 bool rp_is_foreign(struct rp_str head);
 
-/* Says that the format of NAME is unknown, then WHY, and lists those that we read. Returns false.
- */
+/* Reports that the format of NAME is unknown, with WHY and the formats we read. Returns false. */
 bool rp_refuse_unknown(const char *name, const char *why);
 
 /* Whether LINE may be the header of trace-export's CSV; and whether one of HEAD's first lines is.

@@ -130,7 +130,7 @@ fail(struct rp_source *source, char *why)
 	return 0;
 }
 
-/* Asked at the end of the input, since text without an end line cannot tell. */
+/* Checked at the end of the input, since text without an end line does not show that it was cut. */
 static bool
 has_shrunk(struct rp_source *source)
 {

@@ -35,7 +35,7 @@ struct rp_source_tuning {
 
 struct rp_source_tuning *rp_source_tuning(struct rp_source *source);
 
-/* Where a regular file stood when it was opened; -1 for what cannot be read again. */
+/* A regular file's offset when it was opened; -1 for an input that cannot be read again. */
 int64_t rp_source_origin(const struct rp_source *source);
 
 /* How many bytes have been taken from the input itself, before any decompression. */
@@ -45,25 +45,25 @@ uint64_t rp_source_consumed(const struct rp_source *source);
 struct rp_str rp_source_peek(struct rp_source *source, size_t wanted);
 
 /*
- * Gives what is there, waiting only for the first whole line. The chunk lies in SPACE or in a
- * mapping of the file, and RP_SCAN_SLACK bytes after it may be read.
+ * Returns the lines that are available, waiting only for the first whole one. The chunk is in SPACE
+ * or in a mapping of the file, and RP_SCAN_SLACK bytes after it may be read.
  */
 enum rp_chunk_status rp_source_next(struct rp_source *source, struct rp_buf *space,
                                     struct rp_str *chunk);
 
 /*
- * If a block of gzip that can be unpacked on its own comes next (see gzip.h), puts that in BLOCK in
- * place of the chunk it holds. Otherwise takes nothing and gives false.
+ * If the next data is a gzip block that can be unpacked on its own (see gzip.h), puts it in BLOCK,
+ * still packed. Otherwise reads nothing and returns false.
  */
 bool rp_source_next_packed(struct rp_source *source, struct rp_buf *block);
 
 /* Whether chunks lie in a mapping. */
 bool rp_source_is_mapped(const struct rp_source *source);
 
-/* After the last chunk: makes that mapping the caller's, for rp_unmap. */
+/* After the last chunk, hands that mapping to the caller, who releases it with rp_unmap. */
 struct rp_str rp_source_take_map(struct rp_source *source);
 
-/* Says that CHUNK and all before it are done with, so that they stop counting as our memory. */
+/* Releases the pages of CHUNK and of all earlier chunks, so that they are no longer resident. */
 void rp_source_release(struct rp_source *source, struct rp_str chunk);
 
 #endif

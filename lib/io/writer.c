@@ -57,7 +57,7 @@ put_raw(struct rp_writer *out, struct rp_str bytes)
 {
 	if (out->failed || rp_write_all(out->target.fd, bytes))
 		return;
-	if (errno == EPIPE && out->target.fd == STDOUT_FILENO) { /* We were told to ignore it. */
+	if (errno == EPIPE && out->target.fd == STDOUT_FILENO) { /* SIGPIPE is being ignored. */
 		signal(SIGPIPE, SIG_DFL);
 		raise(SIGPIPE);
 	}
@@ -125,7 +125,7 @@ drain(struct rp_writer *out)
 	return !out->failed;
 }
 
-/* A block of gzip that may still grow stays, so that blocks depend on the text alone. */
+/* Holds back a gzip block that may still grow, so that block boundaries depend only on the text. */
 static void
 make_room(struct rp_writer *out)
 {

@@ -301,7 +301,7 @@ compare_pids(const void *a, const void *b, void *unused)
 	return RP_COMPARE(((const struct pid *)a)->rank, ((const struct pid *)b)->rank);
 }
 
-/* Mostly each rank has told its pid once, which a rank set shows without comparing any. */
+/* Usually each rank gives its pid once. A rank set shows that without comparing the pids. */
 static void
 warn_of_two_runs(struct rp_merged_records *records)
 {

@@ -1,4 +1,4 @@
-/* Records that say the same thing, merged into one with a rank set. */
+/* Merges records that differ only in their rank into one record with a rank set. */
 #ifndef JOB_MERGED_RECORDS_H
 #define JOB_MERGED_RECORDS_H
 
@@ -6,7 +6,7 @@
 
 struct rp_merged_records;
 
-/* What is said. Only the parts of the id below the process count. */
+/* A record without its rank. Only the parts of the id below the process count. */
 struct rp_statement {
 	enum rp_kind kind;
 	int32_t snap;
@@ -28,16 +28,16 @@ struct rp_merged_record_list {
 struct rp_merged_records *rp_merged_records_create(void);
 void rp_merged_records_destroy(struct rp_merged_records *records);
 
-/* Adding. Calls with different WORKERs may overlap. */
+/* Adds a record. Calls with different WORKERs may run at the same time. */
 void rp_merged_records_add(struct rp_merged_records *records, int worker, const struct rp_id *id,
                            struct rp_statement says);
 
-/* Has proc records also keep what they say of MPI: moving, call, site and unblocked. */
+/* Makes proc records also keep their attrs about MPI: moving, call, site and unblocked. */
 void rp_merged_records_keep_condition(struct rp_merged_records *records);
 
 /*
- * Adds a proc record's size, host and state, or a state record less its time and value. The value
- * of a coll or past record becomes the attr `value`.
+ * Adds a proc record's size, host and state, or a state record without its time and value. The
+ * value of a coll or past record becomes the attr `value`.
  */
 bool rp_merged_records_add_record(struct rp_merged_records *records, int worker,
                                   const struct rp_record *rec);
@@ -46,7 +46,10 @@ bool rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 void rp_merged_records_add_pid(struct rp_merged_records *records, int worker,
                                const struct rp_id *id, uint64_t pid);
 
-/* Ends adding. Gives each process without a rank one, and warns of ranks with two pids. */
+/*
+ * Call after the last record. Numbers the processes that have no rank, and warns of ranks with two
+ * pids.
+ */
 void rp_merged_records_finish(struct rp_merged_records *records);
 
 struct rp_merged_record_list rp_merged_records_all(const struct rp_merged_records *records);

@@ -28,22 +28,22 @@ struct rp_message_end {
 	uint32_t owner;     /* the caller's, to find the span's thread again */
 	uint32_t hash;      /* the matcher's */
 
-	/* No sink ends before a source begins. A send is a source, and a receive a sink. */
+	/* A sink cannot end before its source begins. A send is a source, and a receive a sink. */
 	bool is_source, is_sink;
-	bool orders; /* false for a collective of which MPI promises no such thing */
+	bool orders; /* false if MPI does not guarantee that for this collective */
 	bool is_root;
 };
 
 typedef RP_ARRAY(struct rp_message_end) rp_message_ends;
 
 /*
- * Appends those of REC, if it is a span of a single rank. Collectives that say nothing about
- * order, like MPI_Ibarrier, have none. A malformed attr makes REC a bad line (see rp_reject), and
- * gives false. Workers may call this at once, each with an array of its own.
+ * Appends the message ends of REC, if it is a span of a single rank. Collectives that imply no
+ * order, like MPI_Ibarrier, have none. On a malformed attr, rejects REC (see rp_reject) and returns
+ * false. Workers may call this at the same time, each with its own array.
  */
 bool rp_message_ends_of(const struct rp_record *rec, uint32_t owner, rp_message_ends *ends);
 
-/* The same for a span of CALL whose ATTRS are decoded, with the collectives that have no order. */
+/* The same for a span of CALL with decoded ATTRS. Also includes collectives that imply no order. */
 bool rp_message_ends_of_call(const struct rp_record *rec, const struct rp_attrs *attrs,
                              const struct rp_mpi_call *call, uint32_t owner, rp_message_ends *ends);
 
@@ -70,8 +70,8 @@ struct rp_match_visitor {
 };
 
 /*
- * Visits each message and collective, in an order that means nothing but depends only on what was
- * added. May be repeated; nothing may be added afterwards. Prints an error if TMPDIR fails.
+ * Visits each message and collective, in an arbitrary order that depends only on what was added.
+ * May be repeated; nothing may be added afterwards. Prints an error if TMPDIR fails.
  */
 bool rp_matcher_visit(struct rp_matcher *matcher, const struct rp_match_visitor *visitor);
 

@@ -15,7 +15,10 @@ struct rp_moment {
 
 rp_option_setter rp_set_moment; /* struct rp_moment */
 
-/* Reads all of IN for the extent of the trace, and rewinds it. If it is no trace, says ADVICE. */
+/*
+ * Reads all of IN to find the trace's extent, and rewinds it. If IN is not a trace, the error
+ * includes ADVICE.
+ */
 bool rp_read_extent(struct rp_reader *in, struct rp_intake *intake, const char *advice,
                     struct rp_time_range *extent);
 

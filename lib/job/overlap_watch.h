@@ -1,6 +1,6 @@
 /*
- * Notices, while costs are read, the overlaps of spans that make a total too high. It is far
- * cheaper than trace-stat's check, and finds less: each worker sees only its own blocks.
+ * Detects, while costs are read, overlapping spans that make a total too high. It is far cheaper
+ * than trace-stat's check, but may miss some: each worker sees only its own blocks.
  */
 #ifndef JOB_OVERLAP_WATCH_H
 #define JOB_OVERLAP_WATCH_H
@@ -10,7 +10,7 @@
 #include "base/alloc.h"
 #include "job/time_range.h"
 
-/* The last span of one thread at each depth. Zeroed, it has seen nothing; free(last) ends it. */
+/* The last span of one thread at each depth. Start zeroed; release it with free(last). */
 struct rp_overlap_watch {
 	struct rp_time_range *last;
 	uint32_t count;
@@ -22,7 +22,7 @@ rp_ends_inside(struct rp_time_range a, struct rp_time_range b)
 	return (a.end > b.start) & (a.end < b.end);
 }
 
-/* Whether SPAN meets the last at its DEPTH, which is at least 1, or a child outlasts its parent. */
+/* Whether SPAN overlaps the last span at its DEPTH (at least 1), or a child outlasts its parent. */
 static inline bool
 rp_overlap_watch_see(struct rp_overlap_watch *watch, struct rp_time_range span, uint32_t depth)
 {

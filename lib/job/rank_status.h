@@ -38,8 +38,8 @@ void rp_rank_status_phrase(struct rp_buf *out, const struct rp_rank_status *stat
                            const struct rp_rankset *ranks, int ranges);
 
 /*
- * Fills CURRENT, which has room for each record of LIST, with the ranks for which that one is not
- * superseded by a higher snapshot in LIST or in ALSO. The caller frees the sets.
+ * For each record of LIST, fills the matching element of CURRENT with the ranks that have no later
+ * snapshot in LIST or in ALSO. The caller frees the sets.
  */
 void rp_current_ranks(struct rp_rankset *current, struct rp_merged_record_list list,
                       struct rp_merged_record_list also);

@@ -24,7 +24,7 @@ rp_time_range_union(struct rp_time_range a, struct rp_time_range b)
 	return (struct rp_time_range){RP_MIN(a.start, b.start), RP_MAX(a.end, b.end)};
 }
 
-/* That of a timed record. A sample of another metric than time has no length. */
+/* The time range of a timed record. A sample of a metric other than time has no length. */
 static inline struct rp_time_range
 rp_time_range_of(const struct rp_record *rec)
 {
@@ -69,7 +69,7 @@ struct rp_trace_edge {
 	struct rp_buf id; /* as written; of several, the first in byte order */
 };
 
-/* Zeroed, it is that of no records. */
+/* A zeroed rp_extent is empty. */
 struct rp_extent {
 	bool known;
 	struct rp_trace_edge first, last;
@@ -90,7 +90,7 @@ rp_record_is_in_time(const struct rp_record *rec)
 	return !metric.p || rp_str_is(metric, "time");
 }
 
-/* Takes in a record that is in time, or another extent. */
+/* Extend EXTENT by a span or sample of time, or by another extent. */
 void rp_extent_add(struct rp_extent *extent, const struct rp_record *rec);
 void rp_extent_merge(struct rp_extent *extent, const struct rp_extent *more);
 void rp_extent_free(struct rp_extent *extent);

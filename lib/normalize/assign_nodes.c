@@ -1,6 +1,6 @@
 /*
- * Which node each process is on. A process is a class of ranks that the same ids speak of or, in
- * ids without a rank, whatever names one node.
+ * Decides which node each process is on. Here a process is a class of ranks that appear in the same
+ * ids or, for ids without a rank, all ids that name one node.
  */
 #include <inttypes.h>
 
@@ -28,14 +28,14 @@ struct claim {
 	const struct process *process;
 };
 
-/* A spelling speaks of a process. */
+/* Connects a distinct id to a process that it refers to. */
 struct link {
 	uint32_t spelling, process;
 };
 
 struct placement {
 	struct rp_distinct_id **spellings;
-	uint32_t *ranked; /* the spelling of each set that is parted into classes */
+	uint32_t *ranked; /* the distinct id of each set that is split into classes */
 	RP_ARRAY(struct process) processes;
 	RP_ARRAY(struct link) links;
 	struct rp_rankset scattered; /* ranks that had several host ids */
@@ -55,7 +55,7 @@ compare_labels(const struct rp_id_part *a, const struct rp_id_part *b)
 	return RP_COMPARE((uint32_t)a->logical, (uint32_t)b->logical);
 }
 
-/* Beside a host id, the number says nothing. */
+/* If there is a host id, the node's number is ignored. */
 static struct rp_id_part
 essence(struct rp_id_part label)
 {
@@ -63,7 +63,7 @@ essence(struct rp_id_part label)
 	return label;
 }
 
-/* Whose word counts most: a proc record's, the main thread's, any other's. */
+/* Which id takes precedence: a proc record's, then the main thread's, then any other. */
 static int
 standing(const struct rp_distinct_id *spelling)
 {
@@ -131,7 +131,7 @@ add_class(void *context, const struct rp_rankset *ranks, const uint32_t *members
 	*RP_PUSH(placement->processes) = process;
 }
 
-/* A set that names neither node nor host says nothing, and may well span nodes: it stays as is. */
+/* A rank set that names neither node nor host may span several nodes, so it is left unchanged. */
 static void
 find_ranked_processes(struct placement *placement, size_t count)
 {
@@ -183,7 +183,7 @@ find_rankless_processes(struct placement *placement, size_t count)
 	rp_table_destroy(labels);
 }
 
-/* A process that names no host is on that of one with the same label, or else the same host id. */
+/* A process without a host name takes that of a process with the same label, or else host id. */
 static void
 infer_hosts(struct placement *placement)
 {

@@ -1,4 +1,7 @@
-/* The distinct ids of a stream: what normalize.c collects, and nodes.c and numbers.c decide on. */
+/*
+ * The distinct ids of a stream. normalize.c collects them, and assign_nodes.c and assign_numbers.c
+ * work out their normal form.
+ */
 #ifndef NORMALIZE_DISTINCT_IDS_H
 #define NORMALIZE_DISTINCT_IDS_H
 
@@ -8,11 +11,12 @@
 
 struct rp_distinct_id {
 	struct rp_id id;    /* becomes the normal id */
-	bool has_proc;      /* a proc record is spelt so */
-	struct rp_str host; /* the smallest that those name */
+	bool has_proc;      /* a proc record has this id */
+	struct rp_str host; /* the first in byte order that those records name */
 	uint64_t pid;
 
-	/* The result. The ranks of a set may lie on several nodes: then an id for each, with tabs.
+	/*
+	 * The result. If a rank set spans several nodes, it has an id for each, separated by tabs.
 	 */
 	struct rp_str normal;
 };

@@ -110,7 +110,7 @@ replace_id(void *context, const struct rp_record *rec, struct rp_buf *lines)
 	if (!rec->id->ranks.n) {
 		rp_record_format_as(lines, rec, spelling->normal);
 	} else if (rec->kind == RP_STAT && rp_str_find(spelling->normal, "\t")) {
-		struct rp_id whole = spelling->id; /* A sum over ranks cannot be parted. */
+		struct rp_id whole = spelling->id; /* A sum over ranks cannot be split. */
 		struct rp_buf text = {0};
 
 		whole.part[RP_NODE] = (struct rp_id_part){0};
@@ -123,7 +123,7 @@ replace_id(void *context, const struct rp_record *rec, struct rp_buf *lines)
 	}
 }
 
-/* What lies between two ids is copied in one piece, and ids that are normal already with it. */
+/* Copies the text between two ids in one piece, along with any ids that are already normal. */
 static void
 replace_familiar(void *context, struct rp_block *block, struct rp_buf *lines)
 {

@@ -8,7 +8,7 @@
 /* In a run that was not sampled, all time outside MPI counts as computing. MPI-IO is file I/O. */
 enum rp_activity { RP_COMPUTING, RP_IN_MPI, RP_IN_FILE_IO, RP_OTHER_WAITING, RP_ACTIVITIES };
 
-/* That of FRAME and of all that it calls, if its CALLER has this one. */
+/* The activity of FRAME and of all that it calls, given the activity of its CALLER. */
 enum rp_activity rp_activity_of(struct rp_frame frame, enum rp_activity caller);
 
 /* Returns the activity of each node of TREE. The caller frees the array. */

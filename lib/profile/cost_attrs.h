@@ -13,10 +13,10 @@ struct rp_cost_attrs {
 	bool open;
 };
 
-/* False if a count is no number. TEXT must come from the reader. */
+/* Returns false if a count is not a number. TEXT must come from the reader. */
 bool rp_cost_attrs_decode(struct rp_cost_attrs *cost, enum rp_kind kind, struct rp_str text);
 
-/* The same, where such a count makes REC a bad line. */
+/* The same for REC, which is rejected if a count is not a number. */
 bool rp_cost_attrs_read(struct rp_cost_attrs *cost, const struct rp_record *rec);
 
 /* Bit I is set if byte I of the 16 at P equals C. */
@@ -38,9 +38,9 @@ rp_bits_ending_keys(const char *p)
 }
 
 /*
- * For inner loops: whether the attrs of a span, which come from the reader, say nothing of its
- * cost but *BYTES. May be false even so. Which attrs there are is hard to predict, so there are no
- * branches on that.
+ * A fast check for inner loops: whether the only cost attr of a span is bytes, which is stored in
+ * *BYTES. It may return false even then. The attrs must come from the reader. It does not branch on
+ * which attrs there are, since that is hard to predict.
  */
 static inline bool
 rp_span_has_only_bytes(struct rp_str text, uint32_t *bytes)

@@ -40,7 +40,7 @@ add(struct rp_adder *adder, const struct rp_cell *cost, uint32_t hash)
 	*RP_PUSH(adder->cells) = *cost;
 }
 
-/* Fetches the slots, then the cells that they most likely mean, and only then adds. */
+/* Prefetches the slots, then the cells that they most likely point to, and only then adds. */
 void
 rp_adder_flush(struct rp_adder *adder)
 {

@@ -5,8 +5,8 @@
 #include "profile/stats.h"
 
 /*
- * STATS has its rows that go down, of one metric. Sets REVERSED, by node of that tree, to the node
- * for its path read upward, as far as that may reach THRESHOLD percent by maximum or by average.
+ * STATS must have the top-down rows of one metric. For each top-down node, sets REVERSED to the
+ * bottom-up node of its path, as far as that may reach THRESHOLD percent by maximum or by average.
  */
 void rp_reverse_costly_paths(uint32_t *reversed, struct rp_stats *stats, uint32_t metric,
                              double threshold);

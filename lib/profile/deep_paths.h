@@ -10,8 +10,8 @@
 enum { RP_DEEPEST_REPORTED = 256 };
 
 /*
- * For each of the CELLS whose path is deeper than that, adds one to TREE that has the frames at
- * both ends. Returns an array from the old nodes to those, or NULL if no path is too deep.
+ * For each of the CELLS whose path is too deep, adds a path to TREE that keeps the frames at both
+ * ends. Returns an array that maps old nodes to new ones, or NULL if no path is too deep.
  */
 uint32_t *rp_shorten_deep_paths(struct rp_tree *tree, const rp_cells *cells);
 

@@ -1,4 +1,6 @@
-/* High-water marks: for each memory space, the rank that went highest and what it held then. */
+/*
+ * High-water marks: for each memory space, the rank with the highest peak and its allocations then.
+ */
 #ifndef PROFILE_MEMORY_PEAKS_H
 #define PROFILE_MEMORY_PEAKS_H
 

@@ -1,11 +1,11 @@
-/* Sums the threads of each rank, turns the sums upside down, and merges both into the stats. */
+/* Sums the threads of each rank, derives the bottom-up sums, and merges both into the stats. */
 #include <rankpipe/diag.h>
 
 #include "profile/costly_callers.h"
 #include "profile/deep_paths.h"
 #include "profile/over_ranks.h"
 
-/* Up to so many paths, the whole tree that goes up costs less than a second pass. */
+/* Up to this many paths, building the whole bottom-up tree costs less than a second pass. */
 enum { FEW_PATHS = 10000 };
 
 /* The threads of one class of ranks, being summed. */
@@ -76,7 +76,7 @@ merge_totals(struct reducer *self, const struct rp_thread_totals *last, enum rp_
 	                       .maxrank = last->ranks->v[0].first,
 	                       .selfrank = last->ranks->v[0].first};
 
-	/* The tree that goes up has no row for the whole run. */
+	/* The bottom-up tree has no row for the whole run. */
 	for (size_t i = direction == RP_UP; self->wants[direction] && i < totals->n; i++) {
 		const struct rp_total *own = &totals->v[i];
 
@@ -104,7 +104,9 @@ merge_computing(struct reducer *self, const struct rp_rankset *ranks)
 
 	for (const struct rp_total *own = totals->v; own < totals->v + totals->n; own++)
 		time += self->activities[own->node] == RP_COMPUTING ? own->self : 0;
-	rp_stats_merge_computing(self->stats, (struct rp_computing_range){time, time, ranks->v->first, ranks->v->first, rp_rankset_count(ranks)});
+	rp_stats_merge_computing(
+	    self->stats, (struct rp_computing_range){time, time, ranks->v->first, ranks->v->first,
+	                                             rp_rankset_count(ranks)});
 }
 
 static void
@@ -128,7 +130,7 @@ add_to_rank(struct reducer *self, const struct rp_totals *thread)
 	}
 }
 
-/* The process is to its threads as a span is to its children. It comes after them. */
+/* The process contains its threads as a span contains its children. It is visited after them. */
 static bool
 add_thread(void *context, const struct rp_thread_totals *thread)
 {

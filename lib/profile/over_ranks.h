@@ -8,14 +8,14 @@
 bool rp_profile_reduce(struct rp_profile *profile);
 
 /*
- * The same for a report of one metric. Of many paths, the tree that goes up then has only the rows
- * that may reach THRESHOLD percent, and the profile's has_few_callers is set.
+ * The same for a report of one metric. If there are many paths, the bottom-up tree gets only the
+ * rows that may reach THRESHOLD percent, and the profile's has_few_callers is set.
  */
 bool rp_profile_reduce_above(struct rp_profile *profile, double threshold);
 
 /*
- * The same without the tree that goes up, and with a call of VISIT for each metric of each set of
- * ranks that are alike. Their threads are summed in TOTALS.
+ * The same without the bottom-up tree. Calls VISIT for each metric of each set of ranks that have
+ * the same records, with their threads summed in TOTALS.
  */
 typedef void rp_rank_visitor(void *context, const struct rp_rankset *ranks, uint32_t metric,
                              const struct rp_totals *totals);

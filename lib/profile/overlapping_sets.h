@@ -1,12 +1,12 @@
-/* Keeps the time for records whose rank sets overlap in proportion to their number. */
+/* Keeps the run time linear in the number of records, even if their rank sets overlap. */
 #ifndef PROFILE_OVERLAPPING_SETS_H
 #define PROFILE_OVERLAPPING_SETS_H
 
 #include "profile/profile.h"
 
 /*
- * The threads of a profile are arranged. If their rank sets overlap heavily, gives their cells to
- * new threads whose sets do not, and returns true; the profile must then be arranged again.
+ * The profile must be arranged. If the rank sets of its threads overlap heavily, moves their cells
+ * to new threads whose sets do not, and returns true. The profile must then be arranged again.
  */
 bool rp_split_overlapping_sets(struct rp_profile *profile);
 

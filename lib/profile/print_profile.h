@@ -48,7 +48,7 @@ struct rp_str rp_type_name(struct rp_frame frame);
 /* Whether a row has a remainder and a rate of kernels. */
 bool rp_row_is_region(const struct rp_row *row);
 
-/* The offset at which a sampled function starts says nothing beside its name. */
+/* False for the offset at which a sampled function starts, which adds nothing to its name. */
 bool rp_place_is_worth_showing(const struct rp_breakdown *breakdown, struct rp_frame frame);
 
 #endif

@@ -78,7 +78,7 @@ add_activity(struct rp_buf *out, const struct rp_breakdown *breakdown, enum rp_a
 	rp_buf_free(&amount);
 }
 
-/* Each is said once it hides a fifth of the time outside MPI. */
+/* Each note is printed only if it concerns at least a fifth of the time outside MPI. */
 static void
 add_sampling_notes(struct rp_buf *out, const struct rp_breakdown *breakdown)
 {

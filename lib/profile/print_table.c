@@ -11,7 +11,7 @@
 enum {
 	HOT_SHOWN = 10,
 	IMBALANCES_SHOWN = 5,
-	NARROW = 100,     /* below this width, one space parts the columns */
+	NARROW = 100,     /* below this width, one space separates the columns */
 	LEAST_NAME = 16,  /* a caller is left out rather than cut to less */
 	LONGEST_NAME = 60 /* of a function that shares its line */
 };
@@ -56,7 +56,7 @@ add_amount(const struct printer *self, struct rp_buf *out, double amount)
 	}
 }
 
-/* Without a line, the headings. */
+/* Fills the cells of a line or, if that is NULL, of the headings. */
 static void
 fill_cells(struct printer *self, const struct line *line)
 {
@@ -167,8 +167,8 @@ last_known_frame(const struct rp_frame *frames, size_t count)
 }
 
 /*
- * Adds the last frame and as many callers as fit. A line that ends in a system library or in code
- * without a name must name the user's function, so it gives up the frames in between.
+ * Adds the last frame and as many callers as fit. A line that ends in a system library or in
+ * unnamed code must name the user's function, so it drops the frames in between.
  */
 static void
 add_chain(struct printer *self, const struct rp_frame *frames, size_t count, size_t room)

@@ -51,7 +51,7 @@ struct rp_profile {
 struct rp_profile *rp_profile_create(void);
 void rp_profile_destroy(struct rp_profile *profile);
 
-/* Before arranging: keeps only time, or the only metric if there is no time, and then says so. */
+/* Call before arranging. Keeps only time or, if there is none, the only metric, with a note. */
 void rp_profile_choose_metric(struct rp_profile *profile);
 void rp_say_only_metric(const struct rp_profile *profile, uint32_t metric);
 

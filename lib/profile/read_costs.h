@@ -20,25 +20,27 @@ struct rp_profile_options {
 	bool whole_paths;
 
 	/*
-	 * Lets those three also come from the attrs of stats of time. Of such rows only
-	 * the ranks, selfmax and selfrank mean anything.
+	 * Also takes calls, bytes and sent from the attrs of stat records of time. In such rows
+	 * only ranks, selfmax and selfrank are valid.
 	 */
 	bool counts_from_stats;
 
 	/*
-	 * What becomes of all other records: they are written here as they come, or kept. Stacks
-	 * and MPI's state are not kept, since they grow with the ranks.
+	 * All other records are written here as they come or, if this is NULL, kept. Stacks and
+	 * MPI's state are not kept, since they grow with the number of ranks.
 	 */
 	struct rp_writer *pass_others;
 	bool keep_others;
 
-	/* If set, sees each record first, on all cores, and leaves its memo alone. False drops it.
+	/*
+	 * If set, is called first for each record, on all cores. It must not change the memo.
+	 * Returning false drops the record.
 	 */
 	bool (*observe)(void *observer, int worker, const struct rp_record *rec);
 	void *observer;
 };
 
-/* Whether METRIC is one of the three that also come from attrs. */
+/* Whether METRIC is calls, bytes or sent, which also come from attrs. */
 bool rp_metric_is_count(const char *metric);
 
 /* Reads all of IN, which must stay open while the profile is in use. NULL on failure. */

@@ -46,7 +46,7 @@ by_cost(void *context, uint32_t a, uint32_t b)
 	return order ? order : rp_str_compare(x, y);
 }
 
-/* Stat records may have been filtered, so a path without one gets what its children prove. */
+/* Stat records may have been filtered, so a path without one gets its figures from its children. */
 static void
 sum_up(struct builder *self, const struct rp_stats *stats, uint32_t metric,
        enum rp_direction direction)

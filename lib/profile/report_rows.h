@@ -60,12 +60,12 @@ struct rp_breakdown {
 	bool is_time;
 	double total;
 	int64_t ranks;
-	const struct rp_tree *paths; /* of the rows that go down */
+	const struct rp_tree *paths; /* of the top-down rows */
 	const struct rp_stats *stats;
 	uint32_t metric_index;
 
 	rp_rows rows[RP_DIRECTIONS]; /* each before its children, the costliest first */
-	bool has_callers;            /* the rows that go up account for all the cost */
+	bool has_callers;            /* the bottom-up rows account for all the cost */
 
 	struct rp_row outside; /* the cost in no path; its max is 0 if it is not worth a row */
 

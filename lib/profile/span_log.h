@@ -33,8 +33,8 @@ struct rp_span_logs {
 };
 
 /*
- * Lets THREAD's later costs of this kind be logged; its number is below the limit. The caller adds
- * the first one in the usual way, since messages name its line.
+ * Allows THREAD's later costs of this kind to be logged; its number must be below the limit. The
+ * caller adds the first cost in the usual way, since messages name its line.
  */
 void rp_span_logs_allow(struct rp_span_logs *logs, struct rp_thread *thread, bool is_sample);
 

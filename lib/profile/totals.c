@@ -1,4 +1,7 @@
-/* Keeps totals side by side, with an index by node, so that memory follows what is used. */
+/*
+ * Stores totals in a dense array with an index by node, so that memory grows only with the nodes
+ * used.
+ */
 #include "profile/totals.h"
 
 struct rp_total *

@@ -54,7 +54,9 @@ rp_count_add(uint64_t *count, uint64_t more)
 /* Before summing up spans: scales the samples that were taken in a span to its exact own time. */
 void rp_totals_fit_samples(struct rp_totals *totals);
 
-/* Sets each total from the selfs. With SELF_HAS_CHILDREN, as of spans, takes them out of it first.
+/*
+ * Computes each total from the self costs. If SELF_HAS_CHILDREN, as for spans, first subtracts the
+ * children from each self cost.
  */
 void rp_totals_sum_up(struct rp_totals *totals, bool self_has_children);
 

@@ -1,7 +1,7 @@
 /*
  * How a counts record sums up the messages between two ranks; see rankpipe(5). Each message adds
  * its token to one of a few words, on the sender's side and on the receiver's. The difference of
- * the two sides is the sum over the messages that are under way.
+ * the two sides is the sum over the messages in flight.
  */
 #ifndef RECORD_MESSAGE_COUNTS_H
 #define RECORD_MESSAGE_COUNTS_H

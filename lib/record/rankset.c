@@ -83,7 +83,9 @@ rp_rankset_tidy(struct rp_rankset *set)
 	return set;
 }
 
-/* Tidying first keeps memory in step with the set rather than with the additions. */
+/*
+ * Tidies first, so that memory grows with the size of the set and not with the number of additions.
+ */
 static void
 make_room(struct rp_rankset *set)
 {

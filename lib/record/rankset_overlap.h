@@ -1,4 +1,6 @@
-/* Ranks that are in several sets, in time that follows the number of intervals. */
+/*
+ * Finds ranks that are in several sets, in time that depends on the number of intervals, not ranks.
+ */
 #ifndef RECORD_RANKSET_OVERLAP_H
 #define RECORD_RANKSET_OVERLAP_H
 

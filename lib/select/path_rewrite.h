@@ -1,4 +1,4 @@
-/* What trace-select asks of a path, and makes of it. See trace-select(1). */
+/* Matches and rewrites call paths for trace-select(1). */
 #ifndef SELECT_PATH_REWRITE_H
 #define SELECT_PATH_REWRITE_H
 

@@ -1,7 +1,7 @@
 /* Decides whether a record is selected, clips it, and rewrites its path. */
 #include "select/record_tests.h"
 
-/* What holds for an id, as its memo keeps it. */
+/* The results of the tests on an id, as cached in its memo. */
 enum { TESTED = 1, SOME_RANKS = 2, ALL_RANKS = 4, THREAD = 8, NO_THREAD = 16 };
 
 /* A record, or part of one, on its way out. */
@@ -53,7 +53,7 @@ is_about_whole_run(const struct rp_record *rec)
 	       (rp_kind_is(rec->kind, RP_KIND_HAS_TOTAL) && !rec->path.n);
 }
 
-/* A count, a byte or a message belongs to just one piece of a span, and to no caller. */
+/* A count, bytes or a message go to only one piece of a clipped span, and never to a caller. */
 static bool
 keeps_attr(const struct piece *piece, struct rp_str key)
 {
@@ -134,7 +134,7 @@ reshape_peak(struct rp_picker *picker, struct piece *piece)
 	return !shaped->outside;
 }
 
-/* These hold maxima, and their children, so all that can be done is to leave out deeper ones. */
+/* Reduced records hold maxima that include their children, so we can only drop the deeper ones. */
 static bool
 reshape_reduced(const struct rp_picker *picker, const struct rp_record *rec,
                 const struct rp_shaped *shaped)
@@ -184,7 +184,7 @@ emit(struct rp_picker *picker, struct piece piece)
 		write_piece(picker, &piece);
 }
 
-/* Emits what lies between FROM and TO, if anything does, of a WHOLE that lasts until END. */
+/* Emits the part of WHOLE, which lasts until END, that lies between FROM and TO, if any. */
 static void
 emit_between(struct rp_picker *picker, struct piece whole, rp_sum end, rp_sum from, rp_sum to)
 {

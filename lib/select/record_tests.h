@@ -27,7 +27,7 @@ struct rp_picker {
 	struct rp_rankset inside, outside;
 
 	bool found;
-	uint64_t timeless; /* costs that no window can hold */
+	uint64_t timeless; /* costs without a time, which --from and --to cannot select */
 };
 
 void rp_picker_start(struct rp_picker *picker, const struct rp_selection *selection,

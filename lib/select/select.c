@@ -1,7 +1,7 @@
 /*
- * Runs record_tests.c over a stream. A sample without a value lasts until the next, which the
- * selection may remove, so it is held until that comes and then goes on with its length as its
- * value.
+ * Runs record_tests.c over a stream. A sample without a value lasts until the next sample, which
+ * the selection may remove. So it is held until the next one comes, and then passed on with its
+ * length as its value.
  */
 #include <inttypes.h>
 
@@ -150,7 +150,7 @@ pick_block(void *context, int index, struct rp_block *block)
 	}
 }
 
-/* Lets the sample that THREAD holds go on, as one that ends at END. */
+/* Passes on the sample that THREAD holds, with END as its end. */
 static void
 release(struct selector *self, struct sampled_thread *thread, int64_t end)
 {

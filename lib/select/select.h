@@ -8,7 +8,7 @@
 #include "job/time_range.h"
 #include "select/path_rewrite.h"
 
-/* What is empty or 0 asks for nothing. */
+/* Members that are empty or 0 have no effect. */
 struct rp_selection {
 	struct rp_rankset ranks, threads;
 	struct rp_buf kinds; /* words, each followed by a space */
@@ -25,10 +25,10 @@ rp_option_setter rp_add_kinds;   /* struct rp_buf, from "span,proc" */
 
 void rp_selection_free(struct rp_selection *selection);
 
-/* Whether it has a test, which is what can be inverted. */
+/* Whether the selection has any test. Only tests can be inverted. */
 bool rp_selection_picks(const struct rp_selection *selection);
 
-/* Writes what is selected, in input order. It is a finding if nothing matches. */
+/* Writes what is selected, in input order. Returns RP_EXIT_FINDING if nothing matches. */
 enum rp_exit rp_select(struct rp_reader *in, struct rp_writer *out,
                        const struct rp_selection *selection);
 

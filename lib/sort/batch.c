@@ -112,7 +112,9 @@ number_ids(struct rp_batch *batch)
 	return number + 1;
 }
 
-/* Lines lie all over memory. Each core collects a piece while another one's is being written. */
+/*
+ * The lines are scattered in memory. Each core collects a piece while another's is being written.
+ */
 static void
 write_piece(void *context, size_t task, int worker)
 {

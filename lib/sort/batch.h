@@ -8,7 +8,7 @@
 #include "sort/disorder.h"
 #include "sort/item_sort.h"
 
-/* One region holds items from its bottom, room to sort them above, and lines from its top. */
+/* One memory region has the items at its bottom, space to sort them above, and lines at its top. */
 struct rp_batch {
 	struct rp_item *items;
 	size_t count, size;

@@ -1,10 +1,8 @@
 /*
- * Finds the threads that are extremely disordered: that have a record which ends before more than
- * 1,023 earlier records began.
- *
- * Exact counts would take 8 kB a thread. Instead one start in every eight is sampled, and the
- * latest 192 of those are kept; they stand for 1,536 records, midway between the 1,023 that must
- * pass and the 2,048 that must not.
+ * Finds threads that are extremely disordered: they have a record that ends before more than 1,023
+ * earlier records began. Exact counts would take 8 kB per thread. Instead one start in every eight
+ * is sampled, and the latest 192 of those are kept. They represent 1,536 records, midway between
+ * the 1,023 that must pass and the 2,048 that must not.
  */
 #ifndef SORT_DISORDER_H
 #define SORT_DISORDER_H

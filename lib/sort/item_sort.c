@@ -164,7 +164,9 @@ sort_by_time(struct rp_item *items, struct rp_item *spare, size_t n) /* NOLINT(m
 	free(ends);
 }
 
-/* Spans come nearly in order, each passed only by its few ancestors: insertion is best at that. */
+/*
+ * Spans usually come almost in order, apart from a few ancestors. Insertion sort is best for that.
+ */
 static bool
 looks_nearly_sorted(struct rp_item *items, size_t n)
 {

@@ -23,7 +23,9 @@ void rp_spills_destroy(struct rp_spills *runs);
 size_t rp_spills_fan_in(const struct rp_spills *runs);
 size_t rp_spills_reader_bytes(const struct rp_spills *runs);
 
-/* Starts a run, to be written to the result, or gives NULL; and ends it. */
+/*
+ * rp_spills_begin starts a run and returns its writer, or NULL on failure. rp_spills_end ends it.
+ */
 struct rp_writer *rp_spills_begin(struct rp_spills *runs);
 bool rp_spills_end(struct rp_spills *runs, struct rp_writer *run);
 

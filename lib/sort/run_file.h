@@ -8,7 +8,7 @@
 
 struct rp_run_file;
 
-/* If TMPDIR refuses the file, prints an error; the result then fails once it is given bytes. */
+/* If no file can be made in TMPDIR, prints an error. The result then fails on the first write. */
 struct rp_run_file *rp_run_file_create(void);
 void rp_run_file_destroy(struct rp_run_file *file);
 

@@ -112,7 +112,7 @@ order_of(const struct rp_field_sorter *sorter, uint32_t id)
 	return ((const struct known_id *)rp_table_at(sorter->ids, id))->order;
 }
 
-/* New ids leave the order among the old as it was, so earlier runs stay sorted. */
+/* Adding ids does not change the order of the old ones, so earlier runs stay sorted. */
 static const struct rp_item *
 sort_batch(struct rp_field_sorter *sorter)
 {

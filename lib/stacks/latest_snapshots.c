@@ -119,7 +119,7 @@ show_latest(struct follower *self)
 	return ok;
 }
 
-/* A host that has fallen silent must not hold up the picture for good. */
+/* A host that has stopped sending must not block the display for ever. */
 static bool
 show_if_due(struct follower *self)
 {

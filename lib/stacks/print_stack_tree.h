@@ -9,8 +9,8 @@ void rp_print_stack_trees(struct rp_writer *out, const struct rp_forest *forest,
                           const struct rp_stack_options *options);
 
 /*
- * The same under a heading, as one picture of --follow. On a terminal, which TERMINAL is a
- * descriptor of unless it is -1, it replaces the previous one and is shortened to fit.
+ * The same under a heading, as one update of --follow. TERMINAL is a terminal's descriptor, or -1.
+ * On a terminal, the text replaces the previous update and is shortened to fit.
  */
 void rp_print_followed_trees(struct rp_writer *out, int terminal, const struct rp_forest *forest,
                              const struct rp_stack_options *options, int32_t snapshot);

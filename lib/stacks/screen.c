@@ -41,7 +41,7 @@ is_inside_character(char byte)
 	return (byte & 0xc0) == 0x80;
 }
 
-/* A long line loses its middle, for it ends with the file and line, or with the ranks. */
+/* A long line is cut in the middle, since its end has the file and line, or the ranks. */
 static void
 print_line(struct rp_writer *out, struct rp_str line, size_t width)
 {

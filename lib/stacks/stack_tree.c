@@ -7,7 +7,9 @@
 #include "stacks/stack_tree.h"
 #include "stacks/stuck_or_moving.h"
 
-/* A group is odd if the largest is this many times its size, and the odd are few in all. */
+/*
+ * A group of ranks is odd if the largest group is this many times its size, and few ranks are odd.
+ */
 enum { ODD_RATIO = 3 };
 
 enum { MOST_STANDSTILLS = 3 };
@@ -29,7 +31,7 @@ struct builder {
 	size_t call_depth; /* of the outermost MPI frame in path, or 0 */
 };
 
-/* A frame's place in the MPI library says nothing about the program, so it parts no ranks. */
+/* A source location inside MPI says nothing about the program, so it does not separate ranks. */
 static void
 cut_at_mpi(struct builder *self, struct rp_str path)
 {
@@ -222,7 +224,7 @@ find_odd_groups(struct rp_stack_tree *tree)
 				smallest = i;
 		odd += sizes[smallest];
 		if (!smallest || ODD_RATIO * odd > largest) {
-			/* One of several groups of a size is no odder than the others. */
+			/* Groups of equal size are either all odd, or none is. */
 			while (smallest && tree->odd_count &&
 			       rp_rankset_count(&branches[tree->odd[tree->odd_count - 1]].here) ==
 			           sizes[smallest])
@@ -279,7 +281,7 @@ add_standstill(struct rp_branch *branch, struct rp_standstill added, const struc
 	}
 }
 
-/* From the attrs that follow.h describes. */
+/* Reads the attrs that latest_snapshots.h describes. */
 static void
 mark_followed(struct builder *self, struct rp_merged_record_list stacks, const uint32_t *branch_of)
 {

@@ -11,7 +11,9 @@
 size_t rp_find_motion(struct rp_merged_record_list stacks, struct rp_rankset *stuck,
                       struct rp_rankset *moving);
 
-/* What counts of PATH: all that lies above MPI, and the name of the call. It borrows from TIDY. */
+/*
+ * The part of PATH that is compared: the frames above MPI, and the call's name. Borrows from TIDY.
+ */
 struct rp_str rp_stack_position(struct rp_buf *tidy, struct rp_str path);
 
 #endif

@@ -1,4 +1,4 @@
-/* Where the code of one process lies, and where the same code stands in the space of symbols.h. */
+/* Maps the code addresses of one process to the shared address space of symbols.h. */
 #ifndef SYMBOL_CODE_MAP_H
 #define SYMBOL_CODE_MAP_H
 
@@ -13,7 +13,7 @@ struct rp_code_range {
 	struct rp_module module; /* without a path for code that the program made itself */
 	uint64_t place;          /* the module's, once it has been needed */
 
-	/* For whoever watches for a module being replaced. */
+	/* For callers that check whether a module has been replaced. */
 	uint64_t fingerprint;
 	int64_t checked_at;
 };

@@ -180,7 +180,7 @@ rp_unit_is_fortran(Dwarf_Die *unit)
 	       language == DW_LANG_Fortran08;
 }
 
-/* A symbol that demangles says most; else the plain name is better, if there is one. */
+/* Prefers a symbol that can be demangled, and then the plain name, if there is one. */
 static void
 set_name(struct rp_buf *name, const char *symbol, const char *plain)
 {

@@ -1,4 +1,7 @@
-/* The places of calls in a program that may have ended; without libdw, module and offset. */
+/*
+ * Finds the source locations of calls, even after the program has ended. Without libdw, it gives
+ * only module and offset.
+ */
 #ifndef SYMBOL_SITES_H
 #define SYMBOL_SITES_H
 
@@ -27,7 +30,9 @@ struct rp_shm_decoder_setup rp_sites_decoding(struct rp_sites *sites,
 bool rp_sites_add_frames(struct rp_sites *sites, struct rp_buf *path, struct rp_str module,
                          uint64_t address, bool return_address);
 
-/* The symbols behind SITES, which are the caller's alone until it unlocks them. Needs libdw. */
+/*
+ * Locks and returns the symbols of SITES, for the caller's use until it unlocks them. Needs libdw.
+ */
 struct rp_symbols *rp_sites_lock(struct rp_sites *sites);
 void rp_sites_unlock(struct rp_sites *sites);
 

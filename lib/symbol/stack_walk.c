@@ -161,8 +161,8 @@ try_slot(struct rp_stack_walker *self, uint64_t slot, bool keeps_fp)
 }
 
 /*
- * A frame may hold return addresses left by earlier calls. So a call of this very function is
- * believed first; then one through a pointer; then any, since the callee may have jumped here.
+ * A frame may hold stale return addresses from earlier calls. So prefer a call of this very
+ * function, then an indirect call, then any call, since the callee may have jumped here.
  */
 static enum rp_step_result
 search_for_caller(struct rp_stack_walker *self, bool keeps_fp)

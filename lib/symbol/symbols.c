@@ -16,7 +16,9 @@
 #define FIRST_PLACE (UINT64_C(1) << 60)
 #define PLACE_SIZE (UINT64_C(1) << 40)
 
-/* Addresses whose frames are remembered at one time. Their text is kept for good, but once. */
+/*
+ * How many addresses have their frames cached at a time. Each distinct text is kept once, for ever.
+ */
 enum { MOST_ANSWERS = 1 << 15 };
 
 enum { ENTRY_CODE = 128 }; /* bytes */
@@ -70,7 +72,7 @@ open_module(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base,
 		*elf = open_vdso(module->arena);
 		return -1;
 	}
-	/* The way through /proc ends with the process. */
+	/* A path through /proc stops working when the process ends. */
 	if ((fd = open(module->access.p, O_RDONLY | O_CLOEXEC)) < 0 &&
 	    stat(module->path.p, &st) == 0 && st.st_ino == module->inode)
 		fd = open(module->path.p, O_RDONLY | O_CLOEXEC);

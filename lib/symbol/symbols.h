@@ -1,7 +1,7 @@
 /*
- * Addresses to names. Each program and library is loaded once, into an address space of our own
- * where it stands at the same place whichever process it was seen in, and each answer is kept. So
- * the second rank of a job costs next to nothing. Not thread-safe.
+ * Turns addresses into names. Each program and library is loaded once, at a fixed address in an
+ * address space of our own, whichever process it was seen in. All results are cached, so the second
+ * rank of a job costs almost nothing. Not thread-safe.
  */
 #ifndef SYMBOL_SYMBOLS_H
 #define SYMBOL_SYMBOLS_H
@@ -16,18 +16,18 @@ struct rp_symbols *rp_symbols_create(void);
 void rp_symbols_destroy(struct rp_symbols *symbols);
 
 struct rp_module {
-	struct rp_str identity; /* equal for one file, and no other */
+	struct rp_str identity; /* identifies the file uniquely */
 	struct rp_str path;     /* its name; "[vdso]" is the kernel's */
 	struct rp_str access;   /* where to open it */
 	uint64_t inode;         /* if set, PATH will do as long as it names that file */
 };
 
-/* Where the first byte of the module stands in our space. The file is opened only when needed. */
+/* The address of the module's first byte in our space. The file is opened only when needed. */
 uint64_t rp_symbols_place(struct rp_symbols *symbols, struct rp_module wanted);
 
 /*
- * Where the code that the module's own symbols put at ADDRESS stands in our space, or 0 if the
- * file cannot be read or the address is too high.
+ * Converts ADDRESS, as the module's own symbols have it, to our space. Returns 0 if the file cannot
+ * be read or the address is too high.
  */
 uint64_t rp_symbols_linked(struct rp_symbols *symbols, struct rp_module wanted, uint64_t address);
 
@@ -39,7 +39,7 @@ struct rp_str rp_symbols_frames(struct rp_symbols *symbols, uint64_t address, bo
 
 /*
  * The same for a profile: where no line is known, and in the system's libraries, the place is the
- * start of the function. Equal text is at one address.
+ * start of the function. Equal results have equal pointers.
  */
 struct rp_str rp_symbols_profile_frames(struct rp_symbols *symbols, uint64_t address,
                                         bool return_address);

@@ -140,7 +140,7 @@ evaluate(struct step *step, const Dwarf_Op *ops, size_t count, uint64_t *result)
 	return n > 0;
 }
 
-/* What a row says of one register. Without operations, it is as it was, or lost. */
+/* A row's rule for one register. With no operations, the register is unchanged or lost. */
 struct location {
 	Dwarf_Op room[3], *ops;
 	size_t count;

@@ -1,4 +1,4 @@
-/* What printf makes of "%.1f" and "%.2e", several times faster: a report may have millions. */
+/* The same output as printf's "%.1f" and "%.2e", several times faster. */
 #ifndef TEXT_FAST_PRINTF_H
 #define TEXT_FAST_PRINTF_H
 

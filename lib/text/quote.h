@@ -1,4 +1,4 @@
-/* Text as a quoted string of another language, so that it stays text there. */
+/* Quotes text for Graphviz and Markdown, so that it is not read as syntax there. */
 #ifndef TEXT_QUOTE_H
 #define TEXT_QUOTE_H
 
