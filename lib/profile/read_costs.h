@@ -26,8 +26,8 @@ struct rp_profile_options {
 	bool counts_from_stats;
 
 	/*
-	 * All other records are written here as they come or, if this is NULL, kept. Stacks and
-	 * MPI's state are not kept, since they grow with the number of ranks.
+	 * All other records are written to pass_others as they come, or kept if keep_others is set.
+	 * Stacks and MPI's state are not kept, since they grow with the number of ranks.
 	 */
 	struct rp_writer *pass_others;
 	bool keep_others;

@@ -23,9 +23,7 @@ void rp_spills_destroy(struct rp_spills *runs);
 size_t rp_spills_fan_in(const struct rp_spills *runs);
 size_t rp_spills_reader_bytes(const struct rp_spills *runs);
 
-/*
- * rp_spills_begin starts a run and returns its writer, or NULL on failure. rp_spills_end ends it.
- */
+/* Begin and end a run. rp_spills_begin returns the run's writer, or NULL on failure. */
 struct rp_writer *rp_spills_begin(struct rp_spills *runs);
 bool rp_spills_end(struct rp_spills *runs, struct rp_writer *run);
 

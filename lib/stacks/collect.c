@@ -60,7 +60,7 @@ choose(struct candidate *candidate, const struct rp_record *rec, size_t depth)
 	rp_buf_add(&candidate->path, rec->path);
 }
 
-/* A span excludes its end time, except at the very end of the trace. */
+/* A span that ends at the chosen moment counts only if no other span is open then. */
 static void
 consider_span(const struct search *search, struct candidate *best, const struct rp_record *rec)
 {
