@@ -114,6 +114,7 @@ rp_snapshot_take(struct rp_recorder *self, bool with_stacks, const struct rp_dea
 
 	if (rp_map_death(map)->snapshot_is_final)
 		return;
+	map->snap_holds = false; /* If we are killed now, trace-cat must write the state itself. */
 	map->snap++;
 	self->snapshot.records.n = 0;
 	self->snapshot.stacks_at = with_stacks && add_stacks(self, note) ? rp_now() : 0;
