@@ -70,7 +70,9 @@ holds() {
 
 @test "regions and MPI calls that last a microsecond do not take each other's samples" {
 	mpicc -O1 -g -I"$ROOT/include" -o chatty "$SOURCES/chatty.c"
-	mpi 1 trace-run --sample -o run ./chatty
+	mpi 1 trace-run -v --sample -o run ./chatty 2>said
+	# Only a stop finds the stack and the region at the same moment.
+	awk '/ samples, / { ok = $11 > $4 / 2 } END { exit !ok }' said || fail "$(<said)"
 	awk -F'\t' '$1 == "prof" && $5 ~ /;inside\|/ { sub(/.*samples=/, "", $6); count[$5 ~ /\|region;/] += $6 }
 		END { print count[0], count[1]; exit count[0] > 40 || !count[1] }' run/rank-0.rp
 }
