@@ -154,6 +154,10 @@ $(AUTORUN): $(patsubst %.c,$(BUILD)/probe/%.o,$(AUTORUN_SOURCES) $(wildcard lib/
 
 $(BUILD)/bin/trace-run: | $(PROBE) $(AUTORUN)
 
+# trace-run starts with the job's LD_LIBRARY_PATH, where other versions of its libraries may lie.
+RUN_RPATH ?= $(dir $(realpath $(foreach name,dw z,$(shell $(CC) -print-file-name=lib$(name).so))))
+$(BUILD)/bin/trace-run: private LIBS += -Wl,--disable-new-dtags $(RUN_RPATH:%=-Wl,-rpath,%)
+
 $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call step,LD)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)

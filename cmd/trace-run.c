@@ -1,11 +1,12 @@
 /* trace-run: runs a program with the probe, and writes its records. */
-#include <errno.h>
-#include <getopt.h>
 #include <wordexp.h>
 
 #include <rankpipe/cli.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/launcher.h"
+#include "cli/default_options.h"
 #include "run/child.h"
 #include "run/run.h"
 #include "run/torchrun.h"
@@ -15,9 +16,10 @@
 
 #define DEFAULTS "RANKPIPE_RUN_OPTIONS"
 
-static struct rp_run_options running = {.directory = RP_USUAL_RUN, .hang_timeout = -1};
-static wordexp_t defaults = {.we_offs = 1};
-static bool in_defaults;
+static wordexp_t words = {.we_offs = 1}; /* the options point into these */
+
+static struct rp_run_options running = {
+    .directory = RP_USUAL_RUN, .hang_timeout = -1, .io_timeout = 30 * RP_SECOND};
 
 static const char *
 set_rate(const struct rp_option *option, const char *text)
@@ -48,6 +50,8 @@ static const struct rp_option options[] = {
     {"sync-sends", 0, NULL, rp_set_flag, &running.sync_sends, "make standard sends synchronous"},
     {"no-kokkos-fences", 0, NULL, rp_set_flag, &running.no_fences,
      "do not let Kokkos wait for each kernel to end"},
+    {"io-timeout", 0, "TIME", rp_set_duration, &running.io_timeout,
+     "let the directory hold up the job's start or end this long (default: 30s)"},
     {0},
 };
 
@@ -60,52 +64,78 @@ static const struct rp_command command = {
     .runs_command = true,
 };
 
+/* If the variable has a MISTAKE, none of it counts. */
 static void
-name_variable(void)
-{
-	if (in_defaults)
-		rp_error("that comes from " DEFAULTS "=%s", getenv(DEFAULTS));
-}
-
-static void
-read_defaults(char *name)
+read_defaults(char *name, struct rp_buf *mistake)
 {
 	const char *text = getenv(DEFAULTS);
-	struct rp_operands operands;
+	struct rp_run_options before = running;
 
 	if (!text)
 		return;
-	in_defaults = true;
-	atexit(name_variable);
-	program_invocation_short_name = (char *)command.name;
-	if (wordexp(text, &defaults, WRDE_DOOFFS | WRDE_NOCMD) != 0)
-		rp_usage_error("unmatched quote, or one of |&;<>(){}` outside quotes");
-	defaults.we_wordv[0] = name;
-	operands = rp_parse_options(&command, NULL, (int)defaults.we_wordc + 1, defaults.we_wordv);
-	if (operands.count)
-		rp_usage_error("'%s' is not an option", operands.names[0]);
-	in_defaults = false;
-	optind = 0;
+	if (wordexp(text, &words, WRDE_DOOFFS | WRDE_NOCMD) != 0) {
+		rp_buf_adds(mistake, "unmatched quote, or one of |&;<>(){}` outside quotes");
+		return;
+	}
+	words.we_wordv[0] = name;
+	if (rp_parse_default_options(&command, (int)words.we_wordc + 1, words.we_wordv, mistake))
+		return;
+	rp_rankset_free(&running.traced_ranks);
+	running = before;
+	rp_verbosity = RP_NORMAL;
+}
+
+/* The variable may be a site's, so the job must run, and one rank speaks for all. */
+static void
+warn_of_defaults(struct rp_buf *mistake, const char *outcome)
+{
+	struct rp_buf environment = {0};
+
+	if (rp_launch_own(&environment).rank <= 0)
+		rp_warn(DEFAULTS "=%s: %s; %s", getenv(DEFAULTS), rp_buf_cstr(mistake), outcome);
+	rp_buf_free(&environment);
+	rp_buf_free(mistake);
+}
+
+static void
+require_hang_timeout(const struct rp_run_options *defaults)
+{
+	struct rp_buf mistake = {0};
+
+	if (running.hang_timeout >= 0 || !(running.kill_on_hang || running.kill_on_deadlock))
+		return;
+	rp_buf_printf(&mistake, "--kill-on-%s needs --hang-timeout",
+	              running.kill_on_hang ? "hang" : "deadlock");
+	if (running.kill_on_hang != defaults->kill_on_hang ||
+	    running.kill_on_deadlock != defaults->kill_on_deadlock)
+		rp_usage_error("%s", rp_buf_cstr(&mistake));
+	warn_of_defaults(&mistake, "the job will not be ended");
+	running.kill_on_hang = running.kill_on_deadlock = false;
 }
 
 int
 main(int argc, char **argv)
 {
-	const char *default_directory;
+	struct rp_run_options defaults;
+	struct rp_buf mistake = {0};
 	struct rp_cli cli;
 
 	rp_torchrun_take_worker(&argc, &argv);
-	read_defaults(argv[0]);
-	default_directory = running.directory;
+	read_defaults(argv[0], &mistake);
+	defaults = running;
 	rp_cli_start(&cli, &command, 0, argc, argv);
 	if (!cli.operands.count)
 		rp_usage_error("name a program to run");
-	if ((running.kill_on_hang || running.kill_on_deadlock) && running.hang_timeout < 0)
-		rp_usage_error("--kill-on-%s needs --hang-timeout",
-		               running.kill_on_hang ? "hang" : "deadlock");
+	if (mistake.n && argc - cli.operands.count - cli.operands.after_dashes == 1) {
+		warn_of_defaults(&mistake, "running the program without measuring it");
+		rp_child_exec(cli.operands.names);
+	}
+	if (mistake.n)
+		warn_of_defaults(&mistake, "only the options on the command line are used");
+	require_hang_timeout(&defaults);
 	if (rp_is_torchrun(cli.operands.names))
 		rp_torchrun_exec(cli.operands.names, argv + 1, argc - 1 - cli.operands.count);
 	running.hang_timeout = RP_MAX(running.hang_timeout, 0);
-	running.needs_directory = running.directory != default_directory;
+	running.needs_directory = running.directory != defaults.directory;
 	rp_end_like(rp_run(cli.operands.names, &running));
 }

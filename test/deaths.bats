@@ -56,6 +56,7 @@ told_once() {
 	has "$(<handler.out)" 'own handler'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "the program's handlers see and do what they would without trace-run" {
 	for how in none again backtrace exit jump once repair term ignore show child; do
 		run --separate-stderr "$APPS/handlers" $how
@@ -72,6 +73,7 @@ told_once() {
 	done
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a call through a null pointer has its line, and a signal that was handled earlier is no cause" {
 	try -139 "trace-run -o run $APPS/handlers null"
 	says "call_null at $(line_of handlers.c 'the null call')"
@@ -79,6 +81,7 @@ told_once() {
 	says 'died of SIGABRT: abort_below_array'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a stack overflow and a fault in another thread have their stacks" {
 	program=$(app deaths)
 	for how in overflow thread; do launch $how 1 "$program" $how 0; done
@@ -87,6 +90,7 @@ told_once() {
 	told_once thread "write_nowhere at $(line_of deaths.c '*nowhere = 1')"
 }
 
+# bats test_tags=same-with-any-mpi
 @test "the core is the program's, and shows the fault" {
 	need gdb
 	plain_build_only 'turn core files off'
@@ -113,6 +117,7 @@ told_once() {
 	grep '^stack.*take|steps.c:.*Barrier' job/rank-0.rp
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a crash after the other ranks have ended well is judged with their records" {
 	export PMI_SIZE=2 PMI_JOBID=7
 	start env PMI_RANK=1 trace-run -o job sh -c "echo ready; until [ -e go ]; do sleep 0.05; done; exec $APPS/handlers none"
@@ -124,6 +129,7 @@ told_once() {
 	told_once job 'Verdict: crash' 'Culprits: rank [1]'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a rank's state is that at the first death, unless it then ends by itself" {
 	export PMI_SIZE=2 PMI_JOBID=7
 	for last in 'sleep=100000' -; do
@@ -156,6 +162,7 @@ told_once() {
 	told_once mutex 'ending the job with status 124: no rank has made progress in MPI for 1s' 'waiting for a mutex that is held by thread'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a snapshot interrupts no system call, and names the file that a thread waits for" {
 	[ "$(trace-run -o run --hang-timeout 100ms "$APPS/handlers" epoll | xargs)" = '0 survived' ]
 	mkfifo fifo
@@ -166,6 +173,7 @@ told_once() {
 	[ "$(<job.log)" = through ]
 }
 
+# bats test_tags=same-with-any-mpi
 @test "SIGKILL is put down to the out-of-memory killer only if the kernel has counted a kill" {
 	unshare -rm true || skip 'there are no user namespaces'
 	for kills in 4 5; do
@@ -178,6 +186,7 @@ told_once() {
 	[ "$(ending run5 0)" = 'cause=signal signal=SIGKILL oom=1' ]
 }
 
+# bats test_tags=same-with-any-mpi
 @test "MPICH's fatal errors are seen when it reaches its launcher through a port" {
 	need mpirun.mpich
 	mpicc.mpich -g -w -D_GNU_SOURCE -pthread -o deaths "$ROOT/test/apps/deaths.c"

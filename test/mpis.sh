@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # mpis.sh BUILD [MPI...]: runs the tests of the probe and trace-run with each of these MPIs, all from the one build.
-# FILTER chooses among the tests.
+# FILTER chooses among the tests. Those tagged same-with-any-mpi are left to make test.
 set -u
 here=$(cd "$(dirname "$0")" && pwd)
 build=$(cd "$1" && pwd)
@@ -31,6 +31,17 @@ wrap_intel() {
 	wrap mpirun "env I_MPI_FABRICS=shm PATH='$envs/impi/bin':\"\$PATH\" mpirun @"
 }
 
+# The files run side by side, since their tests wait much of the time.
+run_files() {
+	local name
+	for name; do
+		BUILD=$build bats --tap --timing --print-output-on-failure --filter-tags '!same-with-any-mpi' \
+			${FILTER:+--filter "$FILTER"} "$here/$name.bats" </dev/null >"$bin/$name.tap" 2>&1 &
+	done
+	wait
+	cat "$bin"/*.tap
+}
+
 for mpi; do
 	bin=$build/mpis/$mpi
 	rm -rf "$bin" && mkdir -p "$bin"
@@ -42,7 +53,6 @@ for mpi; do
 	impi) wrap_intel ;;
 	esac
 	echo "# $mpi"
-	BUILD=$build bats --tap --timing --print-output-on-failure ${FILTER:+--filter "$FILTER"} "$here"/{probe,deaths,site}.bats </dev/null 2>&1 |
-		sed -E "s/^(not )?ok [0-9]+/& $mpi:/" || true
+	run_files probe deaths site | sed -E "s/^(not )?ok [0-9]+/& $mpi:/"
 done | tee "$build/mpis.tap"
 "$here/count.sh" "$build/mpis.tap"

@@ -75,6 +75,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	calls run | grep -x 'step;MPI_Allreduce calls=200 bytes=1600'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a traced run's times are steered back to the host's clock" {
 	"$BUILD/test/unit/ticks"
 }
@@ -136,6 +137,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	same <(count_words sent run) <(count_words received run)
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a thread that is cancelled leaves no lock behind" {
 	mpi 1 trace-run -o run --trace "$(app hazards)" cancel
 	has "$(calls run)" 'MPI_Barrier calls=1'
@@ -164,6 +166,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	output_is <<<$'0 MPI_Barrier 3\n0 MPI_Send 3'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a program that runs out of memory goes on, and the records say what is missing" {
 	try 'mpi 1 trace-run -o run --trace "$(app hazards)" memory 2000'
 	says 'no room'
@@ -185,6 +188,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	[ "$measured" -lt $((plain + 200)) ]
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a program that uses MPI only if it is linked in finds none" {
 	cat >optional.c <<-'EOF'
 		#include <stdio.h>
@@ -196,6 +200,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	output_is <<<serial
 }
 
+# bats test_tags=same-with-any-mpi
 @test "the calls of an unknown MPI are timed, with one warning and a mark" {
 	cat >other.c <<-'EOF'
 		int PMPI_Comm_rank(void *comm, int *rank) { return *rank = 0; }
@@ -212,6 +217,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	has "$(calls run)" 'MPI_Send calls=1'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "traffic is exact, and peers beyond 4,096 are counted together" {
 	# A library of MPICH's family that claims a job of 5,000 ranks, and sends nothing.
 	{

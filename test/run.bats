@@ -47,6 +47,55 @@ mapping() {
 	says 'Not a directory'
 }
 
+@test "a pipe that the program closes is closed" {
+	mkfifo out extra
+	trace-run -o run sh -c 'exec >&- 5>&-; until [ -e go ]; do sleep 0.05; done' >out 5>extra 3>&- &
+	STARTED+=($!)
+	timeout 60 sh -c 'exec 6<out 7<extra; cat <&6; cat <&7'
+	touch go
+	wait $!
+}
+
+is_in_state() {
+	[[ $(ps -o state= -p "$2") = "$1" ]]
+}
+
+@test "SIGTSTP stops trace-run only with the program, and an earlier alarm is the program's" {
+	set -m
+	start trace-run -o run sh -c 'echo $$ >pid; exec sleep 300'
+	eventually test -s pid
+	kill -TSTP "$JOB"
+	eventually is_in_state T "$(<pid)"
+	eventually is_in_state T "$JOB"
+	kill -CONT "$JOB"
+	eventually is_in_state S "$(<pid)"
+	kill "$JOB"
+	start trace-run -o other sh -c 'trap "exit 9" TSTP; echo ready; while :; do sleep 0.05; done'
+	set +m
+	eventually grep -q ready job.log
+	kill -TSTP "$JOB"
+	eventually is_in_state '' "$JOB"
+	exits 9 wait "$JOB"
+	exits 142 perl -e 'alarm 1; exec @ARGV' trace-run -q -o run sleep 60
+}
+
+@test "a directory that does not answer holds up neither the start nor the end" {
+	cc -shared -fPIC -o start.so -x c - <<-'END'
+		#include <stdio.h>
+		int pause(void);
+		int symlink(const char *to) { dprintf(2, "%s\n", to); return pause(); }
+	END
+	ASAN_OPTIONS=verify_asan_link_order=0 try -7 "LD_PRELOAD=./start.so trace-run -o run --io-timeout 1s sh -c 'exit 7'"
+	says 'does not answer; running the program without measuring it'
+	says_lines 2
+	# shellcheck disable=SC2154
+	[[ $stderr = /* && ! -e ${stderr%%$'\n'*} ]]
+	# shellcheck disable=SC2016
+	try -7 'trace-run -o run --io-timeout 2s sh -c "kill -STOP \$PPID; exit 7"'
+	says 'does not answer'
+	trace-run -o run true
+}
+
 @test "children and wrapper scripts do not confuse it" {
 	trace-run -o run -- sh -c "ls >/dev/null; $APPS/steps +first; $APPS/steps +a spawn +b - -; true"
 	run -0 calls run

@@ -9,22 +9,63 @@ ranks_in() {
 	(cd "$1" && echo rank-*)
 }
 
+# bats test_tags=same-with-any-mpi
 @test "each launcher's variables give its rank and size" {
 	"$BUILD/test/unit/launcher"
 }
 
+# bats test_tags=same-with-any-mpi
 @test "default options come from the environment, and the command line wins" {
 	export RANKPIPE_RUN_OPTIONS='-z -o "$PWD/all jobs/%j"' SLURM_JOB_ID=42
 	trace-run true
 	trace-run -o '%J-100%%' true
 	SLURM_PROCID=0 SLURM_STEP_ID=3 SLURM_NTASKS=1 trace-run -o %J true
 	ls 'all jobs/42/rank-0.rp.gz' 42.*-100%/rank-0.rp.gz 42.3/rank-0.rp.gz
-	for wrong in --bogus 'word' '-o "a' '-o $(id)'; do
-		RANKPIPE_RUN_OPTIONS=$wrong try -2 'trace-run true'
-		says "that comes from RANKPIPE_RUN_OPTIONS=$wrong"
+	}
+
+# bats test_tags=same-with-any-mpi
+@test "a mistake in the default options gets one warning and stops no job" {
+	for wrong in --bogus 'word' '-o "a' '-o $(id)' -o --help --version '-q --trace-ranks 1 --sample=x' '--hang 1s'; do
+		RANKPIPE_RUN_OPTIONS=$wrong try -7 "trace-run -- sh -c 'exit 7'"
+		says "RANKPIPE_RUN_OPTIONS=$wrong: "
+		says_lines 1
 	done
+	[ ! -e rankpipe-run ]
+	export RANKPIPE_RUN_OPTIONS='-z --bogus'
+	PMI_RANK=1 PMI_SIZE=2 try 'trace-run -o own true'
+	says_nothing
+	[ "$(ranks_in own)" = rank-1.rp ]
+	try -2 'trace-run --bogus true'
+	export RANKPIPE_RUN_OPTIONS=--kill-on-deadlock
+	try 'trace-run true'
+	says 'needs --hang-timeout; the job will not be ended'
+	try 'trace-run --hang-timeout 1m true'
+	says_nothing
+	try -2 'trace-run --kill-on-hang true'
 }
 
+# bats test_tags=same-with-any-mpi
+@test "the preloaded library keeps the program's name, and the job's libraries are not trace-run's" {
+	mkdir bin lib
+	echo 'int puts(const char *), system(const char *);
+		int main(int c, char **v) { puts(*v); return system("! printenv RANKPIPE_PROGRAM"); }' | cc -o bin/python-like -x c -
+	for name in z dw elf; do echo 'int other;' | cc -shared -o lib/lib$name.so.1 -x c -; done
+	try "PMI_RANK=0 LD_LIBRARY_PATH=lib LD_PRELOAD=$AUTORUN PATH=bin:\$PATH python-like"
+	[ "$output" = python-like ]
+	[ "$(ranks_in rankpipe-run)" = rank-0.rp ]
+}
+
+@test "the launcher's signal reaches the program once, also in a process group of its own" {
+	start_job 1 trace-run -o run "$APPS/count-signals" : -n 1 trace-run -o run "$APPS/count-signals" leave
+	is_ready() { [ "$(grep -c ready job.log)" = 2 ]; }
+	eventually is_ready
+	launcher=$(descendants "$JOB" | xargs ps -o pid=,comm= -p | awk '$2 == "mpiexec.hydra" { print $1 }')
+	kill -USR1 "${launcher:-$JOB}"
+	wait "$JOB"
+	[ "$(grep ^got job.log | xargs)" = 'got 1 got 1' ] || fail "$(<job.log)"
+}
+
+# bats test_tags=same-with-any-mpi
 @test "a default directory that cannot be written does not stop the program" {
 	RANKPIPE_RUN_OPTIONS='-o /dev/null/run' try 'trace-run echo ran'
 	[ "$output" = ran ]
@@ -73,6 +114,7 @@ check_fork_agent() {
 	[ "$(echo run*/rank-*)" = "$(echo run/rank-{0..3}.rp)" ]
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a second job in a directory that is in use writes beside it, and says so once" {
 	export PMI_SIZE=2
 	start env PMI_JOBID=1 PMI_RANK=1 trace-run -o run sh -c "echo ready; until [ -e go ]; do sleep 0.05; done; $APPS/steps +first -"
@@ -107,12 +149,14 @@ check_fork_agent() {
 	lacks "$(deadlock-report run 2>&1 || true)" 'Verdict: none'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a program built with AddressSanitizer starts" {
 	echo 'int puts(const char *); int main(void) { return puts("ran") < 0; }' | cc -fsanitize=address -o asan -x c -
 	[ "$(trace-run -o run ./asan)" = ran ]
 	[ "$(LD_PRELOAD=$AUTORUN ./asan)" = ran ]
 }
 
+# bats test_tags=same-with-any-mpi
 @test "--trace-ranks traces those ranks and profiles the rest, with the same totals" {
 	mpi 3 trace-run -o run --trace-ranks 0,2 "$(app heat)"
 	[ "$(grep -l ^span run/* | xargs)" = 'run/rank-0.rp run/rank-2.rp' ]
@@ -122,6 +166,7 @@ check_fork_agent() {
 	says '--trace-ranks'
 }
 
+# bats test_tags=same-with-any-mpi
 @test "a compressed trace of a slow program is written in long blocks" {
 	# shellcheck disable=SC2046
 	trace-run -o run --trace -z "$APPS/steps" $(printf 'repeat=10 sleep=11 %.0s' {1..40})

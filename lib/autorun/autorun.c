@@ -111,11 +111,10 @@ static void
 exec_trace_run(const char *program, char **arguments, char **envp)
 {
 	RP_ARRAY(const char *) words = {0}, variables = {0};
-	char *trace_run = find_trace_run();
+	char *trace_run = find_trace_run(), *path = rp_format(RP_PROGRAM_VARIABLE "=%s", program);
 
 	*RP_PUSH(words) = trace_run;
 	*RP_PUSH(words) = "--";
-	*RP_PUSH(words) = program;
 	do
 		*RP_PUSH(words) = *arguments;
 	while (*arguments++);
@@ -123,11 +122,13 @@ exec_trace_run(const char *program, char **arguments, char **envp)
 		if (!rp_str_starts(rp_str(*envp), SWITCH "="))
 			*RP_PUSH(variables) = *envp;
 	*RP_PUSH(variables) = SWITCH "=0";
+	*RP_PUSH(variables) = path;
 	*RP_PUSH(variables) = NULL;
 	execve(trace_run, (char **)(uintptr_t)words.v, (char **)(uintptr_t)variables.v);
 	dprintf(STDERR_FILENO, "%s: %s; running %s without measuring it\n", trace_run,
 	        strerror(errno), program);
 	free(trace_run);
+	free(path);
 	free(words.v);
 	free(variables.v);
 }
@@ -141,6 +142,6 @@ start_under_trace_run(int argc, char **argv, char **envp)
 
 	if (argc > 0 && (PMPI_Init || rp_str_starts(rp_str_basename(rp_str(argv[0])), "python")) &&
 	    needs_trace_run(envp) && (program = find_program(argv[0])))
-		exec_trace_run(program, argv + 1, envp);
+		exec_trace_run(program, argv, envp);
 	errno = saved;
 }

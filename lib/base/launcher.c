@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/launcher.h"
 #include "base/number.h"
@@ -12,6 +13,9 @@
 
 /* Hydra names no job in the environment, so rp_launch_own adds this variable. */
 #define HYDRA_JOB "RANKPIPE_HYDRA_JOB"
+
+/* How long Hydra may take to end the job that it was asked to end. */
+#define KILLED_WITHIN (2 * RP_SECOND)
 
 /* Where a field has several variables, separated by spaces, the first that is set counts. */
 struct launcher {
@@ -195,16 +199,25 @@ rp_launch_add_job_id(struct rp_buf *out, const struct rp_launch *launch, bool wi
 		rp_buf_printf(out, "%d", getpid());
 }
 
+/*
+ * Intel's mpiexec answers each request by telling its proxies to kill the ranks, and dies of
+ * SIGPIPE if a proxy has left by then. So one rank asks first, and all wait to be killed.
+ */
 void
 rp_launcher_fail(int status)
 {
-	const char *text = getenv("PMI_FD");
-	char *request = rp_format("cmd=abort exitcode=%d\n", status);
+	const char *text = getenv("PMI_FD"), *rank = getenv("PMI_RANK");
+	char *request;
 	int32_t fd;
 
-	if (text && rp_parse_index(rp_str(text), &fd) && hydra_proxy())
-		send(fd, request, strlen(request), MSG_NOSIGNAL);
+	if (!text || !rp_parse_index(rp_str(text), &fd) || !hydra_proxy())
+		return;
+	if (rank && strcmp(rank, "0") != 0)
+		rp_sleep(KILLED_WITHIN);
+	request = rp_format("cmd=abort exitcode=%d\n", status);
+	send(fd, request, strlen(request), MSG_NOSIGNAL);
 	free(request);
+	rp_sleep(2 * KILLED_WITHIN);
 }
 
 bool

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/number.h"
+#include "cli/default_options.h"
 
 enum { MAX_OPTIONS = 48, FIRST_LONG = 256, HELP_COLUMN = 30 };
 
@@ -137,6 +138,12 @@ set_verbosity(const struct rp_option *option, const char *text)
 	return NULL;
 }
 
+static const struct rp_option verbosity[] = {
+    {"quiet", 'q', NULL, set_verbosity, NULL, "print no warnings"},
+    {"verbose", 'v', NULL, set_verbosity, NULL, "say more; -vv lists what a warning is about"},
+    {0},
+};
+
 static void
 add_table(struct parser *parser, const struct rp_option *row)
 {
@@ -184,7 +191,7 @@ exit_after_printing(void)
 }
 
 static const struct rp_option *
-find_row(const struct parser *parser, int code, const char *word)
+find_row(const struct parser *parser, int code, const char *word, struct rp_buf *mistake)
 {
 	if (code >= FIRST_LONG)
 		return parser->rows[code - FIRST_LONG];
@@ -192,23 +199,62 @@ find_row(const struct parser *parser, int code, const char *word)
 		if (parser->rows[i]->letter == code)
 			return parser->rows[i];
 	if (code == ':')
-		rp_usage_error("%s needs a value", word);
-	if (optopt >= FIRST_LONG)
-		rp_usage_error("--%s takes no value", parser->rows[optopt - FIRST_LONG]->name);
-	if (optopt)
-		rp_usage_error("unknown option -%c", optopt);
-	rp_usage_error("unknown option %s", word);
+		rp_buf_printf(mistake, "%s needs a value", word);
+	else if (optopt >= FIRST_LONG)
+		rp_buf_printf(mistake, "--%s takes no value",
+		              parser->rows[optopt - FIRST_LONG]->name);
+	else if (optopt)
+		rp_buf_printf(mistake, "unknown option -%c", optopt);
+	else
+		rp_buf_printf(mistake, "unknown option %s", word);
+	return NULL;
 }
 
 /* Refuses abbreviations: a new option could make one ambiguous, and --thread is not --threads. */
 static void
-insist_on_full_name(const struct rp_option *row, char **argv)
+insist_on_full_name(const struct rp_option *row, char **argv, struct rp_buf *mistake)
 {
 	struct rp_str word = rp_str(argv[optind - 1 - (optarg == argv[optind - 1])]);
 
 	word = rp_str_cut(&word, '=');
 	if (!rp_str_is(rp_str_from(word, strlen("--")), row->name))
-		rp_usage_error("unknown option %.*s; did you mean --%s?", RP_FMT(word), row->name);
+		rp_buf_printf(mistake, "unknown option %.*s; did you mean --%s?", RP_FMT(word),
+		              row->name);
+}
+
+/* Stops at the first mistake, and then returns false. */
+static bool
+set_options(const struct parser *parser, bool runs_command, int argc, char **argv,
+            struct rp_buf *mistake)
+{
+	int code;
+
+	while (!mistake->n && (code = getopt_long(argc, argv, parser->letters + !runs_command,
+	                                          parser->longs, NULL)) != -1) {
+		const struct rp_option *row = find_row(parser, code, argv[optind - 1], mistake);
+		const char *expected;
+
+		if (code >= FIRST_LONG)
+			insist_on_full_name(row, argv, mistake);
+		if (row && !mistake->n && (expected = row->set(row, optarg)))
+			rp_buf_printf(mistake, "--%s takes %s, not '%s'", row->name, expected,
+			              optarg);
+	}
+	return !mistake->n;
+}
+
+bool
+rp_parse_default_options(const struct rp_command *command, int argc, char **argv,
+                         struct rp_buf *mistake)
+{
+	struct parser parser = {.letters = "+:"};
+
+	add_table(&parser, command->options);
+	add_table(&parser, verbosity);
+	if (set_options(&parser, command->runs_command, argc, argv, mistake) && optind < argc)
+		rp_buf_printf(mistake, "'%s' is not an option", argv[optind]);
+	optind = 0;
+	return !mistake->n;
 }
 
 struct rp_operands
@@ -217,31 +263,21 @@ rp_parse_options(const struct rp_command *command, const struct rp_option *const
 {
 	bool help = false, version = false;
 	const struct rp_option always[] = {
-	    {"quiet", 'q', NULL, set_verbosity, NULL, "print no warnings"},
-	    {"verbose", 'v', NULL, set_verbosity, NULL,
-	     "say more; -vv lists what a warning is about"},
 	    {"help", 'h', NULL, rp_set_flag, &help, "print this help"},
 	    {"version", 0, NULL, rp_set_flag, &version, "print the version"},
 	    {0},
 	};
 	struct parser parser = {.letters = "+:"};
-	int code;
+	struct rp_buf mistake = {0};
 
 	program_invocation_short_name = (char *)command->name;
 	add_table(&parser, command->options);
 	while (shared && *shared)
 		add_table(&parser, *shared++);
+	add_table(&parser, verbosity);
 	add_table(&parser, always);
-	while ((code = getopt_long(argc, argv, parser.letters + !command->runs_command,
-	                           parser.longs, NULL)) != -1) {
-		const struct rp_option *row = find_row(&parser, code, argv[optind - 1]);
-		const char *expected;
-
-		if (code >= FIRST_LONG)
-			insist_on_full_name(row, argv);
-		if ((expected = row->set(row, optarg)))
-			rp_usage_error("--%s takes %s, not '%s'", row->name, expected, optarg);
-	}
+	if (!set_options(&parser, command->runs_command, argc, argv, &mistake))
+		rp_usage_error("%s", rp_buf_cstr(&mistake));
 	if (help)
 		print_help(command, &parser);
 	else if (version)

@@ -1,4 +1,5 @@
 /* Starts the recorder and the program, and passes signals and the exit status through. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,14 +14,29 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "base/procfs.h"
 #include "run/child.h"
+#include "run/environment.h"
+#include "run/signals.h"
 #include "shm/death.h"
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 /* A scheduler signals the processes of a job one after another. */
 #define SIGNALS_ARRIVE_WITHIN (20 * RP_MILLISECOND)
+
+/* A program may handle SIGTSTP, and stop only when it has tidied up, or not at all. */
+#define STOPS_WITHIN (5 * RP_SECOND)
+#define LOOK_FOR_STOP_EVERY (20 * RP_MILLISECOND)
+
+/* What trace-run keeps while it waits. */
+struct waiting {
+	pid_t recorder;      /* or 0 once it has ended */
+	int64_t blocked_for; /* how long it has been blocked while the job waited for it */
+	int64_t stop_until;  /* until when to follow the program if it stops */
+	bool gave_up;
+};
 
 /* How signals were when trace-run started; the program gets them that way. */
 struct inherited {
@@ -35,14 +51,13 @@ restore_signals(const struct inherited *inherited)
 	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
 }
 
-/* Job control is to stop trace-run along with the program. */
+/* The terminal is to stop trace-run along with a program that uses it from the background. */
 static sigset_t
 watched_signals(void)
 {
 	sigset_t set;
 
 	sigfillset(&set);
-	sigdelset(&set, SIGTSTP);
 	sigdelset(&set, SIGTTIN);
 	sigdelset(&set, SIGTTOU);
 	return set;
@@ -58,6 +73,32 @@ leave_cores_to_program(void)
 	sched_setaffinity(0, sizeof(all), &all);
 }
 
+/*
+ * The other end of a pipe must see it when the program closes its end. Standard error stays open
+ * for messages, and the socket of PMI so that the launcher waits for the records.
+ */
+static void
+leave_files_to_program(void)
+{
+	const char *launcher = getenv("PMI_FD");
+	DIR *listing = opendir("/proc/self/fd");
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	int32_t fd;
+
+	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+		if (!rp_parse_index(rp_str(entry->d_name), &fd) || fd == STDERR_FILENO ||
+		    fcntl(fd, F_GETFD) != 0 || (launcher && strcmp(entry->d_name, launcher) == 0))
+			continue;
+		if (fd > STDERR_FILENO)
+			close(fd);
+		else
+			dup2(null, fd);
+	}
+	close(null);
+	if (listing)
+		closedir(listing);
+}
+
 static _Noreturn void
 fail_to_run(const char *name)
 {
@@ -68,7 +109,7 @@ fail_to_run(const char *name)
 void
 rp_child_exec(char *const *argv)
 {
-	execvp(argv[0], argv);
+	execvp(rp_take_program_path(argv[0]), argv);
 	fail_to_run(argv[0]);
 }
 
@@ -85,7 +126,7 @@ become_program(struct rp_child *child, const struct rp_child_setup *setup,
 	close(fd);
 	if (*message)
 		setup->before_exec(message, setup->context);
-	execvp(setup->argv[0], setup->argv);
+	execvp(rp_take_program_path(setup->argv[0]), setup->argv);
 	child->exec_failed = true;
 	fail_to_run(setup->argv[0]);
 }
@@ -109,21 +150,9 @@ become_recorder(struct rp_child *child, const struct rp_child_setup *setup,
 	sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDSTOP}, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGCHLD);
 	leave_cores_to_program();
+	leave_files_to_program();
 	setup->record(child, setup->context);
 	exit(0);
-}
-
-/* Open MPI signals each rank's whole process group, whose leader is its child. */
-static pid_t
-find_group_signaller(void)
-{
-	struct rp_proc_status leader;
-
-	return getenv("OMPI_COMM_WORLD_RANK") && rp_proc_status(&leader, getpgrp()) &&
-	               rp_proc_status(&leader, leader.parent) &&
-	               rp_str_among(rp_str(leader.name), "mpirun* mpiexec* orte* prte*")
-	           ? leader.group
-	           : 0;
 }
 
 static void
@@ -142,23 +171,24 @@ rp_child_was_sent(const struct rp_child *child, int signal)
 	return signal > 0 && signal <= 64 && child->signals >> (signal - 1) & 1;
 }
 
-/* What the terminal or the launcher sent to the whole group, the program has had already. */
 static void
-pass_on(struct rp_child *child, const siginfo_t *info, pid_t recorder, pid_t group_signaller)
+pass_on(struct rp_child *child, const siginfo_t *info, struct waiting *waiting)
 {
 	pid_t sender = info->si_code > 0 ? 0 : info->si_pid;
 
 	if (info->si_signo == SIGCHLD ||
-	    (sender && (sender == getpid() || sender == recorder || sender == child->pid)))
+	    (sender && (sender == getpid() || sender == waiting->recorder || sender == child->pid)))
 		return;
 	note_signal(child, info->si_signo);
-	if (info->si_code <= 0 && (!sender || sender != group_signaller) && !child->ended)
+	if (!child->ended && !rp_signal_has_reached(info, child->pid))
 		kill(child->pid, info->si_signo);
+	if (info->si_signo == SIGTSTP || info->si_signo == SIGCONT)
+		waiting->stop_until = info->si_signo == SIGTSTP ? rp_now() + STOPS_WITHIN : 0;
 }
 
 /* Processes that lose their parent become ours, and so does the program if the recorder dies. */
 static void
-reap(struct rp_child *child, pid_t *recorder)
+reap(struct rp_child *child, struct waiting *waiting)
 {
 	int status;
 
@@ -167,10 +197,10 @@ reap(struct rp_child *child, pid_t *recorder)
 			child->status = status;
 			child->ended = true;
 		}
-		if (pid != *recorder)
+		if (pid != waiting->recorder)
 			continue;
-		*recorder = 0;
-		if (status != 0)
+		waiting->recorder = 0;
+		if (status != 0 && !waiting->gave_up)
 			rp_warn(
 			    "the recorder %s; the program is not affected, but its records are cut short",
 			    WIFSIGNALED(status) ? "was killed" : "failed");
@@ -179,35 +209,80 @@ reap(struct rp_child *child, pid_t *recorder)
 
 /* Returns false if the recorder has ended without starting the program. */
 static bool
-await_start(struct rp_child *child, pid_t *recorder)
+await_start(struct rp_child *child, struct waiting *waiting)
 {
 	pid_t none = 0;
 
-	while (!child->pid && *recorder) {
+	while (!child->pid && waiting->recorder) {
 		rp_sleep(RP_MILLISECOND / 4);
-		reap(child, recorder);
+		reap(child, waiting);
 	}
 	return !atomic_compare_exchange_strong(&child->pid, &none, -1);
 }
 
+/* The main thread may end before the others. */
+static bool
+program_runs(const struct rp_child *child)
+{
+	struct rp_proc_status status;
+
+	return child->released && !child->ended &&
+	       (rp_process_lives(child->pid) ||
+	        (rp_proc_status(&status, child->pid) && status.threads > 1));
+}
+
+/*
+ * A file server that does not answer would hold the job for ever. Pauses are added up, rather than
+ * a clock read, so that the time does not count in which the job is suspended or the recorder
+ * works.
+ */
 static void
-await_end(struct rp_child *child, pid_t recorder)
+time_recorder(const struct rp_child *child, struct waiting *waiting, int64_t pause, int64_t timeout)
+{
+	struct rp_proc_status status;
+
+	if (!waiting->recorder || waiting->gave_up || !timeout)
+		return;
+	if (program_runs(child))
+		waiting->blocked_for = 0;
+	else if (rp_proc_status(&status, waiting->recorder) && status.state != 'R')
+		waiting->blocked_for += pause;
+	if (waiting->blocked_for < timeout)
+		return;
+	rp_warn("the directory for the records does not answer; %s",
+	        child->released ? "ending without finishing them"
+	                        : "running the program without measuring it");
+	kill(waiting->recorder, SIGKILL);
+	if (!child->released)
+		unlink(child->mapping);
+	waiting->gave_up = true;
+}
+
+static void
+await_end(struct rp_child *child, struct waiting *waiting, int64_t timeout)
 {
 	sigset_t watched = watched_signals();
-	pid_t group_signaller = find_group_signaller();
 	siginfo_t info;
 
 	leave_cores_to_program();
-	while (recorder || !child->ended) {
+	leave_files_to_program();
+	while (waiting->recorder || !child->ended) {
+		bool may_stop = rp_now() < waiting->stop_until;
+		int64_t pause = may_stop ? LOOK_FOR_STOP_EVERY : RP_SECOND;
+		struct timespec time = rp_timespec(pause);
 		uint32_t asked;
 
-		if (sigwaitinfo(&watched, &info) > 0)
-			pass_on(child, &info, recorder, group_signaller);
+		if (sigtimedwait(&watched, &info, &time) > 0)
+			pass_on(child, &info, waiting);
+		else if (errno == EAGAIN)
+			time_recorder(child, waiting, pause, timeout);
 		asked = child->asked;
 		while (sigtimedwait(&watched, &info, &(struct timespec){0}) > 0)
-			pass_on(child, &info, recorder, group_signaller);
+			pass_on(child, &info, waiting);
 		child->answered = asked;
-		reap(child, &recorder);
+		if (may_stop && waiting->stop_until)
+			rp_stop_along_with(child->pid);
+		reap(child, waiting);
 	}
 }
 
@@ -218,15 +293,15 @@ rp_child_run(const struct rp_child_setup *setup, int *forced_exit)
 	    mmap(NULL, sizeof(*child), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct inherited inherited = {.on_child = signal(SIGCHLD, SIG_DFL)};
 	sigset_t watched = watched_signals();
-	pid_t recorder = -1;
+	struct waiting waiting = {.recorder = -1};
 
 	sigprocmask(SIG_BLOCK, &watched, &inherited.mask);
 	if (child != MAP_FAILED && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0) {
 		child->trace_run = getpid();
-		if ((recorder = fork()) == 0)
+		if ((waiting.recorder = fork()) == 0)
 			become_recorder(child, setup, &inherited);
 	}
-	if (recorder < 0 || !await_start(child, &recorder)) {
+	if (waiting.recorder < 0 || !await_start(child, &waiting)) {
 		rp_warn(
 		    "cannot start the recorder, for lack of processes, files or memory; running %s without measuring it",
 		    setup->argv[0]);
@@ -234,7 +309,7 @@ rp_child_run(const struct rp_child_setup *setup, int *forced_exit)
 		restore_signals(&inherited);
 		rp_child_exec(setup->argv);
 	}
-	await_end(child, recorder);
+	await_end(child, &waiting, setup->timeout);
 	*forced_exit = child->forced_exit;
 	return child->status;
 }
@@ -261,6 +336,7 @@ rp_child_release(struct rp_child *child, const char *message)
 	if (strlen(message) < PIPE_BUF)
 		rp_write_all(child->release_fd, rp_str(message));
 	close(child->release_fd);
+	child->released = true;
 }
 
 static bool

@@ -7,6 +7,7 @@
 #ifndef RUN_CHILD_H
 #define RUN_CHILD_H
 
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -17,7 +18,7 @@
 struct rp_child {
 	pid_t trace_run;
 	_Atomic pid_t pid; /* the program's */
-	atomic_bool ended, exec_failed;
+	atomic_bool released, ended, exec_failed;
 	int status; /* a wait status */
 	struct rusage usage;
 
@@ -31,6 +32,9 @@ struct rp_child {
 
 	_Atomic uint32_t asked, answered; /* for rp_child_learn_signals */
 	int release_fd;
+
+	char mapping[PATH_MAX]; /* for trace-run to remove, if it starts the program without the
+	                           recorder */
 };
 
 struct rp_child_setup {
@@ -43,6 +47,10 @@ struct rp_child_setup {
 	void (*before_exec)(const char *message, const void *context);
 
 	const void *context;
+
+	/* A recorder that is blocked this long while the start or the end waits for it is killed.
+	 */
+	int64_t timeout; /* or 0 */
 };
 
 /*

@@ -47,6 +47,18 @@ rp_find_probe(void)
 	return probe && strpbrk(probe, " :") ? plain_alias(probe) : probe;
 }
 
+const char *
+rp_take_program_path(const char *name)
+{
+	const char *path = getenv(RP_PROGRAM_VARIABLE);
+
+	if (!path)
+		return name;
+	path = rp_format("%s", path);
+	unsetenv(RP_PROGRAM_VARIABLE);
+	return path;
+}
+
 static void
 append_to_list(const char *variable, const char *item)
 {

@@ -10,4 +10,8 @@ char *rp_find_probe(void);
 
 void rp_preload_probe(const char *probe, const char *map_path);
 
+/* What to execute for the program with this NAME. Removes RP_PROGRAM_VARIABLE; call it before exec.
+ */
+const char *rp_take_program_path(const char *name);
+
 #endif

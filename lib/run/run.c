@@ -1,5 +1,6 @@
 /* The recorder: makes the mapping, follows the program while it runs, and finishes its records. */
 #include <errno.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -101,6 +102,7 @@ prepare(struct rp_recorder *self)
 		        rp_scratch_directory(), strerror(errno), self->argv[0]);
 		return false;
 	}
+	snprintf(self->child->mapping, sizeof(self->child->mapping), "%s", self->map_path);
 	fill_header(self);
 	self->sites = rp_sites_create();
 	if (!rp_output_open(self, false)) {
@@ -353,8 +355,9 @@ rp_run(char *const *argv, const struct rp_run_options *options)
 		rp_warn("running %s without measuring it", argv[0]);
 		rp_child_exec(argv);
 	}
-	status = rp_child_run(&(struct rp_child_setup){argv, record, before_exec, &request},
-	                      &forced_exit);
+	status = rp_child_run(
+	    &(struct rp_child_setup){argv, record, before_exec, &request, options->io_timeout},
+	    &forced_exit);
 	free(request.probe);
 	if (forced_exit == RP_HUNG_STATUS)
 		rp_launcher_fail(forced_exit);

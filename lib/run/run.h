@@ -10,6 +10,7 @@ struct rp_run_options {
 	bool trace, gzip, sync_sends, strict, no_fences, kill_on_hang, kill_on_deadlock;
 	struct rp_rankset traced_ranks; /* those that are traced without TRACE */
 	int64_t hang_timeout;           /* or 0 */
+	int64_t io_timeout;             /* or 0 */
 	int sample_rate;                /* a second, or 0 */
 };
 

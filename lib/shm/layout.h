@@ -24,6 +24,10 @@
 /* The variable that gives the probe the mapping's file. */
 #define RP_MAP_VARIABLE "RANKPIPE_MAPPING"
 
+/* The program's path, from librankpipe-autorun.so to trace-run, where argv[0] may not lead to it.
+ */
+#define RP_PROGRAM_VARIABLE "RANKPIPE_PROGRAM"
+
 enum {
 	RP_MAP_LARGEST = 1 << 30,
 	RP_MAP_FIRST_SIZE = 64 << 10,

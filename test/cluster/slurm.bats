@@ -102,6 +102,17 @@ grab() {
 	lacks "$output" 'No data from'
 }
 
+@test "a signal for a step reaches its program once, and so does one for a batch script alone" {
+	for how in 'srun:' 'exec:--batch'; do
+		rm -f "$CLUSTER/h0/ready"
+		ID=$(on h0 "sbatch --parsable -N 1 -n 1 -o ready --wrap '${how%:*} trace-run -o signals $APPS/count-signals'")
+		eventually is_ready 1
+		on h0 "scancel ${how#*:} --signal USR1 $ID"
+		eventually all_idle
+		grep -x 'got 1' "$CLUSTER/h0/ready"
+	done
+}
+
 @test "a crash on another node is told once, and so is a job that is cancelled" {
 	export SCRATCH=$CLUSTER
 	try "exits '1[34][39]' on h0 'srun -K -N 4 $APPS/deaths segv 2'"
