@@ -73,7 +73,7 @@ read_defaults(char *name, struct rp_buf *mistake)
 
 	if (!text)
 		return;
-	if (wordexp(text, &words, WRDE_DOOFFS | WRDE_NOCMD) != 0) {
+	if (wordexp(text, &words, WRDE_DOOFFS | WRDE_NOCMD) != 0 || !words.we_wordv) {
 		rp_buf_adds(mistake, "unmatched quote, or one of |&;<>(){}` outside quotes");
 		return;
 	}
