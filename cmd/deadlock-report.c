@@ -9,11 +9,11 @@ static int ranges = RP_USUAL_RANGES;
 static bool json, dot, brief, history, records, proven;
 
 static const struct rp_option options[] = {
-    {"brief", 0, NULL, rp_set_flag, &brief, "print only the verdict and the culprits"},
+    {"brief", 0, NULL, rp_set_flag, &brief, "print only the verdict and the ranks that caused it"},
     {"history", 0, NULL, rp_set_flag, &history,
      "also print the ranks' recent collectives side by side"},
     {"ranges", 0, "N", rp_set_number, &ranges,
-     "show N ranges of a rank set (default: 5; 0: all, and all lines)"},
+     "show N ranges of a rank set (default: 5; 0 shows all ranges and lines)"},
     {"proven", 0, NULL, rp_set_flag, &proven, "exit 1 only if ranks are proven to wait for ever"},
     {"json", 0, NULL, rp_set_flag, &json, "write JSON"},
     {"dot", 0, NULL, rp_set_flag, &dot, "write the wait-for graph for Graphviz"},

@@ -12,8 +12,7 @@ static struct rp_grab_options grabbing = {.count = 1,
 static const char *job;
 
 static const struct rp_option options[] = {
-    {"job", 'j', "ID", rp_set_text, &job,
-     "the ranks under this launcher's pid, or of this Slurm job"},
+    {"job", 'j', "ID", rp_set_text, &job, "take the ranks of this launcher pid or Slurm job id"},
     {"count", 'n', "N", rp_set_number, &grabbing.count,
      "take N snapshots (default: 1; 0: until interrupted)"},
     {"vars", 0, NULL, rp_set_flag, &grabbing.vars,

@@ -13,7 +13,8 @@ static struct rp_moment moment;
 static bool records, dot;
 
 static const struct rp_option options[] = {
-    {"at", 0, "MOMENT", rp_set_moment, &moment, "the stacks at 1.5s, +2s or 50% of a trace"},
+    {"at", 0, "MOMENT", rp_set_moment, &moment,
+     "show the stacks at one moment of a trace, like 1.5s, +2s or 50%"},
     {"ranges", 0, "N", rp_set_number, &style.ranges,
      "show N ranges of a rank set (default: 5; 0: all)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &style.places,
@@ -27,7 +28,8 @@ static const struct rp_option options[] = {
     {"follow", 'f', NULL, rp_set_flag, &style.follow,
      "redraw as snapshots arrive, and mark what has not moved"},
     {"dot", 0, NULL, rp_set_flag, &dot, "write the tree for Graphviz"},
-    {"records", 'r', NULL, rp_set_flag, &records, "write merged records, to be merged again"},
+    {"records", 'r', NULL, rp_set_flag, &records,
+     "write merged records, which stack-merge can read again"},
     {0},
 };
 

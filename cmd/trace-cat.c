@@ -7,11 +7,11 @@ static struct rp_import_options importing = {.rank = -1};
 
 static const struct rp_option options[] = {
     {"format", 'f', rp_format_choices, rp_set_choice, &importing.format,
-     "what the input is (default: auto, by its content)"},
-    {"rank", 0, "N", rp_set_number, &importing.rank, "the rank of input that does not say"},
+     "the input's format (default: auto, detected from its content)"},
+    {"rank", 0, "N", rp_set_number, &importing.rank, "the rank to use if the input names none"},
     {"size", 0, "N", rp_set_count, &importing.size, "space-time-stack: the number of ranks"},
     {"unit", 0, "TIME", rp_set_duration, &importing.unit,
-     "the time that 1 stands for in folded stacks or Chrome JSON"},
+     "the time unit of folded stacks or Chrome JSON, like 1ms"},
     {"profile", 0, NULL, rp_set_flag, &importing.profile,
      "HPCToolkit: read profiles even if there are traces"},
     {"loops", 0, NULL, rp_set_flag, &importing.loops, "HPCToolkit: make a frame of each loop"},

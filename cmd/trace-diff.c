@@ -40,12 +40,12 @@ set_alpha(const struct rp_option *option, const char *text)
 }
 
 static const struct rp_option options[] = {
-    {"base", 0, "RUN...", add_run, &names[RP_BASE], "repeated runs from before"},
-    {"new", 0, "RUN...", add_run, &names[RP_NEW], "repeated runs from after"},
+    {"base", 0, "RUN...", add_run, &names[RP_BASE], "repeated runs from before the change"},
+    {"new", 0, "RUN...", add_run, &names[RP_NEW], "repeated runs from after the change"},
     {"scaling", 0, RP_SCALING_CHOICES, rp_set_choice, &scaling_kind,
      "tabulate how the runs scale with their number of ranks"},
     {"threshold", 't', "PCT", set_threshold, &comparison.usual.threshold,
-     "ignore changes below PCT of their path (default: 10; counts: 0)"},
+     "ignore changes below PCT of the path's cost (default: 10; counts: 0)"},
     {"floor", 0, "PCT", rp_set_percent, &comparison.usual.floor,
      "ignore changes below PCT of the run (default: 1; counts: 0)"},
     {"limits", 0, "FILE", rp_set_text, &comparison.limits_file,
@@ -58,7 +58,7 @@ static const struct rp_option options[] = {
      "compare this metric, or calls or bytes (default: time)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &reading.places,
      "which calls to tell apart by source location (default: none)"},
-    {"all", 0, NULL, rp_set_flag, &all, "show all rows, however many"},
+    {"all", 0, NULL, rp_set_flag, &all, "show all rows"},
     {"markdown", 0, NULL, rp_set_flag, &markdown, "write Markdown, for a pull request"},
     {"json", 0, NULL, rp_set_flag, &json, "write JSON"},
     {"records", 'r', NULL, rp_set_flag, &records, "write a diff record for every path"},
@@ -181,8 +181,9 @@ report(const struct rp_runs *runs, struct rp_limits *limits, struct rp_writer *o
 	else
 		rp_print_changes(out, &comparison, markdown, all);
 	if ((records || json) && !comparison.tested && runs->all.n > RP_SIDES && !runs->is_count)
-		rp_warn("too few runs to tell a change from noise, which takes %zu a side",
-		        comparison.runs_needed);
+		rp_warn(
+		    "too few runs to tell a change from noise; give at least %zu each for --base and --new",
+		    comparison.runs_needed);
 	rp_comparison_free(&comparison);
 	return comparison.regressions ? RP_EXIT_FINDING : RP_EXIT_FINE;
 }

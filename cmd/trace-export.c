@@ -13,9 +13,9 @@ static struct rp_export_options exporting = {.format = -1, .places = -1};
 
 static const struct rp_option options[] = {
     {"to", 0, RP_EXPORT_CHOICES, rp_set_choice, &exporting.format,
-     "the format (default: by the name after -o)"},
+     "the format (default: from the file name after -o)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &exporting.places,
-     "which calls to tell apart by source location (default: by the format)"},
+     "which calls to tell apart by source location (default: depends on --to)"},
     {"columns", 0, "LIST", rp_set_text, &exporting.columns,
      "csv: add a column for each of these attrs, like peer,tag,bytes"},
     {"metric", 0, "NAME", rp_set_text, &exporting.metric,
@@ -60,7 +60,7 @@ main(int argc, char **argv)
 	if (exporting.columns && exporting.format != RP_TO_CSV)
 		rp_usage_error("--columns goes only with --to csv");
 	if (exporting.columns && !rp_csv_columns_are_valid(exporting.columns))
-		rp_usage_error("--columns takes different names of attrs, like peer,tag,bytes");
+		rp_usage_error("--columns takes attr names without repeats, like peer,tag,bytes");
 	if (exporting.places >= 0 && exporting.format == RP_TO_CSV)
 		rp_usage_error(
 		    "--places does not go with --to csv, which keeps each record as it is");

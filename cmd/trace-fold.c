@@ -8,7 +8,8 @@
 static struct rp_profile_options folding = {.places = RP_PLACES_MPI};
 
 static const struct rp_option options[] = {
-    {"ranks", 0, NULL, rp_set_flag, &folding.over_ranks, "reduce over ranks, to stat records"},
+    {"ranks", 0, NULL, rp_set_flag, &folding.over_ranks,
+     "combine all ranks, and write stat records"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &folding.places,
      "which calls to tell apart by source location (default: mpi)"},
     {"metric", 0, "NAME", rp_set_text, &folding.metric,

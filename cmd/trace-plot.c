@@ -13,7 +13,7 @@ static struct rp_plot_data_options wishes = {.places = RP_PLACES_MPI,
 static const struct rp_option options[] = {
     {"depth", 0, "N", rp_set_count, &wishes.rule.depth,
      "show N levels of paths; a timeline is coloured by the last"},
-    {"idle", 0, NULL, rp_set_flag, &wishes.with_idle, "give idle threads a line too"},
+    {"idle", 0, NULL, rp_set_flag, &wishes.with_idle, "also draw idle threads"},
     {"threshold", 't', "PCT", rp_set_percent, &wishes.rule.threshold,
      "drop paths below this share of the run (default: 0.1)"},
     {"metric", 0, "NAME", rp_set_text, &wishes.metric,

@@ -12,7 +12,8 @@ static const struct rp_option options[] = {
     {"memory", 0, "SIZE", rp_set_size, &sorting.memory,
      "use at most SIZE of memory, and TMPDIR beyond it (default: 1G)"},
     {"merge", 'm', NULL, rp_set_flag, &merge, "merge files that are each sorted"},
-    {"check", 'c', NULL, rp_set_flag, &check, "name the first line out of order and exit 1"},
+    {"check", 'c', NULL, rp_set_flag, &check,
+     "only check the order; name the first unsorted line and exit 1"},
     {0},
 };
 

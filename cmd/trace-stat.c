@@ -13,7 +13,7 @@ static const struct rp_option options[] = {
 static const struct rp_command command = {
     .name = "trace-stat",
     .operands = "[FILE...]",
-    .summary = "Say what a stream holds, what is wrong with it, and which tool fixes that.",
+    .summary = "Summarize the input's records, list their faults, and say which tool fixes each.",
     .example = "trace-stat --check run",
     .options = options,
 };

@@ -10,7 +10,7 @@ static bool json, records;
 
 static const struct rp_option options[] = {
     {"threshold", 't', "PCT", rp_set_percent, &analysis.threshold,
-     "name causes from PCT of all ranks' time (default: 2 to 5)"},
+     "list causes that cost at least PCT of all ranks' time (default: 2 to 5)"},
     {"top", 0, "N", rp_set_count, &rows, "show N rows in each list (default: 5)"},
     {"places", 0, RP_PLACES_CHOICES, rp_set_choice, &analysis.places,
      "which calls to tell apart by source location (default: mpi)"},

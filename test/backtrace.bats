@@ -141,7 +141,7 @@ two_threads() {
 	gdb_log >a
 	gdb_log | sed s/41/42/ >b
 	try -2 'trace-cat a b'
-	says 'nothing tells their ranks'
+	says 'their ranks are unknown'
 	try 'cat a b | trace-cat | grep ^proc'
 	records 'proc  rank=0  -  -  -  pid=41 numbered=1' 'proc  rank=1  -  -  -  pid=42 numbered=1' | output_is
 	says 'numbered ranks [0-1] itself'

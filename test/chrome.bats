@@ -76,7 +76,7 @@ spans() {
 		5  4  d  open=1
 		7  2  d;e  -
 	EOF
-	says 'ends without a begin, which are left out: 1'
+	says 'end events without a begin, which are left out: 1'
 	says 'never end'
 	try "{ echo [; event B a 1; event E a 3; event B z 3; event E z 3; event B b 3; event E b 4; } | spans | cut -f3"
 	printf '%s\n' a b z | output_is

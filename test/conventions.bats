@@ -117,7 +117,7 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	try 'trace-cat --partial cut.rp'
 	framed "$SPAN" | output_is
 	try -2 "{ cat cut.rp; framed '$SPAN'; } | trace-cat"
-	says "another stream's marker"
+	says "another stream's begin or end line"
 }
 
 @test "a later format version and damaged gzip are refused" {

@@ -121,7 +121,7 @@ ranks_arrived() {
 @test "a process that a command leaves behind does not keep the gather waiting" {
 	make_run 1 1
 	try 'trace-gather -- sh -c "sleep 300 & echo \$! >pids; cat run/*"'
-	says 'a process that it left behind'
+	says 'ended a leftover process'
 	all_gone
 }
 

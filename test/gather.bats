@@ -155,7 +155,7 @@ load gather
 	mpi 6 trace-gather --fanout 2 -- sh -c "$script" 2>said
 	diff said - <<-'EOF'
 		tool: warning: same (ranks [0-5])
-		tool: rank 0 at 0x0f (rank [0]; -vv shows the like from ranks [1,3-5])
+		tool: rank 0 at 0x0f (rank [0]; -vv shows similar messages from ranks [1,3-5])
 		odd\x1b[2J (rank [3])
 	EOF
 	mpi 3 trace-gather -vv -- sh -c "$script" 2>&1 | grep ^tool >said

@@ -148,7 +148,7 @@ shuffle() {
 		for seed in 1 2 3; do
 			try "shuffle $seed a b c d | summary"
 			says 'numbered ranks [0-3] itself'
-			lacks "$stderr" 'no way to part'
+			lacks "$stderr" 'cannot be separated'
 			[[ $stderr != *'no source line'* ]] || same <(sed 's/|m.f90:.//g' expected) <(printf '%s\n' "${output//|m.f90:?/}")
 			[[ $stderr == *'no source line'* ]] || output_is <expected
 		done
@@ -162,7 +162,7 @@ shuffle() {
 		cat a c | summary -q | sed -nE 's/^[0-9]+.thread=0 //; s/\|[^;]*| fault=1//gp' >real
 		for seed in {1..6}; do
 			try "shuffle $seed a b c | summary"
-			[[ $output != *'<'* ]] || says 'mixed, with no way to part them'
+			[[ $output != *'<'* ]] || says 'mixed, and cannot be separated'
 			sed -nE '/thread=0/ { s/^[0-9]+.thread=0 (<unknown callers>;|<missing frames>)?//; s/\|[^;]*| fault=1//g; p; }' <<<"$output" >got
 			[ "$(wc -l <got)" = 3 ]
 			while read -r stack; do grep -q -- "$stack\$" real || fail "seed $seed: $stack"; done <got

@@ -87,7 +87,7 @@ uneven() {
 	has "$(trace-plot page diff.rp)" 'One run a side is too few to tell a change from noise.'
 	lacks "$(trace-diff -r --metric calls <(uneven) <(uneven) | trace-plot page)" 'too few'
 	try -2 'trace-plot flame diff.rp diff.rp'
-	says 'diff.rp:2: these diff records are of two comparisons'
+	says 'diff.rp:2: these diff records come from two comparisons'
 	try -2 "records 'diff  -  -  5  a  was=x' | trace-plot flame"
 	says 'stdin:1: a diff needs a value and a was attr'
 }

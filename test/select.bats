@@ -76,7 +76,7 @@ total() {
 	trace-select --from 0% --to 100% in.rp | cmp - in.rp
 	try -1 'trace-select --from 1s in.rp'
 	try -1 'trace-fold in.rp | trace-select --kind prof --to 1s'
-	says 'totals, which belong to no time'
+	says 'totals, which have no timestamps'
 	try -2 'trace-fold in.rp | trace-select --to 50%'
 	says 'found no span or sample records'
 }
@@ -197,7 +197,7 @@ total() {
 
 @test "a stream with carriage returns for line ends is not one long comment" {
 	try -2 "nested | tr '\n' '\r' | trace-select"
-	says 'stdin:1: a carriage return stands in mid-line'
+	says 'stdin:1: a carriage return is in the middle of a line'
 }
 
 @test "all tools agree on where a trace ends, whatever other metrics there are" {

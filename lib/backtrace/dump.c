@@ -251,7 +251,7 @@ rp_dump_settle_threads(struct rp_dumps *dumps, struct rp_dump *dump)
 		if (stack->thread)
 			rp_warn_later(
 			    dumps->import, stack->line,
-			    "a stack names no thread and fits none, so it became a new thread");
+			    "a stack has no thread heading and matches no known thread, so it is shown as a new thread");
 	} else {
 		stack->thread = 0;
 	}

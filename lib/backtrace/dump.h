@@ -46,9 +46,9 @@ struct rp_dump {
 	struct rp_death death;
 	RP_ARRAY(struct rp_dump_stack *) stacks;
 	struct rp_dump
-	    *first;      /* the first dump that is known to be of this process; maybe itself */
-	int form;        /* dumps of one form follow each other in time; others show one moment */
-	bool is_hearsay; /* only what the launcher or a library says about a rank */
+	    *first; /* the first dump that is known to be of this process; maybe itself */
+	int form;   /* dumps of one form follow each other in time; others show one moment */
+	bool is_launcher_report; /* only what the launcher or a library says about a rank */
 	uint64_t line;
 };
 

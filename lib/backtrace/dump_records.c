@@ -176,14 +176,14 @@ check_repeat(struct writer *self, const struct rank_history *history, const stru
 	    ((history->pid == dump->pid || !history->pid || !dump->pid) &&
 	     (history->file == import->file || (dump->pid && history->pid && rank >= 0)))) {
 		rp_warn_later(import, dump->line,
-		              "a process has stacks more than once; each became a snapshot, and "
+		              "a process was dumped more than once; each became a snapshot, and "
 		              "reports show only the last");
 		return true;
 	}
 	if (rank >= 0)
 		return rp_error("%s:%" PRIu64 ": a second process is given rank %d", import->path,
 		                dump->line, rank);
-	return rp_error("%s:%" PRIu64 ": several files have stacks, and nothing tells their ranks; "
+	return rp_error("%s:%" PRIu64 ": several files have stacks, and their ranks are unknown; "
 	                "put %%r for the rank in the file name, as in 'bt/rank%%r.txt'",
 	                import->path, dump->line);
 }
@@ -236,7 +236,7 @@ write_process(struct writer *self, struct process *process)
 	if (history->is_numbered)
 		return rp_error(
 		    "%s: has rank %d, but that number was given to a process without a rank; "
-		    "name the files with ranks first",
+		    "list the files that have ranks first",
 		    import->path, process->rank);
 	history->is_numbered = process->is_numbered;
 	for (size_t i = 0; self->dumps->is_log && i < process->dumps.n; i++)
@@ -320,7 +320,7 @@ add_to_process(struct writer *self, struct rp_dump *dump)
  * extra process.
  */
 static void
-match_hearsay(struct writer *self)
+match_launcher_reports(struct writer *self)
 {
 	struct process *unranked = NULL;
 	struct rp_rankset named = {0};
@@ -339,7 +339,7 @@ match_hearsay(struct writer *self)
 	for (size_t i = 0; i < self->dumps->all.n; i++) {
 		struct rp_dump *dump = self->dumps->all.v[i];
 
-		if (!dump->is_hearsay)
+		if (!dump->is_launcher_report)
 			continue;
 		if (!count || rp_table_get(self->processes, RP_KEY(dump->rank)))
 			add_to_process(self, dump);
@@ -399,12 +399,12 @@ rp_dumps_write(struct rp_dumps *dumps)
 		 * A process with no readable stack still gets a proc record, so that reports name
 		 * it.
 		 */
-		if (!dump->is_hearsay && (dump->stacks.n || dump->death.cause ||
-		                          (!dumps->is_log && dump->rank >= 0 &&
-		                           (dump->pid || dump->rank == self.import->rank))))
+		if (!dump->is_launcher_report && (dump->stacks.n || dump->death.cause ||
+		                                  (!dumps->is_log && dump->rank >= 0 &&
+		                                   (dump->pid || dump->rank == self.import->rank))))
 			add_to_process(&self, dump);
 	}
-	match_hearsay(&self);
+	match_launcher_reports(&self);
 	number_processes(&self);
 	for (size_t i = 0; i < rp_table_count(self.processes); i++) {
 		struct process *process = rp_table_at(self.processes, i);

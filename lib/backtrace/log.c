@@ -135,7 +135,7 @@ read_details(struct reader *self, struct rp_dump *dump)
 {
 	const struct rp_match *match = &self->match;
 
-	if (dump->rank < 0 || dump->is_hearsay)
+	if (dump->rank < 0 || dump->is_launcher_report)
 		dump->rank = rp_field_number(match, 'r', dump->rank);
 	dump->pid = rp_field_number(match, 'p', dump->pid);
 	if (rp_field(match, 'h').n)
@@ -170,10 +170,10 @@ name_rank(struct reader *self)
 {
 	struct rp_dump *dump = rp_dump_create(&self->dumps, -1, line_number(self));
 
-	dump->is_hearsay = true;
+	dump->is_launcher_report = true;
 	dump->death.cause = self->row->cause;
 	read_details(self, dump);
-	dump->is_hearsay = dump->rank >= 0;
+	dump->is_launcher_report = dump->rank >= 0;
 	self->stream->latest = dump;
 }
 
@@ -195,7 +195,7 @@ take_announced(struct reader *self)
 	     !rp_str_equal(later->death.error, dump->death.error)))
 		rp_warn_later(
 		    self->dumps.import, dump->line,
-		    "several processes say how they died before any prints its traceback, so "
+		    "several processes report their deaths before any prints its traceback, so "
 		    "each traceback may have another's signal or message");
 	stream->overtaken = dump;
 	dump->form = (int)self->row->form;

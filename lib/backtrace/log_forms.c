@@ -160,7 +160,7 @@ static const struct rp_line_form rows[] = {
  * table that the program prints.
  */
 static bool
-is_sound(const struct rp_line_form *row, const struct rp_match *match)
+is_plausible(const struct rp_line_form *row, const struct rp_match *match)
 {
 	size_t digits = rp_field(match, 'a').n;
 
@@ -182,7 +182,7 @@ rp_find_line_form(struct rp_match *match, struct rp_str text, unsigned open_form
 		     may_open = row->form != RP_PETSC && row->role < RP_FRAME;
 
 		if ((is_open || may_open || !rp_forms[row->form].needs_heading) &&
-		    rp_match_line(match, row->pattern, text) && is_sound(row, match))
+		    rp_match_line(match, row->pattern, text) && is_plausible(row, match))
 			return row;
 	}
 	return NULL;

@@ -99,37 +99,37 @@ make_frame(const struct builder *self, const struct rp_traceback_line *line)
 }
 
 static uint64_t
-hash_of(const struct rp_parted *parted)
+hash_of(const struct rp_separated *separated)
 {
 	uint64_t hash = 0;
 
-	for (size_t i = 0; i < parted->lines.n; i++)
-		hash = hash * 31 + rp_frame_hash(&parted->lines.v[i]->frame);
+	for (size_t i = 0; i < separated->lines.n; i++)
+		hash = hash * 31 + rp_frame_hash(&separated->lines.v[i]->frame);
 	return hash;
 }
 
 static void
-count_traceback(const struct builder *self, const struct rp_parted *parted)
+count_traceback(const struct builder *self, const struct rp_separated *separated)
 {
-	uint64_t hash = hash_of(parted);
+	uint64_t hash = hash_of(separated);
 
 	++*(size_t *)rp_table_put(self->seen, RP_KEY(hash), NULL);
 }
 
 /* A guess is trusted if another process has just the same stack. */
 static size_t
-count_sure_lines(const struct builder *self, const struct rp_parted *parted)
+count_sure_lines(const struct builder *self, const struct rp_separated *separated)
 {
-	uint64_t hash = hash_of(parted);
+	uint64_t hash = hash_of(separated);
 	const size_t *seen = rp_table_get(self->seen, RP_KEY(hash));
 	size_t sure = 0;
 
 	if (seen && *seen > 1)
-		return parted->lines.n;
-	while (sure < parted->lines.n && !parted->lines.v[sure]->is_guess)
+		return separated->lines.n;
+	while (sure < separated->lines.n && !separated->lines.v[sure]->is_guess)
 		sure++;
-	for (size_t i = sure; i < parted->lines.n; i++)
-		rp_leave_out_mixed(self->dumps, parted->lines.v[i]);
+	for (size_t i = sure; i < separated->lines.n; i++)
+		rp_leave_out_mixed(self->dumps, separated->lines.v[i]);
 	return sure;
 }
 
@@ -147,16 +147,16 @@ is_signal_return(const struct rp_raw_frame *frame)
 
 /* How many of the first COUNT lines show the handler that printed them, and not the program. */
 static size_t
-count_handler_lines(const struct builder *self, const struct rp_parted *parted, size_t count)
+count_handler_lines(const struct builder *self, const struct rp_separated *separated, size_t count)
 {
 	enum rp_form form = self->tracebacks->form;
 
-	if (parted->traceback->dump->death.cause != RP_DIED_OF_SIGNAL ||
+	if (separated->traceback->dump->death.cause != RP_DIED_OF_SIGNAL ||
 	    !(form == RP_OPEN_MPI || form == RP_UCX || form == RP_MVAPICH ||
 	      form == RP_INTEL_FORTRAN))
 		return 0;
 	for (size_t i = 0; i + 1 < count; i++) {
-		const struct rp_traceback_line *line = parted->lines.v[i];
+		const struct rp_traceback_line *line = separated->lines.v[i];
 
 		if (line->number >= 0 && (size_t)line->number != i)
 			break;
@@ -171,18 +171,18 @@ count_handler_lines(const struct builder *self, const struct rp_parted *parted, 
 }
 
 static void
-add_frames(struct builder *self, const struct rp_parted *parted, size_t count)
+add_frames(struct builder *self, const struct rp_separated *separated, size_t count)
 {
-	size_t handler = count_handler_lines(self, parted, count);
+	size_t handler = count_handler_lines(self, separated, count);
 	int32_t inlined = 0;
 
 	for (size_t i = handler; i < count; i++) {
 		const struct rp_traceback_line *line =
-		    parted->lines.v[self->traits->outermost_first ? count - 1 - i : i];
+		    separated->lines.v[self->traits->outermost_first ? count - 1 - i : i];
 		struct rp_dump_frame frame;
 
 		if (line->is_exception) {
-			parted->traceback->dump->death =
+			separated->traceback->dump->death =
 			    (struct rp_death){RP_DIED_OF_EXCEPTION, .error = line->frame.name};
 			continue;
 		}
@@ -197,18 +197,18 @@ add_frames(struct builder *self, const struct rp_parted *parted, size_t count)
 
 /* Only a debugger numbers threads. Others are numbered as they come, and reversed later. */
 static void
-add_traceback(struct builder *self, const struct rp_parted *parted)
+add_traceback(struct builder *self, const struct rp_separated *separated)
 {
-	const struct rp_traceback *traceback = parted->traceback;
+	const struct rp_traceback *traceback = separated->traceback;
 	struct rp_dump *dump = traceback->dump;
-	size_t sure = count_sure_lines(self, parted);
-	bool is_cut = parted->is_cut || sure < parted->lines.n;
+	size_t sure = count_sure_lines(self, separated);
+	bool is_cut = separated->is_cut || sure < separated->lines.n;
 
 	self->stack.frames.n = 0;
 	if (is_cut && self->traits->outermost_first && sure)
 		*RP_PUSH(self->stack.frames) =
 		    (struct rp_dump_frame){.text = RP_STR(RP_MISSING_FRAMES)};
-	add_frames(self, parted, sure);
+	add_frames(self, separated, sure);
 	if (is_cut && !sure)
 		*RP_PUSH(self->stack.frames) =
 		    (struct rp_dump_frame){.text = RP_STR(RP_MISSING_FRAMES)};
@@ -239,23 +239,23 @@ rp_add_log_stacks(struct rp_dumps *dumps, const struct rp_table *all,
 {
 	struct builder self = {dumps, sources, .seen = rp_table_create(sizeof(size_t))};
 	size_t count = rp_table_count(all);
-	struct rp_parted **parted = rp_alloc(count, sizeof(struct rp_parted *));
+	struct rp_separated **separated = rp_alloc(count, sizeof(struct rp_separated *));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct rp_tracebacks *tracebacks = rp_table_at(all, i);
 
-		parted[i] = rp_part_tracebacks(dumps, tracebacks);
+		separated[i] = rp_separate_tracebacks(dumps, tracebacks);
 		for (size_t t = 0; t < tracebacks->all.n; t++)
-			count_traceback(&self, &parted[i][t]);
+			count_traceback(&self, &separated[i][t]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		self.tracebacks = rp_table_at(all, i);
 		self.traits = &rp_forms[self.tracebacks->form];
 		for (size_t t = 0; t < self.tracebacks->all.n; t++) {
-			add_traceback(&self, &parted[i][t]);
-			free(parted[i][t].lines.v);
+			add_traceback(&self, &separated[i][t]);
+			free(separated[i][t].lines.v);
 		}
-		free(parted[i]);
+		free(separated[i]);
 	}
 	for (size_t i = 0; i < dumps->all.n; i++) {
 		struct rp_dump *dump = dumps->all.v[i];
@@ -265,5 +265,5 @@ rp_add_log_stacks(struct rp_dumps *dumps, const struct rp_table *all,
 	}
 	rp_table_destroy(self.seen);
 	free(self.stack.frames.v);
-	free(parted);
+	free(separated);
 }

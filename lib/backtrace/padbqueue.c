@@ -373,7 +373,7 @@ write_process(struct parser *self, struct process *process)
 		process->rank = first->members.v[first->rank];
 	if (process->rank < 0)
 		return rp_error(
-		    "%s: nothing tells the rank; put %%r for it in the file name, or use --rank",
+		    "%s: the rank is unknown; put %%r for it in the file name, or use --rank",
 		    self->import->path);
 	for (size_t i = 0; i < process->comms.n - process->in_minfo_comm; i++)
 		if (!write_comm(self, process, &process->comms.v[i]))

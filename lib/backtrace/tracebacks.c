@@ -13,10 +13,10 @@ struct queue {
 	bool differs;  /* its members do not all have the same frames */
 };
 
-struct parter {
+struct separator {
 	struct rp_dumps *dumps;
 	const struct rp_tracebacks *in;
-	struct rp_parted *parted;
+	struct rp_separated *separated;
 	uint64_t *hashes; /* of each traceback's frames so far */
 	size_t *reach;    /* the first traceback that may have a line after the start of each */
 	struct rp_table *queues;
@@ -33,20 +33,20 @@ rp_frame_hash(const struct rp_raw_frame *frame)
 }
 
 static size_t
-end_of(const struct parter *self, size_t traceback)
+end_of(const struct separator *self, size_t traceback)
 {
 	return traceback + 1 < self->in->all.n ? self->in->all.v[traceback + 1].start
 	                                       : self->in->lines.n;
 }
 
 static struct queue *
-queue_of(struct parter *self, int64_t number)
+queue_of(struct separator *self, int64_t number)
 {
 	return rp_table_put(self->queues, RP_KEY(number), NULL);
 }
 
 static void
-clear_queues(struct parter *self)
+clear_queues(struct separator *self)
 {
 	for (size_t i = 0; i < rp_table_count(self->queues); i++)
 		free(((struct queue *)rp_table_at(self->queues, i))->members.v);
@@ -55,7 +55,7 @@ clear_queues(struct parter *self)
 }
 
 static void
-find_root(struct parter *self)
+find_root(struct separator *self)
 {
 	const struct rp_traceback_line *lines = self->in->lines.v;
 
@@ -69,7 +69,7 @@ find_root(struct parter *self)
 
 /* Whether each traceback without numbers has exactly one such line. */
 static bool
-marks_end(const struct parter *self, const struct rp_traceback_line *line)
+marks_end(const struct separator *self, const struct rp_traceback_line *line)
 {
 	if (rp_forms[self->in->form].outermost_first)
 		return line->is_exception;
@@ -81,7 +81,7 @@ marks_end(const struct parter *self, const struct rp_traceback_line *line)
 
 /* A line that the latest traceback cannot take must be from an earlier one. */
 static void
-find_overlaps(struct parter *self)
+find_overlaps(struct separator *self)
 {
 	for (size_t t = 0; t < self->in->all.n; t++) {
 		self->reach[t] = t;
@@ -118,19 +118,19 @@ rp_leave_out_mixed(struct rp_dumps *dumps, const struct rp_traceback_line *line)
 }
 
 static void
-give(struct parter *self, size_t traceback, const struct rp_traceback_line *line)
+give(struct separator *self, size_t traceback, const struct rp_traceback_line *line)
 {
-	struct rp_parted *parted = &self->parted[traceback];
+	struct rp_separated *separated = &self->separated[traceback];
 
 	self->hashes[traceback] = self->hashes[traceback] * 31 + rp_frame_hash(&line->frame);
-	if (parted->is_cut)
+	if (separated->is_cut)
 		rp_leave_out_mixed(self->dumps, line);
 	else
-		*RP_PUSH(parted->lines) = line;
+		*RP_PUSH(separated->lines) = line;
 }
 
 static void
-enqueue(struct parter *self, int64_t number, size_t traceback)
+enqueue(struct separator *self, int64_t number, size_t traceback)
 {
 	struct queue *queue = queue_of(self, number);
 
@@ -142,7 +142,7 @@ enqueue(struct parter *self, int64_t number, size_t traceback)
 
 /* Tracebacks with the same frames so far are alike, so it does not matter which gets the next. */
 static void
-give_by_number(struct parter *self, const struct rp_traceback_line *line, int32_t number)
+give_by_number(struct separator *self, const struct rp_traceback_line *line, int32_t number)
 {
 	struct queue *queue = queue_of(self, number);
 	size_t traceback;
@@ -152,7 +152,7 @@ give_by_number(struct parter *self, const struct rp_traceback_line *line, int32_
 		return;
 	}
 	traceback = queue->members.v[queue->taken++];
-	self->parted[traceback].is_cut |= queue->differs;
+	self->separated[traceback].is_cut |= queue->differs;
 	give(self, traceback, line);
 	enqueue(self, (int64_t)number + 1, traceback);
 }
@@ -171,7 +171,7 @@ count_of(struct rp_table *counts, const struct rp_traceback_line *line)
  * the frames first appear is theirs. Otherwise only the lines before the second start are sure.
  */
 static void
-part_unnumbered(struct parter *self, size_t first, size_t last)
+separate_unnumbered(struct separator *self, size_t first, size_t last)
 {
 	const struct rp_traceback_line *lines = self->in->lines.v;
 	size_t start = self->in->all.v[first].start, end = end_of(self, last);
@@ -191,7 +191,7 @@ part_unnumbered(struct parter *self, size_t first, size_t last)
 		else
 			rp_leave_out_mixed(self->dumps, &lines[i]);
 	for (size_t t = first; t <= last; t++)
-		self->parted[t].is_cut = !are_same;
+		self->separated[t].is_cut = !are_same;
 	rp_table_destroy(counts);
 }
 
@@ -204,7 +204,7 @@ have_same_death(const struct rp_dump *a, const struct rp_dump *b)
 
 /* The frames may be right even though we cannot tell which process printed which traceback. */
 static void
-check_owners(struct parter *self, size_t first, size_t last)
+check_owners(struct separator *self, size_t first, size_t last)
 {
 	const struct rp_traceback *all = self->in->all.v;
 	bool frames_differ = false, owners_differ = false;
@@ -222,7 +222,7 @@ check_owners(struct parter *self, size_t first, size_t last)
 }
 
 static void
-part_mixed(struct parter *self, size_t first, size_t last)
+part_mixed(struct separator *self, size_t first, size_t last)
 {
 	const struct rp_traceback_line *lines = self->in->lines.v;
 	size_t start = self->in->all.v[first].start;
@@ -230,7 +230,7 @@ part_mixed(struct parter *self, size_t first, size_t last)
 	for (size_t t = first; t <= last; t++)
 		enqueue(self, 0, t);
 	if (lines[start].number < 0)
-		part_unnumbered(self, first, last);
+		separate_unnumbered(self, first, last);
 	else
 		for (size_t i = start; i < end_of(self, last); i++)
 			give_by_number(self, &lines[i],
@@ -240,7 +240,7 @@ part_mixed(struct parter *self, size_t first, size_t last)
 }
 
 static void
-copy_lines(struct parter *self, size_t traceback)
+copy_lines(struct separator *self, size_t traceback)
 {
 	int32_t highest = -1;
 
@@ -255,17 +255,17 @@ copy_lines(struct parter *self, size_t traceback)
 	}
 }
 
-struct rp_parted *
-rp_part_tracebacks(struct rp_dumps *dumps, const struct rp_tracebacks *tracebacks)
+struct rp_separated *
+rp_separate_tracebacks(struct rp_dumps *dumps, const struct rp_tracebacks *tracebacks)
 {
 	size_t count = tracebacks->all.n;
-	struct parter self = {dumps,
-	                      tracebacks,
-	                      rp_alloc(count, sizeof(*self.parted)),
-	                      rp_alloc(count, sizeof(*self.hashes)),
-	                      rp_alloc(count, sizeof(*self.reach)),
-	                      rp_table_create(sizeof(struct queue)),
-	                      0};
+	struct separator self = {dumps,
+	                         tracebacks,
+	                         rp_alloc(count, sizeof(*self.separated)),
+	                         rp_alloc(count, sizeof(*self.hashes)),
+	                         rp_alloc(count, sizeof(*self.reach)),
+	                         rp_table_create(sizeof(struct queue)),
+	                         0};
 	bool may_mix = !rp_forms[tracebacks->form].is_never_mixed && count > 1;
 
 	if (may_mix) {
@@ -281,9 +281,9 @@ rp_part_tracebacks(struct rp_dumps *dumps, const struct rp_tracebacks *traceback
 			copy_lines(&self, first);
 	}
 	for (size_t t = 0; t < count; t++)
-		self.parted[t].traceback = &tracebacks->all.v[t];
+		self.separated[t].traceback = &tracebacks->all.v[t];
 	rp_table_destroy(self.queues);
 	free(self.hashes);
 	free(self.reach);
-	return self.parted;
+	return self.separated;
 }

@@ -33,15 +33,15 @@ struct rp_tracebacks {
 };
 
 /* A traceback with the lines that are surely its own. */
-struct rp_parted {
+struct rp_separated {
 	const struct rp_traceback *traceback;
 	RP_ARRAY(const struct rp_traceback_line *) lines;
 	bool is_cut; /* its later lines are mixed with those of other tracebacks */
 };
 
 /* Returns an array with an element for each traceback. The caller frees it, and their lines. */
-struct rp_parted *rp_part_tracebacks(struct rp_dumps *dumps,
-                                     const struct rp_tracebacks *tracebacks);
+struct rp_separated *rp_separate_tracebacks(struct rp_dumps *dumps,
+                                            const struct rp_tracebacks *tracebacks);
 
 /* Counts LINE in the warning about mixed tracebacks. */
 void rp_leave_out_mixed(struct rp_dumps *dumps, const struct rp_traceback_line *line);

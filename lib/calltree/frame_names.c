@@ -331,7 +331,7 @@ is_idle_python(struct rp_str path)
 bool
 rp_stack_is_idle(struct rp_str path)
 {
-	bool in_runtime = !path.n, has_modules = false, has_stranger = false;
+	bool in_runtime = !path.n, has_modules = false, has_unknown_frame = false;
 	struct rp_str text;
 
 	if (rp_str_find(path, "|pylib"))
@@ -347,7 +347,7 @@ rp_stack_is_idle(struct rp_str path)
 		     !rp_str_among(frame.name, "GOMP_* omp_* __kmpc_*")))
 			in_runtime = true;
 		else if (unnamed && !module.n)
-			has_stranger = true;
+			has_unknown_frame = true;
 		else if (!(unnamed ? rp_str_among(module,
 		                                  "libc.* libc-* libpthread* libstdc++.* [vdso]")
 		                   : rp_str_among(frame.name, waiting_functions)))
@@ -356,7 +356,7 @@ rp_stack_is_idle(struct rp_str path)
 	/*
 	 * If a tool names the modules of libraries, a frame without a module is the program's own.
 	 */
-	return in_runtime && !(has_stranger && has_modules);
+	return in_runtime && !(has_unknown_frame && has_modules);
 }
 
 struct rp_str

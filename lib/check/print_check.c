@@ -11,7 +11,7 @@
 enum { USUAL_NAMES = 8 };
 
 static const struct {
-	const char *name, *one, *many, *cure;
+	const char *name, *one, *many, *advice;
 } faults[RP_FAULT_KINDS] = {
     [RP_TRUNCATED] = {"truncation", "input was cut short", "inputs were cut short",
                       "trace-cat recovers a run's directory; trace-cat --partial keeps the whole "
@@ -144,7 +144,7 @@ add_fault(struct rp_buf *text, const struct rp_fault *fault, enum rp_fault_kind 
 		rp_buf_add_visible(text, rp_str(fault->first.file));
 		rp_buf_printf(text, ":%" PRIu64, fault->first.line);
 	}
-	rp_buf_printf(text, "\n          %s\n", faults[kind].cure);
+	rp_buf_printf(text, "\n          %s\n", faults[kind].advice);
 }
 
 void

@@ -43,7 +43,7 @@ rp_cli_start(struct rp_cli *cli, const struct rp_command *command, int groups, i
 	};
 	const struct rp_option threads[] = {
 	    {"threads", 0, "N", rp_set_count, &cli->intake.threads,
-	     "use N cores (default: those we may run on)"},
+	     "use N cores (default: those available to this process)"},
 	    {0},
 	};
 	const struct rp_option *shared[4] = {0}, **next = shared;

@@ -18,7 +18,7 @@ move(struct rp_buf *lines, const struct rp_record *rec, const struct rp_clock_ma
 
 	end = duration ? rp_clock_map_apply(map, rp_end_of(rec->time, duration)) : start;
 	if (rec->timed && end > INT64_MAX)
-		rp_block_fail(rec->block, "the ranks' times lie more than 64 bits apart");
+		rp_block_fail(rec->block, "the ranks' times differ by more than fits in 64 bits");
 	else
 		rp_record_format_retimed(lines, rec, (int64_t)start,
 		                         duration ? (int64_t)RP_MAX(end - start, 0) : rec->value);

@@ -158,7 +158,7 @@ rp_core_parse(struct rp_core *core, struct rp_str bytes)
 	    file.e_type != ET_CORE)
 		return "it is not a core file, or is cut short in its header";
 	if (file.e_ident[EI_CLASS] != ELFCLASS64 || file.e_machine != MACHINE)
-		return "the core file is from another kind of processor; run trace-cat on one of those";
+		return "the core file is from another kind of processor; run trace-cat on such a processor";
 	count = file.e_phnum;
 	if (count == PN_XNUM && copy_from(bytes, file.e_shoff, &section, sizeof(section)))
 		count = section.sh_info;

@@ -50,9 +50,10 @@ check_message(const struct rp_record *rec)
 	if (!rp_str_among(rec->path, "pending_send pending_receive pending_collective "
 	                             "unexpected_message sent holds_lock pending_lock misuse "
 	                             "typed_send typed_receive typed_collective"))
-		return rp_reject(rec,
-		                 "'%.*s' is no path of a msg, like pending_send or pending_receive",
-		                 RP_FMT(rp_str_head(rec->path, 60)));
+		return rp_reject(
+		    rec,
+		    "'%.*s' is not a valid path for a msg, like pending_send or pending_receive",
+		    RP_FMT(rp_str_head(rec->path, 60)));
 	if (wait.p && !rp_str_among(wait, "all any"))
 		return rp_reject(rec, "wait= must be all or any");
 	return check_any_or_number(rec, "peer", INT32_MAX) &&

@@ -30,7 +30,7 @@ rp_changes_add(struct rp_changes *changes, const struct rp_record *rec)
 
 	if (!rec->valued || rec->value < 0 || !was.n || !rp_parse_sum(was, &change.was) ||
 	    change.was < 0)
-		return "a diff needs a value and a was attr, both numbers from 0";
+		return "a diff needs a value and a was attr, both non-negative numbers";
 	metric = metric.n ? metric : RP_STR("time");
 	if (!changes->paths) {
 		changes->paths = rp_tree_create();
@@ -41,7 +41,7 @@ rp_changes_add(struct rp_changes *changes, const struct rp_record *rec)
 	while (changes->by_node.n < rp_tree_size(changes->paths))
 		*RP_PUSH(changes->by_node) = (struct rp_path_change){.rank = -1};
 	if (changes->by_node.v[node].recorded || !rp_str_equal(metric, changes->metric))
-		return "these diff records are of two comparisons; give one at a time";
+		return "these diff records come from two comparisons; give one at a time";
 	change.now = rp_record_sum(rec);
 	change.verdict = keep_attr(changes, rec, "verdict");
 	change.is_own = count_attr(rec, "own", 0);

@@ -14,7 +14,7 @@ struct joiner {
 	struct rp_buf id, path;
 	RP_ARRAY(struct slice) open; /* one for each frame of the path */
 	int64_t reached;
-	bool owing; /* the last sample lasts until the next */
+	bool lasts_until_next; /* the last sample lasts until the next */
 };
 
 static bool
@@ -78,7 +78,7 @@ add_sample(struct joiner *self, const struct rp_fields *sample)
 {
 	bool joins;
 
-	if (self->owing)
+	if (self->lasts_until_next)
 		self->reached = RP_MAX(self->reached, sample->time);
 	joins = (rp_sum)sample->time - self->reached <= (self->open.n ? sample->value / 2 : 0);
 	if (!close_from(self, joins ? shared_depth(self, sample->path) : 0))
@@ -86,7 +86,7 @@ add_sample(struct joiner *self, const struct rp_fields *sample)
 	if (!joins)
 		self->reached = sample->time;
 	open_rest(self, sample->path, false);
-	self->owing = !sample->valued;
+	self->lasts_until_next = !sample->valued;
 	if (sample->path.n)
 		self->reached = rp_end_of(self->reached, (int64_t)sample->value);
 	return true;
@@ -103,7 +103,7 @@ add_samples(void *context, struct rp_fields *samples, size_t count)
 		self->id.n = 0;
 		rp_buf_add(&self->id, samples->id);
 		self->reached = samples->time;
-		self->owing = false;
+		self->lasts_until_next = false;
 	}
 	for (size_t i = 0; ok && i < count; i++)
 		ok = add_sample(self, &samples[i]);

@@ -174,7 +174,7 @@ take_input(struct exporter *self)
 		                       "totals and other metrics go --to folded or csv");
 	if (self->left_out)
 		rp_warn(
-		    "a timeline has no place for totals or metrics other than time; records left out: %" PRIu64,
+		    "a timeline cannot show totals or metrics other than time; records left out: %" PRIu64,
 		    self->left_out);
 	if (self->has_shortened)
 		rp_warn(

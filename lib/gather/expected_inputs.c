@@ -112,7 +112,7 @@ print_notes(const struct rp_expected_inputs *expected, const struct rp_notes *no
 		from.n = 0;
 		rp_expected_inputs_phrase(&from, expected, &(*note)->inputs);
 		if ((*note)->alike.n) {
-			rp_buf_adds(&from, "; -vv shows the like from ");
+			rp_buf_adds(&from, "; -vv shows similar messages from ");
 			rp_expected_inputs_phrase(&from, expected, &(*note)->alike);
 		}
 		rp_say(RP_QUIET, from.n ? "%s (%s)" : "%s%s", rp_buf_cstr(&(*note)->text),
@@ -132,7 +132,7 @@ report_silent(const struct rp_expected_inputs *expected, struct rp_rankset *sile
 	add_ranks(&text, silent);
 	rp_buf_adds(&text, " on ");
 	add_hosts(&text, expected, silent);
-	rp_error("gather %s stopped answering for --rank-timeout", rp_buf_cstr(&text));
+	rp_error("gather %s stopped answering (see --rank-timeout)", rp_buf_cstr(&text));
 	rp_buf_free(&text);
 }
 

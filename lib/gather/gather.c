@@ -104,7 +104,7 @@ rp_gather(const struct rp_gather_options *options)
 	rp_thread_start(&worker, rp_tree_rank_work, &self);
 	is_healthy = rp_transport_run(&self);
 	if (!is_healthy && self.parent == 0)
-		rp_error("gather rank 0 stopped answering for --rank-timeout");
+		rp_error("gather rank 0 stopped answering (see --rank-timeout)");
 	if (self.finished)
 		pthread_join(worker, NULL);
 	rp_world_exit(self.world, !is_healthy,

@@ -323,7 +323,7 @@ check_thread(struct supervisor *supervisor, struct rp_reader_thread *thread,
 	if (thread->status && !(is_filter && has_found_nothing(thread)))
 		return report_status(thread, level);
 	if (thread->left_processes)
-		rp_info(level, "%s: a process that it left behind held its output, and was ended",
+		rp_info(level, "%s: ended a leftover process that kept the command's output open",
 		        thread->name);
 	return !intake->incomplete && (!thread->left_processes || thread->reader.is_framed);
 }

@@ -145,7 +145,7 @@ has_handler(pid_t tid, int signal)
 
 /* Whether we caused the stop, so that without us the call would not have been interrupted. */
 static bool
-is_our_doing(pid_t tid, const siginfo_t *stop)
+is_our_stop(pid_t tid, const siginfo_t *stop)
 {
 	return stop->si_status == INTERRUPTED ||
 	       (signal_of(stop) && !has_handler(tid, signal_of(stop)));
@@ -157,7 +157,7 @@ release_from_transfer(struct rp_tracee *tracee, struct user_regs_struct *r, cons
 	int64_t result = (int64_t)r->rax;
 
 	if (stop->si_status != AT_SYSTEM_CALL)
-		return !tracee->transfer.is_abandoned && is_our_doing(tracee->tid, stop)
+		return !tracee->transfer.is_abandoned && is_our_stop(tracee->tid, stop)
 		           ? continue_tracing(tracee, signal_of(stop))
 		           : end_transfer(tracee, r, signal_of(stop));
 	if ((tracee->transfer.is_inside = !tracee->transfer.is_inside)) {
@@ -193,7 +193,7 @@ rp_tracee_release(struct rp_tracee *tracee, const siginfo_t *stop)
 		    .call = call_of(&r), .done = r.rax, .returns_to = r.rip};
 		if (rp_transfer_is_short(&tracee->transfer, tracee->tid) &&
 		    rp_target_read(&memory, r.rip - 2, instruction, 2) &&
-		    memcmp(instruction, "\x0f\x05", 2) == 0 && is_our_doing(tracee->tid, stop))
+		    memcmp(instruction, "\x0f\x05", 2) == 0 && is_our_stop(tracee->tid, stop))
 			return continue_transfer(tracee, &r, signal_of(stop));
 	}
 	return detach(tracee, signal_of(stop));

@@ -147,10 +147,10 @@ take_interval(struct importer *self, char phase, const char **fault)
 	struct rp_track *track;
 
 	if (!read_time(self, RP_CHROME_TS, &time))
-		*fault = "an event's ts is missing, no number or out of range";
+		*fault = "an event's ts is missing, not a number or out of range";
 	else if (phase == 'X' && rp_chrome_has(&self->event, RP_CHROME_DUR) &&
 	         !read_time(self, RP_CHROME_DUR, &length))
-		*fault = "an event's dur is no number or out of range";
+		*fault = "an event's dur is not a number or out of range";
 	if (*fault)
 		return true;
 	track = rp_track_of(&self->tracks, &self->event);
@@ -186,7 +186,7 @@ take_proc(struct importer *self, const char **fault)
 	proc.value = length;
 	if (proc.timed != rp_chrome_has(&self->event, RP_CHROME_TS) ||
 	    proc.valued != rp_chrome_has(&self->event, RP_CHROME_DUR)) {
-		*fault = "an event's ts or dur is no number";
+		*fault = "an event's ts or dur is not a number";
 		return true;
 	}
 	rp_parse_decimal(text_of(self, RP_CHROME_BASE_TIME), 1, RP_FLOATING_POINT, &base);
@@ -417,7 +417,8 @@ convert(struct importer *self)
 		return false;
 	rp_warn_of_count(import, self->unfinished,
 	                 "events that never end, and so end with their thread's last event");
-	rp_warn_of_count(import, self->stray_ends, "ends without a begin, which are left out");
+	rp_warn_of_count(import, self->stray_ends,
+	                 "end events without a begin, which are left out");
 	rp_warn_of_count(import, self->others,
 	                 "asynchronous events and samples, which are left out");
 	if (!self->count)

@@ -116,9 +116,8 @@ on_text(void *context, const char *text, size_t n)
 		return bad_event(self, "an event is not an object");
 	if (self->target == RP_CHROME_OURS && self->has_events &&
 	    !rp_chrome_has(event, RP_CHROME_OURS)) {
-		rp_warn(
-		    "%s: \"rankpipe\" has been moved behind the events, so their attrs are lost",
-		    self->import->path);
+		rp_warn("%s: \"rankpipe\" has been moved after the events, so their attrs are lost",
+		        self->import->path);
 	}
 	if (self->target < RP_CHROME_MEMBERS) {
 		event->text[self->target].n = 0;
@@ -372,7 +371,7 @@ check_end(struct parser *self)
 		                    (struct rp_place){self->import->path, self->lines + 1},
 		                    "the JSON is cut short");
 	return self->has_events ||
-	       rp_error("%s: the JSON has no traceEvents, so it is no Chrome trace",
+	       rp_error("%s: the JSON has no traceEvents, so it is not a Chrome trace",
 	                self->import->path);
 }
 

@@ -202,7 +202,7 @@ rank_processes(struct rp_tracks *tracks, struct rp_import *import,
 		}
 	if (numbered > 1)
 		rp_warn(
-		    "%s: nothing tells the ranks of its %zu pids, so each became a rank; if they "
+		    "%s: found no ranks for its %zu pids, so each became a rank; if they "
 		    "are parts of one process, give --rank, or put %%r for the rank in the file name",
 		    import->path, numbered);
 	free(all);

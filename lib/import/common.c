@@ -114,7 +114,7 @@ rp_warn_of_deep_spans(const struct rp_import *import, uint64_t count)
 {
 	if (count)
 		rp_warn("%s: %" PRIu64 " spans are nested more than %d deep and are left out; "
-		        "their time counts for the span around them",
+		        "their time goes to the enclosing span",
 		        import->path, count, RP_DEEPEST_SPAN);
 }
 

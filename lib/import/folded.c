@@ -39,7 +39,7 @@ take_line(void *context, struct rp_str line, struct rp_place place)
 	if (!rp_parse_decimal(count, unit ? unit : 1, RP_FLOATING_POINT, &value) || value < 0)
 		return rp_intake_bad_line(
 		    self->import->intake, place,
-		    "the line does not end in a count from 0 that fits 64 bits");
+		    "the line does not end in a non-negative count that fits 64 bits");
 	self->rounded += !unit && !rp_is_integer(count);
 	self->path.n = 0;
 	do

@@ -85,7 +85,7 @@ damage(const struct rp_hpc_file *file, const struct rp_hpc_cursor *at, const cha
 }
 
 static bool
-is_sound(const struct rp_hpc_file *file, const struct rp_hpc_cursor *at)
+check_intact(const struct rp_hpc_file *file, const struct rp_hpc_cursor *at)
 {
 	return !at->overran || damage(file, at, "");
 }
@@ -113,7 +113,7 @@ read_header(struct rp_hpc_file *file)
 
 		file->was_traced |= rp_str_is(key, "trace-min-time") && value.n > 1;
 	}
-	return is_sound(file, &at);
+	return check_intact(file, &at);
 }
 
 static bool
@@ -133,7 +133,7 @@ read_loadmap(struct rp_hpc_file *file)
 		rp_buf_add(&file->frames, name);
 		*module = rp_table_put(file->shared->files, rp_buf_str(&file->frames), NULL);
 	}
-	return is_sound(file, &at);
+	return check_intact(file, &at);
 }
 
 static void
@@ -237,7 +237,7 @@ read_contexts(struct rp_hpc_file *file)
 	for (uint64_t n = rp_hpc_take(&at, 8); n > 0; n--)
 		if (!read_context(file, &at))
 			return false;
-	return is_sound(file, &at);
+	return check_intact(file, &at);
 }
 
 struct metric_entry {
@@ -271,14 +271,14 @@ read_metrics(struct rp_hpc_file *file, struct rp_buf *formats)
 
 	ahead = at;
 	for (uint64_t i = 0; i < count && !ahead.overran; i++) {
-		int merit = rp_hpc_clock_merit(take_metric(&ahead).name);
+		int merit = rp_hpc_clock_score(take_metric(&ahead).name);
 
 		best = RP_MAX(best, merit);
 	}
 	for (uint64_t i = 0; i < count && !ahead.overran; i++) {
 		struct metric_entry entry = take_metric(&at);
 		struct rp_hpc_metric metric = {0};
-		bool is_main_clock = best > 0 && rp_hpc_clock_merit(entry.name) == best;
+		bool is_main_clock = best > 0 && rp_hpc_clock_score(entry.name) == best;
 
 		if (entry.period && entry.format != INTEGER && entry.format != REAL)
 			return damage(file, &at, "a metric is neither integer nor real");
@@ -288,7 +288,7 @@ read_metrics(struct rp_hpc_file *file, struct rp_buf *formats)
 		*RP_PUSH(file->metrics) = metric;
 		rp_buf_addc(formats, (char)entry.format);
 	}
-	return is_sound(file, &ahead);
+	return check_intact(file, &ahead);
 }
 
 /* A node's host id stays as it was stored; idtuple-normalize reduces and numbers it. */

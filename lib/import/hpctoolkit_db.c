@@ -263,7 +263,7 @@ list_traces(struct database *self, struct rp_hpcdb_array profiles)
 
 		if (index >= profiles.count || is_summary(self, profiles, index))
 			rp_hpcdb_damage(&self->traces, at,
-			                "a trace is of profile %" PRIu64 ", which is no thread",
+			                "a trace is of profile %" PRIu64 ", which is not a thread",
 			                index);
 		else if (samples_of(self, at).count)
 			*RP_PUSH(self->threads) = (struct thread){

@@ -61,7 +61,7 @@ read_code(struct rp_hpcdb *db, uint64_t at)
 		word += 16;
 	}
 	if (word > at + CONTEXT_SIZE + 8 * rp_hpcdb_number(db, at + 23, 1))
-		rp_hpcdb_damage(db, at, "a context has fewer words than its flags need");
+		rp_hpcdb_damage(db, at, "a context is shorter than its flags say");
 	return code;
 }
 
@@ -180,7 +180,7 @@ read_contexts(struct rp_hpc_meta *meta, bool loops)
 }
 
 int
-rp_hpc_clock_merit(struct rp_str name)
+rp_hpc_clock_score(struct rp_str name)
 {
 	static const char *const clocks[] = {"GPUOP (sec)",   "task-clock",      "perf::task-clock",
 	                                     "cpu-clock",     "perf::cpu-clock", "CPUTIME (sec)",
@@ -195,7 +195,7 @@ rp_hpc_clock_merit(struct rp_str name)
 void
 rp_hpc_name_metric(struct rp_hpc_metric *metric, struct rp_str name, bool is_main_clock)
 {
-	bool is_clock = rp_hpc_clock_merit(name) > 0, in_seconds = rp_str_chop(&name, " (sec)");
+	bool is_clock = rp_hpc_clock_score(name) > 0, in_seconds = rp_str_chop(&name, " (sec)");
 	bool in_bytes = rp_str_chop(&name, " (B)");
 
 	metric->scale = in_seconds ? 1e9 : 1;
@@ -227,7 +227,7 @@ read_metrics(struct rp_hpc_meta *meta)
 	int best = 0;
 
 	for (uint64_t i = 0; i < metrics.count; i++) {
-		int merit = rp_hpc_clock_merit(rp_hpcdb_string(db, rp_hpcdb_element(metrics, i)));
+		int merit = rp_hpc_clock_score(rp_hpcdb_string(db, rp_hpcdb_element(metrics, i)));
 
 		clock = merit > best ? i : clock;
 		best = RP_MAX(best, merit);

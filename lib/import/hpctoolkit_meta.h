@@ -42,7 +42,7 @@ void rp_hpc_meta_close(struct rp_hpc_meta *meta);
 enum rp_part rp_hpc_part(struct rp_hpc_meta *meta, uint64_t kind);
 
 /* Scores the metric of this name as the main clock: higher is better, and 0 is unusable. */
-int rp_hpc_clock_merit(struct rp_str name);
+int rp_hpc_clock_score(struct rp_str name);
 
 /* Sets the attrs and the scale. */
 void rp_hpc_name_metric(struct rp_hpc_metric *metric, struct rp_str name, bool is_main_clock);

@@ -138,7 +138,7 @@ warn_of_numbers(struct rp_import *import)
 	    "the input does not give each process's rank, so trace-cat numbered", &import->numbered,
 	    " itself. For the real ranks, use srun -l, mpirun --tag-output or mpiexec -l, or %r in the file name");
 	rp_warn_of_ranks("the log names", &import->named_dead,
-	                 " as failed, but not which of the numbered processes that is");
+	                 " as failed, but does not say which tracebacks are theirs");
 }
 
 bool
@@ -162,7 +162,7 @@ rp_import(struct rp_intake *intake, struct rp_operands operands, struct rp_write
 	}
 	rp_warn_of_ranks("there is no stack in the file of", &import.stackless, "");
 	rp_warn_of_ranks("trace-run has not finished", &import.recovered,
-	                 "; their records come from the probe's mapping");
+	                 "; their records come from the probe's shared memory");
 	warn_of_pids(&import);
 	rp_give_late_warnings(&import);
 	warn_of_numbers(&import);

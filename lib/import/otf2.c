@@ -530,7 +530,7 @@ import_rank(struct importer *self, const struct rp_otf2_location *locations, siz
 	self->recent = NULL;
 	self->first = INT64_MAX;
 	self->last = INT64_MIN;
-	self->posted = self->completed = self->archive.complaint.n = 0;
+	self->posted = self->completed = self->archive.first_error.n = 0;
 	snprintf(what, sizeof(what), "all events of rank %d", self->rank);
 
 	/* EZTrace understates the number of events, but no tool overstates it. */
@@ -581,9 +581,9 @@ rp_import_otf2(struct rp_import *import)
 
 	if (ok) {
 		rp_warn_of_count(import, self.unclosed,
-		                 "regions never left, which end with their thread's last event");
+		                 "regions never exited, which end with their thread's last event");
 		rp_warn_of_count(import, self.stray_leaves,
-		                 "regions left but never entered, which are left out");
+		                 "regions exited but never entered, which are left out");
 		rp_warn_of_count(import, self.samples, "samples, which are left out");
 		rp_warn_of_deep_spans(import, self.too_deep);
 		rp_warn_of_count(

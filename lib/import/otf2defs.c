@@ -26,13 +26,13 @@ static OTF2_ErrorCode __attribute__((format(printf, 6, 0)))
 on_error(void *context, const char *file, uint64_t line, const char *function, OTF2_ErrorCode code,
          const char *format, va_list args)
 {
-	struct rp_buf *complaint = &((struct rp_otf2 *)context)->complaint;
+	struct rp_buf *first_error = &((struct rp_otf2 *)context)->first_error;
 
-	if (code <= OTF2_SUCCESS || complaint->n)
+	if (code <= OTF2_SUCCESS || first_error->n)
 		return code;
-	rp_buf_printf(complaint, "%s: ", OTF2_Error_GetDescription(code));
+	rp_buf_printf(first_error, "%s: ", OTF2_Error_GetDescription(code));
 	if (format)
-		rp_buf_vprintf(complaint, format, args);
+		rp_buf_vprintf(first_error, format, args);
 	return code;
 }
 
@@ -165,7 +165,7 @@ bool
 rp_otf2_fail(struct rp_otf2 *archive, const char *what)
 {
 	return rp_error("%s: damaged archive: cannot read %s%s%s", archive->anchor, what,
-	                archive->complaint.n ? ": " : "", rp_buf_cstr(&archive->complaint));
+	                archive->first_error.n ? ": " : "", rp_buf_cstr(&archive->first_error));
 }
 
 enum rp_otf2_part
@@ -387,7 +387,7 @@ rp_otf2_close(struct rp_otf2 *archive)
 	for (size_t i = 0; i < RP_COUNT(tables); i++)
 		rp_table_destroy(tables[i]);
 	rp_arena_free(&archive->arena);
-	rp_buf_free(&archive->complaint);
+	rp_buf_free(&archive->first_error);
 	free(archive->locations.v);
 	free(archive->stem);
 	free(archive->anchor);

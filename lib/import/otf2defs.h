@@ -50,7 +50,7 @@ struct rp_otf2 {
 	struct rp_table *regions, *groups, *comms;
 	RP_ARRAY(struct rp_otf2_location) locations; /* by rank, the main thread first */
 	uint32_t world_size;                         /* 0 without MPI */
-	struct rp_buf complaint;                     /* the library's first error */
+	struct rp_buf first_error;                   /* the library's first error */
 
 	struct rp_table *strings, *frames, *processes, *nodes;
 	const uint64_t *world;

@@ -108,8 +108,9 @@ find_parts(struct rp_otf2 *self, struct rp_import *import, const char *directory
 	if (exists(self->stem, ".def"))
 		return is_plain || link_parts(self, import->intake);
 	if (exists(self->stem, ".def.gz"))
-		return rp_error("%s: the OTF2 library needs its parts unpacked: gunzip -r %s",
-		                self->anchor, directory);
+		return rp_error(
+		    "%s: the OTF2 library cannot read gzip; unpack the archive: gunzip -r %s",
+		    self->anchor, directory);
 	if (find_stem(directory, ".def", &self->stem) == 1)
 		return link_parts(self, import->intake);
 	return rp_error("%s: the archive's definitions, %.*s.def, are missing", self->anchor,

@@ -98,8 +98,9 @@ import_from(struct rp_import *import, const char *path, bool with_file)
 	rp_expect_lost_pages();
 	if (!ok)
 		rp_error("%s: %s", path,
-		         errno == EINVAL ? "is not a whole mapping of this version of the probe"
-		                         : strerror(errno));
+		         errno == EINVAL
+		             ? "is not a complete shared-memory file of this version of the probe"
+		             : strerror(errno));
 	if (fd >= 0)
 		close(fd);
 	ok = ok && read_mapping(import, &mapping, with_file);

@@ -28,7 +28,7 @@ rp_import_records(struct rp_import *import)
 	bool ok;
 
 	if (!import->source)
-		return rp_error("%s: is another tool's directory, not one of records",
+		return rp_error("%s: is another tool's directory, and has no rankpipe records",
 		                import->path);
 	in = rp_reader_on(import->intake, import->source);
 	rp_reader_share_processes(in, &import->processes);

@@ -196,7 +196,7 @@ take_text(struct report *self, struct rp_str line)
 		                        &self->total) &&
 		               self->total >= 0
 		           ? NULL
-		           : "the total time is no number";
+		           : "the total time is not a number";
 	if (arrow && (self->section == TOP_DOWN || self->section == BOTTOM_UP))
 		return take_row(self, line, arrow);
 	if (rp_str_is(text, "TOP-DOWN TIME TREE:"))
@@ -227,7 +227,7 @@ take_line(void *context, const struct rp_rank_line *line)
 	if (rp_str_find(line->text, "BEGIN KOKKOS PROFILING REPORT")) {
 		if (self->section != BEFORE)
 			return rp_error("%s:%" PRIu64
-			                ": a second report begins; keep one in a file",
+			                ": a second report begins; put each report in its own file",
 			                line->place.file, line->place.line);
 		self->section = HEAD;
 	}

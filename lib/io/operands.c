@@ -44,7 +44,8 @@ rp_files_add_directory(rp_files *files, const char *path)
 	if (n > 0)
 		return true;
 	if ((foreign = rp_sniff_directory(path)))
-		return rp_error("%s: looks like %s; %s", path, foreign->looks_like, foreign->cure);
+		return rp_error("%s: looks like %s; %s", path, foreign->looks_like,
+		                foreign->advice);
 	return rp_error("%s: the directory has no .rp or .rp.gz files", path);
 }
 

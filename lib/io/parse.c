@@ -6,7 +6,7 @@
 
 enum { QUOTED = 60, ID_CACHE_BYTES = 4 << 20, UNCACHED_IDS = 1 << 18, USEFUL_LINES = 8 };
 
-#define MID_LINE_RETURN "a carriage return stands in mid-line; lines end with a newline"
+#define MID_LINE_RETURN "a carriage return is in the middle of a line; lines end with a newline"
 
 struct rp_table *
 rp_id_cache_create(void)
@@ -253,7 +253,7 @@ take_marker(struct rp_block *block, struct rp_str line)
 		block->ends += !begins;
 		if (before.n)
 			rp_block_cut_short(
-			    block, "a line breaks off where another stream's marker stands");
+			    block, "a line is cut off by another stream's begin or end line");
 		return true;
 	}
 	if (!rp_str_skip(&line, "#rankpipe ") || !rp_take_index(&line, &version) || version <= 1)

@@ -43,7 +43,7 @@ rp_reaches_records(struct rp_str head)
 
 /* The start of a record whose tabs are lost, or whose id is wrong. */
 static bool
-is_spoilt_record(struct rp_str line)
+is_malformed_record(struct rp_str line)
 {
 	size_t n = 0;
 
@@ -65,7 +65,7 @@ rp_is_foreign(struct rp_str head)
 	while (head.n) {
 		struct rp_str line = rp_str_trim(rp_str_cut(&head, '\n'));
 
-		if (starts_as_records(line) || is_spoilt_record(line) ||
+		if (starts_as_records(line) || is_malformed_record(line) ||
 		    rp_str_starts(line, "#rankpipe"))
 			return false;
 		has_text |= line.n && (line.p[0] != '#' || (line.n > 1 && rp_is_digit(line.p[1])));
@@ -294,7 +294,7 @@ chop_count(struct rp_str *line)
 static bool
 is_folded_path(struct rp_str path)
 {
-	if (is_spoilt_record(path) || !path.n || all_of(path, "0123456789.,;-+e \t"))
+	if (is_malformed_record(path) || !path.n || all_of(path, "0123456789.,;-+e \t"))
 		return false;
 	if (rp_str_find(path, ";"))
 		return !rp_str_find(path, "; ") && !rp_str_ends(path, ";");
@@ -327,7 +327,7 @@ count_folded_lines(struct rp_str head)
 		count.with_two_counts += chop_count(&shorter);
 		count.with_callers += is_folded_path(path) && rp_str_find(path, ";");
 		count.good +=
-		    is_folded_path(path) || (count.with_callers && !is_spoilt_record(path));
+		    is_folded_path(path) || (count.with_callers && !is_malformed_record(path));
 		count.bad += !is_folded_path(path) && !count.with_callers;
 		count.repeats_a_name |= rp_str_equal(path, first);
 		first = first.n ? first : path;
@@ -459,7 +459,7 @@ holds_only_experiment_xml(struct rp_str path)
 #define ENCODING(...) MAGIC(__VA_ARGS__), .is_encoding = true
 #define LINES(...) PATTERNS(RP_SNIFF_LINE, __VA_ARGS__)
 #define FILES(...) PATTERNS(RP_SNIFF_DIRECTORY, __VA_ARGS__)
-#define OTHER(what, todo, ...) {.looks_like = (what), .cure = (todo), __VA_ARGS__},
+#define OTHER(what, what_to_do, ...) {.looks_like = (what), .advice = (what_to_do), __VA_ARGS__},
 #define UNREAD .is_unread = true
 #define FORMAT(name, importer, what, ...)                                                          \
 	OTHER(what, advice, .format = (name), .is_listed = true, __VA_ARGS__)
@@ -541,11 +541,11 @@ rp_refuse_format(const char *name, const struct rp_signature *signature)
 
 	if (!signature->is_unread)
 		return rp_error("%s: looks like %s; %s", name, signature->looks_like,
-		                signature->cure);
+		                signature->advice);
 	rp_buf_printf(&text, "%s: looks like %s, which is not a format that trace-cat reads", name,
 	              signature->looks_like);
-	if (signature->cure)
-		rp_buf_printf(&text, "; %s", signature->cure);
+	if (signature->advice)
+		rp_buf_printf(&text, "; %s", signature->advice);
 	return refuse_with_list(&text);
 }
 

@@ -17,11 +17,11 @@ enum rp_sniff_step {
 /* A row of io/formats.def. It matches in a step if one of its patterns or its test does. */
 struct rp_signature {
 	const char *format; /* as trace-cat --format names it; NULL if trace-cat cannot read it */
-	const char *looks_like, *cure;
+	const char *looks_like, *advice;
 	const char *const *patterns[RP_SNIFF_STEPS];
 	bool (*test[RP_SNIFF_STEPS])(struct rp_str text);
 	int priority;      /* of rows that match in one step the highest wins, then the first */
-	bool is_unread;    /* another tool's format that we do not read; the cure may be NULL */
+	bool is_unread;    /* another tool's format that we do not read; advice may be NULL */
 	bool is_listed;    /* the row that stands for its format */
 	bool is_weak;      /* a line of a program's own output can match too */
 	bool is_encoding;  /* a compression or character set: refused even with --format */

@@ -65,7 +65,7 @@ essence(struct rp_id_part label)
 
 /* Which id takes precedence: a proc record's, then the main thread's, then any other. */
 static int
-standing(const struct rp_distinct_id *spelling)
+precedence(const struct rp_distinct_id *spelling)
 {
 	struct rp_id thread = rp_id_thread(&spelling->id), main = {0};
 
@@ -79,7 +79,7 @@ static void
 consider(struct process *process, int *best, const struct rp_distinct_id *spelling)
 {
 	const struct rp_id_part *label = &spelling->id.part[RP_NODE];
-	int weight = standing(spelling);
+	int weight = precedence(spelling);
 
 	if (weight > *best || (weight == *best && compare_labels(label, &process->label) < 0)) {
 		process->label = *label;

@@ -125,7 +125,7 @@ replace_id(void *context, const struct rp_record *rec, struct rp_buf *lines)
 
 /* Copies the text between two ids in one piece, along with any ids that are already normal. */
 static void
-replace_familiar(void *context, struct rp_block *block, struct rp_buf *lines)
+replace_known_ids(void *context, struct rp_block *block, struct rp_buf *lines)
 {
 	const struct normalizer *self = context;
 	const struct rp_distinct_id *spelling = NULL;
@@ -164,7 +164,7 @@ rp_normalize(struct rp_reader *in, struct rp_writer *out)
 	if (ok) {
 		decide(&self);
 		rp_reader_rewind(in);
-		ok = rp_filter_with_shortcut(in, out, replace_id, replace_familiar, &self);
+		ok = rp_filter_with_shortcut(in, out, replace_id, replace_known_ids, &self);
 	}
 	rp_table_destroy(self.spellings);
 	rp_arena_free(&self.arena);

@@ -290,7 +290,7 @@ warn_of_lost_time(const struct selector *self)
 	free(parents);
 	if (self->late.timeless)
 		rp_warn("left out %" PRIu64
-		        " totals, which belong to no time; a window needs a trace, "
+		        " totals, which have no timestamps; --from and --to need a trace, "
 		        "as from trace-run --trace",
 		        self->late.timeless);
 }

@@ -236,7 +236,8 @@ rp_map_warn(const struct rp_map *map)
 {
 	static const char *const texts[RP_MAP_WARNINGS] = {
 	    [RP_MAP_EXTRA_POP] = "ended a region when none was open; that is ignored",
-	    [RP_MAP_TOO_DEEP] = "nested regions more than 2048 deep; those count for their parent",
+	    [RP_MAP_TOO_DEEP] =
+	        "nested regions more than 2048 deep; the deeper ones count as part of their parent",
 	    [RP_MAP_SECOND_MPI] =
 	        "started an MPI program while another was measured; only the first is",
 	};

@@ -395,31 +395,34 @@ free_tree(struct rp_stack_tree *tree)
 }
 
 /* Groups, and for each the ranks for which it is current. */
-struct pile {
+struct record_range {
 	struct rp_merged_record_list groups;
 	struct rp_rankset *current;
 };
 
 /* Takes the groups of THREAD off the front of PILE, dropping any before them. */
-static struct pile
-take_thread(struct pile *pile, const struct rp_id *thread)
+static struct record_range
+take_thread(struct record_range *record_range, const struct rp_id *thread)
 {
-	struct pile taken = {0};
+	struct record_range taken = {0};
 
-	for (; pile->groups.n; pile->groups.v++, pile->groups.n--, pile->current++) {
-		int order = rp_id_compare_threads(&pile->groups.v[0]->thread, thread);
+	for (; record_range->groups.n;
+	     record_range->groups.v++, record_range->groups.n--, record_range->current++) {
+		int order = rp_id_compare_threads(&record_range->groups.v[0]->thread, thread);
 
 		if (order > 0)
 			break;
 		if (order == 0 && taken.groups.n++ == 0)
-			taken = (struct pile){{pile->groups.v, 1}, pile->current};
+			taken = (struct record_range){{record_range->groups.v, 1},
+			                              record_range->current};
 	}
 	return taken;
 }
 
 /* Returns whether some rank has two stacks at once. */
 static bool
-build_tree(struct builder *self, const struct rp_id *thread, struct pile stacks, struct pile vars)
+build_tree(struct builder *self, const struct rp_id *thread, struct record_range stacks,
+           struct record_range vars)
 {
 	struct rp_stack_tree tree = {.thread = *thread, .paths = rp_tree_create()};
 	uint32_t *branch_of;
@@ -456,21 +459,21 @@ build_tree(struct builder *self, const struct rp_id *thread, struct pile stacks,
 	return ends > self->nodes.v->count;
 }
 
-static struct pile
+static struct record_range
 pile_up(struct rp_merged_record_list groups, struct rp_merged_record_list also)
 {
-	struct pile pile = {groups, rp_alloc(groups.n, sizeof(struct rp_rankset))};
+	struct record_range record_range = {groups, rp_alloc(groups.n, sizeof(struct rp_rankset))};
 
-	rp_current_ranks(pile.current, groups, also);
-	return pile;
+	rp_current_ranks(record_range.current, groups, also);
+	return record_range;
 }
 
 static void
-free_pile(struct pile pile)
+free_pile(struct record_range record_range)
 {
-	for (size_t i = 0; i < pile.groups.n; i++)
-		rp_rankset_free(&pile.current[i]);
-	free(pile.current);
+	for (size_t i = 0; i < record_range.groups.n; i++)
+		rp_rankset_free(&record_range.current[i]);
+	free(record_range.current);
 }
 
 void
@@ -478,15 +481,15 @@ rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups
                 const struct rp_stack_options *options)
 {
 	struct builder self = {.options = options, .forest = forest};
-	struct pile stacks =
+	struct record_range stacks =
 	    pile_up(rp_merged_records_of(groups, RP_STACK), rp_merged_records_of(groups, RP_PROC));
-	struct pile vars = pile_up(options->vars ? rp_merged_records_of(groups, RP_VAR)
-	                                         : (struct rp_merged_record_list){0},
-	                           stacks.groups);
+	struct record_range vars = pile_up(options->vars ? rp_merged_records_of(groups, RP_VAR)
+	                                                 : (struct rp_merged_record_list){0},
+	                                   stacks.groups);
 	bool doubled = false;
 
 	*forest = (struct rp_forest){0};
-	for (struct pile stacks_left = stacks, vars_left = vars; stacks_left.groups.n;) {
+	for (struct record_range stacks_left = stacks, vars_left = vars; stacks_left.groups.n;) {
 		const struct rp_id *thread = &stacks_left.groups.v[0]->thread;
 
 		doubled |= build_tree(&self, thread, take_thread(&stacks_left, thread),
@@ -494,7 +497,7 @@ rp_forest_build(struct rp_forest *forest, const struct rp_merged_records *groups
 	}
 	if (doubled)
 		rp_warn(
-		    "some ranks stand in two branches, because the input joins several snapshots of them; "
+		    "some ranks appear in two branches, because the input joins several snapshots of them; "
 		    "to take several, use stack-grab --count");
 	rp_rank_status_take(&forest->status, groups);
 	rp_rankset_add_set(&forest->silent, &forest->status.ranks);
