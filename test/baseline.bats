@@ -13,7 +13,7 @@ load common
 	try "echo 'a;b 1.5' | trace-cat --unit 10ms --rank 4"
 	framed 'prof  rank=4/thread=0  -  15000000  a;b  -' | output_is
 	try -2 "printf 'a;b 1\na;c\n' | trace-cat"
-	says 'stdin:2: the line does not end in a count'
+	says 'stdin:2: the line does not end in a non-negative count'
 	try -2 'trace-fold stacks'
 	says 'looks like folded stacks; read it with trace-cat'
 }
