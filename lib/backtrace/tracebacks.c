@@ -113,8 +113,8 @@ rp_leave_out_mixed(struct rp_dumps *dumps, const struct rp_traceback_line *line)
 	if (!line->is_exception)
 		rp_warn_later(
 		    dumps->import, line->line,
-		    "left out a frame: the lines of several tracebacks are mixed, with no way "
-		    "to part them; use srun -l, mpirun --tag-output or mpiexec -l");
+		    "left out a frame: the lines of several tracebacks are mixed, and cannot be "
+		    "separated; use srun -l, mpirun --tag-output or mpiexec -l");
 }
 
 static void

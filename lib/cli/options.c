@@ -140,7 +140,7 @@ set_verbosity(const struct rp_option *option, const char *text)
 
 static const struct rp_option verbosity[] = {
     {"quiet", 'q', NULL, set_verbosity, NULL, "print no warnings"},
-    {"verbose", 'v', NULL, set_verbosity, NULL, "say more; -vv lists what a warning is about"},
+    {"verbose", 'v', NULL, set_verbosity, NULL, "print more; -vv lists the details of warnings"},
     {0},
 };
 
