@@ -88,8 +88,9 @@ libraries_of() {
 }
 
 # deadlocks RANKS COMMAND...: the job is ended for a deadlock in which all its ranks take part.
+# Intel's mpirun may then die of SIGPIPE.
 deadlocks() {
-	MPI_TIMEOUT=60 exits 124 mpi "$1" trace-run -o run --hang-timeout 1s --kill-on-deadlock "${@:2}" >log 2>&1 || fail "$(<log)"
+	MPI_TIMEOUT=60 exits '@(124|141)' mpi "$1" trace-run -o run --hang-timeout 1s --kill-on-deadlock "${@:2}" >log 2>&1 || fail "$(<log)"
 	try -1 'deadlock-report run'
 	has "$output" 'Verdict: deadlock'
 	has "$output" "Culprits: ranks [0-$(($1 - 1))]"

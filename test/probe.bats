@@ -168,6 +168,7 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 
 # bats test_tags=same-with-any-mpi
 @test "a program that runs out of memory goes on, and the records say what is missing" {
+	mpi 1 "$(app hazards)" memory 2000 || skip 'this MPI itself fails without memory'
 	try 'mpi 1 trace-run -o run --trace "$(app hazards)" memory 2000'
 	says 'no room'
 	grep -E '^proc.*dropped=paths' run/rank-0.rp
