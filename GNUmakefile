@@ -43,6 +43,8 @@ BSD_ARCHIVE := $(wildcard $(shell $(CC) -print-file-name=libbsd.a))
 BSD_LIBS ?= $(or $(BSD_ARCHIVE),-lbsd)
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
+# The lists of headers name $(BUILD) itself, so they hold however that directory is spelt.
+DEPENDS = -MMD -MP -MT '$$(BUILD)/$(patsubst $(abspath $(BUILD))/%,%,$(abspath $@))'
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MPI_GATHER := lib/gather/mpi_setup.c lib/gather/mpi_transport.c
 DW_SOURCES := $(filter-out %/sites.c %without_libdw.c,$(wildcard lib/symbol/*.c lib/core/*.c lib/grab/*.c lib/sample/*.c lib/python/*.c lib/vars/*.c))
@@ -77,7 +79,7 @@ $(CONFIG):
 
 $(BUILD)/obj/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(call step,CC,$<)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,$<)$(CC) $(ALL_CFLAGS) $(DEPENDS) -c -o $@ $<
 
 $(call objects,$(MPI_GATHER)): ALL_CFLAGS += $(MPI_INCLUDES)
 
@@ -135,7 +137,7 @@ PROBE_CFLAGS = $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -ffunction
 
 $(BUILD)/probe/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(call step,CC,'$< (probe)')$(CC) $(PROBE_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,'$< (probe)')$(CC) $(PROBE_CFLAGS) $(DEPENDS) -c -o $@ $<
 
 # Its handler must end in a tail call.
 $(BUILD)/probe/lib/probe/fatal_signals.o: PROBE_CFLAGS += -O2 -fno-lto

@@ -25,7 +25,7 @@ PUBLIC_OBJECTS := $(patsubst %.c,$(PUBLIC)/%.o,$(PUBLIC_SOURCES))
 
 $(PUBLIC_OBJECTS): $(PUBLIC)/%.o: %.c $(CONFIG)
 	@mkdir -p $(@D)
-	$(call step,CC,'$< (public library)')$(CC) $(PUBLIC_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC,'$< (public library)')$(CC) $(PUBLIC_CFLAGS) $(DEPENDS) -c -o $@ $<
 
 $(PUBLIC)/exports: $(HEADERS) $(PUBLIC_OBJECTS)
 	$(call step,GEN)$(CC) -Iinclude -E -P $(HEADERS) | grep -owE '(struct |enum )?rp_\w+' >$@.named
