@@ -49,7 +49,7 @@ SPAN='span  rank=0/thread=0  0  5  a  -'
 	for tool in "${READERS[@]}"; do
 		try -2 "$tool --threads 4 bad.rp >out"
 		says 'bad.rp:33333:'
-		same <($tool --threads 1 in.rp) <(gzip -1 <in.rp | $tool --threads 5)
+		same <($tool --threads 1 <in.rp) <(gzip -1 <in.rp | $tool --threads 5)
 	done
 }
 

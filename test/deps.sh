@@ -68,7 +68,7 @@ from_conda() {
 from_debian
 # From 1.65 on, playwright needs a command that Debian's Firefox lacks.
 ! wants bench peers lint || from_npm playwright-core@1.63.0 speedscope@1.25.0 typescript@7.1.2
-! wants bench peers || command -v duckdb >/dev/null || from_conda conda duckdb duckdb-cli
+! wants bench peers || command -v duckdb >/dev/null || from_conda conda/envs/duckdb duckdb duckdb-cli
 if wants peers; then
 	for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.14; do
 		from_conda "conda/envs/python$version" python "python=$version"

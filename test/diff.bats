@@ -468,7 +468,7 @@ study() {
 	says_nothing
 	sed -n '/^Strong scaling/,/^With perfect/p' "$ROOT/man/trace-diff.1" | output_is
 	has "$output" '8  2.40 s      3.77         47%  np8'
-	has "$(tr -s ' ' <<<"$output" | grep -m1 step/)" '875 ms 36.5% 1.00 s 1.00 s 0 step/output'
+	has "$(tr -s ' ' <<<"$output" | grep step/ | sed -n 1p)" '875 ms 36.5% 1.00 s 1.00 s 0 step/output'
 	lacks "$output" relax
 	try "trace-diff --scaling strong --json np1 <(trace-fold --ranks np8) | jq -c '[.points[].ranks, .rows[].path[1]]'"
 	[ "$output" = '[1,8,"output","MPI_Allreduce","MPI_Send"]' ]

@@ -3,7 +3,7 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(cd "${BUILD:-$ROOT/build}" && pwd)
-export BUILD PATH="$BUILD/bin:$BUILD/test/bench:$BUILD/test/data:$PATH:$ROOT/build/conda/bin" LC_ALL=C
+export BUILD PATH="$BUILD/bin:$BUILD/test/bench:$BUILD/test/data:$PATH:$ROOT/build/conda/envs/duckdb/bin" LC_ALL=C
 
 # The other programs of the MPI that was built against lie beside its mpicc, under like names.
 export MPICC=${MPICC:-mpicc}

@@ -85,7 +85,7 @@ job() {
 
 @test "a long stack keeps the user's frames, and tells an overflow and an exception" {
 	dies_in() { job "proc  rank=1  -  -  -  cause=signal signal=$1" "stack  rank=1  -  -  main|a.c:9;$2  fault=1" | deadlock-report; }
-	try -1 "dies_in SIGSEGV '$(yes 'deep|a.c:3' | head -n 20000 | paste -sd';')'"
+	try -1 "dies_in SIGSEGV '$(seq 20000 | sed 's/.*/deep|a.c:3/' | paste -sd';')'"
 	has "$output" 'died of SIGSEGV, probably a stack overflow: deep at a.c:3'
 	has "$output" $'\n  deep at a.c:3 (20000 times)\n  main at a.c:9\n'
 	try -1 "dies_in SIGABRT '$(seq -s';' -f 'std::f%g' 20);__cxa_throw|libstdc++.so+0x1;std::terminate();abort'"

@@ -257,7 +257,7 @@ finds() {
 	says 'no MPI calls'
 	try -2 'chain | sed s/send=1/send=x/ | wait-report'
 	says 'stdin:7: send=x is neither'
-	try -2 'chain | head -n 8 | wait-report'
+	try -2 'chain | sed -n 1,8p | wait-report'
 	says 'incomplete input'
 	try -2 'chain | wait-report >/dev/full'
 	says 'No space left'

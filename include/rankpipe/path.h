@@ -37,7 +37,7 @@ void rp_path_extend(struct rp_buf *path, struct rp_str more);
 /* The rest of PATH after the outer frames whose names it shares with OTHER. */
 struct rp_str rp_path_beyond(struct rp_str path, struct rp_str other);
 
-/* Where a frame's place parts it from its namesakes; in the order of RP_PLACES_CHOICES. */
+/* Which frames of one name are kept apart by place; in the order of RP_PLACES_CHOICES. */
 enum rp_places { RP_PLACES_ALL, RP_PLACES_MPI, RP_PLACES_NONE };
 
 #define RP_PLACES_CHOICES "all|mpi|none"

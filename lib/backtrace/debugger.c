@@ -165,11 +165,12 @@ take_line(void *context, const struct rp_rank_line *line)
 	if (rp_str_find(line->text, "STACK TRACE FOR PROC [") &&
 	    rp_match_line(&match, "%*STACK TRACE FOR PROC [%*,%r] (%h, PID %p)%*", line->text))
 		return take_heading(self, &match, line->place);
+	if (!rp_str_trim(line->text).n)
+		return true;
 	session = session_of(self, rank, line->place);
 	if (line->is_stderr)
 		rp_session_skip_line(session, line->text);
-	return line->is_stderr || !rp_str_trim(line->text).n ||
-	       self->debugger->parse(session, line->text);
+	return line->is_stderr || self->debugger->parse(session, line->text);
 }
 
 static bool

@@ -124,8 +124,7 @@ warn(struct rp_recorder *self, const char *reason)
 		if (strcmp(reason, warnings[i].reason) == 0 &&
 		    rp_job_mark(self->job, RP_MARK_WARNED_UNSEEN))
 			rp_warn("%s%s", warnings[i].text,
-			        self->options->hang_timeout ? "; it will not be taken for hung"
-			                                    : "");
+			        self->options->hang_timeout ? "; it will not count as hung" : "");
 }
 
 /* A static program that only starts the real one, as a container runtime does, is no reason to
