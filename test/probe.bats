@@ -134,7 +134,8 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 	mpi 2 trace-run -o run --hang-timeout 500ms --kill-on-deadlock "$(app hazards)" callback 1500
 	has "$(calls run)" 'MPI_Send calls=1 bytes=4'
 	[ "$(grep -h ^proc run/*.rp | grep -c 'exe=.*state=finalized counted=1')" = 2 ]
-	same <(count_words sent run) <(count_words received run)
+	# A snapshot after the time-out may have the same counts as the last one.
+	same <(count_words sent run | uniq) <(count_words received run | uniq)
 }
 
 # bats test_tags=same-with-any-mpi

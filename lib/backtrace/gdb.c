@@ -208,11 +208,9 @@ parse_other(struct rp_session *session, struct rp_str line)
 		rp_session_end_stack(session);
 		note_stop(session, line);
 		state->prints_one_frame = rp_str_starts(line, "Program terminated");
-	} else if (state->dumps) {
-		rp_session_skip_line(session, line);
-	} else if (rp_match_line(&match, "Attaching to%* process %p%*", line)) {
+	} else if (!state->dumps && rp_match_line(&match, "Attaching to%* process %p%*", line)) {
 		forget_process(session, rp_field_number(&match, 'p', 0));
-	} else if (rp_match_line(&match, "[Inferior %d (process %p)%*", line)) {
+	} else if (!state->dumps && rp_match_line(&match, "[Inferior %d (process %p)%*", line)) {
 		rp_session_end_stack(session);
 		if (session->dump->stacks.n || !session->dump->pid)
 			session->dump->pid = rp_field_number(&match, 'p', 0);
