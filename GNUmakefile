@@ -215,5 +215,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(filter-out $(BUILD)/mpis/%,$(wildcard $(BUILD)/obj/*/*.d $(BUILD)/*/*/*/*.d))
+-include $(wildcard $(foreach part,obj probe public,$(BUILD)/$(part)/*/*.d $(BUILD)/$(part)/*/*/*.d))
 endif

@@ -126,6 +126,8 @@ rp_reverse_costly_paths(uint32_t *reversed, struct rp_stats *stats, uint32_t met
 		if (stat && stat->is_recorded)
 			*RP_PUSH(self.paths) = (struct path){.node = node, .next = node};
 	}
+	self.candidates.v = rp_alloc(self.paths.n, sizeof(*self.candidates.v));
+	self.candidates.capacity = self.paths.n;
 	while (self.paths.n)
 		add_level(&self, 0.999 * threshold); /* Rounding must not drop a row. */
 	free(self.paths.v);

@@ -20,13 +20,13 @@ enum { RP_VECTOR_BYTES = 512, RP_FIRST_VECTOR_BYTE = 160 };
 struct rp_describer;
 
 struct rp_describer *rp_describer_create(struct rp_symbols *symbols);
-void rp_describer_destroy(struct rp_describer *describer);
+void rp_describer_destroy(struct rp_describer *self);
 
 /*
  * The path of STACK, with the frames of PYTHON_STACK among its own unless PYTHON is NULL. It is
  * never empty, and is valid until the next call.
  */
-struct rp_str rp_describe_path(struct rp_describer *describer, const struct rp_stack *stack,
+struct rp_str rp_describe_path(struct rp_describer *self, const struct rp_stack *stack,
                                struct rp_python *python,
                                const struct rp_python_stack *python_stack);
 
@@ -37,7 +37,7 @@ typedef void rp_var_writer(void *context, struct rp_str path, struct rp_str attr
  * described, innermost first. VECTOR_REGISTERS has 16 bytes for each, or is NULL. Warns once if a
  * stack is so deep that outer frames are left out.
  */
-void rp_describe_vars(struct rp_describer *describer, struct rp_code_map *code,
+void rp_describe_vars(struct rp_describer *self, struct rp_code_map *code,
                       const struct rp_thread_state *thread, const void *vector_registers,
                       rp_var_writer *write, void *context);
 
