@@ -132,6 +132,7 @@ whole_or() {
 	many=$(printf '%01000d' 0)
 	while IFS='|' read -r format start piece joint cause; do
 		try -2 "{ printf '$start'; yes '$piece' | tr '\n' '$joint'; } 2>/dev/null | trace-cat --format $format"
+		# shellcheck disable=SC2154
 		[[ $stderr == *'without yajl'* ]] || says "$cause than the limit"
 	done <<-EOF
 		chrome|[{"name":"|$many|a|the value is longer

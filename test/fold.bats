@@ -82,6 +82,7 @@ load common
 	cp -r run base
 	for tool in "${READERS[@]}"; do
 		try "$tool run"
+		# shellcheck disable=SC2154
 		lacks "$stderr" twice
 	done
 	for copy in 'gzip -k run/rank-0.rp' 'idtuple-normalize base >run/copy.rp' 'trace-fold base >run/copy.rp'; do
@@ -89,6 +90,7 @@ load common
 		try -2 'trace-diff base run'
 		says 'rank 0 was already read from run/'
 		for tool in "${READERS[@]}"; do
+			# shellcheck disable=SC2086
 			run --separate-stderr $tool run
 			says 'so it counts twice'
 		done

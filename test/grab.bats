@@ -142,6 +142,7 @@ sleeper() {
 	eventually is_in_state "$healthy" t
 	try -2 "stack-grab $healthy"
 	says "process $JOB, perhaps a debugger, traces it already"
+	# shellcheck disable=SC2034
 	STARTED=("$JOB" "$healthy") # The debugger must end first.
 }
 

@@ -1,9 +1,9 @@
 /* Reads what /proc says about processes and their threads. */
-#include <errno.h>
-#include <signal.h>
-#include <fcntl.h>
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>

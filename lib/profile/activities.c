@@ -26,7 +26,8 @@ rp_activities_of(const struct rp_tree *tree)
 	uint8_t *activities = rp_alloc(rp_tree_size(tree), sizeof(*activities));
 
 	for (uint32_t i = 1; i < rp_tree_size(tree); i++)
-		activities[i] = rp_activity_of(rp_frame_split(rp_tree_frame(tree, i)), activities[rp_tree_parent(tree, i)]);
+		activities[i] = rp_activity_of(rp_frame_split(rp_tree_frame(tree, i)),
+		                               activities[rp_tree_parent(tree, i)]);
 	return activities;
 }
 

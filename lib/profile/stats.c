@@ -65,7 +65,8 @@ read_sum(const struct rp_record *rec, const char *key, rp_sum *sum)
 	struct rp_str text = rp_attr(rec->attrs, key);
 
 	return !text.p || (rp_parse_sum(text, sum) && *sum >= 0) ||
-	       rp_reject(rec, "%s=%.*s must be a whole number, 0 or more", key, RP_FMT(rp_str_head(text, 60)));
+	       rp_reject(rec, "%s=%.*s must be a whole number, 0 or more", key,
+	                 RP_FMT(rp_str_head(text, 60)));
 }
 
 int32_t
@@ -137,12 +138,14 @@ rp_stat_parse(struct rp_stat *stat, enum rp_direction *direction, const struct r
 }
 
 bool
-rp_stat_parse_computing(struct rp_computing_range *range, const struct rp_stat *stat, const struct rp_record *rec)
+rp_stat_parse_computing(struct rp_computing_range *range, const struct rp_stat *stat,
+                        const struct rp_record *rec)
 {
 	int64_t least_rank = -1, most_rank = -1;
 
 	*range = (struct rp_computing_range){-1, -1, .ranks = 0};
-	if (!read_sum(rec, "computemin", &range->least) || !read_sum(rec, "computemax", &range->most) ||
+	if (!read_sum(rec, "computemin", &range->least) ||
+	    !read_sum(rec, "computemax", &range->most) ||
 	    !rp_attr_number(rec, "computeminrank", INT32_MAX, &least_rank) ||
 	    !rp_attr_number(rec, "computemaxrank", INT32_MAX, &most_rank))
 		return false;
@@ -162,7 +165,9 @@ rp_stats_merge_computing(struct rp_stats *stats, struct rp_computing_range range
 const struct rp_computing_range *
 rp_stats_computing(const struct rp_stats *stats, const struct rp_stat *whole)
 {
-	return whole && stats->computing.ranks == rp_rankset_count(&whole->ranks) ? &stats->computing : NULL;
+	return whole && stats->computing.ranks == rp_rankset_count(&whole->ranks)
+	           ? &stats->computing
+	           : NULL;
 }
 
 static struct row *

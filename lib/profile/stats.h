@@ -44,11 +44,13 @@ void rp_stats_add(struct rp_stats *stats, uint32_t metric, enum rp_direction dir
 void rp_stats_merge(struct rp_stats *stats, struct rp_stat_key key, const struct rp_stat *more);
 
 /* Reads the range from the stat record of a whole run's time, or rejects it. It may have none. */
-bool rp_stat_parse_computing(struct rp_computing_range *range, const struct rp_stat *stat, const struct rp_record *rec);
+bool rp_stat_parse_computing(struct rp_computing_range *range, const struct rp_stat *stat,
+                             const struct rp_record *rec);
 void rp_stats_merge_computing(struct rp_stats *stats, struct rp_computing_range range);
 
 /* NULL unless it is known for all ranks of WHOLE, the row of the whole run's time. */
-const struct rp_computing_range *rp_stats_computing(const struct rp_stats *stats, const struct rp_stat *whole);
+const struct rp_computing_range *rp_stats_computing(const struct rp_stats *stats,
+                                                    const struct rp_stat *whole);
 
 /* After the last row. Prints an error and fails if a path has a rank twice, or a sum overflowed. */
 bool rp_stats_check(const struct rp_stats *stats);

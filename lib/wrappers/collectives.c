@@ -379,7 +379,7 @@ rp_follow_other(struct rp_call *call)
 {
 	struct collective self = describe(call);
 	rp_word *status = &call->args[call->row->status];
-	struct rp_status_room room;
+	struct rp_status_room room = {0};
 
 	if (call->row->status && *status == rp_mpi.abi.status_ignore)
 		*status = (rp_word)&room;

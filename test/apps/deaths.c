@@ -24,7 +24,7 @@ write_nowhere(void)
 }
 
 static int
-recurse(int depth)
+recurse(int depth) /* NOLINT(misc-no-recursion) */
 {
 	volatile char frame[1 << 16];
 

@@ -2,7 +2,9 @@
  * split ROUNDS [mpi|regions|busy]: spends known times in functions that compute, wait in several
  * ways, and work in the kernel. Prints the seconds of each, as "name seconds".
  */
+#ifndef __clang__
 #pragma GCC optimize("O2", "omit-frame-pointer", "no-optimize-sibling-calls", "no-ipa-icf")
+#endif
 #include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>

@@ -119,6 +119,7 @@ grab() {
 	[ "$(grep -c '^Verdict: crash' <<<"$stderr")" = 1 ]
 	says "rank [2] on h2: died of SIGSEGV at address 0x10: write_nowhere"
 	submit 2 2
+	sleep 3 # Ranks that have only just begun to wait might be healthy.
 	on h0 "scancel $ID"
 	eventually all_idle
 	[ "$(grep -c '^Verdict: deadlock' "$CLUSTER/h0/ready")" = 1 ]

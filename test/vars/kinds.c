@@ -47,6 +47,8 @@ inlined(int depth, struct pair pair, int spins)
 	sink = deeper + pair.first + pair.second;
 }
 
+/* NOLINTBEGIN(clang-diagnostic-*,clang-analyzer-deadcode.*): only a debugger reads these. */
+
 /* Optimised, it keeps `tag` nowhere, but its caller does. */
 __attribute__((noinline)) void
 exchange(int tag, const char *label, enum colour colour, int spins)
@@ -85,3 +87,4 @@ main(int argc, char **argv)
 	free(heap);
 	return later + !argv;
 }
+/* NOLINTEND(clang-diagnostic-*,clang-analyzer-deadcode.*) */
