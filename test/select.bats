@@ -227,7 +227,7 @@ total() {
 	sed s/rank=1/rank=0/ nested.rp >overlapping.rp
 	for options in '--depth 1' '--drop b'; do
 		try "trace-select $options nested.rp"
-		lacks "$stderr" overlap
+		says_nothing
 		try "trace-select $options overlapping.rp"
 		says 'overlapping.rp:3: spans of one thread overlap'
 	done
