@@ -219,6 +219,7 @@ total() {
 	try -1 'trace-select --min-time 2 in.rp'
 	says 'means seconds in --min-time'
 	try -1 'trace-select --min-time 2s in.rp'
+	# shellcheck disable=SC2154
 	lacks "$stderr" 'without a unit'
 }
 
