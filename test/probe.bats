@@ -247,7 +247,8 @@ LOCAL+='|Pcontrol|Query_thread|Reduce_local|Register_datarep|Session_set_info|Te
 }
 
 @test "mpi4py: calls are counted, and a deadlock is found" {
-	python=${MPI4PY-/usr/bin/python3}
+	# Debian builds its mpi4py with Open MPI.
+	python=${MPI4PY-$(! has_open_mpi || echo /usr/bin/python3)}
 	[ -n "$python" ] || skip 'there is no mpi4py for this MPI'
 	"$python" -c 'import mpi4py' || skip 'mpi4py is not installed'
 	cat >stuck.py <<-'EOF'
