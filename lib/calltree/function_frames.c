@@ -13,20 +13,6 @@ rp_frame_class_of(struct rp_frame frame)
 	return rp_str_is(frame.type, "wait") ? RP_FRAME_WAITING : RP_FRAME_MEASURED;
 }
 
-void
-rp_path_measured(struct rp_buf *out, struct rp_str path)
-{
-	struct rp_str text;
-
-	out->n = 0;
-	while (rp_path_next(&path, &text)) {
-		struct rp_frame frame = rp_frame_split(text);
-
-		if (rp_frame_is_measured(frame))
-			rp_path_add(out, frame);
-	}
-}
-
 struct rp_str
 rp_path_of_sample_in_span(struct rp_str sample, struct rp_str span)
 {

@@ -35,9 +35,6 @@ rp_unnamed_function_module(struct rp_frame frame)
 	           : RP_STR("");
 }
 
-/* Replaces the contents of OUT with the measured frames of PATH: its path in an unsampled run. */
-void rp_path_measured(struct rp_buf *out, struct rp_str path);
-
 /*
  * In a sampled trace, a thread's path at the time of a SAMPLE, given its innermost open SPAN, which
  * is empty if none is open. The result is a slice of one of the two.

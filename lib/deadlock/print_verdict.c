@@ -209,12 +209,6 @@ add_hang(struct printer *self, const struct rp_verdict *verdict)
 }
 
 void
-rp_add_verdict_summary(struct rp_buf *out, const struct rp_verdict *verdict, int ranges)
-{
-	add_summary(&(struct printer){verdict->state, ranges, out}, verdict);
-}
-
-void
 rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict, int ranges, bool brief)
 {
 	struct rp_buf text = {0};

@@ -8,9 +8,6 @@
 void rp_print_verdict(struct rp_writer *out, const struct rp_verdict *verdict, int ranges,
                       bool brief);
 
-/* Adds the report's first paragraph: the verdict, the culprits, and what is not known. */
-void rp_add_verdict_summary(struct rp_buf *out, const struct rp_verdict *verdict, int ranges);
-
 void rp_print_verdict_json(struct rp_writer *out, const struct rp_verdict *verdict);
 void rp_print_wait_graph(struct rp_writer *out, const struct rp_verdict *verdict, int ranges);
 

@@ -39,7 +39,6 @@ struct rp_merged_records {
 	pthread_mutex_t lock; /* over rankless */
 	struct rp_table *rankless, *merged;
 	struct rp_merged_record **sorted;
-	bool keeps_condition;
 };
 
 struct rp_merged_records *
@@ -51,12 +50,6 @@ rp_merged_records_create(void)
 	records->rankless = rp_table_create(sizeof(struct rankless));
 	records->merged = rp_table_create(sizeof(struct rp_merged_record));
 	return records;
-}
-
-void
-rp_merged_records_keep_condition(struct rp_merged_records *records)
-{
-	records->keeps_condition = true;
 }
 
 static struct worker *
@@ -180,7 +173,6 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 	struct rp_buf *attrs = &worker_of(records, worker)->attrs;
 	static const char *const always[] = {"size",    "host",   "state",
 	                                     "sampled", "unseen", "dropped"};
-	static const char *const condition[] = {"moving", "call", "site", "unblocked"};
 	int64_t snap = 0, pid;
 
 	attrs->n = 0;
@@ -195,9 +187,6 @@ rp_merged_records_add_record(struct rp_merged_records *records, int worker,
 			keep_attr(attrs, rec->attrs, "numbered");
 			keep_attr(attrs, rec->attrs, "pid");
 		}
-		if (records->keeps_condition)
-			for (size_t i = 0; i < RP_COUNT(condition); i++)
-				keep_attr(attrs, rec->attrs, condition[i]);
 		if (rp_parse_int64(rp_attr(rec->attrs, "pid"), &pid))
 			rp_merged_records_add_pid(records, worker, rec->id, (uint64_t)pid);
 	} else if (rec->attrs.n) {

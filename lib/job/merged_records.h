@@ -32,9 +32,6 @@ void rp_merged_records_destroy(struct rp_merged_records *records);
 void rp_merged_records_add(struct rp_merged_records *records, int worker, const struct rp_id *id,
                            struct rp_statement says);
 
-/* Makes proc records also keep their attrs about MPI: moving, call, site and unblocked. */
-void rp_merged_records_keep_condition(struct rp_merged_records *records);
-
 /*
  * Adds a proc record's size, host and state, or a state record without its time and value. The
  * value of a coll or past record becomes the attr `value`.

@@ -166,7 +166,7 @@ polling(void)
 }
 
 static void
-pipeline(void)
+pass_along(bool senders_wait)
 {
 	for (int r = 0; r < ranks; r++) {
 		if (r > 0)
@@ -174,22 +174,21 @@ pipeline(void)
 		work(r);
 		job[r].mark = job[r].now;
 		if (r + 1 < ranks)
-			message(r, "Send", 0, "send", r + 1);
+			message(r, senders_wait ? "Ssend" : "Send",
+			        senders_wait ? job[r + 1].now : 0, "send", r + 1);
 	}
 }
 
-/* A pipeline whose senders wait for their receivers. */
+static void
+pipeline(void)
+{
+	pass_along(false);
+}
+
 static void
 rendezvous(void)
 {
-	for (int r = 0; r < ranks; r++) {
-		if (r > 0)
-			message(r, "Recv", job[r - 1].mark, "recv", r - 1);
-		work(r);
-		job[r].mark = job[r].now;
-		if (r + 1 < ranks)
-			message(r, "Ssend", job[r + 1].now, "send", r + 1);
-	}
+	pass_along(true);
 }
 
 static void
